@@ -19,6 +19,8 @@ from firmware_model.cores import CORES, Core
 from firmware_model.library import kernels_by_name
 from firmware_model.measurement import VERIFY, Measurement, measure_core, sources_for_cores
 from firmware_model.toolchain import cross_compile
+from fixedvq.audio.framing import Pcm
+from fixedvq.audio.synthetic import voice
 from fixedvq.cli.terminal import progress_bar
 from fixedvq.costs import memory, workload
 from fixedvq.costs.estimates import in_scored_frame
@@ -26,14 +28,12 @@ from fixedvq.costs.profiles import NAMED_PROFILES, CallPath, Operation, load_pro
 from fixedvq.costs.sampling import CALIBRATION_SEEDS, random_design
 from fixedvq.costs.workload import Task
 from fixedvq.design import Design
-from fixedvq.framing import Pcm
-from fixedvq.frontend import analyse
 from fixedvq.kernels.decision import LENGTHS
-from fixedvq.models import Background, Speaker
-from fixedvq.synthetic import voice
-from fixedvq.thresholds import Thresholds
-from fixedvq.training import Job
-from fixedvq.verifier import Verifier
+from fixedvq.verifier.frontend import analyse
+from fixedvq.verifier.models import Background, Speaker
+from fixedvq.verifier.pipeline import Verifier
+from fixedvq.verifier.thresholds import Thresholds
+from fixedvq.verifier.training import Job
 
 MARK = "# Fitted by benchmarks/calibrate_profiles.py"
 PULL = 0.01  # toward the prior; it decides between operations that always occur together

@@ -12,10 +12,10 @@ from device_peers import QUIET_GAIN, RATE, Floats, Pcm, Row, is_loud, measure_pe
 import fixedvq
 from firmware_model.cores import CORES
 from firmware_model.measurement import Measurement
-from fixedvq.audio import read_audio
+from fixedvq.audio.reading import read_audio
 from fixedvq.design import NAMED_DESIGNS
-from fixedvq.frontend import analyse
 from fixedvq.reference.mixture import Gmm
+from fixedvq.verifier.frontend import analyse
 
 OURS = "fixedvq"
 SPEAKERS, SECONDS_EACH = 8, 1

@@ -146,7 +146,7 @@ def timings(speech: Path, stock: Path | None) -> Iterator[Timing]:
     from threadpoolctl import threadpool_limits
 
     import fixedvq
-    from fixedvq.audio import read_audio
+    from fixedvq.audio.reading import read_audio
 
     warnings.simplefilter("ignore")
     talk = np.concatenate([read_audio(path, 16000) for path in sorted(speech.glob("speakers/*/*.flac"))[-20:]])

@@ -27,8 +27,8 @@ from fixedvq.kernels import (
 )
 from fixedvq.kernels.decision import Verdict, WindowState
 from fixedvq.kernels.silence import SilenceState
-from fixedvq.models import Background
-from fixedvq.thresholds import DEFAULT_RATE
+from fixedvq.verifier.models import Background
+from fixedvq.verifier.thresholds import DEFAULT_RATE
 
 
 @dataclass(frozen=True)

@@ -14,14 +14,14 @@ from firmware_model.emulator import Machine
 from firmware_model.library import Options, kernels_by_name, library_sources
 from firmware_model.toolchain import cross_compile
 from firmware_model.vectors import Trace, enrolled_unguarded, frames_of, trace_recording
+from fixedvq.audio.framing import Pcm
 from fixedvq.costs.memory import enrolment_frames
 from fixedvq.design import Design
 from fixedvq.errors import InputError
-from fixedvq.framing import Pcm
 from fixedvq.kernels.mel import MelPlan
-from fixedvq.models import Speaker
-from fixedvq.thresholds import DEFAULT_RATE
-from fixedvq.window import Verdict
+from fixedvq.verifier.decision import Verdict
+from fixedvq.verifier.models import Speaker
+from fixedvq.verifier.thresholds import DEFAULT_RATE
 
 VERIFY = ("fvq_init", "fvq_reset", "fvq_push", "fvq_decide")
 ENROLL = ("fvq_enroll_begin", "fvq_enroll_next_recording", "fvq_enroll_push", "fvq_enroll_finish")

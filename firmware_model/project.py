@@ -10,10 +10,10 @@ import numpy as np
 from firmware_model.ctext import Table, Templates, identifiers, stamp
 from firmware_model.library import Options, library_sources, library_tables
 from firmware_model.vectors import enrolled_unguarded, trace_recording
+from fixedvq.audio.framing import Pcm
 from fixedvq.costs.memory import enrolment_frames
 from fixedvq.design import Design
-from fixedvq.framing import Pcm
-from fixedvq.models import Speaker
+from fixedvq.verifier.models import Speaker
 
 GOLDEN_SPECTRA = 32  # frames; powers are ten times the size of any other vector
 INSIDE_THE_FFT = ("emphasised", "fft_first", "fft_middle")  # `trace` has these; the library does not show them

@@ -17,7 +17,7 @@ from fixedvq.kernels.features import FeaturePlan
 from fixedvq.kernels.mel import MelPlan
 from fixedvq.kernels.silence import SilencePlan
 from fixedvq.kernels.stored import SpeakerPlan
-from fixedvq.verifier import Verifier
+from fixedvq.verifier.pipeline import Verifier
 
 
 @dataclass(frozen=True)

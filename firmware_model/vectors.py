@@ -8,13 +8,13 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from firmware_model.ctext import Table
+from fixedvq.audio.framing import Pcm
 from fixedvq.design import Design
-from fixedvq.framing import Pcm
-from fixedvq.frontend import Analysis, analyse
 from fixedvq.kernels import spectrum
 from fixedvq.kernels.mel import MelPlan
-from fixedvq.models import Background, Speaker
-from fixedvq.window import Verdict, hear
+from fixedvq.verifier.decision import Verdict, hear
+from fixedvq.verifier.frontend import Analysis, analyse
+from fixedvq.verifier.models import Background, Speaker
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 
 from firmware_model.cores import CORES
 from firmware_model.measurement import Measurement, measure_core
+from fixedvq.audio.synthetic import voice
 from fixedvq.backgrounds.stand_in import synthetic_background, synthetic_speaker
 from fixedvq.corpus import load_corpus
 from fixedvq.costs import Estimate, estimate
 from fixedvq.costs.sampling import CALIBRATION_SEEDS, random_design
 from fixedvq.design import Design
-from fixedvq.outputs import write_folder
+from fixedvq.files.outputs import write_folder
 from fixedvq.report import GREY, Figure, Headline, Headlines, Page, Section, Table, draw
 from fixedvq.report.page import Cell
-from fixedvq.synthetic import voice
 from fixedvq.workflows.device import bounded_audio
 
 if TYPE_CHECKING:

@@ -12,16 +12,16 @@ from _conditions import CORPORA, CREDIT, NAMES, RATE, Condition, analysed, as_re
 from scipy.signal import butter, sosfilt
 
 from fixedvq import Background, Decision, Speaker, load_design
+from fixedvq.audio.channels import NON_SPEECH, Channel, Pcm, non_speech
 from fixedvq.backgrounds import shipped_background
-from fixedvq.channels import NON_SPEECH, Channel, Pcm, non_speech
 from fixedvq.corpus import Clip, Corpus, load_corpus
-from fixedvq.formats import RATIO
-from fixedvq.frontend import analyse
-from fixedvq.outputs import write_folder
+from fixedvq.design.formats import RATIO
+from fixedvq.files.outputs import write_folder
 from fixedvq.progress import in_parallel
 from fixedvq.report import Headline, Headlines, Page, Section, Table
-from fixedvq.thresholds import DEFAULT_RATE
-from fixedvq.window import Listener
+from fixedvq.verifier.decision import Listener
+from fixedvq.verifier.frontend import analyse
+from fixedvq.verifier.thresholds import DEFAULT_RATE
 
 OTHER_RATES = (0.001, 0.1)
 LOOP_SECONDS = (0.1, 0.3, 0.5, 0.75, 1.0, 1.5)

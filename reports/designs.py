@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 from _conditions import CORPORA, CREDIT, NAMES, RATE, Condition, analysed, audio_of, noisy, through
 
-from fixedvq.channels import Channel
+from fixedvq.audio.channels import Channel
 from fixedvq.corpus import Corpus, load_corpus
 from fixedvq.design import Design, load_design
 from fixedvq.evaluation.experiment import Analysed, enroll_speakers, score_trials
 from fixedvq.evaluation.metrics import eer
-from fixedvq.outputs import write_folder
+from fixedvq.files.outputs import write_folder
 from fixedvq.report import Headline, Headlines, Page, Section, Table
-from fixedvq.verifier import Verifier
+from fixedvq.verifier.pipeline import Verifier
 
 SEEDS = 3
 TARGETS = {"lean": (1.0, 7.0, 6.0), "accurate": (0.5, 3.9, 3.7)}

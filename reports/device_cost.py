@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from _conditions import CREDIT
 
 from firmware_model.cores import CORES
-from fixedvq.outputs import write_folder
+from fixedvq.files.outputs import write_folder
 from fixedvq.report import Headline, Headlines, Page, Section, Table, draw
 
 sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))

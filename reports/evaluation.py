@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from fixedvq import Evaluation, evaluate, load_design
-from fixedvq.outputs import write_folder
+from fixedvq.files.outputs import write_folder
 from fixedvq.report import Page, Section, Table
 from fixedvq.report.evaluation import evaluation_page, with_span
 from fixedvq.report.page import Cell

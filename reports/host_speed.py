@@ -11,7 +11,7 @@ from pathlib import Path
 
 from _conditions import CREDIT
 
-from fixedvq.outputs import write_folder
+from fixedvq.files.outputs import write_folder
 from fixedvq.progress import cores
 from fixedvq.report import Page, Section, Table
 from fixedvq.report.page import Cell

@@ -11,17 +11,18 @@ from evaluation import CREDIT
 from fxpmath import Fxp
 from sklearn import cluster, mixture
 
-from fixedvq import Design, GaussianMixture, KMeans, OnePassVQ, frontend, reproduce
+from fixedvq import Design, GaussianMixture, KMeans, OnePassVQ, reproduce
 from fixedvq.corpus import load_corpus
+from fixedvq.design.formats import FEATURE
 from fixedvq.evaluation.experiment import Analysed, analyse_clips
-from fixedvq.formats import FEATURE
-from fixedvq.outputs import write_folder
+from fixedvq.files.outputs import write_folder
 from fixedvq.papers.li import operations
 from fixedvq.reference.mixture import Floats
 from fixedvq.report import Section, Table
 from fixedvq.report.page import Cell
 from fixedvq.report.papers import papers_page
-from fixedvq.training import Job
+from fixedvq.verifier import frontend
+from fixedvq.verifier.training import Job
 
 CORPORA = ("same-chapter.csv", "cross-chapter.csv", "cross-chapter-long.csv", "digits")
 SEEDS, CODES, SPEAKERS = 5, 32, 12

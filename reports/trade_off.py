@@ -8,7 +8,7 @@ from pathlib import Path
 from evaluation import CREDIT
 
 from fixedvq import Design, Optimum, evaluate, load_design, measure, optimize
-from fixedvq.outputs import write_folder
+from fixedvq.files.outputs import write_folder
 from fixedvq.report import Section, Table
 from fixedvq.report.evaluation import with_span
 from fixedvq.report.optimum import optimum_page

@@ -34,9 +34,10 @@ def run():
 @pytest.fixture(scope="session")
 def real_frames(speech):
     """The 8-bit, 20-dimensional features of the background, and of two speakers' enrolments."""
-    from fixedvq import Design, frontend
+    from fixedvq import Design
     from fixedvq.corpus import load_corpus
     from fixedvq.evaluation.experiment import analyse_clips
+    from fixedvq.verifier import frontend
 
     corpus = load_corpus(speech / "same-chapter.csv")
     groups = [corpus.background, *corpus.enrolments[:2]]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fixedvq import InputError, load_design
-from fixedvq.synthetic import extreme_signals, voice
+from fixedvq.audio.synthetic import extreme_signals, voice
 
 CHOICES = {
     "frontend.sample_rate": [8000, 11025, 16000],

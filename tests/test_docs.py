@@ -11,8 +11,8 @@ import pytest
 import soundfile
 
 from fixedvq import load_design
+from fixedvq.audio.synthetic import write_corpus
 from fixedvq.design import parse_value
-from fixedvq.synthetic import write_corpus
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -3,11 +3,11 @@
 import sys
 from pathlib import Path
 
-from fixedvq import storage
 from fixedvq.backgrounds.shipped import CREDIT, shipped_path
 from fixedvq.backgrounds.training import train_background
 from fixedvq.corpus import Clip
 from fixedvq.design import NAMED_DESIGNS, load_design
+from fixedvq.verifier import storage
 
 if __name__ == "__main__":
     if len(sys.argv) != 2:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from fixedvq import storage
 from fixedvq.design import NAMED_DESIGNS, Design
-from fixedvq.models import Background
+from fixedvq.verifier import storage
+from fixedvq.verifier.models import Background
 
 CREDIT = "LibriSpeech (c) 2014 by Vassil Panayotov, CC BY 4.0, https://www.openslr.org/12"
 

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from fixedvq.audio.synthetic import voice
 from fixedvq.backgrounds.training import background_of
-from fixedvq.calibration import Voice
 from fixedvq.design import Design
-from fixedvq.frontend import analyse
-from fixedvq.models import Background, Speaker
-from fixedvq.synthetic import voice
+from fixedvq.verifier.calibration import Voice
+from fixedvq.verifier.frontend import analyse
+from fixedvq.verifier.models import Background, Speaker
 
 CROWD, CALIBRATING = 12, 6
 FIRST_VOICE = 1000  # clear of the voices that the demo and the tests enrol

@@ -10,16 +10,16 @@ from itertools import chain
 
 import numpy as np
 
-from fixedvq.calibration import FULL_LENGTH_SECONDS, Voice, calibrate, pieces
-from fixedvq.channels import Channel
+from fixedvq.audio.channels import Channel
+from fixedvq.audio.framing import Pcm
 from fixedvq.corpus.clips import Clip, Durations, by_speaker, read_clips
 from fixedvq.design import Design
 from fixedvq.errors import InputError, InputWarning
-from fixedvq.framing import Pcm
-from fixedvq.frontend import Analysis, analyse
-from fixedvq.models import Background, Origin
 from fixedvq.progress import SILENT, Progress, in_parallel
-from fixedvq.verifier import Verifier
+from fixedvq.verifier.calibration import FULL_LENGTH_SECONDS, Voice, calibrate, pieces
+from fixedvq.verifier.frontend import Analysis, analyse
+from fixedvq.verifier.models import Background, Origin
+from fixedvq.verifier.pipeline import Verifier
 
 LEAST_SPEAKERS = 6
 ENOUGH_SPEAKERS = 50

@@ -16,7 +16,7 @@ import llvmlite.binding as llvm
 import platformdirs
 
 from fixedvq.errors import InputError
-from fixedvq.outputs import write_file
+from fixedvq.files.outputs import write_file
 
 BACKEND = ("intrinsics.py", "vectors.py", "machine_code.py")
 CHECKSUM_BYTES = 32

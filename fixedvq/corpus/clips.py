@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fixedvq.audio import Pcm, check_span, duration, read_spans
+from fixedvq.audio.reading import Pcm, check_span, duration, read_spans
 from fixedvq.errors import InputError
 
 

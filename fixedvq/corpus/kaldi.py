@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from fixedvq.audio import check_span
+from fixedvq.audio.reading import check_span
 from fixedvq.corpus.clips import Clip, Listing, find_audio, plain_name
 from fixedvq.errors import InputError
-from fixedvq.textfiles import read_text
+from fixedvq.files.text import read_text
 
 
 def read_kaldi(folder: Path) -> Listing:

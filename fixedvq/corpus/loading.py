@@ -15,7 +15,7 @@ from fixedvq.corpus.protocol import Corpus, all_pairs, check_trials
 from fixedvq.corpus.splitting import choose_background, split
 from fixedvq.corpus.trials import read_trials
 from fixedvq.errors import InputError, InputWarning
-from fixedvq.outputs import as_path
+from fixedvq.files.outputs import as_path
 
 
 def load_corpus(

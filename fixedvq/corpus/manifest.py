@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from fixedvq.audio import check_span
+from fixedvq.audio.reading import check_span
 from fixedvq.corpus.clips import Clip, Listing, Roles, find_audio, plain_name, span_name
 from fixedvq.errors import InputError
-from fixedvq.textfiles import cell_text, csv_text, read_text
+from fixedvq.files.text import cell_text, csv_text, read_text
 
 COLUMNS = ("role", "speaker", "path", "start", "end", "name")
 ROLES = ("background", "enroll", "test")

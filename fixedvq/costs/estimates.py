@@ -13,7 +13,7 @@ from fixedvq.costs.profiles import DEFAULT_PROFILE, Profile, ProfileSource, load
 from fixedvq.costs.workload import Task
 from fixedvq.design import Design, DesignSource, load_design
 from fixedvq.errors import InputError
-from fixedvq.training import Job
+from fixedvq.verifier.training import Job
 
 PARTS = ("frontend", "scoring", "decision")
 

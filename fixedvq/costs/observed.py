@@ -13,12 +13,12 @@ from fixedvq.costs.work import FrameWork, TrainingWork, Work
 from fixedvq.design import Design
 from fixedvq.design.sections import MAX_DIMENSIONS, MAX_TRAINING_FRAMES
 from fixedvq.errors import InputError
-from fixedvq.frontend import FeatureMap, Frames, analyse
 from fixedvq.kernels import clustering
-from fixedvq.mixture import Mixture
-from fixedvq.scoring import Probe
-from fixedvq.training import Job, em, kmeans, lbg, train
-from fixedvq.training.job import Clusters
+from fixedvq.verifier.frontend import FeatureMap, Frames, analyse
+from fixedvq.verifier.mixture import Mixture
+from fixedvq.verifier.scoring import Probe
+from fixedvq.verifier.training import Job, em, kmeans, lbg, train
+from fixedvq.verifier.training.job import Clusters
 
 MAX_TERMS = 20_000_000_000  # frames x components x dimensions: 100 minutes of speech at the largest model
 PHRASE_FRAMES = 128  # stand-in frames come as recordings of at least this length, which a pass-phrase model can align

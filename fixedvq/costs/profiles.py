@@ -11,8 +11,8 @@ from typing import Annotated, Literal, get_args
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from fixedvq.errors import InputError
-from fixedvq.outputs import as_path
-from fixedvq.textfiles import read_text
+from fixedvq.files.outputs import as_path
+from fixedvq.files.text import read_text
 
 NAMED_PROFILES = {path.stem: path for path in sorted(Path(__file__).with_name("named").glob("*.toml"))}
 DEFAULT_PROFILE = "cortex-m0plus"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from fixedvq.textfiles import csv_text
+from fixedvq.files.text import csv_text
 
 HEADER = ("section", "part", "stage", "quantity", "value")
 OBSERVED_SECTIONS = ("iteration", "closing", "training", "frontend_per_frame", "scoring_per_frame")

@@ -13,13 +13,13 @@ from fixedvq.compiler.counting import Observation, observe
 from fixedvq.costs.observed import stand_in_frames
 from fixedvq.design import Design
 from fixedvq.design.bounds import PREEMPHASIS_FRACTION, mel_fraction
-from fixedvq.frontend import FeatureMap, Transform, analyse
 from fixedvq.kernels import adaptation, cepstrum, decision, scoring, spectrum, stored
 from fixedvq.kernels.gaussians import CODEBOOK, COMPACT, GROUP, WIDE
 from fixedvq.kernels.mel import MelPlan
-from fixedvq.mixture import Mixture
-from fixedvq.scoring import Probe
-from fixedvq.training import Job, train
+from fixedvq.verifier.frontend import FeatureMap, Transform, analyse
+from fixedvq.verifier.mixture import Mixture
+from fixedvq.verifier.scoring import Probe
+from fixedvq.verifier.training import Job, train
 
 SCORING_STAGES = ("gaussians", "best", "log-sum-exp", "ratio")
 UNROLLED_STAGES = ("window", "fft", "dct", "scaling", "shell", "gaussians", "log-sum-exp")

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fixedvq.design.formats import LOG_MEL
 from fixedvq.design.sections import Features, Frontend
-from fixedvq.formats import LOG_MEL
 
 WORD = 2**31
 PREEMPHASIS_FRACTION = 5

@@ -12,8 +12,8 @@ from typing import Any
 
 from fixedvq.design.design import Design
 from fixedvq.errors import InputError
-from fixedvq.outputs import as_path
-from fixedvq.textfiles import read_text
+from fixedvq.files.outputs import as_path
+from fixedvq.files.text import read_text
 
 NAMED_DESIGNS = {path.stem: path for path in sorted(Path(__file__).with_name("named").glob("*.toml"))}
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
-from fixedvq.formats import Overflow, Rounding
+from fixedvq.design.formats import Overflow, Rounding
 
 MAX_COMPONENTS = 512
 MAX_DIMENSIONS = 64

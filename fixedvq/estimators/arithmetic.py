@@ -10,21 +10,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fixedvq import frontend, training
 from fixedvq.design import Design
+from fixedvq.design.formats import COST, MEAN
 from fixedvq.design.sections import MAX_DIMENSIONS
 from fixedvq.errors import InputWarning
 from fixedvq.estimators.arrays import Floats, Rows, Scaling
-from fixedvq.formats import COST, MEAN
 from fixedvq.kernels import clustering, projection
 from fixedvq.kernels.scoring import ScoringPlan
-from fixedvq.mixture import Mixture
 from fixedvq.reference import frontend as float_frontend
 from fixedvq.reference import training as float_training
 from fixedvq.reference.mixture import Model
 from fixedvq.reference.training import segmental as float_segmental
 from fixedvq.reference.training.job import blocks, nearest
-from fixedvq.training import segmental
+from fixedvq.verifier import frontend, training
+from fixedvq.verifier.mixture import Mixture
+from fixedvq.verifier.training import segmental
 
 Labels = NDArray[np.intp]
 Parameters = tuple[Floats, Floats, Floats]  # weights, means and variances

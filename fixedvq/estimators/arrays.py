@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fixedvq.design.formats import FEATURE, real_values
 from fixedvq.design.sections import MAX_TRAINING_FRAMES
 from fixedvq.errors import InputError
-from fixedvq.formats import FEATURE, real_values
 
 Floats = NDArray[np.float64]
 Rows = NDArray[np.floating]  # checked, in the units of the user

@@ -14,10 +14,10 @@ from numpy.typing import ArrayLike
 from fixedvq.compiler.counting import observe
 from fixedvq.costs.work import Work
 from fixedvq.design import Design
+from fixedvq.design.formats import FEATURE
 from fixedvq.errors import InputError
 from fixedvq.estimators.arithmetic import FloatArithmetic, IntegerArithmetic
 from fixedvq.estimators.arrays import Rows, Scaling, checked_rows, is_feature_format
-from fixedvq.formats import FEATURE
 
 if TYPE_CHECKING:
     from fxpmath import Fxp

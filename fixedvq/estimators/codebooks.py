@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fixedvq.design.formats import MEAN
 from fixedvq.errors import InputError, InputWarning
 from fixedvq.estimators.arithmetic import Labels
 from fixedvq.estimators.arrays import Floats, Rows, row_blocks
 from fixedvq.estimators.base import Estimator, Seed
-from fixedvq.formats import MEAN
 from fixedvq.reference.training.onepass import principal_medians
 
 if TYPE_CHECKING:

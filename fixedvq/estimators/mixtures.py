@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fixedvq.design.formats import MEAN
 from fixedvq.design.sections import BackgroundTrainer
 from fixedvq.errors import InputError
 from fixedvq.estimators.arithmetic import Labels
 from fixedvq.estimators.arrays import Floats, Rows, Scaling
 from fixedvq.estimators.base import Estimator, Seed
-from fixedvq.formats import MEAN
 from fixedvq.reference import full_covariance
 from fixedvq.reference.training import Job
 

@@ -12,7 +12,7 @@ from fixedvq.errors import InputError
 from fixedvq.estimators.arrays import BLOCK, Floats, Rows, checked_rows, row_blocks
 from fixedvq.estimators.base import Estimator
 from fixedvq.kernels.projection import PROJECTION
-from fixedvq.principal_axes import axes_of_scatter
+from fixedvq.reference.principal_axes import axes_of_scatter
 
 if TYPE_CHECKING:
     from fxpmath import Fxp

@@ -14,7 +14,7 @@ from fixedvq.estimators.arithmetic import Labels
 from fixedvq.estimators.arrays import Floats, Rows
 from fixedvq.estimators.base import Seed
 from fixedvq.estimators.mixtures import Density
-from fixedvq.segments import check_takes
+from fixedvq.reference.segments import check_takes
 
 if TYPE_CHECKING:
     from fxpmath import Fxp

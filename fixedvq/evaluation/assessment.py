@@ -8,8 +8,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from fixedvq import frontend
-from fixedvq.audio import read_audio
+from fixedvq.audio.reading import read_audio
 from fixedvq.compiler.counting import observe
 from fixedvq.corpus import Clip, Corpus
 from fixedvq.costs.observed import count_frame, count_training
@@ -25,8 +24,9 @@ from fixedvq.evaluation.shelf import Shelf
 from fixedvq.evaluation.signals import signal_uses
 from fixedvq.evaluation.stages import SilenceAgreement, StageError, frame_errors
 from fixedvq.progress import SILENT, Progress
-from fixedvq.training import Job
-from fixedvq.verifier import Verifier
+from fixedvq.verifier import frontend
+from fixedvq.verifier.pipeline import Verifier
+from fixedvq.verifier.training import Job
 
 Item = TypeVar("Item")
 

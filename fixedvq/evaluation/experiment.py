@@ -10,12 +10,12 @@ from typing import Any, Generic, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from fixedvq.audio import read_blocks
+from fixedvq.audio.framing import Pcm
+from fixedvq.audio.reading import read_blocks
 from fixedvq.corpus import Clip, Corpus, read_clips
 from fixedvq.corpus.clips import clips_by_file
 from fixedvq.design import Design
 from fixedvq.errors import InputError
-from fixedvq.framing import Pcm
 from fixedvq.progress import SILENT, Progress, in_parallel
 
 Recording = TypeVar("Recording")

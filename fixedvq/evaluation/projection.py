@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fixedvq.formats import FEATURE
-from fixedvq.frontend import Frames
-from fixedvq.mixture import Mixture
-from fixedvq.principal_axes import principal_axes
+from fixedvq.design.formats import FEATURE
+from fixedvq.reference.principal_axes import principal_axes
+from fixedvq.verifier.frontend import Frames
+from fixedvq.verifier.mixture import Mixture
 
 CELLS, REACH = 24, 5.0  # along each axis, and in standard deviations to each side
 MOST_FRAMES = 50_000

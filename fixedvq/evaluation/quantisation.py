@@ -6,15 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fixedvq.formats import CEPSTRUM, MEAN, Q
-from fixedvq.frontend import FeatureMap, Transform
+from fixedvq.design.formats import CEPSTRUM, MEAN, Q
 from fixedvq.kernels.cepstrum import dct_table
 from fixedvq.kernels.features import GAIN_FRACTION
 from fixedvq.kernels.scoring import ScoringPlan
-from fixedvq.mixture import Mixture
 from fixedvq.reference import verifier as reference
 from fixedvq.reference.mixture import Gmm, Model
-from fixedvq.verifier import Verifier
+from fixedvq.verifier.frontend import FeatureMap, Transform
+from fixedvq.verifier.mixture import Mixture
+from fixedvq.verifier.pipeline import Verifier
 
 GAIN = Q(16, GAIN_FRACTION + MEAN.fraction - CEPSTRUM.fraction)
 

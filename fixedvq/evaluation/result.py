@@ -15,8 +15,8 @@ from fixedvq.evaluation.accuracy import Accuracy
 from fixedvq.evaluation.projection import Projection
 from fixedvq.evaluation.signals import SignalUse
 from fixedvq.evaluation.stages import SilenceAgreement, StageError
-from fixedvq.textfiles import csv_text
-from fixedvq.verifier import Verifier
+from fixedvq.files.text import csv_text
+from fixedvq.verifier.pipeline import Verifier
 from fixedvq.version import __version__
 
 ROWS_AT_ONCE = 1 << 14  # of scores.csv; a Python object for every cell would outweigh the text

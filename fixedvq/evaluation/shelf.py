@@ -11,8 +11,8 @@ from tempfile import SpooledTemporaryFile
 import numpy as np
 from numpy.typing import NDArray
 
+from fixedvq.audio.framing import Pcm
 from fixedvq.design import Design
-from fixedvq.framing import Pcm
 
 HELD_BYTES = 64 << 20  # nearly two hours of audio
 

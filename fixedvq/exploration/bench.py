@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from fixedvq import frontend
+from fixedvq.audio.framing import Pcm
 from fixedvq.corpus import Clip, Corpus
 from fixedvq.corpus.clips import Durations
 from fixedvq.design import Design
@@ -19,11 +19,11 @@ from fixedvq.errors import InputError
 from fixedvq.evaluation.accuracy import Run, seeded
 from fixedvq.evaluation.experiment import Analysed, analyse_clips, enroll_speakers, score_trials
 from fixedvq.evaluation.metrics import RESAMPLES, Floats, Interval, eer_draws, interval_of, min_dcf
-from fixedvq.framing import Pcm
-from fixedvq.mixture import Mixture
-from fixedvq.models import assemble
 from fixedvq.progress import SILENT, Progress, in_parallel
-from fixedvq.verifier import Verifier
+from fixedvq.verifier import frontend
+from fixedvq.verifier.mixture import Mixture
+from fixedvq.verifier.models import assemble
+from fixedvq.verifier.pipeline import Verifier
 
 Made = TypeVar("Made")
 

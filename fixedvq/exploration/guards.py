@@ -10,7 +10,7 @@ import numpy as np
 from fixedvq.design import Design
 from fixedvq.exploration.bench import Bench
 from fixedvq.kernels.decision import LENGTHS
-from fixedvq.window import Decision, Listener
+from fixedvq.verifier.decision import Decision, Listener
 
 MOST_REFUSED = 0.01  # of the clips, by each guard
 MOST_CLIPS = 400

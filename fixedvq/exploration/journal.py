@@ -15,7 +15,7 @@ from fixedvq.design import Design
 from fixedvq.errors import InputError
 from fixedvq.evaluation.metrics import RESAMPLES
 from fixedvq.exploration.bench import Outcome, score_key
-from fixedvq.outputs import write_file
+from fixedvq.files.outputs import write_file
 from fixedvq.progress import in_parallel
 
 PACKAGE = Path(__file__).parents[1]

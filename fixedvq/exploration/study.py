@@ -10,7 +10,7 @@ from fixedvq.design import Design
 from fixedvq.evaluation.result import Evaluation
 from fixedvq.exploration.grid import Value, written
 from fixedvq.exploration.points import COLUMNS, Curve, Point, Resource, changed_settings
-from fixedvq.textfiles import csv_text
+from fixedvq.files.text import csv_text
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,7 +24,7 @@ from fixedvq.compiler.language import (
     unrolled_by,
 )
 from fixedvq.design import Design
-from fixedvq.formats import CEPSTRUM, LOG_MEL, Q, Rounding
+from fixedvq.design.formats import CEPSTRUM, LOG_MEL, Q, Rounding
 from fixedvq.kernels.primitives import rescale, saturate, wrapping_mac
 
 

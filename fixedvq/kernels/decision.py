@@ -12,7 +12,7 @@ from functools import lru_cache
 
 from fixedvq.compiler.language import In, Index, Out, Plan, Record, i16, i32, kernel, u8, u16
 from fixedvq.design import Design
-from fixedvq.formats import LOG_MEL
+from fixedvq.design.formats import LOG_MEL
 from fixedvq.kernels.primitives import maximum, minimum, wrap, wrapping_mac
 from fixedvq.kernels.viterbi import extend_paths
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from fixedvq.compiler.language import In, Index, Plan, i32, i64, kernel, u16
 from fixedvq.design import Design
-from fixedvq.formats import COST, Q
+from fixedvq.design.formats import COST, Q
 from fixedvq.kernels.primitives import NEAREST, bit_length, entry_or_zero, rescale
 
 UNIT = Q(16, 15, signed=False)

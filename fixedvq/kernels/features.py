@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from fixedvq.compiler.language import In, Index, Out, Plan, i8, i16, i32, i64, kernel, signal, unrolled_by
 from fixedvq.design import Design
-from fixedvq.formats import FEATURE, Overflow, Rounding
+from fixedvq.design.formats import FEATURE, Overflow, Rounding
 from fixedvq.kernels.elementary import square_root
 from fixedvq.kernels.primitives import NEAREST, divide, maximum, rescale, saturate, wrap
 

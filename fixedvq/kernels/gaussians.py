@@ -16,7 +16,7 @@ from functools import lru_cache
 
 from fixedvq.compiler.language import In, Index, Out, i32, i64, kernel, signal
 from fixedvq.design import Design
-from fixedvq.formats import FEATURE, MEAN, PRECISION, Q
+from fixedvq.design.formats import FEATURE, MEAN, PRECISION, Q
 from fixedvq.kernels.elementary import ExpPlan, log2_q15, nats_q14
 from fixedvq.kernels.primitives import NEAREST, clamp, divide, magnitude, maximum, rescale, saturate, wrap, wrapping_mac
 

@@ -30,8 +30,8 @@ from fixedvq.compiler.language import (
 )
 from fixedvq.design import Design
 from fixedvq.design.bounds import mel_fraction
+from fixedvq.design.formats import LOG_MEL, Rounding
 from fixedvq.design.sections import MEL_FLOOR_LOG2
-from fixedvq.formats import LOG_MEL, Rounding
 from fixedvq.kernels.elementary import log2_q15
 from fixedvq.kernels.primitives import in_turn, maximum, rescale, word_at, wrapping_add, wrapping_mac
 from fixedvq.kernels.spectrum import SpectrumPlan, place_frame, power_spectrum, slot_turns

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from fixedvq.compiler.language import In, Index, Out, i8, i16, i32, kernel
-from fixedvq.formats import Q
+from fixedvq.design.formats import Q
 from fixedvq.kernels.primitives import NEAREST, rescale
 
 AXIS = Q(16, 14)

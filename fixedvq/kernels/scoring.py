@@ -26,7 +26,7 @@ from fixedvq.compiler.language import (
     unrolled_by,
 )
 from fixedvq.design import Design
-from fixedvq.formats import RATIO
+from fixedvq.design.formats import RATIO
 from fixedvq.kernels.elementary import exp_negative_q15, log2_q15, nats_q14
 from fixedvq.kernels.gaussians import CODEBOOK, GROUP, WIDE, MixturePlan, byte_of, coefficients
 from fixedvq.kernels.primitives import (

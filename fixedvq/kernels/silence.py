@@ -11,8 +11,8 @@ from functools import lru_cache
 
 from fixedvq.compiler.language import In, Index, Out, Plan, Record, i32, kernel, u8, u16
 from fixedvq.design import Design
+from fixedvq.design.formats import LOG_MEL
 from fixedvq.design.sections import MEL_FLOOR_LOG2
-from fixedvq.formats import LOG_MEL
 from fixedvq.kernels.primitives import maximum
 
 LOUDEST = 65535

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from fixedvq.compiler.language import In, Index, Out, fast16, i16, i32, kernel, pinned, signal, unrolled, unrolled_by
 from fixedvq.design import Design
 from fixedvq.design.bounds import HEADROOM_SHIFT, PREEMPHASIS_FRACTION, spectrum_shift
-from fixedvq.formats import Q, Rounding
+from fixedvq.design.formats import Q, Rounding
 from fixedvq.kernels.elementary import LogPlan
 from fixedvq.kernels.primitives import add_if_negative, bit_length, held, in_turn, mac, magnitude, maximum, wrapping_mac
 

@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from fixedvq import frontend
 from fixedvq.corpus import Clip
 from fixedvq.design import Design
 from fixedvq.errors import InputError
@@ -22,7 +21,8 @@ from fixedvq.evaluation.metrics import EerComparison, Floats, compare_eer, eer
 from fixedvq.progress import SILENT, Progress
 from fixedvq.reference import frontend as float_frontend
 from fixedvq.reference.verifier import Verifier as FloatVerifier
-from fixedvq.verifier import Verifier
+from fixedvq.verifier import frontend
+from fixedvq.verifier.pipeline import Verifier
 
 FILE_NAME = re.compile(r"(?P<digit>\d)_(?P<speaker>.+)_(?P<take>\d+)\.wav")
 

@@ -12,15 +12,15 @@ from numpy.typing import NDArray
 from fixedvq.compiler.counting import observe
 from fixedvq.costs.work import Work
 from fixedvq.design import Design
+from fixedvq.design.formats import MEAN
 from fixedvq.estimators.arrays import Scaling
-from fixedvq.formats import MEAN
-from fixedvq.frontend import Frames
 from fixedvq.reference import training as float_training
 from fixedvq.reference.frontend import Frames as FloatFrames
 from fixedvq.reference.mixture import Floats
 from fixedvq.reference.training import onepass as float_onepass
 from fixedvq.reference.training.job import nearest
-from fixedvq.training import Job, kmeans, onepass
+from fixedvq.verifier.frontend import Frames
+from fixedvq.verifier.training import Job, kmeans, onepass
 
 CODES, DRAWS, MOST_ITERATIONS = 16, 20, 20
 WEIGHT, WEIGHT_STEP = 1.4, 0.005

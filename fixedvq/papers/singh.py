@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from fixedvq import frontend
 from fixedvq.corpus import Corpus
 from fixedvq.corpus.folders import timit_part
 from fixedvq.costs.observed import count_frame, count_training
@@ -21,8 +20,9 @@ from fixedvq.papers.covariance import CovarianceRow, price_covariance
 from fixedvq.progress import SILENT, Progress
 from fixedvq.reference import frontend as float_frontend
 from fixedvq.reference.verifier import Verifier as FloatVerifier
-from fixedvq.training import Job
-from fixedvq.verifier import Verifier
+from fixedvq.verifier import frontend
+from fixedvq.verifier.pipeline import Verifier
+from fixedvq.verifier.training import Job
 
 COUNTED_SPEAKERS = 4
 EM, KMEANS, LBG = "EM", "K-means", "LBG"

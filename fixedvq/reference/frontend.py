@@ -10,10 +10,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import fft
 
+from fixedvq.audio.framing import Pcm, whole_frames
 from fixedvq.design import Design
 from fixedvq.design.sections import MEL_FLOOR_LOG2, Frontend
-from fixedvq.framing import Pcm, whole_frames
-from fixedvq.principal_axes import principal_axes
+from fixedvq.reference.principal_axes import principal_axes
 
 Floats = NDArray[np.float64]
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from fixedvq import storage
-from fixedvq.models import Speaker
-from fixedvq.outputs import Location
+from fixedvq.files.outputs import Location
+from fixedvq.verifier import storage
+from fixedvq.verifier.models import Speaker
 from fixedvq.workflows.sources import BackgroundSource, SpeakerSource, open_speaker, paths_among
 
 

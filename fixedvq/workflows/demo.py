@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import replace
 from tempfile import TemporaryDirectory
 
+from fixedvq.audio.synthetic import write_corpus
 from fixedvq.design import DesignSource, load_design
 from fixedvq.evaluation.result import Evaluation
-from fixedvq.outputs import Location
+from fixedvq.files.outputs import Location
 from fixedvq.progress import SILENT, Progress
-from fixedvq.synthetic import write_corpus
 from fixedvq.workflows.evaluate import check_folder, evaluate, write_evaluation
 
 

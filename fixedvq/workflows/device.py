@@ -8,15 +8,15 @@ from os import PathLike
 import numpy as np
 
 from firmware_model.project import Example
-from fixedvq.audio import AudioSource, source_blocks
+from fixedvq.audio.framing import Pcm
+from fixedvq.audio.reading import AudioSource, source_blocks
+from fixedvq.audio.synthetic import voice
 from fixedvq.backgrounds.shipped import conflicts, shipped_background
 from fixedvq.backgrounds.stand_in import synthetic_background, synthetic_speaker
 from fixedvq.design import Design, DesignSource, load_design
 from fixedvq.errors import InputError
-from fixedvq.framing import Pcm
-from fixedvq.models import Background, Speaker
-from fixedvq.outputs import Location
-from fixedvq.synthetic import voice
+from fixedvq.files.outputs import Location
+from fixedvq.verifier.models import Background, Speaker
 from fixedvq.workflows.sources import background_of, open_model, under_design
 
 ModelSource = Background | Speaker | Location

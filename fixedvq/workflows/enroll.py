@@ -8,15 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
-from fixedvq import storage
-from fixedvq.audio import AudioSource
+from fixedvq.audio.reading import AudioSource
 from fixedvq.backgrounds.shipped import shipped_background
 from fixedvq.design import DesignSource, load_design
 from fixedvq.errors import InputError, InputWarning
-from fixedvq.models import Background, Speaker
-from fixedvq.outputs import Location, check_writable
+from fixedvq.files.outputs import Location, check_writable
 from fixedvq.progress import SILENT, Progress
-from fixedvq.window import trusted_frames
+from fixedvq.verifier import storage
+from fixedvq.verifier.decision import trusted_frames
+from fixedvq.verifier.models import Background, Speaker
 from fixedvq.workflows.sources import BackgroundSource, listen, open_background, paths_among, under_design
 
 SHORT_SPEECH_S = 10.0

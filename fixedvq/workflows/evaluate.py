@@ -13,10 +13,10 @@ from fixedvq.design import DesignSource, load_design
 from fixedvq.errors import InputError
 from fixedvq.evaluation.assessment import assess
 from fixedvq.evaluation.result import Evaluation
-from fixedvq.outputs import Content, Location, check_files_in, check_stamped, check_writable, write_folder
+from fixedvq.files.outputs import Content, Location, check_files_in, check_stamped, check_writable, write_folder
+from fixedvq.files.text import csv_text, read_text
 from fixedvq.progress import SILENT, Progress
 from fixedvq.report.evaluation import evaluation_page
-from fixedvq.textfiles import csv_text, read_text
 from fixedvq.workflows.sources import paths_among
 
 REPORT, RESULT, SCORES, MANIFEST, DESIGN = "report.html", "result.json", "scores.csv", "manifest.csv", "design.toml"

@@ -9,12 +9,12 @@ from pathlib import Path
 from firmware_model.ctext import DEFAULT_PREFIX
 from firmware_model.library import Options
 from firmware_model.project import project_files
-from fixedvq.audio import AudioSource
+from fixedvq.audio.reading import AudioSource
 from fixedvq.costs.memory import ENROLMENT_SECONDS
 from fixedvq.design import DesignSource
 from fixedvq.errors import InputError, InputWarning
-from fixedvq.outputs import Location, check_writable, write_folder
-from fixedvq.thresholds import DEFAULT_RATE
+from fixedvq.files.outputs import Location, check_writable, write_folder
+from fixedvq.verifier.thresholds import DEFAULT_RATE
 from fixedvq.workflows.device import ModelSource, example_for, models_for
 from fixedvq.workflows.sources import paths_among
 

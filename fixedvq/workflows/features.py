@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from fixedvq.audio import AudioSource, Pcm, source_blocks
+from fixedvq.audio.reading import AudioSource, Pcm, source_blocks
 from fixedvq.design import Design, DesignSource, load_design
+from fixedvq.design.formats import CEPSTRUM
 from fixedvq.errors import InputWarning
-from fixedvq.formats import CEPSTRUM
-from fixedvq.outputs import Location, check_writable, write_file
+from fixedvq.files.outputs import Location, check_writable, write_file
 from fixedvq.progress import SILENT, Progress
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ def _npy_pieces(values: NDArray[np.float32]) -> Iterator[bytes]:
 
 
 def _in_integers(design: Design, blocks: Iterable[Pcm]) -> Cepstra:
-    from fixedvq.frontend import Transform, analyse
+    from fixedvq.verifier.frontend import Transform, analyse
 
     recording = analyse(design, blocks)
     return Cepstra(Transform.plain(design).cepstra(recording) * np.float32(CEPSTRUM.real(1)), recording.speech)

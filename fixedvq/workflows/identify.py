@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from fixedvq.audio import AudioSource
+from fixedvq.audio.reading import AudioSource
 from fixedvq.errors import InputError
 from fixedvq.progress import SILENT, Progress
-from fixedvq.thresholds import DEFAULT_RATE
-from fixedvq.window import Decision
+from fixedvq.verifier.decision import Decision
+from fixedvq.verifier.thresholds import DEFAULT_RATE
 from fixedvq.workflows.sources import BackgroundSource, SpeakerSource, open_speaker
 from fixedvq.workflows.verify import Verification, listener_for
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from fixedvq import storage
 from fixedvq.design import NAMED_DESIGNS, Design, load_design
-from fixedvq.formats import RATIO
+from fixedvq.design.formats import RATIO
+from fixedvq.files.outputs import Location, as_path
 from fixedvq.kernels.decision import LENGTHS
 from fixedvq.kernels.stored import SpeakerPlan
-from fixedvq.models import Background, Speaker
-from fixedvq.outputs import Location, as_path
+from fixedvq.verifier import storage
+from fixedvq.verifier.models import Background, Speaker
 from fixedvq.workflows.sources import BackgroundSource, open_model
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from firmware_model.cores import core_named
 from firmware_model.toolchain import require_firmware_extra
-from fixedvq.audio import AudioSource
+from fixedvq.audio.reading import AudioSource
 from fixedvq.design import DesignSource
 from fixedvq.workflows.device import ModelSource, example_for, models_for
 

@@ -19,7 +19,7 @@ from fixedvq.exploration.halves import halves
 from fixedvq.exploration.points import FLASH, INSTRUCTIONS, RAM, objective
 from fixedvq.exploration.search import Goal, Search
 from fixedvq.exploration.study import Attempt, Optimum, Study
-from fixedvq.outputs import STAMP, Location, check_files_in, check_stamped, write_folder
+from fixedvq.files.outputs import STAMP, Location, check_files_in, check_stamped, write_folder
 from fixedvq.progress import SILENT, Progress
 from fixedvq.report.optimum import optimum_page
 from fixedvq.workflows.evaluate import DESIGN, REPORT

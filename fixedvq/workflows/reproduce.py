@@ -11,7 +11,7 @@ from fixedvq.costs.observed import count_training, stand_in_job
 from fixedvq.costs.work import TrainingWork
 from fixedvq.design import DesignSource, load_design
 from fixedvq.evaluation.accuracy import seeded
-from fixedvq.outputs import Location, as_path, check_files_in, write_folder
+from fixedvq.files.outputs import Location, as_path, check_files_in, write_folder
 from fixedvq.papers import digits, li, singh
 from fixedvq.papers.result import Reproduction
 from fixedvq.progress import SILENT, Progress

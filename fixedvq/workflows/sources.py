@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable
 from os import PathLike
 
-from fixedvq import storage
-from fixedvq.audio import AudioSource, source_blocks
+from fixedvq.audio.reading import AudioSource, source_blocks
 from fixedvq.backgrounds.shipped import conflicts, shipped_path
 from fixedvq.design import NAMED_DESIGNS, Design
 from fixedvq.errors import InputError
-from fixedvq.frontend import Analysis, analyse
-from fixedvq.models import Background, Speaker
-from fixedvq.outputs import Location
+from fixedvq.files.outputs import Location
 from fixedvq.progress import Progress
+from fixedvq.verifier import storage
+from fixedvq.verifier.frontend import Analysis, analyse
+from fixedvq.verifier.models import Background, Speaker
 
 BackgroundSource = Background | Location  # a named design's name stands for its shipped background
 SpeakerSource = Speaker | Location

@@ -19,7 +19,7 @@ from fixedvq.exploration.bench import Bench, Outcome, score_key
 from fixedvq.exploration.journal import Journal, experiment_digest
 from fixedvq.exploration.points import Point, check_budget, objective
 from fixedvq.exploration.study import Row, Study, Sweep
-from fixedvq.outputs import Location, check_files_in, check_writable, write_folder
+from fixedvq.files.outputs import Location, check_files_in, check_writable, write_folder
 from fixedvq.progress import SILENT, Progress
 from fixedvq.report.sweep import CHOSEN, sweep_page
 from fixedvq.workflows.evaluate import REPORT

@@ -9,10 +9,10 @@ import numpy as np
 from firmware_model.ctext import Table
 from firmware_model.project import hex_files
 from firmware_model.vectors import Trace, trace_recording
-from fixedvq.audio import AudioSource
+from fixedvq.audio.reading import AudioSource
 from fixedvq.design import DesignSource
-from fixedvq.outputs import Location, check_writable, write_folder
-from fixedvq.thresholds import DEFAULT_RATE
+from fixedvq.files.outputs import Location, check_writable, write_folder
+from fixedvq.verifier.thresholds import DEFAULT_RATE
 from fixedvq.workflows.device import ModelSource, bounded_audio, models_for
 from fixedvq.workflows.sources import paths_among
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from fixedvq import storage
 from fixedvq.backgrounds import train_background
 from fixedvq.corpus import load_clips
 from fixedvq.design import DesignSource, load_design
-from fixedvq.models import Background
-from fixedvq.outputs import Location, check_writable
+from fixedvq.files.outputs import Location, check_writable
 from fixedvq.progress import SILENT, Progress
+from fixedvq.verifier import storage
+from fixedvq.verifier.models import Background
 from fixedvq.workflows.sources import paths_among
 
 

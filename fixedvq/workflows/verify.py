@@ -6,14 +6,14 @@ import warnings
 from dataclasses import dataclass
 from typing import Any
 
-from fixedvq.audio import AudioSource
+from fixedvq.audio.reading import AudioSource
+from fixedvq.design.formats import RATIO
 from fixedvq.errors import InputWarning
-from fixedvq.formats import RATIO
 from fixedvq.kernels.decision import length_class
-from fixedvq.models import Speaker
 from fixedvq.progress import SILENT, Progress
-from fixedvq.thresholds import DEFAULT_RATE
-from fixedvq.window import Decision, Listener
+from fixedvq.verifier.decision import Decision, Listener
+from fixedvq.verifier.models import Speaker
+from fixedvq.verifier.thresholds import DEFAULT_RATE
 from fixedvq.workflows.sources import BackgroundSource, SpeakerSource, listen, open_speaker
 
 

@@ -28,7 +28,7 @@ def enroll(
 ) -> None:
     """Make a self-contained model of a speaker, by default for `accurate`. Exit 3 if there is too little speech."""
     from fixedvq.design import load_design
-    from fixedvq.outputs import check_writable
+    from fixedvq.files.outputs import check_writable
     from fixedvq.workflows.enroll import enroll
     from fixedvq.workflows.inspect import inspect
     from fixedvq.workflows.sources import open_background, paths_among

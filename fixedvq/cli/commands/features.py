@@ -23,7 +23,7 @@ def features(
     as_json: options.Json = False,
 ) -> None:
     """Save a recording's cepstra as a NumPy array of frames by cepstra."""
-    from fixedvq.outputs import check_writable
+    from fixedvq.files.outputs import check_writable
     from fixedvq.workflows.features import features
 
     check_writable(out, False, [design])

@@ -22,7 +22,7 @@ def identify(
     as_json: options.Json = False,
 ) -> None:
     """Rank speakers by their score on a recording, the likeliest first. Exit 3 if there is too little speech."""
-    from fixedvq.window import Decision
+    from fixedvq.verifier.decision import Decision
     from fixedvq.workflows.identify import identify
 
     result = identify(audio, models, false_accept_rate, background=background, raw_rate=raw_rate, progress=progress_bar)

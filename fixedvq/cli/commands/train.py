@@ -23,7 +23,7 @@ def train(
     as_json: options.Json = False,
 ) -> None:
     """Train a background model on some of a corpus's speakers, and calibrate its thresholds on the others."""
-    from fixedvq.outputs import check_writable
+    from fixedvq.files.outputs import check_writable
     from fixedvq.workflows.inspect import inspect
     from fixedvq.workflows.train import train
 

@@ -34,7 +34,7 @@ def verify(
 
 
 def sentence(result: Verification) -> str:
-    from fixedvq.window import Decision
+    from fixedvq.verifier.decision import Decision
 
     if result.decision == Decision.TOO_LITTLE_SPEECH:
         heard = f"the last {result.speech_seconds:.1f} s of sound is too short, or is not varied like speech"

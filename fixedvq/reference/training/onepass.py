@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fixedvq.design.sections import GRID_AXES, NARROWEST_CELL, SPREAD_FRAMES
-from fixedvq.principal_axes import principal_axes
 from fixedvq.reference.frontend import Frames
 from fixedvq.reference.mixture import Floats, Model
+from fixedvq.reference.principal_axes import principal_axes
 from fixedvq.reference.training.job import Job, Labels, improve, mixture_of_clusters, start_ranks
 
 Medians = Callable[[Floats], Floats]

@@ -6,8 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fixedvq import segments
-from fixedvq.reference import scoring
+from fixedvq.reference import scoring, segments
 from fixedvq.reference.frontend import Frames
 from fixedvq.reference.mixture import Floats, Model
 from fixedvq.reference.training import kmeans

@@ -14,7 +14,7 @@ from fixedvq.reference.full_covariance import FullGmm
 from fixedvq.reference.mixture import Floats
 from fixedvq.report.drawing import COLOURS, GREY, draw
 from fixedvq.report.page import Cell, Figure, Section, Table
-from fixedvq.training import onepass
+from fixedvq.verifier.training import onepass
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

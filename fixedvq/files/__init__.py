@@ -1,0 +1,1 @@
+"""Writing outputs safely, and reading the text files that users write."""

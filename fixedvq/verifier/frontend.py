@@ -1,0 +1,132 @@
+"""The integer front end: from samples to the frames that models see."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fixedvq.audio.framing import Pcm, whole_frames
+from fixedvq.design import Design
+from fixedvq.design.formats import CEPSTRUM
+from fixedvq.errors import InputError
+from fixedvq.kernels import cepstrum, features, mel, silence
+from fixedvq.reference.principal_axes import principal_axes
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """What a recording gives before anything learnt is applied."""
+
+    logs: NDArray[np.uint16]  # frames x (filters, then the level), UQ6.10
+    speech: NDArray[np.bool_]
+
+    def __post_init__(self) -> None:
+        if (self.logs.dtype, self.logs.ndim, self.speech.dtype) != (np.uint16, 2, np.bool_):
+            raise InputError("an analysis holds rows of uint16 logs and a bool for each; make it with `analyse`")
+        if self.speech.shape != self.logs.shape[:1]:
+            raise InputError(f"an analysis of {len(self.logs)} frames needs as many speech marks")
+
+
+@dataclass(frozen=True, eq=False)
+class Frames:
+    """The speech frames of some recordings, end to end."""
+
+    values: NDArray[np.int8]  # frames x dimensions, Q2.5
+    positions: NDArray[np.int32]  # each frame's number among all frames, silent ones included
+    lengths: tuple[int, ...]  # frames from each recording
+
+    @staticmethod
+    def of(values: NDArray[np.int8]) -> Frames:
+        return Frames(np.ascontiguousarray(values), np.arange(len(values), dtype=np.int32), (len(values),))
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+
+def analyse(design: Design, blocks: Iterable[Pcm]) -> Analysis:
+    """Analyse a recording that arrives in blocks of any size."""
+    plan, parts = mel.MelPlan.of(design), [np.empty((0, design.frontend.filters + 1), np.uint16)]
+    for samples, count in whole_frames(design.frontend, blocks):
+        parts.append(np.empty((count, plan.filters + 1), np.uint16))
+        mel.analyse_frames(plan, samples, count, parts[-1])
+    logs = np.concatenate(parts)
+    speech, state = np.empty(len(logs), np.uint8), silence.SilenceState.zeroed()
+    silence.mark_speech(silence.SilencePlan.of(design), state, logs[:, -1].copy(), len(logs), speech)
+    return Analysis(logs, speech.view(np.bool_))
+
+
+@dataclass(frozen=True, eq=False)
+class Transform:
+    """From log powers to cepstra and their deltas."""
+
+    design: Design
+    dct: NDArray[np.int16]
+
+    @staticmethod
+    @lru_cache
+    def plain(design: Design) -> Transform:
+        """The DCT without PCA, which must be learnt."""
+        return Transform(design, cepstrum.dct_table(design))
+
+    @staticmethod
+    def learn(design: Design, recordings: Sequence[Analysis]) -> Transform:
+        plain = Transform.plain(design)
+        if not design.features.pca:
+            return plain
+        cepstra = np.concatenate([plain.cepstra(each)[each.speech] for each in recordings])
+        return Transform(
+            design, cepstrum.dct_table(design, principal_axes(CEPSTRUM.real(cepstra), design.features.pca))
+        )
+
+    @cached_property
+    def plan(self) -> cepstrum.CepstrumPlan:
+        return cepstrum.CepstrumPlan.of(self.design, self.dct)
+
+    def cepstra(self, recording: Analysis) -> NDArray[np.int16]:
+        """Every frame's cepstra, Q7.8."""
+        if recording.logs.shape[1] != self.design.frontend.filters + 1:
+            raise InputError("the recording was analysed with another number of filters; analyse it with this design")
+        out = np.empty((len(recording.logs), self.plan.statics), np.int16)
+        cepstrum.cepstra_of_frames(self.plan, recording.logs, len(out), out)
+        return out
+
+    def vectors(self, recording: Analysis) -> NDArray[np.int16]:
+        """Every frame's cepstra, with their deltas if the design has them."""
+        vectors = self.cepstra(recording)
+        if self.design.features.deltas:
+            history = np.empty(features.DELTA_HISTORY * self.plan.statics, np.int16)
+            vectors = np.hstack([vectors, vectors])
+            features.append_deltas_to_frames(features.FeaturePlan.of(self.design), history, len(vectors), vectors)
+        return vectors
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureMap:
+    """The part of the front end that is learnt from the background."""
+
+    transform: Transform
+    scaling: NDArray[np.int16]  # dimensions x (centre, gain)
+
+    @staticmethod
+    def learn(design: Design, recordings: Sequence[Analysis]) -> FeatureMap:
+        transform = Transform.learn(design, recordings)
+        vectors = np.concatenate([transform.vectors(each)[each.speech] for each in recordings])
+        scaling = np.empty((design.features.dimensions, 2), np.int16)
+        features.learn_scaling(features.FeaturePlan.of(design), vectors, len(vectors), scaling)
+        return FeatureMap(transform, scaling)
+
+    def frames(self, recordings: Sequence[Analysis]) -> Frames:
+        """Each recording starts afresh, as after a reset of the device."""
+        plan = features.FeaturePlan.of(self.transform.design)
+        lengths = tuple(int(each.speech.sum()) for each in recordings)
+        values, first = np.empty((sum(lengths), plan.dimensions), np.int8), 0
+        for recording, length in zip(recordings, lengths, strict=True):
+            vectors, running = self.transform.vectors(recording)[recording.speech], np.zeros(plan.statics, np.int32)
+            features.normalise_frames(plan, self.scaling, running, vectors, length, values[first:])
+            first += length
+        positions = np.flatnonzero(np.concatenate([each.speech for each in recordings]))
+        return Frames(values, positions.astype(np.int32), lengths)

@@ -1,0 +1,22 @@
+"""EM, started by K-means."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fixedvq.kernels.em import em_iteration
+from fixedvq.verifier.mixture import Mixture
+from fixedvq.verifier.training import kmeans
+from fixedvq.verifier.training.job import Job
+
+
+def improve(job: Job, mixture: Mixture, iterations: int) -> Mixture:
+    mixture.check_frames(job.frames.values)
+    words, statistics = mixture.words.copy(), np.empty((mixture.components, 2 * job.plan.dimensions + 1), np.int64)
+    for _ in range(iterations):
+        em_iteration(mixture.plan, job.frames.values, len(job.frames), words, mixture.components, statistics)
+    return Mixture(mixture.plan, mixture.components, words)
+
+
+def train(job: Job) -> Mixture:
+    return improve(job, kmeans.train(job), job.design.training.em_iterations)

@@ -1,0 +1,65 @@
+"""What every trainer is given, and the clusters that the VQ trainers end with."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fixedvq.design import Design
+from fixedvq.design.sections import MAX_DIMENSIONS, MAX_TRAINING_FRAMES
+from fixedvq.errors import InputError
+from fixedvq.kernels import clustering, gaussians
+from fixedvq.kernels.scoring import ScoringPlan
+from fixedvq.verifier.frontend import Frames
+from fixedvq.verifier.mixture import Mixture
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    design: Design
+    frames: Frames
+    components: int  # in each state
+    background: Mixture | None = None
+
+    def __post_init__(self) -> None:
+        count, dimensions = self.frames.values.shape
+        if not 0 < dimensions <= MAX_DIMENSIONS:
+            raise InputError(f"frames have {dimensions} dimensions; give 1 to {MAX_DIMENSIONS}")
+        if count > MAX_TRAINING_FRAMES:
+            raise InputError(f"{count:,} frames are over the limit of {MAX_TRAINING_FRAMES:,}; train on fewer")
+        if count < self.components:
+            raise InputError(f"{count} frames cannot train {self.components} components; give more speech or use fewer")
+        if not 0 < self.components <= self.plan.most_components or len(self.frames.positions) != count:
+            raise InputError(f"{self.components} components, or these frames' positions, do not fit the design")
+
+    @cached_property
+    def plan(self) -> ScoringPlan:
+        return ScoringPlan.of(self.design, self.frames.values.shape[1])
+
+
+class Clusters:
+    """The working memory of K-means: Q2.9 means, each frame's label, and the statistics of the last iteration."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.means: NDArray[np.int32] = np.zeros((job.components, job.plan.dimensions), np.int32)
+        self.labels: NDArray[np.uint16] = np.zeros(len(job.frames), np.uint16)
+        self.statistics: NDArray[np.int64] = np.zeros((job.components, 2 * job.plan.dimensions + 1), np.int64)
+
+    def improve(self, iterations: int) -> int:
+        """Run K-means from the present means, and return the iterations that it took."""
+        job, frames = self.job, self.job.frames
+        return clustering.kmeans(
+            job.plan, frames.values, len(frames), self.means, job.components, iterations, self.labels, self.statistics
+        )
+
+    def mixture(self) -> Mixture:
+        """Weights are the clusters' shares, and variances their spreads. It completes the statistics: call it once."""
+        job, mixture = self.job, Mixture.blank(self.job.plan, self.job.components)
+        if job.plan.layout != gaussians.CODEBOOK:
+            clustering.add_squares(job.plan, job.frames.values, len(job.frames), self.labels, self.statistics)
+        gaussians.fit_mixture(job.plan, self.statistics, job.components, 1, mixture.words)
+        return mixture

@@ -1,0 +1,106 @@
+"""The C on the four emulated cores."""
+
+import json
+
+import numpy as np
+import pytest
+from designs import random_design, straining_audio
+
+import fixedvq
+from firmware_model import measurement
+from firmware_model.cores import CORES, core_named
+from firmware_model.emulator import Machine
+from firmware_model.toolchain import cross_compile
+from fixedvq.audio.reading import read_audio
+from fixedvq.backgrounds.stand_in import synthetic_background, synthetic_speaker
+from fixedvq.verifier.decision import Verdict
+from fixedvq.workflows.device import models_for
+
+EXPORTED = {
+    "paper": {},
+    "lbg, compact": {"training.trainer": "lbg", "model.mean_bits": 7, "background.components": 16},
+    "em, pca": {"training.trainer": "em", "features.pca": 9, "training.components": 6, "training.em_iterations": 2},
+    "codebook": {"scoring.method": "codebook", "background.components": 10},
+    "viterbi": {"training.trainer": "segmental", "training.states": 4, "training.components": 8},
+}
+
+
+@pytest.mark.parametrize("design", ["lean", "accurate", *EXPORTED, 100, 101])
+def test_every_stage_and_the_trained_model_are_bit_exact(design, speech):
+    if isinstance(design, int):
+        chosen = random_design(design)
+    else:
+        chosen = fixedvq.load_design("paper" if design in EXPORTED else design, EXPORTED.get(design))
+    rate = chosen.frontend.sample_rate
+    talk = read_audio(speech / "speakers/19/227.flac", rate, start=4, end=6)
+    audio, speaker = (
+        np.concatenate([talk, straining_audio(rate)[2 * rate :]]),
+        synthetic_speaker(models_for([], chosen)[0]),
+    )
+    for core in CORES:
+        result = fixedvq.measure(core.name, model=speaker, audio=audio)
+        assert (core.name, result.mismatches) == (core.name, ())
+        assert result.scored_frames >= 10
+
+
+def test_a_difference_is_found_and_named(monkeypatch):
+    honest = measurement.sources_for_cores
+
+    def altered(speaker):
+        sources = honest(speaker)
+        return sources | {"fvq_config.h": sources["fvq_config.h"].replace("ROUNDING 1", "ROUNDING 0")}
+
+    monkeypatch.setattr(measurement, "sources_for_cores", altered)
+    result = fixedvq.measure("cortex-m4", "lean")
+    assert not result.bit_exact
+    assert "logs" in result.mismatches
+    assert "power" not in result.mismatches
+
+
+def test_measure_prints_its_contract(run):
+    done = run("measure", "--design", "lean", "--json")
+    result = json.loads(done.stdout)
+    assert (done.returncode, result["bit_exact"]) == (0, True)
+    each_frame = sum(result["instructions_per_frame"].values())
+    assert result["instructions_per_second"] == pytest.approx(each_frame * 16000 / 528)
+    assert 0 < result["stack_bytes"] < result["ram_bytes"] < result["enroll_ram_bytes"]
+    assert result["frontend_flash_bytes"] < result["flash_bytes"] < result["enroll_flash_bytes"]
+    assert "cortex-m0plus" in run("measure", "--core", "m7").stderr
+
+
+def test_an_unknown_design_is_measured_with_a_synthetic_model():
+    design = fixedvq.load_design("lean", {"features.cepstra": 8, "training.trainer": "onepass"})
+    result = fixedvq.measure("rv32imc", model=synthetic_background(design))
+    assert result.bit_exact
+    assert result.to_json()["enroll_ram_bytes"] is None
+
+
+def test_a_cortex_m0_enrols_stores_reloads_and_decides_as_python_does(speech):
+    owner, other = (read_audio(speech / "speakers" / each, 16000, end=30) for each in ("19/227.flac", "26/495.flac"))
+    takes = [owner[:160000], owner[160000:384000]]
+    speaker = fixedvq.enroll(takes, design="lean")
+    roots = [*measurement.VERIFY, *measurement.ENROLL]
+    image = cross_compile(measurement.sources_for_cores(speaker), core_named("cortex-m0plus"), keep=roots)
+
+    machine = Machine(image)
+    enroller = machine.allocate(8192)
+    machine.call("fvq_enroll_begin", enroller)
+    assert machine.call("fvq_enroll_finish", enroller).result == 0
+    for take in takes:
+        machine.call("fvq_enroll_push", enroller, machine.allocate(take.tobytes()), len(take))
+        machine.call("fvq_enroll_next_recording", enroller)
+    stored = machine.read(machine.call("fvq_enroll_finish", enroller).result % 2**32, speaker.words.nbytes)
+    assert stored == speaker.to_bytes()
+    assert machine.call("fvq_enroll_finish", enroller).result == 0
+
+    machine = Machine(image)  # after a power cycle
+    verifier, verdict = machine.allocate(2048), machine.allocate(16)
+    assert machine.call("fvq_init", verifier, machine.allocate(stored), len(stored)).result == 0
+    for test, decision in [(owner[-64000:], fixedvq.Decision.ACCEPT), (other[-64000:], fixedvq.Decision.REJECT)]:
+        machine.call("fvq_reset", verifier)
+        machine.call("fvq_push", verifier, machine.allocate(test.tobytes()), len(test))
+        machine.call("fvq_decide", verifier, verdict)
+        found = Verdict.of(np.frombuffer(machine.read(verdict, 16), "<i4").tolist())
+        expected = fixedvq.verify(fixedvq.Speaker.from_bytes(stored, speaker.background), test)
+        assert found.decision == expected.decision == decision
+        assert found.score == expected.score

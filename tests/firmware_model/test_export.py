@@ -1,0 +1,190 @@
+"""The exported C on the host, built as users build it."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from designs import random_design, straining_audio
+
+import fixedvq
+from firmware_model.tables import background_tables, design_entries, table_headers
+from fixedvq.audio.channels import non_speech
+from fixedvq.audio.reading import read_audio
+from fixedvq.backgrounds.stand_in import synthetic_background, synthetic_speaker
+from fixedvq.workflows.sources import open_background
+
+pytestmark = pytest.mark.skipif(not all(map(shutil.which, ["gcc", "g++", "make"])), reason="it needs GCC and make")
+
+STRICT = "-O2 -Werror -pedantic -Wshadow"
+SANITISED = "-O1 -g -Werror -fsanitize=address,undefined -fno-sanitize-recover=all"
+CLANG = shutil.which("clang") or f"{sys.executable} -m ziglang cc"
+RANDOM_DESIGNS = int(os.environ.get("FIXEDVQ_RANDOM_DESIGNS", "8"))
+
+
+def make(folder, *arguments):
+    return subprocess.run(["make", "-sC", folder, *arguments], capture_output=True, text=True)
+
+
+def passes_check(folder, *arguments):
+    made = make(folder, "check", *arguments)
+    assert made.returncode == 0, made.stdout + made.stderr
+    return int(re.search(r"ok: 0 of (\d+) values", made.stdout)[1]) > 1000
+
+
+@pytest.fixture(scope="module")
+def lean(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lean")
+    fixedvq.export(synthetic_speaker(open_background("lean")), folder)
+    return folder
+
+
+def test_a_program_reads_back_the_tables_that_python_holds(tmp_path):
+    verifier = open_background("paper").verifier
+    constants, tables = design_entries(verifier)
+    tables += background_tables(verifier)
+    for name, text in table_headers(verifier).items():
+        (tmp_path / name).write_text(text)
+    shown = [f"SHOW(FVQ_{each.name.upper()});" for each in constants] + [f"ALL(fvq_{each.name});" for each in tables]
+    (tmp_path / "main.c").write_text(
+        '#include <stdio.h>\n#include "fvq_tables.h"\n#include "fvq_background.h"\n'
+        '#define SHOW(x) printf("%ld\\n", (long)(x))\n'
+        "#define ALL(t) for (size_t i = 0; i < sizeof t / sizeof t[0]; i++) SHOW(t[i])\n"
+        "int main(void) {\n" + "\n".join(shown) + "\n}\n"
+    )
+    subprocess.run(["gcc", "-std=c99", "-Wall", "-Wextra", "-Werror", "main.c"], cwd=tmp_path, check=True)
+    held = [each.value for each in constants] + [int(word) for each in tables for word in each.values.ravel()]
+    assert list(map(int, subprocess.check_output([tmp_path / "a.out"]).split())) == held
+
+
+@pytest.mark.parametrize("design", ["paper", "lean", "accurate"])
+def test_real_speech_is_bit_exact_under_gcc_and_clang(design, speech, tmp_path):
+    audio = read_audio(speech / "speakers/19/227.flac", 16000, end=24)
+    fixedvq.export(fixedvq.enroll(audio, design=design), tmp_path, audio=audio[:96000])
+    assert passes_check(tmp_path, "CC=gcc", f"CFLAGS={STRICT}")
+    assert passes_check(tmp_path, f"CC={CLANG}", f"CFLAGS={STRICT}")
+
+
+@pytest.mark.parametrize("seed", ["paper", "lean", "accurate", *range(RANDOM_DESIGNS)])
+def test_nothing_overflows_or_differs_on_extreme_signals(seed, tmp_path):
+    background = open_background(seed) if isinstance(seed, str) else synthetic_background(random_design(seed))
+    audio = straining_audio(background.design.frontend.sample_rate, 0 if isinstance(seed, str) else seed)
+    fixedvq.export(background, tmp_path, audio=audio)
+    assert passes_check(tmp_path, "CC=gcc", f"CFLAGS={SANITISED}")
+
+
+@pytest.mark.parametrize("file", ["fvq_tables.h", "fvq_background.h", "fvq_models.h"])
+def test_check_fails_when_one_table_entry_changes(file, lean, tmp_path):
+    shutil.copytree(lean, tmp_path, dirs_exist_ok=True)
+    text = (tmp_path / file).read_text()
+    last_entries = list(re.finditer(r"(\d+),\n};", text))
+    assert last_entries
+    for entry in last_entries:
+        (tmp_path / file).write_text(text[: entry.start(1)] + str(int(entry[1]) ^ 1) + text[entry.end(1) :])
+        assert "FAILED" in make(tmp_path, "check", "CFLAGS=-O0").stdout
+
+
+def test_check_fails_when_a_kernel_changes(lean, tmp_path):
+    shutil.copytree(lean, tmp_path, dirs_exist_ok=True)
+    kernels = tmp_path / "fvq_kernels.h"
+    kernels.write_text(kernels.read_text().replace("plus_re + sum_re", "plus_re + sum_re + 16", 1))
+    assert "power[" in make(tmp_path, "check", "CFLAGS=-O0").stdout
+
+
+def test_the_library_needs_no_libc_and_has_no_mutable_globals(lean, tmp_path):
+    flags = ["-O2", "-ffreestanding", "-fno-stack-protector", "-fno-pic"]
+    subprocess.run(["gcc", *flags, "-c", lean / "fvq.c"], cwd=tmp_path, check=True)
+    symbols = [
+        line.split()[-2:] for line in subprocess.check_output(["nm", tmp_path / "fvq.o"], text=True).splitlines()
+    ]
+    assert {kind for kind, _ in symbols} == {"T", "t", "r"}
+    assert all(name.startswith("fvq_") for kind, name in symbols if kind == "T")
+
+
+def test_two_exports_link_into_one_cpp_program(tmp_path):
+    for prefix, design in [("door", "lean"), ("safe_box", "paper")]:
+        fixedvq.export(synthetic_speaker(open_background(design)), tmp_path, prefix=prefix)
+    (tmp_path / "main.cpp").write_text(
+        '#include "door_models.h"\n#include "safe_box_models.h"\n'
+        "int main() { static door_verifier a; static safe_box_verifier b;\n"
+        "return door_init(&a, door_speakers[0].model, DOOR_MODEL_BYTES) != DOOR_OK\n"
+        "|| safe_box_init(&b, door_speakers[0].model, SAFE_BOX_MODEL_BYTES) != SAFE_BOX_OTHER_BACKGROUND\n"
+        "|| safe_box_decide(&b, nullptr) != SAFE_BOX_TOO_LITTLE_SPEECH; }\n"
+    )
+    subprocess.run(["gcc", "-c", "door.c", "safe_box.c"], cwd=tmp_path, check=True)
+    subprocess.run(["g++", "-Wall", "-Wextra", "-Werror", "main.cpp", "door.o", "safe_box.o"], cwd=tmp_path, check=True)
+    assert subprocess.run([tmp_path / "a.out"]).returncode == 0
+
+
+@pytest.mark.skipif(not shutil.which("cmake"), reason="CMake is not installed")
+def test_cmake_builds_and_tests(lean, tmp_path):
+    for command in (["cmake", lean], ["cmake", "--build", "."]):
+        subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    assert "100% tests passed" in subprocess.check_output(["ctest"], cwd=tmp_path, text=True)
+
+
+def test_names_stay_text_and_never_collide(tmp_path):
+    names = [
+        "a*/b",
+        "9 lives",
+        "=1+1",
+        "<b>",
+        "Zoë",
+        "Zoe",
+        "zoe 2",
+        '"; int x; //',
+        "??/",
+        "{{ stamp }} fvq",
+        "李",
+        "",
+    ]
+    speaker = synthetic_speaker(open_background("lean"))
+    fixedvq.export([fixedvq.Speaker(name, speaker.background, speaker.words) for name in names], tmp_path)
+    assert make(tmp_path, "CFLAGS=-Werror").returncode == 0
+    printed = subprocess.run([tmp_path / "example"], input=b"", capture_output=True).stdout.decode()
+    assert [line.rsplit(": too little", 1)[0] for line in printed.splitlines()] == names
+    assert len(list(tmp_path.glob("hex/speaker_*.hex"))) == len(names)
+
+
+def test_the_same_input_gives_the_same_stamped_private_files(lean, tmp_path):
+    speaker = synthetic_speaker(open_background("lean"))
+    for path in fixedvq.export(speaker, tmp_path):
+        assert path.read_bytes() == (lean / path.relative_to(tmp_path)).read_bytes()
+        assert (
+            f"fixedvq {fixedvq.__version__} from design {speaker.background.design.fingerprint()}" in path.read_text()
+        )
+        assert path.stat().st_mode & 0o077 == 0
+    assert fixedvq.load_design(tmp_path / "design.toml") == speaker.background.design
+
+
+def test_trace_writes_each_stage_as_csv_and_hex(run, speech, tmp_path):
+    audio = speech / "background/103.flac"
+    assert run("trace", audio, "--out", tmp_path).returncode == 0
+    cepstra = np.loadtxt(tmp_path / "cepstra.csv", int, delimiter=",")
+    assert np.array_equal(cepstra / 256, fixedvq.features(audio).values)
+    words = [int(line, 16) for line in (tmp_path / "cepstra.hex").read_text().splitlines() if not line.startswith("//")]
+    assert np.array_equal(np.array(words, np.uint16).view(np.int16), cepstra.ravel())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [(["--prefix", "9 x"], "--prefix"), (["--false-accept-rate", "5"], "false-accept"), (["none.fvq"], "none.fvq")],
+)
+def test_a_bad_export_leaves_nothing(arguments, cause, run, tmp_path):
+    done = run("export", "--out", tmp_path / "out", *arguments)
+    assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
+    assert cause in done.stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_speakers_of_two_backgrounds_are_refused(tmp_path):
+    with pytest.raises(fixedvq.InputError, match="another background"):
+        fixedvq.export([synthetic_speaker(open_background(each)) for each in ("lean", "paper")], tmp_path)
+
+
+def test_vectors_of_noise_that_fills_the_enrolment_buffer_still_pass(tmp_path):
+    fixedvq.export([], tmp_path, audio=non_speech("white", 25, 16000, 1, bursts=True), enrolment_seconds=8)
+    assert passes_check(tmp_path, "CFLAGS=-O1")
