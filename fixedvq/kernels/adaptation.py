@@ -1,6 +1,7 @@
 """MAP adaptation of the background's means and variances, in one pass that keeps no frames.
 
-Each frame goes whole to its best component. Sums are 32 bits, which holds MOST_ADAPTED_FRAMES.
+Each frame is assigned to the background's likeliest component. A component's tallies are 32-bit words: its count of
+frames n, then sum(x) for each dimension (Q5), then sum(x^2) for each dimension (Q10).
 """
 
 from __future__ import annotations
@@ -12,9 +13,9 @@ from fixedvq.compiler.language import In, Index, Out, i8, i32, i64, kernel, u16
 from fixedvq.design import Design
 from fixedvq.kernels.gaussians import (
     UNIT_VARIANCE,
-    coefficients,
     finish_component,
     mean_q9_of,
+    precision_of,
     put_term,
     scatter_q18,
     shape_cost,
@@ -23,13 +24,13 @@ from fixedvq.kernels.gaussians import (
 from fixedvq.kernels.primitives import divide
 from fixedvq.kernels.scoring import ScoringPlan
 
-MOST_ADAPTED_FRAMES = 2**17 - 1
+MOST_ADAPTED_FRAMES = 2**17 - 1  # x^2 is at most 2^14, so this many fit a tally
 
 
 @dataclass(frozen=True, eq=False)
 class AdaptationPlan(ScoringPlan):
-    mean_relevance: Index
-    variance_relevance: Index
+    mean_relevance: Index  # frames that the background's mean is worth
+    variance_relevance: Index  # frames that the background's variance is worth
 
     @staticmethod
     @lru_cache
@@ -43,6 +44,7 @@ class AdaptationPlan(ScoringPlan):
 
 @kernel("accumulate")
 def tally_frame(d: AdaptationPlan, frame: In[i8], best: Index, tallies: Out[i32]) -> None:
+    """Add a Q2.5 frame to the tallies of component `best`."""
     sums = tallies[best * (2 * d.dimensions + 1) :]
     sums[0] += 1
     for i in range(d.dimensions):
@@ -58,15 +60,21 @@ def tally_frames(d: AdaptationPlan, frames: In[i8], count: Index, picks: In[u16]
 
 @kernel("model")
 def adapt(d: AdaptationPlan, background: In[i32], tallies: In[i32], model: Out[i32]) -> None:
-    """Write the speaker's mixture. It may overwrite the tallies, if it starts one group before them."""
+    """Write the speaker's mixture, with the background's weights. With relevances r and s:
+
+        mean     = (sum(x) + r * background's mean) / (n + r)                       Q2.9
+        variance = (sum((x - mean)^2) + s * background's variance) / (n + s)        Q18
+
+    `model` may overlap `tallies`, if it starts at least one group before them.
+    """
     for m in range(d.background_components):
         start, member = (m >> 2) * d.group_words, m & 3
         prior, group, sums = background[start:], model[start:], tallies[m * (2 * d.dimensions + 1) :]
         start_component(d, group, member)
         for i in range(d.dimensions):
-            prior_variance = divide(8 * UNIT_VARIANCE, coefficients(d, prior, 0, member, i) & 255)
-            pulled = (i64(sums[1 + i]) << 4) + d.mean_relevance * mean_q9_of(d, prior, member, i)
-            mean_q9 = divide(pulled, sums[0] + d.mean_relevance)
+            prior_variance = divide(8 * UNIT_VARIANCE, precision_of(d, prior, member, i))
+            total_q9 = (i64(sums[1 + i]) << 4) + d.mean_relevance * mean_q9_of(d, prior, member, i)
+            mean_q9 = divide(total_q9, sums[0] + d.mean_relevance)
             scatter = scatter_q18(sums[0], sums[1 + i], sums[1 + d.dimensions + i], mean_q9)
             variance_q18 = divide(scatter + i64(prior_variance) * d.variance_relevance, sums[0] + d.variance_relevance)
             put_term(d, group, member, i, mean_q9, variance_q18)

@@ -1,4 +1,7 @@
-"""From cepstra to features: deltas, the background's scaling, the running mean, and narrowing to 8 bits or fewer."""
+"""Features: from cepstra (Q7.8 nats) to the vectors that models see (Q2.5 standard deviations).
+
+The steps are deltas, scaling by the background's mean and deviation, removal of a running mean, and narrowing.
+"""
 
 from __future__ import annotations
 
@@ -11,20 +14,20 @@ from fixedvq.design.formats import FEATURE, Overflow, Rounding
 from fixedvq.kernels.elementary import square_root
 from fixedvq.kernels.primitives import NEAREST, divide, maximum, rescale, saturate, wrap
 
-DELTA_HISTORY = 4  # frames
-GAIN_FRACTION = 10  # a centred cepstrum times its gain is Q9 standard deviations, with this many bits more
-LEAST_DEVIATION = 17  # in steps of a cepstrum: it keeps the gain within 16 bits
+DELTA_HISTORY = 4  # past frames that a delta needs
+GAIN_FRACTION = 10  # (cepstrum - centre) * gain, shifted by this, is in Q9 standard deviations
+LEAST_DEVIATION = 17  # Q7.8 nats; a smaller deviation would need a gain of over 16 bits
 
 
 @dataclass(frozen=True, eq=False)
 class FeaturePlan(Plan):
-    statics: Index
-    dimensions: Index
+    statics: Index  # cepstra, without their deltas
+    dimensions: Index  # of a feature vector
     deltas: Index
     mean_eighths: Index  # share of the running mean that is subtracted
-    running_shift: Index
+    running_shift: Index  # log2 of the running mean's time constant in frames
     feature_bits: Index
-    feature_dropped: Index
+    feature_dropped: Index  # low bits of a feature's byte that stay zero
     feature_rounding: Index
     feature_wraps: Index
 
@@ -47,7 +50,10 @@ class FeaturePlan(Plan):
 
 @kernel("deltas")
 def append_deltas(d: FeaturePlan, history: Out[i16], first: Index, vector: Out[i16]) -> None:
-    """Replace the cepstra at the start of `vector` by those of two frames ago, and put their slopes after them."""
+    """Turn the cepstra c[t] in `vector` into c[t-2], followed by their deltas. All are Q7.8.
+
+    delta = (2 (c[t] - c[t-4]) + c[t-1] - c[t-3]) / 4, to the nearest, saturated. The first frame fills the history.
+    """
     for i in range(d.statics):
         past, now = history[DELTA_HISTORY * i :], vector[i]
         if first:
@@ -67,11 +73,13 @@ def append_deltas_to_frames(d: FeaturePlan, history: Out[i16], frames: Index, ve
 
 @kernel(inline=True)
 def standardised_q9(d: FeaturePlan, scaling: In[i16], vector: In[i16], i: Index) -> i32:
+    """Return z = (c - centre) * gain in Q9 standard deviations, floored. It needs up to 22 bits."""
     return ((vector[i] - scaling[2 * i]) * scaling[2 * i + 1]) >> GAIN_FRACTION
 
 
 @kernel(inline=True)
 def narrowed(d: FeaturePlan, z_q9: i32) -> i32:
+    """Return z as a Q2.5 feature, which spans 4 standard deviations each way, with feature_bits significant bits."""
     rounded = rescale(z_q9, 4 + d.feature_dropped, d.feature_rounding)
     if d.feature_wraps:
         return signal("features", wrap(rounded, d.feature_bits)) << d.feature_dropped
@@ -80,7 +88,10 @@ def narrowed(d: FeaturePlan, z_q9: i32) -> i32:
 
 @kernel("scaling")
 def normalise(d: FeaturePlan, scaling: In[i16], running_q17: Out[i32], vector: In[i16], features: Out[i8]) -> None:
-    """Turn a frame of speech into Q2.5 features. `scaling` holds a centre and a gain for each dimension."""
+    """Turn a frame of speech into Q2.5 features. `scaling` holds a centre and a gain for each dimension.
+
+    For cepstra, the running mean r += (z - r) / 2^running_shift, in Q17, and then z -= r * mean_eighths / 8.
+    """
     for i in unrolled_by(4, d.statics):
         z_q9 = standardised_q9(d, scaling, vector, i)
         if d.mean_eighths:
@@ -101,7 +112,7 @@ def normalise_frames(
 
 @kernel("learn scaling")
 def learn_scaling(d: FeaturePlan, vectors: In[i16], frames: Index, scaling: Out[i16]) -> None:
-    """Find each dimension's centre, and the gain that makes its standard deviation one."""
+    """Write each dimension's centre, its mean in Q7.8, and its gain, 2^19 / its standard deviation in Q7.8."""
     for i in range(d.dimensions):
         total: i64 = 0
         squares: i64 = 0
@@ -110,6 +121,7 @@ def learn_scaling(d: FeaturePlan, vectors: In[i16], frames: Index, scaling: Out[
             total += value
             squares += value * value
         centre = divide(total, frames)
-        spread = squares - centre * (2 * total - i64(centre) * frames)
+        scatter = squares - centre * (2 * total - i64(centre) * frames)  # the sum of (value - centre)^2
+        deviation = maximum(square_root(scatter // frames), LEAST_DEVIATION)
         scaling[2 * i] = centre
-        scaling[2 * i + 1] = divide(1 << (9 + GAIN_FRACTION), maximum(square_root(spread // frames), LEAST_DEVIATION))
+        scaling[2 * i + 1] = divide(1 << (9 + GAIN_FRACTION), deviation)

@@ -1,8 +1,14 @@
-"""A mixture as the scorer reads it, and how means and variances are put into that form.
+"""Stored mixtures: the form that the scorer reads, and how means and variances are put into it.
 
-A component's cost, minus its weighted log-likelihood, is c + sum(a x^2 + b x) in Q14 nats, leaving out the
-(D / 2) ln(2 pi) that all share. Components lie in groups of four, so that one load of x serves four of them.
-A group is its four c and then, for each dimension, the words of its layout:
+The cost of a Q2.5 frame x under a Gaussian is -ln(weight * likelihood), without the (D / 2) ln(2 pi) that all share:
+
+    cost = c + sum(a x^2 + b x)                         Q14 nats
+    a    = 1 / variance                                 UQ5.3, from 1 to 255 (so a / 2 is Q4)
+    b    = -a * mean                                    Q9, such that a x + b fits 16 bits
+    c    = -ln(weight) + sum(a mean^2 - ln(a)) / 2      Q14, under 2^28
+
+Components are stored in groups of four members, so that one load of x serves all four. A group holds its four c and
+then, for each dimension, the words of its layout. Member 0 has the first word, or the lowest byte.
 
     WIDE       four words, each b 2^16 + a
     COMPACT    a word of four Q2.5 means, then a word of four a; b follows from them
@@ -18,24 +24,36 @@ from fixedvq.compiler.language import In, Index, Out, i32, i64, kernel, signal
 from fixedvq.design import Design
 from fixedvq.design.formats import FEATURE, MEAN, PRECISION, Q
 from fixedvq.kernels.elementary import ExpPlan, log2_q15, nats_q14
-from fixedvq.kernels.primitives import NEAREST, clamp, divide, magnitude, maximum, rescale, saturate, wrap, wrapping_mac
+from fixedvq.kernels.primitives import (
+    NEAREST,
+    absolute,
+    byte_of,
+    clamp,
+    divide,
+    magnitude,
+    maximum,
+    rescale,
+    saturate,
+    with_byte,
+    wrap,
+)
 
-GROUP = 4
-WIDE, COMPACT, CODEBOOK = 4, 2, 1  # a layout is named by its words for each dimension of a group
-UNIT_VARIANCE = 1 << 18
-PRECISION_LIMIT = 8 * 32766  # over a (|mean_q9| + 1024), a x + b would not fit 16 bits
+GROUP = 4  # components
+WIDE, COMPACT, CODEBOOK = 4, 2, 1  # a layout's value is its words for each dimension of a group
+UNIT_VARIANCE = 1 << 18  # Q18; features are scaled so that the background has this variance
+PRECISION_LIMIT = 8 * 32766  # a x + b fits 16 bits if a (|mean_q9| + 1024) is at most this
 
 
 @dataclass(frozen=True, eq=False)
 class MixturePlan(ExpPlan):
-    dimensions: Index
-    most_components: Index
-    unrolls: Index
-    layout: Index
-    group_words: Index
+    dimensions: Index  # of a feature vector
+    most_components: Index  # of the background or a speaker
+    unrolls: Index  # the design spends flash on unrolled loops
+    layout: Index  # WIDE, COMPACT or CODEBOOK
+    group_words: Index  # in a group of four components
     mean_bits: Index
-    mean_dropped: Index
-    precision_dropped: Index
+    mean_dropped: Index  # low bits of a Q2.9 mean that stay zero
+    precision_dropped: Index  # low bits of a UQ5.3 precision that stay zero
     variance_floor: Index  # Q18
 
     @staticmethod
@@ -59,13 +77,8 @@ class MixturePlan(ExpPlan):
         )
 
     def words(self, components: int) -> int:
-        """The length of a mixture."""
+        """Return the length of a mixture, whose last group is padded with zeros."""
         return -(-components // GROUP) * self.group_words
-
-
-@kernel(counts_as=("logic",), inline=True)
-def byte_of(word: i32, member: Index) -> i32:
-    return (word >> (8 * member)) & 255
 
 
 @kernel(inline=True)
@@ -74,11 +87,19 @@ def coefficients(d: MixturePlan, model: In[i32], start: Index, member: Index, i:
     word = start + GROUP + d.layout * i
     if d.layout == WIDE:
         return model[word + member]
-    return byte_of(model[word + 1], member) * (1 - (wrap(byte_of(model[word], member), 8) << 17))
+    mean_q5 = wrap(byte_of(model[word], member), 8)
+    return byte_of(model[word + 1], member) * (1 - (mean_q5 << 17))  # b = -2 a mean_q5
+
+
+@kernel(inline=True)
+def precision_of(d: MixturePlan, group: In[i32], member: Index, i: Index) -> i32:
+    """Return a, UQ5.3. A codebook has none."""
+    return coefficients(d, group, 0, member, i) & 255
 
 
 @kernel()
 def mean_q9_of(d: MixturePlan, group: In[i32], member: Index, i: Index) -> i32:
+    """Return the mean that is stored, -b / a, in Q2.9."""
     if d.layout == CODEBOOK:
         return wrap(byte_of(group[GROUP + i], member), 8) << 4
     word = coefficients(d, group, 0, member, i)
@@ -87,7 +108,7 @@ def mean_q9_of(d: MixturePlan, group: In[i32], member: Index, i: Index) -> i32:
 
 @kernel()
 def shape_cost(d: MixturePlan, group: In[i32], member: Index) -> i32:
-    """Return the part of c that is not the weight: the sum of a mean^2 - ln(a) / 2."""
+    """Return c without the weight's part: sum(b^2 / a - ln(a)) / 2, in Q14 nats."""
     total: i32 = 0
     for i in range(d.dimensions):
         word = coefficients(d, group, 0, member, i)
@@ -98,23 +119,24 @@ def shape_cost(d: MixturePlan, group: In[i32], member: Index) -> i32:
 
 @kernel()
 def put_term(d: MixturePlan, group: Out[i32], member: Index, i: Index, exact_mean_q9: i32, variance_q18: i32) -> None:
-    """Narrow one mean and variance into a group that started as zeros."""
+    """Round one dimension's mean and variance to the design's word lengths, and store them in a started group."""
     mean_q9 = signal("means", saturate(rescale(exact_mean_q9, d.mean_dropped, NEAREST), d.mean_bits)) << d.mean_dropped
     words = group[GROUP + d.layout * i :]
     if d.layout != WIDE:
-        words[0] = wrapping_mac(words[0], (mean_q9 >> 4) & 255, 1 << (8 * member))
+        words[0] = with_byte(words[0], member, (mean_q9 >> 4) & 255)
     if d.layout != CODEBOOK:
-        limit = PRECISION_LIMIT // (maximum(mean_q9, -mean_q9) + 1024) >> d.precision_dropped
+        limit = PRECISION_LIMIT // (absolute(mean_q9) + 1024) >> d.precision_dropped
         steps = divide((8 * UNIT_VARIANCE) >> d.precision_dropped, maximum(variance_q18, d.variance_floor))
         a = signal("precisions", clamp(steps, 1, limit)) << d.precision_dropped
         if d.layout == WIDE:
             words[member] = (rescale(-a * mean_q9, 3, NEAREST) << 16) + a
         else:
-            words[1] = wrapping_mac(words[1], a, 1 << (8 * member))
+            words[1] = with_byte(words[1], member, a)
 
 
 @kernel()
 def start_component(d: MixturePlan, group: Out[i32], member: Index) -> None:
+    """Clear a group before its first member is written."""
     if member == 0:
         for i in range(d.group_words):
             group[i] = 0
@@ -122,27 +144,28 @@ def start_component(d: MixturePlan, group: Out[i32], member: Index) -> None:
 
 @kernel()
 def finish_component(d: MixturePlan, group: Out[i32], member: Index, weight_cost: i32) -> None:
+    """Store c, given -ln(weight) in Q14 nats, once every dimension has been put."""
     if d.layout != CODEBOOK:
         group[member] = weight_cost + shape_cost(d, group, member)
 
 
 @kernel(inline=True)
 def scatter_q18(weight: i32, total: i64, squares: i64, mean_q9: i32) -> i64:
-    """Return the summed squared distance from a mean of Q5 values with this weight, total and sum of squares."""
+    """Return sum((x - mean)^2) in Q18, given the count, sum(x) and sum(x^2) of Q5 values."""
     return (squares << 8) - mean_q9 * ((total << 5) - i64(mean_q9) * weight)
 
 
 @kernel("model")
 def fit_mixture(d: MixturePlan, statistics: In[i64], components: Index, one_frame: i32, model: Out[i32]) -> None:
-    """Make a mixture of each component's weight, sums and sums of squares, in which a frame weighs `one_frame`.
+    """Make a mixture from each component's n, sum(x) and sum(x^2), in which one frame adds `one_frame` to n.
 
-    A component with under two frames has no spread to measure, so it takes the background's variance; an empty one
-    also takes the background's mean, and the least weight.
+    weight = n / sum(n), mean = sum(x) / n, and variance = sum((x - mean)^2) / n. A component with under two frames
+    takes the background's variance. An empty one also takes the background's mean, and counts as n = 1.
     """
     stride = 2 * d.dimensions + 1
-    everything: i32 = 0
+    total_weight: i32 = 0
     for m in range(components):
-        everything += maximum(i32(statistics[m * stride]), 1)
+        total_weight += maximum(i32(statistics[m * stride]), 1)
     for m in range(components):
         sums, group, member = statistics[m * stride :], model[(m >> 2) * d.group_words :], m & 3
         weight = maximum(i32(sums[0]), 1)
@@ -151,7 +174,7 @@ def fit_mixture(d: MixturePlan, statistics: In[i64], components: Index, one_fram
             mean_q9 = divide(sums[1 + i] << 4, weight)
             variance_q18 = divide(scatter_q18(weight, sums[1 + i], sums[1 + d.dimensions + i], mean_q9), weight)
             put_term(d, group, member, i, mean_q9, variance_q18 if weight >= one_frame << 1 else UNIT_VARIANCE)
-        finish_component(d, group, member, nats_q14(log2_q15(d, everything) - log2_q15(d, weight)))
+        finish_component(d, group, member, nats_q14(log2_q15(d, total_weight) - log2_q15(d, weight)))
 
 
 @kernel("model")
@@ -171,6 +194,7 @@ def pack_mixture(
 def unpack_mixture(
     d: MixturePlan, model: In[i32], components: Index, weight_costs: Out[i32], means_q9: Out[i32], precisions: Out[i32]
 ) -> None:
+    """Read a mixture's parameters back: -ln(weight) in Q14 nats, Q2.9 means and UQ5.3 precisions."""
     for m in range(components):
         group, member = model[(m >> 2) * d.group_words :], m & 3
         if d.layout != CODEBOOK:
@@ -178,12 +202,12 @@ def unpack_mixture(
         for i in range(d.dimensions):
             means_q9[m * d.dimensions + i] = mean_q9_of(d, group, member, i)
             if d.layout != CODEBOOK:
-                precisions[m * d.dimensions + i] = coefficients(d, group, 0, member, i) & 255
+                precisions[m * d.dimensions + i] = precision_of(d, group, member, i)
 
 
 @kernel("model")
 def is_safe_to_score(d: MixturePlan, model: In[i32], components: Index) -> bool:
-    """Check a mixture from outside for the ranges that the scorer's bounds rest on."""
+    """Return whether a mixture's a, b and c are within the ranges that keep the scorer from overflowing."""
     for m in range(components):
         group, member = model[(m >> 2) * d.group_words :], m & 3
         if magnitude(group[member]) >= (1 if d.layout == CODEBOOK else 1 << 28):
@@ -194,6 +218,6 @@ def is_safe_to_score(d: MixturePlan, model: In[i32], components: Index) -> bool:
             b *= a
             if d.layout == WIDE:
                 a, b = words[member] & 65535, words[member] >> 16
-            if a == 0 or (a << 7) + maximum(b, -b) > 32767 or maximum(b, -b) > (a << 8) + 1:
+            if a == 0 or (a << 7) + absolute(b) > 32767 or absolute(b) > (a << 8) + 1:
                 return False
     return True

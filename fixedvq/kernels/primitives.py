@@ -34,6 +34,11 @@ def wrap(x: i32, bits: Index) -> i32:
     return ((x & ((1 << bits) - 1)) ^ (1 << (bits - 1))) - (1 << (bits - 1))
 
 
+@kernel(counts_as=("add", "compare"), inline=True)
+def absolute(x: i32) -> i32:
+    return -x if x < 0 else x
+
+
 @kernel(counts_as=("logic",), inline=True)
 def magnitude(x: i32) -> i32:
     """Return |x|, less one if x is negative: a step cheaper than the exact value, and it cannot overflow."""
@@ -44,6 +49,18 @@ def magnitude(x: i32) -> i32:
 def rescale(x: i32, shift: Index, rounding: Index) -> i32:
     """Drop `shift` bits. Rounding 0 is toward minus infinity; 1 is to the nearest, ties up."""
     return (x + ((rounding << shift) >> 1)) >> shift
+
+
+@kernel(counts_as=("logic",), inline=True)
+def byte_of(word: i32, place: Index) -> i32:
+    """Return one byte of a word, unsigned. Place 0 is the lowest."""
+    return (word >> (8 * place)) & 255
+
+
+@kernel(counts_as=("shift", "logic"), inline=True)
+def with_byte(word: i32, place: Index, byte: i32) -> i32:
+    """Return a word with an unsigned byte put in a place that was zero."""
+    return wrapping_mac(word, byte, 1 << (8 * place))
 
 
 @kernel(counts_as=(), inline=True)

@@ -1,7 +1,8 @@
-"""The cost of a frame under a mixture, and the log-likelihood ratio of a speaker against the background.
+"""Scoring: the cost of a frame under a mixture, and the log-likelihood ratio of a speaker against the background.
 
-Costs are Q14 nats. With at most 64 dimensions, 16-bit a x + b and c within 2^28, they stay within 2^29.
-A key is a cost rounded to 1/32 nat with its component's number in the low bits, so one minimum finds both.
+A cost is a negative log-likelihood in Q14 nats. With at most 64 dimensions, a x + b within 16 bits and c within 2^28,
+it stays within 2^29. A key is a component's cost, rounded to the nearest 1/32 nat, with the component's number in its
+low 9 bits. The least key therefore gives both the least cost and the component that has it.
 """
 
 from __future__ import annotations
@@ -28,9 +29,10 @@ from fixedvq.compiler.language import (
 from fixedvq.design import Design
 from fixedvq.design.formats import RATIO
 from fixedvq.kernels.elementary import exp_negative_q15, log2_q15, nats_q14
-from fixedvq.kernels.gaussians import CODEBOOK, GROUP, WIDE, MixturePlan, byte_of, coefficients
+from fixedvq.kernels.gaussians import CODEBOOK, GROUP, WIDE, MixturePlan, coefficients
 from fixedvq.kernels.primitives import (
     NEAREST,
+    byte_of,
     clamp,
     in_turn,
     minimum,
@@ -42,18 +44,18 @@ from fixedvq.kernels.primitives import (
 )
 
 IMPOSSIBLE = 1 << 30  # more than any cost
-KEY_STEP = 512
+KEY_STEP = 512  # 1/32 nat in Q14
 
 
 @dataclass(frozen=True, eq=False)
 class ScoringPlan(MixturePlan):
     background_components: Index
     speaker_components: Index
-    best_few: Index  # 0: every component is summed
-    pick_count: Index
-    shares_picks: Index  # the speaker's components are the background's, adapted
-    lowest_ratio: Index  # Q8
-    highest_ratio: Index
+    best_few: Index  # likeliest components that are summed; 0 sums them all
+    pick_count: Index  # likeliest components whose numbers are reported
+    shares_picks: Index  # an adapted speaker is scored only on the background's likeliest components
+    lowest_ratio: Index  # Q7.8 nats
+    highest_ratio: Index  # Q7.8 nats
 
     @staticmethod
     @lru_cache
@@ -74,6 +76,7 @@ class ScoringPlan(MixturePlan):
 
 @kernel("gaussians", inline=True)
 def prepare_terms(d: MixturePlan, features: In[i8], terms: Out[i32]) -> None:
+    """Put a frame's Q2.5 features in the form that every component's cost is computed from."""
     for i in unrolled_by(4, d.dimensions):
         if d.layout == CODEBOOK:
             terms[i] = features[i]
@@ -82,8 +85,8 @@ def prepare_terms(d: MixturePlan, features: In[i8], terms: Out[i32]) -> None:
 
 
 @kernel(counts_as=(), inline=True)
-def head_start(d: MixturePlan, terms: In[i32]) -> i32:
-    """Return what to add to every c: the half that rounds a cost, and whatever `quadratic` leaves out."""
+def cost_bias(d: MixturePlan, terms: In[i32]) -> i32:
+    """Return what is added to every c: half a key's step, to round to the nearest, and what `quadratic` leaves out."""
     total: i32 = KEY_STEP >> 1
     for i in unrolled_by(64, d.dimensions):
         total += quadratic_shortfall(terms[i])
@@ -97,11 +100,13 @@ def cost_of(key: i32) -> i32:
 
 @kernel(counts_as=("logic",), inline=True)
 def key_of(cost: i32, m: Index) -> i32:
+    """Return component m's key, given its cost with the bias added."""
     return cost_of(cost) + m
 
 
 @kernel("gaussians")
-def component_key(d: MixturePlan, terms: In[i32], model: In[i32], m: Index, head: i32) -> i32:
+def component_key(d: MixturePlan, terms: In[i32], model: In[i32], m: Index, bias: i32) -> i32:
+    """Return the key of c + sum(a x^2 + b x). A codebook's cost is sum((x - mean)^2) / 2."""
     start, member = (m >> 2) * d.group_words, m & 3
     cost: i32 = 0
     if d.layout == CODEBOOK:
@@ -109,7 +114,7 @@ def component_key(d: MixturePlan, terms: In[i32], model: In[i32], m: Index, head
             gap = terms[i] - wrap(byte_of(model[start + GROUP + i], member), 8)
             cost += gap * gap
         return key_of((cost << 3) + (KEY_STEP >> 1), m)
-    cost = model[start + member] + head
+    cost = model[start + member] + bias
     for i in range(d.dimensions):
         cost = quadratic(cost, coefficients(d, model, start, member, i), terms[i])
     return key_of(cost, m)
@@ -127,12 +132,12 @@ def keep_key(keys: Out[i32], m: Index, cost: i32, least: i32) -> i32:
 def component_keys(d: MixturePlan, terms: In[i32], model: In[i32], components: Index, keys: Out[i32]) -> i32:
     """Write every component's key, and return the least."""
     least: i32 = IMPOSSIBLE
-    head = head_start(d, terms)
+    bias = cost_bias(d, terms)
     grouped = (components >> 2) << 2 if d.layout == WIDE else 0
     if d.layout == WIDE:
         for m in range(0, grouped, GROUP):
             group = model[(m >> 2) * d.group_words :]
-            cost_0, cost_1, cost_2, cost_3 = group[0] + head, group[1] + head, group[2] + head, group[3] + head
+            cost_0, cost_1, cost_2, cost_3 = group[0] + bias, group[1] + bias, group[2] + bias, group[3] + bias
             words = group
             for i in unrolled_by(64, d.dimensions):
                 words, term = words[WIDE:], terms[i]
@@ -147,15 +152,15 @@ def component_keys(d: MixturePlan, terms: In[i32], model: In[i32], components: I
             least = keep_key(keys, m + 2, cost_2, least)
             least = keep_key(keys, m + 3, cost_3, least)
     for m in range(grouped, components):
-        keys[m] = component_key(d, terms, model, m, head)
+        keys[m] = component_key(d, terms, model, m, bias)
         least = minimum(least, keys[m])
     return least
 
 
 @kernel("log-sum-exp")
 def combined_cost(d: MixturePlan, keys: In[i32], count: Index, least: i32) -> i32:
-    """Return -ln(sum of exp(-cost)), given the least key."""
-    # This rounds each gap to the table's step, and the numbers in the keys are too small to change it.
+    """Return -ln(sum(exp(-cost))) = least - ln(sum(exp(least - cost))) in Q14 nats. The sum is Q15, and at least 1."""
+    # Half a table step rounds each difference to the nearest. The numbers in the keys are too small to change that.
     base = cost_of(least) - cost_of(1 << (d.exp_shift - 1))
     total_q15: i32 = 0
     for m in unrolled_by(2, count):
@@ -165,6 +170,7 @@ def combined_cost(d: MixturePlan, keys: In[i32], count: Index, least: i32) -> i3
 
 @kernel("best")
 def next_key(keys: In[i32], count: Index, after: i32) -> i32:
+    """Return the least key above `after`. No two keys are equal."""
     least: i32 = IMPOSSIBLE
     for m in range(count):
         least = minimum(least, keys[m] if keys[m] > after else IMPOSSIBLE)
@@ -173,6 +179,7 @@ def next_key(keys: In[i32], count: Index, after: i32) -> i32:
 
 @kernel("log-sum-exp", inline=True)
 def cost_of_few(d: ScoringPlan, few: In[i32], least: i32) -> i32:
+    """Return the combined cost of the likeliest components, given their keys and the least of those."""
     if d.best_few == 1:
         return cost_of(least)
     return combined_cost(d, few, d.best_few, least)
@@ -180,7 +187,7 @@ def cost_of_few(d: ScoringPlan, few: In[i32], least: i32) -> i32:
 
 @kernel("best")
 def mixture_cost(d: ScoringPlan, terms: In[i32], model: In[i32], count: Index, picks: Out[i32]) -> i32:
-    """Return a frame's cost by the design's method, and write the numbers of the best components."""
+    """Return a frame's cost in Q14 nats, and write to `picks` the numbers of the likeliest components, best first."""
     keys = scratch(i32, d.most_components)
     least = component_keys(d, terms, model, count, keys)
     picks[0] = least & (KEY_STEP - 1)
@@ -196,13 +203,13 @@ def mixture_cost(d: ScoringPlan, terms: In[i32], model: In[i32], count: Index, p
 
 @kernel("ratio")
 def ratio_q8(d: ScoringPlan, terms: In[i32], speaker: In[i32], picks: In[i32], background_cost: i32) -> i32:
-    """Return a frame's clamped log-likelihood ratio, given the background's cost and picks."""
+    """Return the background's cost less the speaker's: a frame's log-likelihood ratio, in Q7.8 nats, clamped."""
     few = scratch(i32, d.pick_count)
     cost: i32 = IMPOSSIBLE
     if d.shares_picks:
-        head = head_start(d, terms)
+        bias = cost_bias(d, terms)
         for rank in range(d.best_few):
-            few[rank] = component_key(d, terms, speaker, Index(picks[rank]), head)
+            few[rank] = component_key(d, terms, speaker, Index(picks[rank]), bias)
             cost = minimum(cost, few[rank])
         cost = cost_of_few(d, few, cost)
     else:

@@ -1,6 +1,7 @@
-"""Causal silence removal. Speech dips every half second or so; a steady sound never leaves its own minimum.
+"""Silence removal: a frame is speech if its level is a margin above the lowest recent level.
 
-There is no peak tracker, so a thump or a change of level is forgotten within two blocks.
+Speech falls to the noise floor every half second or so, while a steady sound stays near its own minimum and so counts
+as silence. Only minima are kept, over two blocks of frames, so a thump or a change of gain is soon forgotten.
 """
 
 from __future__ import annotations
@@ -15,14 +16,14 @@ from fixedvq.design.formats import LOG_MEL
 from fixedvq.design.sections import MEL_FLOOR_LOG2
 from fixedvq.kernels.primitives import maximum
 
-LOUDEST = 65535
+LOUDEST = 65535  # the highest UQ6.10 level
 
 
 @dataclass(frozen=True, eq=False)
 class SilencePlan(Plan):
-    silence_block: Index  # frames
+    silence_block: Index  # frames in a block
     silence_margin: Index  # UQ6.10 octaves of power
-    quietest_level: Index  # a little over the rounding noise of 16-bit audio
+    quietest_level: Index  # UQ6.10; a little over the rounding noise of 16-bit audio
 
     @staticmethod
     @lru_cache
@@ -36,15 +37,16 @@ class SilencePlan(Plan):
 
 
 class SilenceState(Record):
-    """Depths below the loudest level, so that all zeros is a fresh start."""
+    """Levels are kept as depths below LOUDEST, so that a state of zeros means that nothing has been heard."""
 
-    deepest: i32
-    deepest_before: i32
-    age: i32
+    deepest: i32  # the lowest level of this block
+    deepest_before: i32  # the lowest level of the block before
+    age: i32  # frames in this block
 
 
 @kernel("silence")
 def is_speech(d: SilencePlan, state: SilenceState, level: i32) -> bool:
+    """Return level > margin + the lowest level of this block and the one before. Levels are UQ6.10 octaves."""
     depth = LOUDEST - maximum(level, d.quietest_level)
     state.deepest = maximum(state.deepest, depth)
     speech = depth + d.silence_margin < maximum(state.deepest, state.deepest_before)
