@@ -3,7 +3,8 @@
 import numpy as np
 
 from fixedvq import InputError, load_design
-from fixedvq.audio.synthetic import extreme_signals, voice
+from fixedvq.audio.reading import FULL_SCALE, as_pcm
+from fixedvq.audio.synthetic import voice
 
 CHOICES = {
     "frontend.sample_rate": [8000, 11025, 16000],
@@ -66,6 +67,24 @@ def random_design(seed):
         except InputError:
             continue
     return design
+
+
+def extreme_signals(rate, seconds):
+    """Return, by name, signals that are not speech and that push the arithmetic to its ends."""
+    index = np.arange(round(seconds * rate))
+    low, high = -FULL_SCALE, FULL_SCALE - 1
+    random = np.random.default_rng(0)
+    signals = {
+        "digital_silence": np.zeros_like(index),
+        "lsb_noise": random.integers(-3, 3, len(index), endpoint=True),
+        "full_scale_dc": np.full_like(index, high),
+        "constant_minimum": np.full_like(index, low),
+        "full_scale_square": np.where(index * 500 // rate % 2, low, high),  # 250 Hz
+        "full_scale_nyquist": np.where(index % 2, low, high),
+        "full_scale_noise": random.integers(low, high, len(index), endpoint=True),
+        "click": np.where(index == len(index) // 2, high, 0),
+    }
+    return {name: as_pcm(samples) for name, samples in signals.items()}
 
 
 def straining_audio(rate, seed=0):

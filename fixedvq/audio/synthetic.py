@@ -1,4 +1,4 @@
-"""Seeded synthetic voices and extreme signals, for the demo and for tests. Their error rates say nothing of speech."""
+"""Seeded synthetic voices, for the demo and where no speech is given. Their error rates say nothing of speech."""
 
 import io
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ import soundfile
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from fixedvq.audio.reading import FULL_SCALE, Pcm, as_pcm
+from fixedvq.audio.reading import Pcm, as_pcm
 from fixedvq.files.outputs import write_folder
 from fixedvq.files.text import csv_text
 
@@ -96,24 +96,6 @@ def write_corpus(
         rows.append((role, name, path))
     write_folder(folder, files | {"manifest.csv": csv_text(rows)})
     return Path(folder, "manifest.csv")
-
-
-def extreme_signals(rate: int, seconds: float) -> dict[str, Pcm]:
-    """Return, by name, signals that are not speech and that push the arithmetic to its ends."""
-    index = np.arange(round(seconds * rate))
-    low, high = -FULL_SCALE, FULL_SCALE - 1
-    random = np.random.default_rng(0)
-    signals = {
-        "digital_silence": np.zeros_like(index),
-        "lsb_noise": random.integers(-3, 3, len(index), endpoint=True),
-        "full_scale_dc": np.full_like(index, high),
-        "constant_minimum": np.full_like(index, low),
-        "full_scale_square": np.where(index * 500 // rate % 2, low, high),  # 250 Hz
-        "full_scale_nyquist": np.where(index % 2, low, high),
-        "full_scale_noise": random.integers(low, high, len(index), endpoint=True),
-        "click": np.where(index == len(index) // 2, high, 0),
-    }
-    return {name: as_pcm(samples) for name, samples in signals.items()}
 
 
 def _voice_on_the_day(speaker: int, day: np.random.Generator) -> _Voice:

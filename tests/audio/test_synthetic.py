@@ -1,9 +1,10 @@
 import librosa
 import numpy as np
 import pytest
+from designs import extreme_signals
 from sklearn.mixture import GaussianMixture
 
-from fixedvq.audio.synthetic import extreme_signals, voice, write_corpus
+from fixedvq.audio.synthetic import voice, write_corpus
 from fixedvq.corpus import load_corpus, read_clips
 from fixedvq.evaluation.metrics import eer
 

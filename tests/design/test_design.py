@@ -4,12 +4,11 @@ import hashlib
 
 import numpy as np
 import pytest
-from designs import random_design, straining_audio
+from designs import extreme_signals, random_design, straining_audio
 from hypothesis import given
 from hypothesis import strategies as st
 
 from fixedvq import InputError, load_design
-from fixedvq.audio.synthetic import extreme_signals
 from fixedvq.reference import frontend as reference
 from fixedvq.verifier.frontend import Transform, analyse
 

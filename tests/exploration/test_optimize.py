@@ -6,11 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from designs import extreme_signals
 
 import fixedvq
 from fixedvq import Decision, InputError, load_design, optimize
 from fixedvq.audio.reading import read_audio
-from fixedvq.audio.synthetic import extreme_signals, write_corpus
+from fixedvq.audio.synthetic import write_corpus
 from fixedvq.corpus import load_corpus
 from fixedvq.costs.estimates import estimate
 from fixedvq.evaluation.assessment import assess

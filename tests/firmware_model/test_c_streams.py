@@ -7,12 +7,13 @@ import zlib
 
 import numpy as np
 import pytest
+from designs import extreme_signals
 
 import fixedvq
 from fixedvq import Decision
 from fixedvq.audio.channels import NON_SPEECH, non_speech
 from fixedvq.audio.reading import read_audio
-from fixedvq.audio.synthetic import extreme_signals, voice
+from fixedvq.audio.synthetic import voice
 from fixedvq.backgrounds.stand_in import synthetic_background, synthetic_speaker
 from fixedvq.verifier.decision import Verdict
 from fixedvq.workflows.sources import open_background

@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
+from designs import extreme_signals
 from scipy.signal import butter, sosfilt
 
 import fixedvq
 from fixedvq import Decision, InputWarning, TooLittleSpeech
 from fixedvq.audio.channels import NON_SPEECH, Channel, non_speech
 from fixedvq.audio.reading import read_audio
-from fixedvq.audio.synthetic import extreme_signals
 from fixedvq.design import NAMED_DESIGNS
 from fixedvq.verifier.decision import Listener
 from fixedvq.verifier.frontend import analyse
