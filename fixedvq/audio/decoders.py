@@ -14,6 +14,7 @@ from typing import Protocol
 import numpy as np
 import soundfile
 
+from fixedvq.audio.raw import RawPcm
 from fixedvq.errors import InputError, InputWarning
 
 CONVERT = "convert it to WAV or FLAC"
@@ -43,7 +44,7 @@ def warn_truncated(path: Path) -> None:
 
 
 @contextmanager
-def open_decoder(path: Path, raw_rate: int | None) -> Iterator[Decoder]:
+def open_decoder(path: Path, raw: RawPcm | None) -> Iterator[Decoder]:
     """Open a file by what it holds, whatever its name says."""
     try:
         if not path.is_file():
@@ -60,7 +61,7 @@ def open_decoder(path: Path, raw_rate: int | None) -> Iterator[Decoder]:
                 with _open_media(path, file, "mp4" if header[4:8] == b"ftyp" else "matroska") as decoder:
                     yield decoder
             else:
-                with _open_sound(path, file, header, raw_rate) as decoder:
+                with _open_sound(path, file, header, raw) as decoder:
                     yield decoder
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; check the path and its permissions") from error
@@ -91,15 +92,21 @@ class _SoundDecoder:
         return frames
 
 
+class _UnsignedDecoder(_SoundDecoder):
+    def read(self, frames: int) -> np.ndarray:
+        signed = self._sound.read(frames, "int32", always_2d=True) ^ np.int32(-(2**31))
+        return signed.astype(np.float32) / 2**31
+
+
 @contextmanager
-def _open_sound(path: Path, file: io.FileIO, header: bytes, raw_rate: int | None) -> Iterator[Decoder]:
+def _open_sound(path: Path, file: io.FileIO, header: bytes, raw: RawPcm | None) -> Iterator[Decoder]:
     # A raw capture that starts with the sample -1 looks like an MP3 frame, so libsndfile is not left to guess.
     signed = header.startswith(SIGNATURES) or path.suffix.lower() == ".mp3"
-    if not signed and raw_rate is None:
-        raise InputError(f"{path}: no audio header found; {CONVERT}, or give --raw-rate if it is headerless 16-bit PCM")
+    if not signed and raw is None:
+        raise InputError(f"{path}: no audio header found; {CONVERT}, or give --raw-rate if it is headerless PCM")
     try:
-        if not signed:
-            sound = _Stream(file.fileno(), "r", raw_rate, 1, "PCM_16", "LITTLE", "RAW", closefd=False)
+        if raw and not signed:
+            sound = _Stream(file.fileno(), "r", raw.rate, 1, raw.subtype, raw.endian, "RAW", closefd=False)
         else:
             sound = _Stream(file.fileno(), closefd=False)
         with sound:
@@ -109,7 +116,7 @@ def _open_sound(path: Path, file: io.FileIO, header: bytes, raw_rate: int | None
                     yield _SoundDecoder(stream)
             else:
                 _check_whole(path, sound, header)
-                yield _SoundDecoder(sound)
+                yield (_UnsignedDecoder if raw and not signed and raw.sign_inverted else _SoundDecoder)(sound)
     except soundfile.LibsndfileError as error:
         cause = error.error_string.removeprefix("Error : ").rstrip(".")
         raise InputError(f"{path}: damaged, truncated or not audio ({cause}); copy it again or {CONVERT}") from error

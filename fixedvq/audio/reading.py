@@ -14,6 +14,7 @@ import soxr
 from numpy.typing import ArrayLike, NDArray
 
 from fixedvq.audio.decoders import Decoder, open_decoder, warn_truncated
+from fixedvq.audio.raw import RawPcm, raw_pcm
 from fixedvq.errors import InputError, InputWarning
 
 Pcm = NDArray[np.int16]
@@ -39,17 +40,22 @@ def read_blocks(
     start: float | None = None,
     end: float | None = None,
     raw_rate: int | None = None,
+    raw_format: str | None = None,
 ) -> Iterator[Pcm]:
     """Yield a file from `start` to `end` seconds in non-empty blocks, in memory that does not grow with its length."""
-    for _, block, _ in _cut(Path(path), rate, [(start, end)], raw_rate):
+    return span_blocks(path, rate, (start, end), raw_pcm(raw_rate, raw_format))
+
+
+def span_blocks(path: str | PathLike[str], rate: int, span: Span, raw: RawPcm | None) -> Iterator[Pcm]:
+    for _, block, _ in _cut(Path(path), rate, [span], raw):
         if len(block):
             yield block
 
 
-def source_blocks(source: AudioSource, rate: int, raw_rate: int | None = None) -> Iterator[Pcm]:
+def source_blocks(source: AudioSource, rate: int, raw: RawPcm | None = None) -> Iterator[Pcm]:
     """Yield a whole file, or samples that are at `rate` already."""
     if isinstance(source, str | PathLike):
-        yield from read_blocks(source, rate, raw_rate=raw_rate)
+        yield from span_blocks(source, rate, (None, None), raw)
     else:
         yield as_pcm(source)
 
@@ -61,27 +67,28 @@ def read_audio(
     start: float | None = None,
     end: float | None = None,
     raw_rate: int | None = None,
+    raw_format: str | None = None,
 ) -> Pcm:
-    """Return a file from `start` to `end` seconds. `raw_rate` is the rate of a file without a header."""
-    [(_, samples)] = read_spans(path, rate, [(start, end)], raw_rate)
+    """Return a file from `start` to `end` seconds. `raw_rate` and `raw_format` are for a file without a header."""
+    [(_, samples)] = read_spans(path, rate, [(start, end)], raw_pcm(raw_rate, raw_format))
     return samples
 
 
 def read_spans(
-    path: str | PathLike[str], rate: int, spans: Sequence[Span], raw_rate: int | None = None
+    path: str | PathLike[str], rate: int, spans: Sequence[Span], raw: RawPcm | None = None
 ) -> Iterator[tuple[int, Pcm]]:
     """Yield each span's index and the samples that `read_audio` gives for it, in one pass over the file."""
     unfinished: dict[int, list[Pcm]] = {}
-    for index, block, last in _cut(Path(path), rate, spans, raw_rate):
+    for index, block, last in _cut(Path(path), rate, spans, raw):
         unfinished.setdefault(index, []).append(block)
         if last:
             yield index, np.concatenate(unfinished.pop(index))
 
 
-def duration(path: str | PathLike[str], raw_rate: int | None = None, *, rate: int | None = None) -> float:
+def duration(path: str | PathLike[str], raw: RawPcm | None = None, *, rate: int | None = None) -> float:
     """Return a file's length in seconds, from its header if that has one. Refuse a file too narrow for `rate`."""
     path = Path(path)
-    with _open(path, rate, raw_rate) as decoder:
+    with _open(path, rate, raw) as decoder:
         frames = decoder.frames or 0
         while decoder.frames is None and (count := len(decoder.read(BLOCK_FRAMES))):
             frames += count
@@ -153,9 +160,9 @@ class _Converter:
         return _round_to_pcm(mono if self._resampler is None else self._resampler.resample_chunk(mono, last))
 
 
-def _cut(path: Path, rate: int, spans: Sequence[Span], raw_rate: int | None) -> Iterator[tuple[int, Pcm, bool]]:
+def _cut(path: Path, rate: int, spans: Sequence[Span], raw: RawPcm | None) -> Iterator[tuple[int, Pcm, bool]]:
     """Yield (span index, block, whether it is the span's last). Spans are cut at the file's rate, then resampled."""
-    with _open(path, rate, raw_rate) as decoder:
+    with _open(path, rate, raw) as decoder:
         for span in spans:
             check_span(path, span, decoder.frames / decoder.rate if decoder.frames else MAX_HOURS * 3600)
         firsts = [round((start or 0) * decoder.rate) for start, _ in spans]
@@ -184,10 +191,10 @@ def _cut(path: Path, rate: int, spans: Sequence[Span], raw_rate: int | None) -> 
 
 
 @contextmanager
-def _open(path: Path, rate: int | None, raw_rate: int | None) -> Iterator[Decoder]:
-    if raw_rate is not None:
-        _check_rates("--raw-rate", raw_rate, None)
-    with open_decoder(path, raw_rate) as decoder:
+def _open(path: Path, rate: int | None, raw: RawPcm | None) -> Iterator[Decoder]:
+    if raw:
+        _check_rates("--raw-rate", raw.rate, None)
+    with open_decoder(path, raw) as decoder:
         _check_rates(path, decoder.rate, rate)
         _check_length(path, decoder.frames or 0, decoder.rate)
         yield decoder

@@ -37,11 +37,10 @@ def train_background(
     clips: Sequence[Clip],
     *,
     source: str = "",
-    raw_rate: int | None = None,
     progress: Progress = SILENT,
 ) -> Background:
     """Train a mixture on some speakers, and set thresholds on the others. Each caution is also an InputWarning."""
-    groups, durations = by_speaker(clips), Durations(design.frontend.sample_rate, raw_rate)
+    groups, durations = by_speaker(clips), Durations(design.frontend.sample_rate)
     if len(groups) < LEAST_SPEAKERS:
         raise InputError(
             f"{len(groups)} speakers cannot give a safe threshold; give at least {LEAST_SPEAKERS}, "
@@ -57,7 +56,7 @@ def train_background(
 
     def read(share: tuple[list[Clip], float]) -> Voice:
         chosen = _first_seconds(*share, durations, whole=design.states > 1)
-        return [pcm for _, pcm in read_clips(chosen, design.frontend.sample_rate, raw_rate)]
+        return [pcm for _, pcm in read_clips(chosen, design.frontend.sample_rate)]
 
     voices = in_parallel(read, shares, progress, "Audio")
     if len(groups) >= ENOUGH_SPEAKERS:

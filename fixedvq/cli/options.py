@@ -22,7 +22,10 @@ SpeakerModel = Annotated[Path, Argument(help="A speaker's model: a file from `en
 DeviceBackground = Annotated[
     str | None, Option("--background", help="For a device's bytes: their background's file, or its design's name.")
 ]
-RawRate = Annotated[int | None, Option(help="Sample rate of headerless 16-bit PCM.")]
+RawRate = Annotated[int | None, Option(help="Sample rate of headerless PCM.")]
+RawFormat = Annotated[
+    str | None, Option(help="Its samples, by FFmpeg's name: s16le (the default), s16be, u16le, s32le, f32le, u8...")
+]
 FalseAcceptRate = Annotated[float, Option(help="Share of impostors to let in: 0.01 is 1%.")]
 OutFolder = Annotated[Path, Option("--out", help="Folder to write into.")]
 OutFile = Annotated[Path, Option("--out", help="File to write.")]

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fixedvq.audio.reading import Pcm, check_span, duration, read_spans
+from fixedvq.audio.raw import RawPcm
+from fixedvq.audio.reading import Pcm, check_span, duration, read_spans, span_blocks
 from fixedvq.errors import InputError
 
 
@@ -20,6 +21,14 @@ class Clip:
     end: float | None = None
     name: str = ""
     origin: str = field(default="", compare=False, repr=False)  # the file and line that listed it, for messages
+    raw: RawPcm | None = field(default=None, repr=False)
+
+    def blocks(self, rate: int) -> Iterator[Pcm]:
+        return span_blocks(self.path, rate, (self.start, self.end), self.raw)
+
+    def samples(self, rate: int) -> Pcm:
+        [(_, samples)] = read_clips([self], rate)
+        return samples
 
 
 @dataclass(frozen=True)
@@ -43,15 +52,15 @@ class Listing:
 class Durations:
     """Measures clips, opening each file once, and refuses those that could not be read."""
 
-    def __init__(self, rate: int | None, raw_rate: int | None) -> None:
-        self._rate, self._raw_rate = rate, raw_rate
+    def __init__(self, rate: int | None = None) -> None:
+        self._rate = rate
         self._files: dict[Path, float] = {}
 
     def span(self, clip: Clip) -> tuple[float, float]:
         """Return the clip's start and end in seconds."""
         try:
             if clip.path not in self._files:
-                self._files[clip.path] = duration(clip.path, self._raw_rate, rate=self._rate)
+                self._files[clip.path] = duration(clip.path, clip.raw, rate=self._rate)
             check_span(clip.path, (clip.start, clip.end), self._files[clip.path])
         except InputError as error:
             raise InputError(f"{clip.origin}: {error}" if clip.origin else str(error)) from error
@@ -100,9 +109,9 @@ def clips_by_file(clips: Sequence[Clip]) -> list[list[int]]:
     return list(groups.values())
 
 
-def read_clips(clips: Sequence[Clip], rate: int, raw_rate: int | None = None) -> Iterator[tuple[int, Pcm]]:
+def read_clips(clips: Sequence[Clip], rate: int) -> Iterator[tuple[int, Pcm]]:
     """Yield each clip's index and samples, a file at a time. Only clips not yet finished are held in memory."""
     for indices in clips_by_file(clips):
-        spans = [(clips[index].start, clips[index].end) for index in indices]
-        for position, samples in read_spans(clips[indices[0]].path, rate, spans, raw_rate):
+        first, spans = clips[indices[0]], [(clips[index].start, clips[index].end) for index in indices]
+        for position, samples in read_spans(first.path, rate, spans, first.raw):
             yield indices[position], samples

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from fixedvq.audio.raw import RawPcm
 from fixedvq.corpus.clips import Clip, Listing, plain_name
 from fixedvq.errors import InputError
 
@@ -17,8 +18,8 @@ VOXCELEB = re.compile(r"/(?P<speaker>id\d{5})/[^/]+/[^/]+$")
 SUBSET = re.compile(r"(train(ing)?|dev|test(ing)?|eval|val(id(ation)?)?|enroll?(ment)?|background)([-_].*)?", re.I)
 
 
-def read_folder(root: Path, raw_rate: int | None) -> Listing:
-    found = [path for path in _audio_files(root) if raw_rate or path.suffix.lower() not in RAW_SUFFIXES]
+def read_folder(root: Path, raw: RawPcm | None) -> Listing:
+    found = [path for path in _audio_files(root) if raw or path.suffix.lower() not in RAW_SUFFIXES]
     if not found:
         raise InputError(f"{root}: no audio files; give speaker folders (with --raw-rate if headerless) or a manifest")
     warnings = []
@@ -39,7 +40,7 @@ def read_folder(root: Path, raw_rate: int | None) -> Listing:
                 f"{root}: read as speaker folders; to use a manifest such as {tables[0].name}, give its path"
             )
     clips = (
-        Clip(plain_name(speaker), path, name=plain_name(path.relative_to(root).as_posix()))
+        Clip(plain_name(speaker), path, name=plain_name(path.relative_to(root).as_posix()), raw=raw)
         for speaker, path in zip(speakers, files, strict=True)
         if speaker
     )

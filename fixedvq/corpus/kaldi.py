@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from fixedvq.audio.raw import RawPcm
 from fixedvq.audio.reading import check_span
 from fixedvq.corpus.clips import Clip, Listing, find_audio, plain_name
 from fixedvq.errors import InputError
 from fixedvq.files.text import read_text
 
 
-def read_kaldi(folder: Path) -> Listing:
+def read_kaldi(folder: Path, raw: RawPcm | None) -> Listing:
     recordings = {key: _audio_path(origin, entry, folder) for key, origin, entry in _table(folder / "wav.scp")}
     speakers = {key: plain_name(speaker) for key, _, speaker in _table(folder / "utt2spk")}
     cut = (folder / "segments").exists()
@@ -20,7 +21,7 @@ def read_kaldi(folder: Path) -> Listing:
             raise InputError(f"{origin}: recording {recording!r} is not in wav.scp; add it there")
         if key not in speakers:
             raise InputError(f"{origin}: utterance {key!r} is not in utt2spk; add it there")
-        clips.append(Clip(speakers.pop(key), recordings[recording], start, end, key, origin))
+        clips.append(Clip(speakers.pop(key), recordings[recording], start, end, key, origin, raw))
     if speakers:
         listing = "segments" if cut else "wav.scp"
         raise InputError(f"{folder / 'utt2spk'}: utterance {min(speakers)!r} is not in {listing}; add or remove it")

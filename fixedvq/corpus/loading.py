@@ -6,6 +6,7 @@ from itertools import chain
 from os import PathLike
 from pathlib import Path
 
+from fixedvq.audio.raw import RawPcm, raw_pcm
 from fixedvq.corpus.audit import audit
 from fixedvq.corpus.clips import Clip, Durations, Listing
 from fixedvq.corpus.folders import AUDIO_SUFFIX, read_folder
@@ -24,6 +25,7 @@ def load_corpus(
     trials: str | PathLike[str] | None = None,
     seed: int = 0,
     raw_rate: int | None = None,
+    raw_format: str | None = None,
     rate: int | None = None,
 ) -> Corpus:
     """Load a manifest, a folder of speaker folders or a Kaldi data folder, with a trial list if one is given.
@@ -32,8 +34,8 @@ def load_corpus(
     refused now rather than when it is read. Each of the result's `warnings` is also issued as an InputWarning.
     """
     path = as_path(path, "the path of a corpus")
-    listing = _list_clips(path, raw_rate)
-    durations = Durations(rate, raw_rate)
+    listing = _list_clips(path, raw_pcm(raw_rate, raw_format))
+    durations = Durations(rate)
     notes = list(listing.warnings)
     if trials is not None:
         corpus = read_trials(as_path(trials, "the path of a trial list"), listing)
@@ -53,10 +55,12 @@ def load_corpus(
     return replace(corpus, warnings=tuple(notes), split_here=listing.roles is None)
 
 
-def load_clips(path: str | PathLike[str], raw_rate: int | None = None, *, rate: int | None = None) -> tuple[Clip, ...]:
+def load_clips(
+    path: str | PathLike[str], raw_rate: int | None = None, raw_format: str | None = None, *, rate: int | None = None
+) -> tuple[Clip, ...]:
     """Return every clip of a corpus in any form, whatever its role."""
-    listing = _list_clips(as_path(path, "the path of a corpus"), raw_rate)
-    durations = Durations(rate, raw_rate)
+    listing = _list_clips(as_path(path, "the path of a corpus"), raw_pcm(raw_rate, raw_format))
+    durations = Durations(rate)
     for clip in listing.clips:
         durations.span(clip)
     for note in listing.warnings:
@@ -64,14 +68,14 @@ def load_clips(path: str | PathLike[str], raw_rate: int | None = None, *, rate: 
     return tuple(dict.fromkeys(listing.clips))
 
 
-def _list_clips(path: Path, raw_rate: int | None) -> Listing:
+def _list_clips(path: Path, raw: RawPcm | None) -> Listing:
     try:
         if path.is_dir():
-            listing = read_kaldi(path) if (path / "wav.scp").exists() else read_folder(path, raw_rate)
+            listing = read_kaldi(path, raw) if (path / "wav.scp").exists() else read_folder(path, raw)
         elif path.name == "wav.scp" or AUDIO_SUFFIX.search(path.name):
             raise InputError(f"{path}: one file of a corpus is not a corpus; give its folder or a manifest")
         else:
-            listing = read_manifest(path)
+            listing = read_manifest(path, raw)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; check the path and its permissions") from error
     if not listing.clips:

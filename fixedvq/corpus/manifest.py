@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+from fixedvq.audio.raw import RawPcm
 from fixedvq.audio.reading import check_span
 from fixedvq.corpus.clips import Clip, Listing, Roles, find_audio, plain_name, span_name
 from fixedvq.errors import InputError
@@ -25,7 +26,7 @@ SECONDS = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 
-def read_manifest(path: Path) -> Listing:
+def read_manifest(path: Path, raw: RawPcm | None = None) -> Listing:
     text = read_text(path)
     delimiter, header_line, header = _find_header(path, text)
     _check_header(f"{path}, line {header_line}", header)
@@ -42,7 +43,7 @@ def read_manifest(path: Path) -> Listing:
             raise InputError(f"{origin}: more cells than columns; put quotes around a cell that holds {delimiter!r}")
         cell = dict(zip(header, map(cell_text, cells), strict=False))
         role = _role(origin, cell.get("role", "")) if "role" in header else None
-        clips.append(_clip(origin, cell, path.parent, marks))
+        clips.append(_clip(origin, cell, path.parent, marks, raw))
         if role:
             by_role[role].append(clips[-1])
     roles = Roles(*(tuple(by_role[role]) for role in ROLES)) if "role" in header else None
@@ -124,14 +125,14 @@ def _role(origin: str, cell: str) -> str:
     return role
 
 
-def _clip(origin: str, cell: dict[str, str], folder: Path, decimal_marks: set[str]) -> Clip:
+def _clip(origin: str, cell: dict[str, str], folder: Path, decimal_marks: set[str], raw: RawPcm | None) -> Clip:
     for column in ("speaker", "path"):
         if not cell.get(column, "").strip() or "\n" in cell[column]:
             raise InputError(f"{origin}: the {column} is empty or has a line break; give it on one line")
     start, end = (_seconds(origin, column, cell.get(column, ""), decimal_marks) for column in ("start", "end"))
     check_span(origin, (start, end))
     name = plain_name(cell.get("name", "")) or span_name(plain_name(cell["path"].replace("\\", "/")), start, end)
-    return Clip(plain_name(cell["speaker"]), find_audio(origin, cell["path"], [folder]), start, end, name, origin)
+    return Clip(plain_name(cell["speaker"]), find_audio(origin, cell["path"], [folder]), start, end, name, origin, raw)
 
 
 def _seconds(origin: str, column: str, cell: str, decimal_marks: set[str]) -> float | None:

@@ -8,7 +8,6 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from fixedvq.audio.reading import read_audio
 from fixedvq.compiler.counting import observe
 from fixedvq.corpus import Clip, Corpus
 from fixedvq.costs.observed import count_frame, count_training
@@ -52,18 +51,17 @@ def assess(
     *,
     with_float: bool = True,
     seeds: int = 1,
-    raw_rate: int | None = None,
     progress: Progress = SILENT,
 ) -> Evaluation:
     designs = seeded(design, seeds)
     with _noted() as notes, closing(Shelf()) as shelf:
         analysers: list[Analyser] = [frontend.analyse, shelf.analyse] if with_float else [frontend.analyse]
-        recordings = analyse_clips(corpus.clips, design, analysers, raw_rate, progress)
+        recordings = analyse_clips(corpus.clips, design, analysers, progress)
         analysed, *twin = (Analysed(corpus, each) for each in recordings)
         first = Run.of(Verifier, design, analysed, progress)
         scores = [first.scores, *(Run.of(Verifier, each, analysed, progress).scores for each in designs[1:])]
         side = _compare(designs, first, analysed, twin[0], progress) if twin else None
-        sample = _observe(first, analysed, raw_rate)
+        sample = _observe(first, analysed)
         del recordings, analysed, twin  # the features and the bootstrap each take much memory, so they take turns
         if side:
             reference, fixed, scoring_alone = accuracies(corpus, [side.exact, scores, side.quantised])
@@ -103,22 +101,22 @@ def _compare(
     return _FloatSide(exact, quantised, tuple(stages), silence, projection)
 
 
-def _observe(run: Run, analysed: Analysed[Any], raw_rate: int | None) -> Sample:
+def _observe(run: Run, analysed: Analysed[Any]) -> Sample:
     verifier, corpus = run.verifier, analysed.corpus
     design, enrolment = verifier.design, analysed.of(corpus.enrolments[0])
     tests = _spread(corpus.tests, OBSERVED_TESTS)
     with warnings.catch_warnings(action="ignore", category=InputWarning), observe() as seen:  # all were given before
-        heard = [frontend.analyse(design, [_opening(design, clip, analysed, raw_rate)]) for clip in tests]
+        heard = [frontend.analyse(design, [_opening(design, clip, analysed)]) for clip in tests]
         verifier.probe(heard).scores(verifier.enroll(enrolment))
     job = Job(design, verifier.features.frames(enrolment), design.speaker_components, verifier.background)
     frame = count_frame(verifier.features, verifier.background, run.speakers[0])
     return Sample(corpus.speakers[0], len(tests), count_training(job), frame, signal_uses(design, seen))
 
 
-def _opening(design: Design, clip: Clip, analysed: Analysed[Any], raw_rate: int | None) -> frontend.Pcm:
+def _opening(design: Design, clip: Clip, analysed: Analysed[Any]) -> frontend.Pcm:
     if len(analysed.recordings[clip].speech) > design.frontend.frames_for(OBSERVED_SECONDS):
         clip = replace(clip, end=(clip.start or 0) + OBSERVED_SECONDS)
-    return read_audio(clip.path, design.frontend.sample_rate, start=clip.start, end=clip.end, raw_rate=raw_rate)
+    return clip.samples(design.frontend.sample_rate)
 
 
 def _spread(items: Sequence[Item], most: int) -> Sequence[Item]:

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fixedvq.audio.framing import Pcm
-from fixedvq.audio.reading import read_blocks
 from fixedvq.corpus import Clip, Corpus, read_clips
 from fixedvq.corpus.clips import clips_by_file
 from fixedvq.design import Design
@@ -47,7 +45,6 @@ def analyse_clips(
     clips: Iterable[Clip],
     design: Design,
     analysers: Sequence[Analyser],
-    raw_rate: int | None = None,
     progress: Progress = SILENT,
 ) -> list[dict[Clip, Any]]:
     """Decode each file once and give every clip to each analyser."""
@@ -56,9 +53,8 @@ def analyse_clips(
     def analyse_file(indices: list[int]) -> dict[Clip, list[Any]]:
         own = [distinct[index] for index in indices]
         if len(own) == 1 and (len(analysers) == 1 or own[0].path.stat().st_size > LARGE_FILE_BYTES):
-            blocks = partial(read_blocks, own[0].path, rate, start=own[0].start, end=own[0].end, raw_rate=raw_rate)
-            return {own[0]: [each(design, blocks()) for each in analysers]}
-        return {own[i]: [each(design, [pcm]) for each in analysers] for i, pcm in read_clips(own, rate, raw_rate)}
+            return {own[0]: [each(design, own[0].blocks(rate)) for each in analysers]}
+        return {own[i]: [each(design, [pcm]) for each in analysers] for i, pcm in read_clips(own, rate)}
 
     files = in_parallel(analyse_file, clips_by_file(distinct), progress, "Features")
     return [{clip: each[i] for file in files for clip, each in file.items()} for i in range(len(analysers))]

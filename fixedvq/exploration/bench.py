@@ -71,9 +71,9 @@ def work_keys(design: Design) -> tuple[int, str, str, str]:
 class Bench:
     """Threads may share one."""
 
-    def __init__(self, corpus: Corpus, raw_rate: int | None = None) -> None:
-        self.corpus, self.raw_rate, self._pairs = corpus, raw_rate, corpus.speaker_pairs()
-        self._seconds = sum(map(Durations(None, raw_rate).seconds, set(corpus.clips)))
+    def __init__(self, corpus: Corpus) -> None:
+        self.corpus, self._pairs = corpus, corpus.speaker_pairs()
+        self._seconds = sum(map(Durations().seconds, set(corpus.clips)))
         self._samples, self._analyses, self._backgrounds, self._speakers = (_Recent(size) for size in (1, 3, 32, 10))
 
     def judge(self, design: Design, seeds: int) -> Outcome | str:
@@ -106,7 +106,7 @@ class Bench:
 
     def _analyse(self, design: Design, analyse: Callable[[Design, Iterable[Pcm]], Made]) -> Analysed[Made]:
         def decode(analyser: Callable[[Design, Iterable[Pcm]], Any]) -> dict[Clip, Any]:
-            return analyse_clips(self.corpus.clips, design, [analyser], self.raw_rate)[0]
+            return analyse_clips(self.corpus.clips, design, [analyser])[0]
 
         rate = design.frontend.sample_rate
         if self._seconds * rate > MOST_HELD_SAMPLES:

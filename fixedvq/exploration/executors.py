@@ -29,6 +29,7 @@ class RemoteBench:
     trials: Path | None
     raw_rate: int | None
     digest: str
+    raw_format: str | None = None
 
     def judge(self, design: Design, seeds: int) -> Outcome | str:
         return _opened(self).judge(design, seeds)
@@ -37,12 +38,14 @@ class RemoteBench:
 @lru_cache(1)
 def _opened(remote: RemoteBench) -> Bench:
     try:
-        corpus = load_corpus(remote.corpus, trials=remote.trials, raw_rate=remote.raw_rate)
+        corpus = load_corpus(
+            remote.corpus, trials=remote.trials, raw_rate=remote.raw_rate, raw_format=remote.raw_format
+        )
     except InputError as error:
         raise InputError(f"on a worker, which needs the corpus at the same path: {error}") from None
-    if experiment_digest(corpus, remote.raw_rate) != remote.digest:
+    if experiment_digest(corpus) != remote.digest:
         raise InputError("a worker has other audio, code or libraries than this machine; give all of them the same")
-    return Bench(corpus, remote.raw_rate)
+    return Bench(corpus)
 
 
 @contextmanager

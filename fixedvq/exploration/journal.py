@@ -22,13 +22,15 @@ PACKAGE = Path(__file__).parents[1]
 LIBRARIES = ("numpy", "scipy", "soundfile", "soxr")  # whose arithmetic reaches a result
 
 
-def experiment_digest(corpus: Corpus, raw_rate: int | None) -> str:
+def experiment_digest(corpus: Corpus) -> str:
     """A hash of the audio's bytes, of how the trials use it, and of this package's code. Paths play no part."""
     files = [*sorted(PACKAGE.rglob("*.py")), *dict.fromkeys(clip.path for clip in corpus.clips)]
     contents = dict(zip(files, in_parallel(_content_digest, files), strict=True))
     groups = (corpus.background, *corpus.enrolments, corpus.tests)
-    clips = [[(clip.speaker, contents[clip.path], clip.start, clip.end) for clip in group] for group in groups]
-    digest = hashlib.sha256(ascii([*contents.values(), *map(version, LIBRARIES), clips, raw_rate]).encode())
+    clips = [
+        [(clip.speaker, contents[clip.path], clip.start, clip.end, clip.raw) for clip in group] for group in groups
+    ]
+    digest = hashlib.sha256(ascii([*contents.values(), *map(version, LIBRARIES), clips]).encode())
     for column in (corpus.trial_model, corpus.trial_test, corpus.trial_target):
         digest.update(column.tobytes())
     return digest.hexdigest()

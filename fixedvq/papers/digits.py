@@ -93,7 +93,7 @@ def list_takes(folder: Path) -> Takes:
 
 def try_phrases(name: str, takes: Takes, seeds: int, progress: Progress = SILENT) -> PhraseTrials:
     design, clips = Design().with_settings(RECIPE), [clip for each in takes.values() for clip in each]
-    fixed, exact = analyse_clips(clips, design, [frontend.analyse, float_frontend.analyse], None, progress)
+    fixed, exact = analyse_clips(clips, design, [frontend.analyse, float_frontend.analyse], progress)
     unordered = design.with_settings({"training.trainer": "kmeans"})
     systems = ((Verifier, design, fixed), (Verifier, unordered, fixed), (FloatVerifier, design, exact))
     results = [

@@ -89,13 +89,9 @@ class Comparison:
         return 100 * (1 - self.trainer(name).accuracy.eer.value) / (1 - self.trainer(EM).accuracy.eer.value)
 
 
-def compare(
-    name: str, corpus: Corpus, design: Design, seeds: int, raw_rate: int | None = None, progress: Progress = SILENT
-) -> Comparison:
+def compare(name: str, corpus: Corpus, design: Design, seeds: int, progress: Progress = SILENT) -> Comparison:
     analysers = [frontend.analyse, float_frontend.analyse]
-    fixed, exact = (
-        Analysed(corpus, each) for each in analyse_clips(corpus.clips, design, analysers, raw_rate, progress)
-    )
+    fixed, exact = (Analysed(corpus, each) for each in analyse_clips(corpus.clips, design, analysers, progress))
     frames = np.median([sum(len(each.speech) for each in fixed.of(clips)) for clips in corpus.enrolments])
     published = min(KING, TIMIT, key=lambda each: abs(each.enrolment_s - frames / design.frontend.frames_per_second))
     base = design.with_settings(

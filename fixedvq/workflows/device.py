@@ -9,6 +9,7 @@ import numpy as np
 
 from firmware_model.project import Example
 from fixedvq.audio.framing import Pcm
+from fixedvq.audio.raw import RawPcm
 from fixedvq.audio.reading import AudioSource, source_blocks
 from fixedvq.audio.synthetic import voice
 from fixedvq.backgrounds.shipped import conflicts, shipped_background
@@ -42,10 +43,10 @@ def models_for(sources: Sequence[ModelSource], design: DesignSource | None) -> t
     return background, [Speaker(each.name, background, each.words) for each in models if isinstance(each, Speaker)]
 
 
-def bounded_audio(design: Design, audio: AudioSource, raw_rate: int | None) -> Pcm:
+def bounded_audio(design: Design, audio: AudioSource, raw: RawPcm | None) -> Pcm:
     """All of a recording that is short enough to hold stage by stage."""
     frontend, blocks, samples = design.frontend, [np.empty(0, np.int16)], 0
-    for block in source_blocks(audio, frontend.sample_rate, raw_rate):
+    for block in source_blocks(audio, frontend.sample_rate, raw):
         blocks.append(block)
         if frontend.frames_in(samples := samples + len(block)) > MOST_FRAMES:
             raise InputError(
@@ -57,10 +58,10 @@ def bounded_audio(design: Design, audio: AudioSource, raw_rate: int | None) -> P
 
 
 def example_for(
-    background: Background, speakers: Sequence[Speaker], audio: AudioSource | None, raw_rate: int | None
+    background: Background, speakers: Sequence[Speaker], audio: AudioSource | None, raw: RawPcm | None
 ) -> Example:
     design, speaker = background.design, speakers[0] if speakers else synthetic_speaker(background)
     if audio is not None:
-        return Example(speaker, bounded_audio(design, audio, raw_rate), "the audio that was given")
+        return Example(speaker, bounded_audio(design, audio, raw), "the audio that was given")
     seconds = max(SYNTHETIC_SECONDS, 4 * design.speaker_components / design.frontend.frames_per_second)
     return Example(speaker, voice(0, 0, seconds, design.frontend.sample_rate), "a synthetic voice")

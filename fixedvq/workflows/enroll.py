@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fixedvq.audio.raw import raw_pcm
 from fixedvq.audio.reading import AudioSource
 from fixedvq.backgrounds.shipped import shipped_background
 from fixedvq.design import DesignSource, load_design
@@ -32,6 +33,7 @@ def enroll(
     background: BackgroundSource | None = None,
     name: str | None = None,
     raw_rate: int | None = None,
+    raw_format: str | None = None,
     progress: Progress = SILENT,
 ) -> Speaker:
     """Enrol from a file, samples at the design's rate, or a list of either. Raises TooLittleSpeech.
@@ -44,7 +46,7 @@ def enroll(
     if out is not None:
         check_writable(out, False, inputs)
     chosen = _background(design, background)
-    recordings = [listen(chosen.design, each, raw_rate, progress) for each in sources]
+    recordings = [listen(chosen.design, each, raw_pcm(raw_rate, raw_format), progress) for each in sources]
     speaker = chosen.enroll(recordings, name if name is not None else Path(out or "").stem)
     cautions = list(chosen.origin.cautions)
     for index, (source, recording) in enumerate(zip(sources, recordings, strict=True)):

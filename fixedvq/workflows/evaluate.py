@@ -31,17 +31,20 @@ def evaluate(
     trials: Location | None = None,
     seeds: int = 1,
     raw_rate: int | None = None,
+    raw_format: str | None = None,
     progress: Progress = SILENT,
 ) -> Evaluation:
     """Run a corpus's trials in integers and in float. With `out`, write the report, the scores and the C tables."""
     chosen = load_design(design)
     if out is not None:
         check_folder(out, [corpus, trials, design])
-    loaded = load_corpus(corpus, trials=trials, raw_rate=raw_rate, rate=chosen.frontend.sample_rate)
+    loaded = load_corpus(
+        corpus, trials=trials, raw_rate=raw_rate, raw_format=raw_format, rate=chosen.frontend.sample_rate
+    )
     if out is not None and loaded.split_here:
         _check_manifest(Path(out, MANIFEST), paths_among([corpus, trials]))
     name = Path(corpus).absolute().name
-    evaluation = assess(name, loaded, chosen, with_float=with_float, seeds=seeds, raw_rate=raw_rate, progress=progress)
+    evaluation = assess(name, loaded, chosen, with_float=with_float, seeds=seeds, progress=progress)
     if out is not None:
         write_evaluation(evaluation, out, [corpus, *(clip.path for clip in loaded.clips)])
     return evaluation

@@ -9,6 +9,7 @@ from pathlib import Path
 from firmware_model.ctext import DEFAULT_PREFIX
 from firmware_model.library import Options
 from firmware_model.project import project_files
+from fixedvq.audio.raw import raw_pcm
 from fixedvq.audio.reading import AudioSource
 from fixedvq.costs.memory import ENROLMENT_SECONDS
 from fixedvq.design import DesignSource
@@ -31,6 +32,7 @@ def export(
     false_accept_rate: float = DEFAULT_RATE,
     enrolment_seconds: float = ENROLMENT_SECONDS,
     raw_rate: int | None = None,
+    raw_format: str | None = None,
 ) -> list[Path]:
     """Write the project for speakers that share a background, for a background alone, or with neither for `design`.
 
@@ -44,7 +46,7 @@ def export(
         )
     background, speakers = models_for(sources, design)
     options = Options(prefix, false_accept_rate, enrolment_seconds)
-    files = project_files(speakers, example_for(background, speakers, audio, raw_rate), options)
+    files = project_files(speakers, example_for(background, speakers, audio, raw_pcm(raw_rate, raw_format)), options)
     for caution in background.origin.cautions:
         warnings.warn(caution, InputWarning, 2)
     holds_a_voice = bool(speakers) or audio is not None

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from fixedvq.audio.raw import raw_pcm
 from fixedvq.audio.reading import AudioSource, Pcm, source_blocks
 from fixedvq.design import Design, DesignSource, load_design
 from fixedvq.design.formats import CEPSTRUM
@@ -44,6 +45,7 @@ def features(
     *,
     reference: bool = False,
     raw_rate: int | None = None,
+    raw_format: str | None = None,
     progress: Progress = SILENT,
 ) -> Cepstra:
     """Analyse a file, or samples at the design's rate. With `out`, save the values in NumPy's format."""
@@ -51,7 +53,7 @@ def features(
     inputs = [audio] if isinstance(audio, str | PathLike) else []
     if out is not None:
         check_writable(out, False, inputs)
-    blocks = progress(source_blocks(audio, chosen.frontend.sample_rate, raw_rate), 0, "Features")
+    blocks = progress(source_blocks(audio, chosen.frontend.sample_rate, raw_pcm(raw_rate, raw_format)), 0, "Features")
     cepstra = (_in_float if reference else _in_integers)(chosen, blocks)
     if not len(cepstra.values):
         message = f"it is shorter than one window of {chosen.frontend.window} samples, so it has no frames"

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from fixedvq.audio.raw import raw_pcm
 from fixedvq.audio.reading import AudioSource
 from fixedvq.errors import InputError
 from fixedvq.progress import SILENT, Progress
@@ -43,6 +44,7 @@ def identify(
     *,
     background: BackgroundSource | None = None,
     raw_rate: int | None = None,
+    raw_format: str | None = None,
     progress: Progress = SILENT,
 ) -> Identification:
     """Rank speakers who share a background. The rate is each speaker's, so a stranger has a chance with every one."""
@@ -56,7 +58,7 @@ def identify(
                 f"{speaker.name!r} and {speakers[0].name!r} have different backgrounds or designs, so their scores "
                 "cannot be compared; enrol everyone with the same one"
             )
-    listener = listener_for(speakers[0], audio, false_accept_rate, raw_rate, progress)
+    listener = listener_for(speakers[0], audio, false_accept_rate, raw_pcm(raw_rate, raw_format), progress)
     results = [Verification.of(listener, each, false_accept_rate) for each in speakers]
     order = sorted(range(len(results)), key=lambda index: -(results[index].score or 0))
     return Identification(tuple(results[index] for index in order), tuple(order))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from firmware_model.cores import core_named
 from firmware_model.toolchain import require_firmware_extra
+from fixedvq.audio.raw import raw_pcm
 from fixedvq.audio.reading import AudioSource
 from fixedvq.design import DesignSource
 from fixedvq.workflows.device import ModelSource, example_for, models_for
@@ -21,11 +22,12 @@ def measure(
     model: ModelSource | None = None,
     audio: AudioSource | None = None,
     raw_rate: int | None = None,
+    raw_format: str | None = None,
 ) -> Measurement:
     """Cross-compile and run the library. Without a `model` or `audio`, synthetic voices stand in."""
     chosen = core_named(core)
     require_firmware_extra()
     from firmware_model.measurement import measure_core
 
-    example = example_for(*models_for([] if model is None else [model], design), audio, raw_rate)
+    example = example_for(*models_for([] if model is None else [model], design), audio, raw_pcm(raw_rate, raw_format))
     return measure_core(example.speaker, chosen, example.pcm)

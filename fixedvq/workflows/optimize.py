@@ -41,6 +41,7 @@ def optimize(
     seeds: int = 5,
     trials: Location | None = None,
     raw_rate: int | None = None,
+    raw_format: str | None = None,
     progress: Progress = SILENT,
 ) -> Optimum:
     """Search on half of the speakers and confirm on the others. Raises InputError, naming the limit, if nothing fits.
@@ -53,18 +54,20 @@ def optimize(
     goal = Goal(chip, objective(minimize, chip), max_eer_loss, {k: v for k, v in given.items() if v is not None})
     seeded(start, seeds)
     check_outputs(out, inputs)
-    loaded = load_corpus(corpus, trials=trials, raw_rate=raw_rate, rate=start.frontend.sample_rate)
-    searching, confirming = halves(loaded, Bench(loaded, raw_rate).scores(start))
-    bench = Bench(searching, raw_rate)
+    loaded = load_corpus(
+        corpus, trials=trials, raw_rate=raw_rate, raw_format=raw_format, rate=start.frontend.sample_rate
+    )
+    searching, confirming = halves(loaded, Bench(loaded).scores(start))
+    bench = Bench(searching)
     search = Search(bench, bench.judge_float(start, seeds, progress), goal, seeds, progress)
     for origin in moves.origins(start):
         search.descend(origin)
-    *failed, held = confirm(search, Bench(confirming, raw_rate), start)
+    *failed, held = confirm(search, Bench(confirming), start)
     curves = search.word_length_curves(held.searched)
     cost = estimate(guards.refitted(bench, start, held.searched.design), chip)  # guards change no score
     held, unguarded = Attempt(replace(held.searched, cost=cost), replace(held.confirmed, cost=cost)), held.searched
     points = tuple(held.searched if each is unguarded else each for each in search.points.values())
-    evaluation = assess(Path(corpus).absolute().name, searching, cost.design, with_float=False, raw_rate=raw_rate)
+    evaluation = assess(Path(corpus).absolute().name, searching, cost.design, with_float=False)
     study = Study(searching, start, goal.objective, max_eer_loss, seeds, points, held.searched, curves, evaluation)
     result = Optimum(study, confirming, (*failed, held), goal.limits)
     if out is not None:

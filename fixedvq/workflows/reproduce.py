@@ -27,6 +27,7 @@ def reproduce(
     *,
     seeds: int = 1,
     raw_rate: int | None = None,
+    raw_format: str | None = None,
     progress: Progress = SILENT,
 ) -> Reproduction:
     """Table 3 and Li's tables need no speech. A corpus adds Singh's Table 1 or 2, and a folder of digits pass-phrases.
@@ -40,8 +41,12 @@ def reproduce(
         check_files_in(out, [REPORT], paths)
     spoken = {path: digits.list_takes(path) for path in paths if digits.holds_digits(path)}
     rate = chosen.frontend.sample_rate
-    loaded = {path: load_corpus(path, raw_rate=raw_rate, rate=rate) for path in paths if path not in spoken}
-    comparisons = [singh.compare(_name(path), each, chosen, seeds, raw_rate, progress) for path, each in loaded.items()]
+    loaded = {
+        path: load_corpus(path, raw_rate=raw_rate, raw_format=raw_format, rate=rate)
+        for path in paths
+        if path not in spoken
+    }
+    comparisons = [singh.compare(_name(path), each, chosen, seeds, progress) for path, each in loaded.items()]
     reproduction = Reproduction(
         {trainer: _count_example(trainer) for trainer in table3.COLUMNS},
         [li.Distortions.of(source) for source in progress(li.SOURCES, len(li.SOURCES), "Li's sources")],

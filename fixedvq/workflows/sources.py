@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from os import PathLike
 
+from fixedvq.audio.raw import RawPcm
 from fixedvq.audio.reading import AudioSource, source_blocks
 from fixedvq.backgrounds.shipped import conflicts, shipped_path
 from fixedvq.design import NAMED_DESIGNS, Design
@@ -49,8 +50,8 @@ def under_design(background: Background, design: Design) -> Background:
     return background.under(design)
 
 
-def listen(design: Design, audio: AudioSource, raw_rate: int | None, progress: Progress) -> Analysis:
-    return analyse(design, progress(source_blocks(audio, design.frontend.sample_rate, raw_rate), 0, "Features"))
+def listen(design: Design, audio: AudioSource, raw: RawPcm | None, progress: Progress) -> Analysis:
+    return analyse(design, progress(source_blocks(audio, design.frontend.sample_rate, raw), 0, "Features"))
 
 
 def paths_among(sources: Iterable[object]) -> list[Location]:

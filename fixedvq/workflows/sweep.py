@@ -40,6 +40,7 @@ def sweep(
     seeds: int = 1,
     trials: Location | None = None,
     raw_rate: int | None = None,
+    raw_format: str | None = None,
     scheduler: str | None = None,
     progress: Progress = SILENT,
 ) -> Sweep:
@@ -57,13 +58,15 @@ def sweep(
         raise InputError(f"no point is a valid design; the first: {wanted[0][1]}")
     with executors.threads() if scheduler is None else executors.cluster(scheduler) as executor:
         lowest_rate = min(each.frontend.sample_rate for each in designs)
-        loaded = load_corpus(corpus, trials=trials, raw_rate=raw_rate, rate=lowest_rate)
-        bench, digest = Bench(loaded, raw_rate), experiment_digest(loaded, raw_rate)
+        loaded = load_corpus(corpus, trials=trials, raw_rate=raw_rate, raw_format=raw_format, rate=lowest_rate)
+        bench, digest = Bench(loaded), experiment_digest(loaded)
         folder = None if out is None else Path(out, JOURNAL)
         reference = _reference(bench, start, seeds, Journal(folder, f"{digest} {seeds} float"), progress)
         journal = Journal(folder, f"{digest} {seeds}")
         kept = {design: outcome for design in designs if (outcome := journal.read(design))}
-        remote = executors.RemoteBench(Path.cwd() / corpus, Path.cwd() / trials if trials else None, raw_rate, digest)
+        remote = executors.RemoteBench(
+            Path.cwd() / corpus, Path.cwd() / trials if trials else None, raw_rate, digest, raw_format
+        )
         judge = partial((bench if scheduler is None else remote).judge, seeds=seeds)
         fresh = sweeping.judge_all((each for each in designs if each not in kept), judge, executor, journal, progress)
 
@@ -78,7 +81,7 @@ def sweep(
     if not (points := tuple(each.point for each in rows if each.point)):
         raise InputError(f"no point could be judged; the first: {rows[0].reason}")
     chosen = sweeping.choose(points, resource, max_eer_loss)
-    evaluation = assess(Path(corpus).absolute().name, loaded, chosen.design, with_float=False, raw_rate=raw_rate)
+    evaluation = assess(Path(corpus).absolute().name, loaded, chosen.design, with_float=False)
     curves = sweeping.curves_through(chosen, rows, axes)
     study = Study(loaded, start, resource, max_eer_loss, seeds, points, chosen, curves, evaluation)
     result = Sweep(study, rows, sum(each in kept for each in designs))

@@ -9,6 +9,7 @@ import numpy as np
 from firmware_model.ctext import Table
 from firmware_model.project import hex_files
 from firmware_model.vectors import Trace, trace_recording
+from fixedvq.audio.raw import raw_pcm
 from fixedvq.audio.reading import AudioSource
 from fixedvq.design import DesignSource
 from fixedvq.files.outputs import Location, check_writable, write_folder
@@ -24,12 +25,13 @@ def trace(
     *,
     model: ModelSource | None = None,
     raw_rate: int | None = None,
+    raw_format: str | None = None,
 ) -> Trace:
     """Write each stage as CSV, a frame a row, and as `$readmemh` hex. Ratios need a speaker's `model`."""
     if out is not None:
         check_writable(out, True)
     background, speakers = models_for([] if model is None else [model], design)
-    pcm = bounded_audio(background.design, audio, raw_rate)
+    pcm = bounded_audio(background.design, audio, raw_pcm(raw_rate, raw_format))
     result = trace_recording(background, speakers[0] if speakers else None, pcm, DEFAULT_RATE)
     if out is not None:
         files = {f"{stage.name}.csv": _csv(stage) for stage in result.stages} | hex_files(

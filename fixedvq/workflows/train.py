@@ -21,17 +21,18 @@ def train(
     *,
     credit: str | None = None,
     raw_rate: int | None = None,
+    raw_format: str | None = None,
     progress: Progress = SILENT,
 ) -> Background:
     """Use every speaker of the corpus, whatever their role. The model records `credit`, or else the corpus's name."""
     chosen = load_design(design)
-    clips = load_clips(corpus, raw_rate, rate=chosen.frontend.sample_rate)
+    clips = load_clips(corpus, raw_rate, raw_format, rate=chosen.frontend.sample_rate)
     lists = [Path(corpus, name) for name in ("wav.scp", "utt2spk", "segments") if Path(corpus).is_dir()]
     inputs = paths_among([corpus, design, *lists, *(clip.path for clip in clips)])
     if out is not None:
         check_writable(out, False, inputs)
     source = credit or Path(corpus).resolve().name
-    background = train_background(chosen, clips, source=source, raw_rate=raw_rate, progress=progress)
+    background = train_background(chosen, clips, source=source, progress=progress)
     if out is not None:
         storage.save(background, out, inputs)
     return background

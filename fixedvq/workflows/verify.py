@@ -6,6 +6,7 @@ import warnings
 from dataclasses import dataclass
 from typing import Any
 
+from fixedvq.audio.raw import RawPcm, raw_pcm
 from fixedvq.audio.reading import AudioSource
 from fixedvq.design.formats import RATIO
 from fixedvq.errors import InputWarning
@@ -51,19 +52,20 @@ def verify(
     *,
     background: BackgroundSource | None = None,
     raw_rate: int | None = None,
+    raw_format: str | None = None,
     progress: Progress = SILENT,
 ) -> Verification:
     """Decide as the device would at the end of the recording's last speech. `background` is for a device's bytes."""
     speaker = open_speaker(model, background)
-    listener = listener_for(speaker, audio, false_accept_rate, raw_rate, progress)
+    listener = listener_for(speaker, audio, false_accept_rate, raw_pcm(raw_rate, raw_format), progress)
     return Verification.of(listener, speaker, false_accept_rate)
 
 
 def listener_for(
-    speaker: Speaker, audio: AudioSource, false_accept_rate: float, raw_rate: int | None, progress: Progress
+    speaker: Speaker, audio: AudioSource, false_accept_rate: float, raw: RawPcm | None, progress: Progress
 ) -> Listener:
     background = speaker.background
     background.thresholds.at(false_accept_rate)  # a rate that cannot be had is refused before the audio is read
     for caution in background.origin.cautions if background.origin.synthetic else ():
         warnings.warn(caution, InputWarning, 3)
-    return Listener(background.verifier, listen(background.design, audio, raw_rate, progress))
+    return Listener(background.verifier, listen(background.design, audio, raw, progress))

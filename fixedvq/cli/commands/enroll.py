@@ -24,6 +24,7 @@ def enroll(
     trainer: options.Trainer = None,
     seed: options.Seed = None,
     raw_rate: options.RawRate = None,
+    raw_format: options.RawFormat = None,
     as_json: options.Json = False,
 ) -> None:
     """Make a self-contained model of a speaker, by default for `accurate`. Exit 3 if there is too little speech."""
@@ -36,7 +37,16 @@ def enroll(
     check_writable(out, False, paths_among([design]))
     base = design or (open_background(background).design if background else "accurate")
     chosen = load_design(base, options.changes(settings, trainer, seed))
-    speaker = enroll(audio, out, chosen, background=background, name=name, raw_rate=raw_rate, progress=progress_bar)
+    speaker = enroll(
+        audio,
+        out,
+        chosen,
+        background=background,
+        name=name,
+        raw_rate=raw_rate,
+        raw_format=raw_format,
+        progress=progress_bar,
+    )
     if as_json:
         return print_json(inspect(speaker).to_json())
     print(printable(f"Enrolled {speaker.name} in {out}."))

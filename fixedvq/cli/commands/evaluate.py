@@ -43,6 +43,7 @@ def evaluate(
     no_float: Annotated[bool, typer.Option("--no-float", help="Leave out the float reference.")] = False,
     trials: options.Trials = None,
     raw_rate: options.RawRate = None,
+    raw_format: options.RawFormat = None,
     as_json: options.Json = False,
 ) -> None:
     """Measure a design on a corpus: fixed against float, and counts."""
@@ -58,6 +59,7 @@ def evaluate(
         trials=trials,
         seeds=seeds,
         raw_rate=raw_rate,
+        raw_format=raw_format,
         progress=progress_bar,
     )
     _show(evaluation, out, as_json)

@@ -33,6 +33,7 @@ def sweep(
     minimize: Minimize = None,
     trials: options.Trials = None,
     raw_rate: options.RawRate = None,
+    raw_format: options.RawFormat = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")] = None,
     as_json: options.Json = False,
 ) -> None:
@@ -54,6 +55,7 @@ def sweep(
         seeds=seeds,
         trials=trials,
         raw_rate=raw_rate,
+        raw_format=raw_format,
         scheduler=scheduler,
         progress=progress_bar,
     )
@@ -83,6 +85,7 @@ def optimize(
     max_instructions: Annotated[float | None, Option(metavar="N", help="In a second of speech, such as 2e6.")] = None,
     trials: options.Trials = None,
     raw_rate: options.RawRate = None,
+    raw_format: options.RawFormat = None,
     as_json: options.Json = False,
 ) -> None:
     """Find the cheapest design within an accuracy budget, and confirm it on other speakers."""
@@ -103,6 +106,7 @@ def optimize(
         seeds=seeds,
         trials=trials,
         raw_rate=raw_rate,
+        raw_format=raw_format,
         progress=progress_bar,
     )
     if as_json:

@@ -20,6 +20,7 @@ def features(
     trainer: options.Trainer = None,
     seed: options.Seed = None,
     raw_rate: options.RawRate = None,
+    raw_format: options.RawFormat = None,
     as_json: options.Json = False,
 ) -> None:
     """Save a recording's cepstra as a NumPy array of frames by cepstra."""
@@ -28,7 +29,9 @@ def features(
 
     check_writable(out, False, [design])
     chosen = options.chosen_design(design, settings, trainer, seed)
-    found = features(audio, out, chosen, reference=reference, raw_rate=raw_rate, progress=progress_bar)
+    found = features(
+        audio, out, chosen, reference=reference, raw_rate=raw_rate, raw_format=raw_format, progress=progress_bar
+    )
     if as_json:
         frames, cepstra = found.values.shape
         print_json({"frames": frames, "cepstra": cepstra, "speech_frames": int(found.speech.sum())})

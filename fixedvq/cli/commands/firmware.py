@@ -45,6 +45,7 @@ def export(
     false_accept_rate: options.FalseAcceptRate = 0.01,
     enrolment_seconds: Annotated[float, Option(help="Speech that K-means, LBG or EM buffers on the device.")] = 24.0,
     raw_rate: options.RawRate = None,
+    raw_format: options.RawFormat = None,
     as_json: options.Json = False,
 ) -> None:
     """Write a C library with its tables, models, golden vectors and `make check`."""
@@ -61,6 +62,7 @@ def export(
         false_accept_rate=false_accept_rate,
         enrolment_seconds=enrolment_seconds,
         raw_rate=raw_rate,
+        raw_format=raw_format,
     )
     if as_json:
         print_json({"files": list(map(str, files))})
@@ -78,6 +80,7 @@ def trace(
     trainer: options.Trainer = None,
     seed: options.Seed = None,
     raw_rate: options.RawRate = None,
+    raw_format: options.RawFormat = None,
     as_json: options.Json = False,
 ) -> None:
     """Dump every intermediate signal of a recording, for bringing up hardware."""
@@ -85,7 +88,7 @@ def trace(
     from fixedvq.workflows.trace import trace
 
     chosen = _design([model] if model else [], design, settings, trainer, seed)
-    stages = trace(audio, out, chosen, model=model, raw_rate=raw_rate).stages
+    stages = trace(audio, out, chosen, model=model, raw_rate=raw_rate, raw_format=raw_format).stages
     if as_json:
         print_json({each.name: {"shape": each.values.shape, "note": each.note} for each in stages})
     else:
@@ -103,13 +106,14 @@ def measure(
     seed: options.Seed = None,
     audio: SampleAudio = None,
     raw_rate: options.RawRate = None,
+    raw_format: options.RawFormat = None,
     as_json: options.Json = False,
 ) -> None:
     """Run the C on an emulated core: instructions, flash and RAM. Exit 1 if any stage differs from Python."""
     from fixedvq.workflows.measure import measure
 
     chosen = _design([model] if model else [], design, settings, trainer, seed)
-    result = measure(core, chosen, model=model, audio=audio, raw_rate=raw_rate)
+    result = measure(core, chosen, model=model, audio=audio, raw_rate=raw_rate, raw_format=raw_format)
     if as_json:
         print_json(result.to_json())
     else:

@@ -19,13 +19,22 @@ def identify(
     false_accept_rate: options.FalseAcceptRate = 0.01,
     background: options.DeviceBackground = None,
     raw_rate: options.RawRate = None,
+    raw_format: options.RawFormat = None,
     as_json: options.Json = False,
 ) -> None:
     """Rank speakers by their score on a recording, the likeliest first. Exit 3 if there is too little speech."""
     from fixedvq.verifier.decision import Decision
     from fixedvq.workflows.identify import identify
 
-    result = identify(audio, models, false_accept_rate, background=background, raw_rate=raw_rate, progress=progress_bar)
+    result = identify(
+        audio,
+        models,
+        false_accept_rate,
+        background=background,
+        raw_rate=raw_rate,
+        raw_format=raw_format,
+        progress=progress_bar,
+    )
     unheard = result.decision == Decision.TOO_LITTLE_SPEECH
     if as_json:
         print_json(result.to_json())

@@ -22,6 +22,7 @@ def reproduce(
     seed: options.Seed = None,
     seeds: Annotated[int, typer.Option(help="Average over this many seeds, from --seed up.")] = 1,
     raw_rate: options.RawRate = None,
+    raw_format: options.RawFormat = None,
     as_json: options.Json = False,
 ) -> None:
     """Set both papers' tables beside ours."""
@@ -29,7 +30,9 @@ def reproduce(
     from fixedvq.workflows.reproduce import REPORT, reproduce
 
     chosen = options.chosen_design(design, settings, seed=seed)
-    found = reproduce(corpora or (), out, chosen, seeds=seeds, raw_rate=raw_rate, progress=progress_bar)
+    found = reproduce(
+        corpora or (), out, chosen, seeds=seeds, raw_rate=raw_rate, raw_format=raw_format, progress=progress_bar
+    )
     if as_json:
         print_json(found.summary())
         return

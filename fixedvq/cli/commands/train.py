@@ -20,6 +20,7 @@ def train(
     seed: options.Seed = None,
     credit: Annotated[str | None, typer.Option(help="Where the speech is from, kept in the model.")] = None,
     raw_rate: options.RawRate = None,
+    raw_format: options.RawFormat = None,
     as_json: options.Json = False,
 ) -> None:
     """Train a background model on some of a corpus's speakers, and calibrate its thresholds on the others."""
@@ -29,7 +30,9 @@ def train(
 
     check_writable(out, False, [design])
     chosen = options.chosen_design(design, settings, trainer, seed)
-    background = train(corpus, out, chosen, credit=credit, raw_rate=raw_rate, progress=progress_bar)
+    background = train(
+        corpus, out, chosen, credit=credit, raw_rate=raw_rate, raw_format=raw_format, progress=progress_bar
+    )
     if as_json:
         return print_json(inspect(background).to_json())
     origin = background.origin

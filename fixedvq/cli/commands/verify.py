@@ -20,12 +20,21 @@ def verify(
     false_accept_rate: options.FalseAcceptRate = 0.01,
     background: options.DeviceBackground = None,
     raw_rate: options.RawRate = None,
+    raw_format: options.RawFormat = None,
     as_json: options.Json = False,
 ) -> None:
     """Decide on a recording's last speech. Exit 0 to accept, 1 to reject, 2 on an error, 3 for too little speech."""
     from fixedvq.workflows.verify import verify
 
-    result = verify(model, audio, false_accept_rate, background=background, raw_rate=raw_rate, progress=progress_bar)
+    result = verify(
+        model,
+        audio,
+        false_accept_rate,
+        background=background,
+        raw_rate=raw_rate,
+        raw_format=raw_format,
+        progress=progress_bar,
+    )
     if as_json:
         print_json(result.to_json())
     else:
