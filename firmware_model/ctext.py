@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fixedvq.design import Design
 from fixedvq.errors import InputError
-from fixedvq.files.outputs import STAMP
+from fixedvq.files.kinds import STAMP
 from fixedvq.version import __version__
 
 DEFAULT_PREFIX = "fvq"

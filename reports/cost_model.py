@@ -14,7 +14,7 @@ from fixedvq.corpus import load_corpus
 from fixedvq.costs import Estimate, estimate
 from fixedvq.costs.sampling import CALIBRATION_SEEDS, random_design
 from fixedvq.design import Design
-from fixedvq.files.outputs import write_folder
+from fixedvq.files.atomic import replace_files
 from fixedvq.report import GREY, Figure, Headline, Headlines, Page, Section, Table, draw
 from fixedvq.report.page import Cell
 from fixedvq.workflows.device import bounded_audio
@@ -55,7 +55,7 @@ def build(speech: Path, out: Path) -> None:
             frames = measured.enrolment.frames if measured.enrolment else None
             predicted = estimate(design, core.name, enrolment_frames=frames)
             checks.append(Check(seed, predicted, measured, design.frontend.frames_in(len(pcm))))
-    write_folder(out, {"cost-model.html": _page(checks).html()})
+    replace_files(out, {"cost-model.html": _page(checks).html()})
 
 
 def _page(checks: list[Check]) -> Page:

@@ -16,7 +16,7 @@ from fixedvq.audio.channels import NON_SPEECH, Channel, Pcm, non_speech
 from fixedvq.backgrounds import shipped_background
 from fixedvq.corpus import Clip, Corpus, load_corpus
 from fixedvq.design.formats import RATIO
-from fixedvq.files.outputs import write_folder
+from fixedvq.files.atomic import replace_files
 from fixedvq.progress import in_parallel
 from fixedvq.report import Headline, Headlines, Page, Section, Table
 from fixedvq.verifier.decision import Listener
@@ -114,7 +114,7 @@ def build(speech: Path, out: Path) -> None:
         Section("Sounds that are not speech", _other_sounds(plain, [audio[clips[0]] for clips in same.enrolments])),
         Section("The speech", [CREDIT]),
     ]
-    write_folder(out, {"decisions.html": Page("Decisions at the shipped thresholds", sections).html()})
+    replace_files(out, {"decisions.html": Page("Decisions at the shipped thresholds", sections).html()})
 
 
 def _accepts(speaker: Speaker, listeners: Sequence[Listener], rate: float = DEFAULT_RATE) -> list[bool]:

@@ -16,7 +16,7 @@ from fixedvq.corpus import Corpus, load_corpus
 from fixedvq.design import Design, load_design
 from fixedvq.evaluation.experiment import Analysed, enroll_speakers, score_trials
 from fixedvq.evaluation.metrics import eer
-from fixedvq.files.outputs import write_folder
+from fixedvq.files.atomic import replace_files
 from fixedvq.report import Headline, Headlines, Page, Section, Table
 from fixedvq.verifier.pipeline import Verifier
 
@@ -77,7 +77,7 @@ def build(speech: Path, out: Path) -> None:
     benches = [Bench(speech / f"{name}.csv") for name in CORPORA]
     sections = [_named(benches), _techniques(benches[:2]), _conditions(benches), Section("The speech", [CREDIT])]
     subtitle = f"Equal error rate in %, all integer and streaming, as a mean of {SEEDS} seeds"
-    write_folder(out, {"designs.html": Page("The named designs", sections, subtitle).html()})
+    replace_files(out, {"designs.html": Page("The named designs", sections, subtitle).html()})
 
 
 def _named(benches: Sequence[Bench]) -> Section:

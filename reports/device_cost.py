@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from _conditions import CREDIT
 
 from firmware_model.cores import CORES
-from fixedvq.files.outputs import write_folder
+from fixedvq.files.atomic import replace_files
 from fixedvq.report import Headline, Headlines, Page, Section, Table, draw
 
 sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
@@ -53,7 +53,7 @@ def build(speech: Path, out: Path) -> None:
     sections = [Section("The answer", [Headlines(headlines), method])]
     sections += [_comparison(stage, rows) for stage, rows in stages.items()]
     sections += [_whole_designs(results), Section("The speech", [CREDIT])]
-    write_folder(out, {"device-cost.html": Page("Cost on four cores", sections).html()})
+    replace_files(out, {"device-cost.html": Page("Cost on four cores", sections).html()})
 
 
 def _gain(rows: list[Row], core: str) -> float:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from fixedvq import Evaluation, evaluate, load_design
-from fixedvq.files.outputs import write_folder
+from fixedvq.files.atomic import replace_files
 from fixedvq.report import Page, Section, Table
 from fixedvq.report.evaluation import evaluation_page, with_span
 from fixedvq.report.page import Cell
@@ -45,7 +45,7 @@ def build(speech: Path, out: Path) -> None:
         "same-chapter.html": page.html(),
         "fixed-minus-float.html": losses.html(),
     }
-    write_folder(out, files)
+    replace_files(out, files)
 
 
 def _row(evaluation: Evaluation, limit: float) -> list[Cell]:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from _conditions import CREDIT
 
-from fixedvq.files.outputs import write_folder
+from fixedvq.files.atomic import replace_files
 from fixedvq.progress import cores
 from fixedvq.report import Page, Section, Table
 from fixedvq.report.page import Cell
@@ -41,7 +41,7 @@ def build(speech: Path, out: Path) -> None:
         for interface, (title, note) in INTERFACES.items()
     ]
     machine = f"Best of several alternating runs on {cores()} {platform.machine()} cores. Only the ratios carry over."
-    write_folder(
+    replace_files(
         out,
         {"host-speed.html": Page("Speed on the host", [*sections, Section("The speech", [CREDIT])], machine).html()},
     )

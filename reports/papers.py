@@ -15,7 +15,7 @@ from fixedvq import Design, GaussianMixture, KMeans, OnePassVQ, reproduce
 from fixedvq.corpus import load_corpus
 from fixedvq.design.formats import FEATURE
 from fixedvq.evaluation.experiment import Analysed, analyse_clips
-from fixedvq.files.outputs import write_folder
+from fixedvq.files.atomic import replace_files
 from fixedvq.papers.li import operations
 from fixedvq.reference.mixture import Floats
 from fixedvq.report import Section, Table
@@ -32,7 +32,7 @@ DIGITS_CREDIT = "The digits are from the Free Spoken Digit Dataset, CC BY-SA 4.0
 def build(speech: Path, out: Path) -> None:
     page = papers_page(reproduce([speech / name for name in CORPORA], seeds=SEEDS))
     more = [_against_scikit_learn(speech), Section("The speech", [CREDIT, DIGITS_CREDIT])]
-    write_folder(out, {"papers.html": replace(page, sections=[*page.sections, *more]).html()})
+    replace_files(out, {"papers.html": replace(page, sections=[*page.sections, *more]).html()})
 
 
 def _against_scikit_learn(speech: Path) -> Section:

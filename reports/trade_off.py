@@ -8,7 +8,7 @@ from pathlib import Path
 from evaluation import CREDIT
 
 from fixedvq import Design, Optimum, evaluate, load_design, measure, optimize
-from fixedvq.files.outputs import write_folder
+from fixedvq.files.atomic import replace_files
 from fixedvq.report import Section, Table
 from fixedvq.report.evaluation import with_span
 from fixedvq.report.optimum import optimum_page
@@ -30,7 +30,7 @@ def build(speech: Path, out: Path) -> None:
         "trade-off.toml": optimum.design.to_toml(),
         "trade-off.svg": front_figure("", study, study.objective, wide=True).svg,
     }
-    write_folder(out, files)
+    replace_files(out, files)
 
 
 def _checks(speech: Path, optimum: Optimum) -> Section:

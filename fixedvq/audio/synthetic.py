@@ -94,7 +94,7 @@ def write_corpus(
         soundfile.write(wav, voice(speaker, take, seconds, rate), rate, format="WAV")
         files[path := f"{name}/take{take}.wav"] = wav.getvalue()
         rows.append((role, name, path))
-    write_folder(folder, files | {"manifest.csv": csv_text(rows)})
+    write_folder(folder, "voices", files | {"manifest.csv": csv_text(rows)})
     return Path(folder, "manifest.csv")
 
 

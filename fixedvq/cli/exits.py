@@ -17,19 +17,25 @@ import typer
 
 from fixedvq.cli.terminal import printable
 from fixedvq.errors import InputError, TooLittleSpeech
+from fixedvq.files.atomic import TERMINATIONS
 
-ERROR, TOO_LITTLE_SPEECH, INTERRUPTED, PIPE_CLOSED = 2, 3, 130, 141
+ERROR, TOO_LITTLE_SPEECH, PIPE_CLOSED = 2, 3, 141
+SIGNALLED = 128  # plus the signal's number, as shells report it
 TIDYING_SECONDS = 1.0
 SHOW_CURSOR = b"\x1b[?25h\n"
 
 
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM or SIGHUP, which end a command as Ctrl-C does. The argument is the signal."""
+
+
 def run_to_exit(command: Callable[[], int]) -> NoReturn:
     try:
-        _leave_soon_after_ctrl_c()
+        _leave_soon_after_a_signal()
         status = command()
         print(end="", flush=True)  # a full disk or a closed pipe may show only here
-    except KeyboardInterrupt:
-        _leave(INTERRUPTED)
+    except KeyboardInterrupt as interrupt:
+        _leave(SIGNALLED + (interrupt.args[0] if isinstance(interrupt, _Terminated) else signal.SIGINT))
     except BrokenPipeError:
         _leave(PIPE_CLOSED)
     except Exception as error:
@@ -57,24 +63,30 @@ def _explanation(error: Exception) -> str:
 
 def _leave(status: int) -> NoReturn:
     """Python's own exit would wait for every thread, and complain of output that it cannot flush."""
-    if status == INTERRUPTED and os.isatty(2):
+    if status > SIGNALLED and status != PIPE_CLOSED and os.isatty(2):
         os.write(2, SHOW_CURSOR)  # a progress bar hides it
     os._exit(status)
 
 
-def _leave_soon_after_ctrl_c() -> None:
-    """Python sees Ctrl-C only once a kernel returns, and drops it inside the compiler's callbacks. A thread sees it."""
+def _leave_soon_after_a_signal() -> None:
+    """Python sees a signal only once a kernel returns, and drops it inside a callback from C. A thread sees it."""
 
     def watch() -> None:
-        while reader.recv(1)[0] != signal.SIGINT:
+        while (number := reader.recv(1)[0]) not in (signal.SIGINT, *TERMINATIONS):
             pass
         time.sleep(TIDYING_SECONDS)
-        _leave(INTERRUPTED)
+        _leave(SIGNALLED + number)
+
+    def terminate(number: int, _: object) -> None:
+        raise _Terminated(number)
 
     def dropped(event: Any) -> None:
         if not isinstance(event.exc_value, KeyboardInterrupt):
             sys.__unraisablehook__(event)
 
+    for number in TERMINATIONS:
+        if signal.getsignal(number) == signal.SIG_DFL:  # nohup has set SIGHUP to be ignored
+            signal.signal(number, terminate)
     reader, writer = socket.socketpair()
     writer.setblocking(False)
     signal.set_wakeup_fd(writer.detach())

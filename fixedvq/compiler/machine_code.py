@@ -16,7 +16,7 @@ import llvmlite.binding as llvm
 import platformdirs
 
 from fixedvq.errors import InputError
-from fixedvq.files.outputs import write_file
+from fixedvq.files.atomic import replace_file
 
 BACKEND = ("intrinsics.py", "vectors.py", "machine_code.py")
 CHECKSUM_BYTES = 32
@@ -66,7 +66,7 @@ def _object_code(name: str, source: str, arity: int) -> bytes:
             return code
     code = _compiled(source, arity)
     with suppress(InputError):  # with nowhere to keep it, each process compiles for itself
-        write_file(path, hashlib.sha256(code).digest() + code)
+        replace_file(path, hashlib.sha256(code).digest() + code)
     return code
 
 

@@ -15,7 +15,7 @@ from fixedvq.design import Design
 from fixedvq.errors import InputError
 from fixedvq.evaluation.metrics import RESAMPLES
 from fixedvq.exploration.bench import Outcome, score_key
-from fixedvq.files.outputs import write_file
+from fixedvq.files.atomic import replace_file
 from fixedvq.progress import in_parallel
 
 PACKAGE = Path(__file__).parents[1]
@@ -52,7 +52,7 @@ class Journal:
 
     def write(self, design: Design, outcome: Outcome) -> None:
         if self.folder:
-            write_file(self._path(design), json.dumps([*outcome.draws.tolist(), outcome.min_dcf]))
+            replace_file(self._path(design), json.dumps([*outcome.draws.tolist(), outcome.min_dcf]))
 
     def _path(self, design: Design) -> Path:
         name = hashlib.sha256((self.experiment + score_key(design)).encode()).hexdigest()[:32]

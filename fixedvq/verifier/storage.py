@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from fixedvq.design import Design
 from fixedvq.errors import InputError
+from fixedvq.files.kinds import Kind
 from fixedvq.files.outputs import Location, as_path, write_file
 from fixedvq.kernels import stored
 from fixedvq.verifier.models import Background, Origin, Speaker, assemble
@@ -50,13 +51,14 @@ class _Contents(_Record):
 
 
 def save(model: Background | Speaker, path: Location, inputs: Iterable[Location] = ()) -> None:
-    """Write a model in one step, never over one of `inputs`. Only its owner can read a speaker's."""
-    write_file(path, encode(model), private=isinstance(model, Speaker), inputs=inputs)
+    """Write a model in one step, never over another kind of file or `inputs`. Only its owner can read a speaker's."""
+    kind = Kind.SPEAKER if isinstance(model, Speaker) else Kind.BACKGROUND
+    write_file(path, kind, encode(model), private=kind is Kind.SPEAKER, inputs=inputs)
 
 
 def save_for_device(speaker: Speaker, path: Location, inputs: Iterable[Location] = ()) -> None:
     """Write the bytes that a device keeps in flash. They do not hold the background."""
-    write_file(path, speaker.to_bytes(), private=True, inputs=inputs)
+    write_file(path, Kind.DEVICE, speaker.to_bytes(), private=True, inputs=inputs)
 
 
 def load(path: Location, background: Background | None = None) -> Background | Speaker:

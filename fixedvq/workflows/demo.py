@@ -10,14 +10,14 @@ from fixedvq.design import DesignSource, load_design
 from fixedvq.evaluation.result import Evaluation
 from fixedvq.files.outputs import Location
 from fixedvq.progress import SILENT, Progress
-from fixedvq.workflows.evaluate import check_folder, evaluate, write_evaluation
+from fixedvq.workflows.evaluate import check_outputs, evaluate, write_evaluation
 
 
 def demo(out: Location | None = None, design: DesignSource = "paper", *, progress: Progress = SILENT) -> Evaluation:
     """Evaluate a design on built-in voices. With `out`, write what `evaluate` writes. The audio is not kept."""
     chosen = load_design(design)
     if out is not None:
-        check_folder(out, [design])
+        check_outputs(out, [design])
     with TemporaryDirectory() as folder:
         # These voices are easy to tell apart: only short clips leave errors to show.
         rate = chosen.frontend.sample_rate

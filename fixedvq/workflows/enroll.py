@@ -13,7 +13,8 @@ from fixedvq.audio.reading import AudioSource
 from fixedvq.backgrounds.shipped import shipped_background
 from fixedvq.design import DesignSource, load_design
 from fixedvq.errors import InputError, InputWarning
-from fixedvq.files.outputs import Location, check_writable
+from fixedvq.files.kinds import Kind
+from fixedvq.files.outputs import Location, check_file
 from fixedvq.progress import SILENT, Progress
 from fixedvq.verifier import storage
 from fixedvq.verifier.decision import trusted_frames
@@ -44,7 +45,7 @@ def enroll(
     sources: list[AudioSource] = list(audio) if several else [audio]  # type: ignore[arg-type,list-item]
     inputs = paths_among([*sources, design, background])
     if out is not None:
-        check_writable(out, False, inputs)
+        check_file(out, Kind.SPEAKER, inputs)
     chosen = _background(design, background)
     recordings = [listen(chosen.design, each, raw_pcm(raw_rate, raw_format), progress) for each in sources]
     speaker = chosen.enroll(recordings, name if name is not None else Path(out or "").stem)

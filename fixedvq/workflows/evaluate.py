@@ -8,16 +8,13 @@ from pathlib import Path
 
 from firmware_model.tables import table_headers
 from fixedvq.corpus import load_corpus
-from fixedvq.corpus.manifest import COLUMNS
 from fixedvq.design import DesignSource, load_design
-from fixedvq.errors import InputError
 from fixedvq.evaluation.assessment import assess
 from fixedvq.evaluation.result import Evaluation
-from fixedvq.files.outputs import Content, Location, check_files_in, check_stamped, check_writable, write_folder
-from fixedvq.files.text import csv_text, read_text
+from fixedvq.files.atomic import Content
+from fixedvq.files.outputs import Location, check_folder, write_folder
 from fixedvq.progress import SILENT, Progress
 from fixedvq.report.evaluation import evaluation_page
-from fixedvq.workflows.sources import paths_among
 
 REPORT, RESULT, SCORES, MANIFEST, DESIGN = "report.html", "result.json", "scores.csv", "manifest.csv", "design.toml"
 
@@ -37,12 +34,12 @@ def evaluate(
     """Run a corpus's trials in integers and in float. With `out`, write the report, the scores and the C tables."""
     chosen = load_design(design)
     if out is not None:
-        check_folder(out, [corpus, trials, design])
+        check_outputs(out, [corpus, trials, design])
     loaded = load_corpus(
         corpus, trials=trials, raw_rate=raw_rate, raw_format=raw_format, rate=chosen.frontend.sample_rate
     )
     if out is not None and loaded.split_here:
-        _check_manifest(Path(out, MANIFEST), paths_among([corpus, trials]))
+        check_folder(out, "evaluate", [MANIFEST], [corpus, trials])
     name = Path(corpus).absolute().name
     evaluation = assess(name, loaded, chosen, with_float=with_float, seeds=seeds, progress=progress)
     if out is not None:
@@ -50,17 +47,9 @@ def evaluate(
     return evaluation
 
 
-def check_folder(out: Location, inputs: Sequence[object]) -> None:
+def check_outputs(out: Location, inputs: Sequence[object]) -> None:
     """Refuse, before the long work, a folder that cannot be written or whose files are among the inputs."""
-    check_files_in(out, [REPORT, RESULT, SCORES, DESIGN], paths_among(inputs))
-    check_stamped(Path(out, DESIGN))
-
-
-def _check_manifest(path: Path, inputs: Sequence[Location]) -> None:
-    """A CSV file has no room for a stamp. Ours has every column, and a result beside it."""
-    check_writable(path, False, inputs)
-    if path.is_file() and not (path.with_name(RESULT).exists() and read_text(path).startswith(csv_text([COLUMNS]))):
-        raise InputError(f"{path}: fixedvq did not write this file; move it, or write to another folder")
+    check_folder(out, "evaluate", [REPORT, RESULT, SCORES, DESIGN], inputs)
 
 
 def write_evaluation(evaluation: Evaluation, out: Location, inputs: Sequence[Location] = ()) -> None:
@@ -71,4 +60,4 @@ def write_evaluation(evaluation: Evaluation, out: Location, inputs: Sequence[Loc
     }
     if evaluation.corpus.split_here:
         files[MANIFEST] = evaluation.corpus.manifest(out)
-    write_folder(out, files | table_headers(evaluation.verifier), inputs=inputs)
+    write_folder(out, "evaluate", files | table_headers(evaluation.verifier), inputs=inputs)

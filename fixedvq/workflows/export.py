@@ -14,7 +14,7 @@ from fixedvq.audio.reading import AudioSource
 from fixedvq.costs.memory import ENROLMENT_SECONDS
 from fixedvq.design import DesignSource
 from fixedvq.errors import InputError, InputWarning
-from fixedvq.files.outputs import Location, check_writable, write_folder
+from fixedvq.files.outputs import Location, check_folder, write_folder
 from fixedvq.verifier.thresholds import DEFAULT_RATE
 from fixedvq.workflows.device import ModelSource, example_for, models_for
 from fixedvq.workflows.sources import paths_among
@@ -39,7 +39,7 @@ def export(
     The vectors come from `audio`, or else from a synthetic voice. Returns the files written.
     """
     sources = list(models) if isinstance(models, Sequence) and not isinstance(models, str) else [models]
-    check_writable(out, True)
+    check_folder(out, "export")
     if not 0 < enrolment_seconds <= MOST_ENROLMENT_SECONDS:
         raise InputError(
             f"--enrolment-seconds {enrolment_seconds:g}: give more than 0 and at most {MOST_ENROLMENT_SECONDS}"
@@ -50,5 +50,5 @@ def export(
     for caution in background.origin.cautions:
         warnings.warn(caution, InputWarning, 2)
     holds_a_voice = bool(speakers) or audio is not None
-    write_folder(out, files, private=holds_a_voice, inputs=paths_among([*sources, design, audio]))
+    write_folder(out, "export", files, private=holds_a_voice, inputs=paths_among([*sources, design, audio]))
     return [Path(out) / name for name in files]

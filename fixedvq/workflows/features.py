@@ -17,7 +17,8 @@ from fixedvq.audio.reading import AudioSource, Pcm, source_blocks
 from fixedvq.design import Design, DesignSource, load_design
 from fixedvq.design.formats import CEPSTRUM
 from fixedvq.errors import InputWarning
-from fixedvq.files.outputs import Location, check_writable, write_file
+from fixedvq.files.kinds import Kind
+from fixedvq.files.outputs import Location, check_file, write_file
 from fixedvq.progress import SILENT, Progress
 
 if TYPE_CHECKING:
@@ -52,14 +53,14 @@ def features(
     chosen = load_design(design)
     inputs = [audio] if isinstance(audio, str | PathLike) else []
     if out is not None:
-        check_writable(out, False, inputs)
+        check_file(out, Kind.FEATURES, inputs)
     blocks = progress(source_blocks(audio, chosen.frontend.sample_rate, raw_pcm(raw_rate, raw_format)), 0, "Features")
     cepstra = (_in_float if reference else _in_integers)(chosen, blocks)
     if not len(cepstra.values):
         message = f"it is shorter than one window of {chosen.frontend.window} samples, so it has no frames"
         warnings.warn(f"{inputs[0] if inputs else 'samples'}: {message}", InputWarning, 2)
     if out is not None:
-        write_file(out, lambda: _npy_pieces(cepstra.values), inputs=inputs)
+        write_file(out, Kind.FEATURES, lambda: _npy_pieces(cepstra.values), inputs=inputs)
     return cepstra
 
 

@@ -19,7 +19,8 @@ from fixedvq.exploration.halves import halves
 from fixedvq.exploration.points import FLASH, INSTRUCTIONS, RAM, objective
 from fixedvq.exploration.search import Goal, Search
 from fixedvq.exploration.study import Attempt, Optimum, Study
-from fixedvq.files.outputs import STAMP, Location, check_files_in, check_stamped, write_folder
+from fixedvq.files.kinds import STAMP
+from fixedvq.files.outputs import Location, check_folder, write_folder
 from fixedvq.progress import SILENT, Progress
 from fixedvq.report.optimum import optimum_page
 from fixedvq.workflows.evaluate import DESIGN, REPORT
@@ -74,11 +75,10 @@ def optimize(
         page = optimum_page(result, DESIGN, POINTS)
         design_text = f"# {STAMP} optimize.\n\n{result.design.to_toml()}"
         files = {DESIGN: design_text, REPORT: page.html(), POINTS: result.points_csv()}
-        write_folder(out, files, inputs=[*inputs, *(clip.path for clip in loaded.clips)])
+        write_folder(out, "optimize", files, inputs=[*inputs, *(clip.path for clip in loaded.clips)])
     return result
 
 
 def check_outputs(out: Location | None, inputs: Sequence[Location]) -> None:
     if out is not None:
-        check_files_in(out, [DESIGN, REPORT, POINTS], inputs)
-        check_stamped(Path(out, DESIGN))
+        check_folder(out, "optimize", [DESIGN, REPORT, POINTS], inputs)

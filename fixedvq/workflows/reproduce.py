@@ -11,7 +11,7 @@ from fixedvq.costs.observed import count_training, stand_in_job
 from fixedvq.costs.work import TrainingWork
 from fixedvq.design import DesignSource, load_design
 from fixedvq.evaluation.accuracy import seeded
-from fixedvq.files.outputs import Location, as_path, check_files_in, write_folder
+from fixedvq.files.outputs import Location, as_path, check_folder, write_folder
 from fixedvq.papers import digits, li, singh
 from fixedvq.papers.result import Reproduction
 from fixedvq.progress import SILENT, Progress
@@ -38,7 +38,7 @@ def reproduce(
     given = corpora if isinstance(corpora, list | tuple) else [corpora]
     paths = [as_path(each, "the path of a corpus") for each in given]
     if out is not None:
-        check_files_in(out, [REPORT], paths)
+        check_folder(out, "reproduce", [REPORT], paths)
     spoken = {path: digits.list_takes(path) for path in paths if digits.holds_digits(path)}
     rate = chosen.frontend.sample_rate
     loaded = {
@@ -55,7 +55,7 @@ def reproduce(
         [digits.try_phrases(_name(path), takes, seeds, progress) for path, takes in spoken.items()],
     )
     if out is not None:
-        write_folder(out, {REPORT: papers_page(reproduction).html()})
+        write_folder(out, "reproduce", {REPORT: papers_page(reproduction).html()})
     return reproduction
 
 

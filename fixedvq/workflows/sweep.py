@@ -19,7 +19,7 @@ from fixedvq.exploration.bench import Bench, Outcome, score_key
 from fixedvq.exploration.journal import Journal, experiment_digest
 from fixedvq.exploration.points import Point, check_budget, objective
 from fixedvq.exploration.study import Row, Study, Sweep
-from fixedvq.files.outputs import Location, check_files_in, check_writable, write_folder
+from fixedvq.files.outputs import Location, check_folder, write_folder
 from fixedvq.progress import SILENT, Progress
 from fixedvq.report.sweep import CHOSEN, sweep_page
 from fixedvq.workflows.evaluate import REPORT
@@ -87,14 +87,14 @@ def sweep(
     result = Sweep(study, rows, sum(each in kept for each in designs))
     if out is not None:
         files = {REPORT: sweep_page(result).html(), POINTS: result.points_csv(), CHOSEN: chosen.design.to_toml()}
-        write_folder(out, files, inputs=[*inputs, *(clip.path for clip in loaded.clips)])
+        write_folder(out, "sweep", files, inputs=[*inputs, *(clip.path for clip in loaded.clips)])
     return result
 
 
 def check_outputs(out: Location | None, inputs: Sequence[Location]) -> None:
     if out is not None:
-        check_files_in(out, [REPORT, POINTS, CHOSEN], inputs)
-        check_writable(Path(out, JOURNAL), True)
+        check_folder(out, "sweep", [REPORT, POINTS, CHOSEN], inputs)
+        check_folder(Path(out, JOURNAL), "sweep")
 
 
 def _reference(bench: Bench, start: Design, seeds: int, journal: Journal, progress: Progress) -> Outcome | None:

@@ -12,7 +12,7 @@ from firmware_model.vectors import Trace, trace_recording
 from fixedvq.audio.raw import raw_pcm
 from fixedvq.audio.reading import AudioSource
 from fixedvq.design import DesignSource
-from fixedvq.files.outputs import Location, check_writable, write_folder
+from fixedvq.files.outputs import Location, check_folder, write_folder
 from fixedvq.verifier.thresholds import DEFAULT_RATE
 from fixedvq.workflows.device import ModelSource, bounded_audio, models_for
 from fixedvq.workflows.sources import paths_among
@@ -29,7 +29,7 @@ def trace(
 ) -> Trace:
     """Write each stage as CSV, a frame a row, and as `$readmemh` hex. Ratios need a speaker's `model`."""
     if out is not None:
-        check_writable(out, True)
+        check_folder(out, "trace")
     background, speakers = models_for([] if model is None else [model], design)
     pcm = bounded_audio(background.design, audio, raw_pcm(raw_rate, raw_format))
     result = trace_recording(background, speakers[0] if speakers else None, pcm, DEFAULT_RATE)
@@ -37,7 +37,7 @@ def trace(
         files = {f"{stage.name}.csv": _csv(stage) for stage in result.stages} | hex_files(
             background.design, result.stages
         )
-        write_folder(out, files, private=True, inputs=paths_among([audio, design, model]))
+        write_folder(out, "trace", files, private=True, inputs=paths_among([audio, design, model]))
     return result
 
 

@@ -72,10 +72,12 @@ def test_ctrl_c_does_not_wait_for_compiled_code(owner):
 
 
 def test_a_full_disk_leaves_the_earlier_file(owner, tmp_path):
-    (out := tmp_path / "f.npy").write_text("earlier")
+    np.save(out := tmp_path / "f.npy", np.zeros((1, 20), np.float32))
+    earlier = out.read_bytes()
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000))"
     status, errors = ending(start("features", owner[1], "--out", out, before=limit))
-    assert (status, errors.count("\n"), out.read_text(), list(tmp_path.iterdir())) == (2, 1, "earlier", [out])
+    assert (status, errors.count("\n"), out.read_bytes(), list(tmp_path.iterdir())) == (2, 1, earlier, [out])
+    assert "cannot write" in errors
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="XDG_CACHE_HOME moves the cache only on Linux")

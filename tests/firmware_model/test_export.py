@@ -106,15 +106,15 @@ def test_the_library_needs_no_libc_and_has_no_mutable_globals(lean, tmp_path):
 
 def test_two_exports_link_into_one_cpp_program(tmp_path):
     for prefix, design in [("door", "lean"), ("safe_box", "paper")]:
-        fixedvq.export(synthetic_speaker(open_background(design)), tmp_path, prefix=prefix)
+        fixedvq.export(synthetic_speaker(open_background(design)), tmp_path / prefix, prefix=prefix)
     (tmp_path / "main.cpp").write_text(
-        '#include "door_models.h"\n#include "safe_box_models.h"\n'
+        '#include "door/door_models.h"\n#include "safe_box/safe_box_models.h"\n'
         "int main() { static door_verifier a; static safe_box_verifier b;\n"
         "return door_init(&a, door_speakers[0].model, DOOR_MODEL_BYTES) != DOOR_OK\n"
         "|| safe_box_init(&b, door_speakers[0].model, SAFE_BOX_MODEL_BYTES) != SAFE_BOX_OTHER_BACKGROUND\n"
         "|| safe_box_decide(&b, nullptr) != SAFE_BOX_TOO_LITTLE_SPEECH; }\n"
     )
-    subprocess.run(["gcc", "-c", "door.c", "safe_box.c"], cwd=tmp_path, check=True)
+    subprocess.run(["gcc", "-c", "door/door.c", "safe_box/safe_box.c"], cwd=tmp_path, check=True)
     subprocess.run(["g++", "-Wall", "-Wextra", "-Werror", "main.cpp", "door.o", "safe_box.o"], cwd=tmp_path, check=True)
     assert subprocess.run([tmp_path / "a.out"]).returncode == 0
 

@@ -29,12 +29,10 @@ def enroll(
 ) -> None:
     """Make a self-contained model of a speaker, by default for `accurate`. Exit 3 if there is too little speech."""
     from fixedvq.design import load_design
-    from fixedvq.files.outputs import check_writable
     from fixedvq.workflows.enroll import enroll
     from fixedvq.workflows.inspect import inspect
-    from fixedvq.workflows.sources import open_background, paths_among
+    from fixedvq.workflows.sources import open_background
 
-    check_writable(out, False, paths_among([design]))
     base = design or (open_background(background).design if background else "accurate")
     chosen = load_design(base, options.changes(settings, trainer, seed))
     speaker = enroll(

@@ -25,9 +25,9 @@ def demo(
 ) -> None:
     """Run the whole job on synthetic voices: a report and C tables."""
     from fixedvq.workflows.demo import demo
-    from fixedvq.workflows.evaluate import check_folder
+    from fixedvq.workflows.evaluate import check_outputs
 
-    check_folder(out, [design])
+    check_outputs(out, [design])
     _show(demo(out, options.chosen_design(design, settings, trainer, seed), progress=progress_bar), out, as_json)
 
 
@@ -47,9 +47,9 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """Measure a design on a corpus: fixed against float, and counts."""
-    from fixedvq.workflows.evaluate import check_folder, evaluate
+    from fixedvq.workflows.evaluate import check_outputs, evaluate
 
-    check_folder(out, [corpus, trials, design])
+    check_outputs(out, [corpus, trials, design])
     chosen = options.chosen_design(design, settings, trainer, seed)
     evaluation = evaluate(
         corpus,

@@ -24,10 +24,8 @@ def features(
     as_json: options.Json = False,
 ) -> None:
     """Save a recording's cepstra as a NumPy array of frames by cepstra."""
-    from fixedvq.files.outputs import check_writable
     from fixedvq.workflows.features import features
 
-    check_writable(out, False, [design])
     chosen = options.chosen_design(design, settings, trainer, seed)
     found = features(
         audio, out, chosen, reference=reference, raw_rate=raw_rate, raw_format=raw_format, progress=progress_bar

@@ -49,10 +49,10 @@ def export(
     as_json: options.Json = False,
 ) -> None:
     """Write a C library with its tables, models, golden vectors and `make check`."""
-    from fixedvq.files.outputs import check_writable
+    from fixedvq.files.outputs import check_folder
     from fixedvq.workflows.export import export
 
-    check_writable(out / "design.toml", False, [design] if design else [])
+    check_folder(out, "export", ["design.toml"], [design])
     files = export(
         models or [],
         out,

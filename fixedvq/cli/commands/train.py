@@ -24,11 +24,9 @@ def train(
     as_json: options.Json = False,
 ) -> None:
     """Train a background model on some of a corpus's speakers, and calibrate its thresholds on the others."""
-    from fixedvq.files.outputs import check_writable
     from fixedvq.workflows.inspect import inspect
     from fixedvq.workflows.train import train
 
-    check_writable(out, False, [design])
     chosen = options.chosen_design(design, settings, trainer, seed)
     background = train(
         corpus, out, chosen, credit=credit, raw_rate=raw_rate, raw_format=raw_format, progress=progress_bar

@@ -1,0 +1,50 @@
+"""Telling the files that fixedvq writes by their content."""
+
+import re
+from enum import Enum
+from pathlib import Path
+
+STAMP = "Made by fixedvq"  # at the top of generated source, and at the foot of a report
+END_BYTES = 1024
+MODEL_BYTES = 8 << 20
+
+
+class Kind(Enum):
+    """What a command that writes one file writes."""
+
+    SPEAKER = "a speaker's model"
+    BACKGROUND = "a background"
+    DEVICE = "a device's stored model"
+    FEATURES = "an array of features"
+
+
+def kinds_of(path: Path) -> list[Kind]:
+    """What the file may be. A model that is too damaged to tell may be either kind, so that it can be made again."""
+    start = head(path)
+    if re.match(rb'\s*\{\s*"fixedvq":\s*\d', start):
+        speaker = re.search(rb'"speaker":\s*(null|\{)', head(path, MODEL_BYTES))
+        if speaker is None:
+            return [Kind.SPEAKER, Kind.BACKGROUND]
+        return [Kind.BACKGROUND if speaker[1] == b"null" else Kind.SPEAKER]
+    if re.match(rb"FVQ[\x01-\x08]", start):
+        return [Kind.DEVICE]
+    if re.match(rb"\x93NUMPY.{4}\{'descr': '[<>]f4', 'fortran_order': \w+, 'shape': \(\d+, \d\d?\)", start, re.DOTALL):
+        return [Kind.FEATURES]
+    return []
+
+
+def is_stamped(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        if path.suffix == ".html":
+            file.seek(max(path.stat().st_size - END_BYTES, 0))
+        return STAMP.encode() in file.read(END_BYTES)
+
+
+def head(path: Path, size: int = END_BYTES) -> bytes:
+    """The start of a file, or nothing if there is none."""
+    if not path.is_file():
+        return b""
+    with path.open("rb") as file:
+        return file.read(size)
