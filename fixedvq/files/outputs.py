@@ -7,7 +7,7 @@ wrote there. Call `check_file` or `check_folder` before the long work, and `writ
 import os
 import stat
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from fixedvq.errors import InputError, InputWarning
@@ -46,7 +46,7 @@ def write_file(
     atomic.replace_file(Path(path), data, private=private)
 
 
-def check_folder(folder: Location, command: str, names: Iterable[str] = (), inputs: Iterable[object] = ()) -> None:
+def check_folder(folder: Location, command: str, names: Collection[str] = (), inputs: Iterable[object] = ()) -> None:
     """Refuse a folder in which `command` could not write the files with these `names`. Nothing is created."""
     folder = as_path(folder, "the path of an output")
     with atomic.explained(folder), atomic.locked(folder):
@@ -83,13 +83,15 @@ def write_folder(
 
 
 def _check_names(
-    folder: Path, command: str, names: Iterable[str], inputs: Identities, earlier: Mapping[str, ledgers.Ledger]
+    folder: Path, command: str, names: Collection[str], inputs: Identities, earlier: Mapping[str, ledgers.Ledger]
 ) -> None:
     own = earlier.get(command, {})
     for name in names:
         if not ledgers.is_inside(name):
             raise InputError(f"{folder}: {name!r} would be outside this folder; give a name inside it")
-        _check_writable(path := folder / name, inputs)
+        _check_writable(folder / name, inputs)
+    for name in names:
+        path = folder / name
         if not _holds_data(path) or (name in own and ledgers.digest_of(path) == own[name]):
             continue
         others = [other for other, ledger in earlier.items() if name in ledger]
