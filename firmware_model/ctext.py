@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import reduce
+from pathlib import PurePosixPath
 from typing import Any
 
 import jinja2
@@ -19,6 +20,15 @@ from fixedvq.files.kinds import STAMP
 from fixedvq.version import __version__
 
 DEFAULT_PREFIX = "fvq"
+# The prefix names a header on the include path and a CMake target, and starts the names of types.
+RESERVED_PREFIXES = {
+    "a header of the C library": """alloca assert complex ctype endian errno fcntl features fenv float inttypes io
+        iso646 limits locale malloc math newlib process pthread reent sched setjmp signal stdalign stdarg stdatomic
+        stdbool stddef stdint stdio stdlib stdnoreturn string strings tgmath threads time uchar unistd wchar wctype""",
+    "types of the C library": "int uint",
+    "a name in a build system": "all app arduino clean edit_cache help install kernel main package "
+    "package_source preinstall rebuild_cache sdkconfig test zephyr",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +93,9 @@ class Templates:
     def __init__(self, design: Design, prefix: str = DEFAULT_PREFIX) -> None:
         if not re.fullmatch("[a-z][a-z0-9]{0,15}(_[a-z0-9]{1,15}){0,3}", prefix):
             raise InputError(f"--prefix {prefix!r} cannot start C names; use a short lower-case word such as door_lock")
+        for owner, words in RESERVED_PREFIXES.items():
+            if prefix in words.split():
+                raise InputError(f"--prefix {prefix} clashes with {owner}; use another word, such as {prefix}_voice")
         self.prefix = prefix
         loader = jinja2.PackageLoader("firmware_model", "templates")
         self._environment = jinja2.Environment(
@@ -92,7 +105,7 @@ class Templates:
             trim_blocks=True,
             lstrip_blocks=True,
         )
-        self._environment.globals.update(stamp=stamp(design), design=design)
+        self._environment.globals.update(stamp=stamp(design), design=design, version=__version__)
         self._environment.filters.update(initialiser=initialiser, c_string=c_string)
 
     def prefixed(self, text: str) -> str:
@@ -102,3 +115,12 @@ class Templates:
     def render(self, name: str, **values: Any) -> dict[str, str]:
         """The file's name and text."""
         return {self.prefixed(name): self._environment.get_template(name).render(values)}
+
+    def refuse_clashes(self, unprefixed: Mapping[str, str]) -> None:
+        """Refuse a prefix that would give two identifiers, or two C files, of these one name."""
+        sources = {name: text for name, text in unprefixed.items() if name.endswith((".c", ".h"))}
+        code = re.sub(r'/\*.*?\*/|"[^"\n]*"', " ", "".join(sources.values()), flags=re.DOTALL)
+        names = {*re.findall(r"\b[A-Za-z_]\w*", code), *(PurePosixPath(name).name for name in sources)}
+        for name in sorted(names):
+            if name != (renamed := self.prefixed(name)) and renamed in names:
+                raise InputError(f"--prefix {self.prefix} makes the name {renamed}, which is taken; use another word")

@@ -7,8 +7,9 @@ from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
-from firmware_model.ctext import Table, Templates, identifiers, stamp
+from firmware_model.ctext import DEFAULT_PREFIX, Table, Templates, identifiers, stamp
 from firmware_model.library import Options, library_sources, library_tables
+from firmware_model.selftest import selftest_sources
 from firmware_model.vectors import enrolled_unguarded, trace_recording
 from fixedvq.audio.framing import Pcm
 from fixedvq.costs.memory import enrolment_frames
@@ -17,6 +18,13 @@ from fixedvq.verifier.models import Speaker
 
 GOLDEN_SPECTRA = 32  # frames; powers are ten times the size of any other vector
 INSIDE_THE_FFT = ("emphasised", "fft_first", "fft_middle")  # `trace` has these; the library does not show them
+# Arduino compiles every C file at the top of a library, and nothing in extras/, so programs with a main go there.
+TEMPLATES = (
+    *("INTEGRATION.md", "fvq_models.h", "Makefile", "CMakeLists.txt", "idf_component.yml"),
+    *("library.properties", "library.json", "examples/SelfTest/SelfTest.ino"),
+    *("zephyr/module.yml", "zephyr/Kconfig", "zephyr/CMakeLists.txt"),
+    *("extras/host/fvq_check.c", "extras/host/fvq_vectors.h", "extras/host/fvq_example.c"),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,15 +68,28 @@ def project_files(speakers: Sequence[Speaker], example: Example, options: Option
     tables, vectors = library_tables(background, options), golden_vectors(example, options)
     models = [Table(f"speaker_{tail}", each.words) for tail, each in zip(identifiers(names), speakers, strict=True)]
     frames = design.frontend.frames_in(len(example.pcm))
-    shared = {
+    values = {
         "enroll_frames": enrolment_frames(design, options.enrolment_seconds),
         "enrols": vectors[-1].name == "enrolled",
         "false_accept_rate": options.false_accept_rate,
         "cautions": background.origin.cautions,
+        "models": models,
+        "names": names,
+        "vectors": vectors,
+        "tables": tables,
+        "source": example.source,
+        "samples": len(example.pcm),
+        "frames": frames,
+        "spectra": min(frames, GOLDEN_SPECTRA),
     }
-    files = library_sources(background, options) | templates.render("fvq_models.h", models=models, names=names)
-    for name in ("fvq_check.c", "fvq_example.c", "Makefile", "CMakeLists.txt", "INTEGRATION.md"):
-        files |= templates.render(name, **shared)
-    sizes = {"samples": len(example.pcm), "frames": frames, "spectra": min(frames, GOLDEN_SPECTRA)}
-    files |= templates.render("fvq_vectors.h", vectors=vectors, tables=tables, source=example.source, **sizes)
-    return files | hex_files(design, [*tables, *models], "hex/") | hex_files(design, vectors, "hex/golden_")
+
+    def rendered(options: Options) -> dict[str, str]:
+        templates = Templates(design, options.prefix)
+        files = library_sources(background, options) | selftest_sources(background, options)
+        for name in TEMPLATES:
+            files |= templates.render(name, **values)
+        return files
+
+    if options.prefix != DEFAULT_PREFIX:
+        templates.refuse_clashes(rendered(replace(options, prefix=DEFAULT_PREFIX)))
+    return rendered(options) | hex_files(design, [*tables, *models], "hex/") | hex_files(design, vectors, "hex/golden_")

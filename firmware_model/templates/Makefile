@@ -1,15 +1,15 @@
 # {{ stamp }}
 CFLAGS ?= -O2
-WARNINGS = -std=c99 -Wall -Wextra -Wconversion
+BUILD = $(CC) -std=c99 -Wall -Wextra -Wconversion -I. $(CFLAGS) $(LDFLAGS)
 
 all: example
 
-example: fvq_example.c fvq.c $(wildcard fvq*.h)
-	$(CC) $(WARNINGS) $(CFLAGS) $(LDFLAGS) -o $@ fvq_example.c fvq.c
+example: extras/host/fvq_example.c fvq.c $(wildcard fvq*.h)
+	$(BUILD) -o $@ extras/host/fvq_example.c fvq.c
 
 # Built afresh each time, so that it judges this compiler and these flags. RUN may name an emulator.
 check:
-	$(CC) $(WARNINGS) $(CFLAGS) $(LDFLAGS) -o fvq_check fvq_check.c fvq.c
+	$(BUILD) -o fvq_check extras/host/fvq_check.c fvq.c fvq_selftest.c
 	$(RUN) ./fvq_check
 
 clean:

@@ -8,16 +8,20 @@ import sys
 
 import numpy as np
 import pytest
+import soundfile
 from designs import random_design, straining_audio
+from tools import needs
 
 import fixedvq
 from firmware_model.tables import background_tables, design_entries, table_headers
 from fixedvq.audio.channels import non_speech
 from fixedvq.audio.reading import read_audio
+from fixedvq.audio.synthetic import voice
 from fixedvq.backgrounds.stand_in import synthetic_background, synthetic_speaker
+from fixedvq.design import NAMED_DESIGNS
 from fixedvq.workflows.sources import open_background
 
-pytestmark = pytest.mark.skipif(not all(map(shutil.which, ["gcc", "g++", "make"])), reason="it needs GCC and make")
+pytestmark = needs("gcc", "g++", "make")
 
 STRICT = "-O2 -Werror -pedantic -Wshadow"
 SANITISED = "-O1 -g -Werror -fsanitize=address,undefined -fno-sanitize-recover=all"
@@ -60,10 +64,15 @@ def test_a_program_reads_back_the_tables_that_python_holds(tmp_path):
     assert list(map(int, subprocess.check_output([tmp_path / "a.out"]).split())) == held
 
 
-@pytest.mark.parametrize("design", ["paper", "lean", "accurate"])
-def test_real_speech_is_bit_exact_under_gcc_and_clang(design, speech, tmp_path):
+def test_real_speech_is_bit_exact(speech, tmp_path):
     audio = read_audio(speech / "speakers/19/227.flac", 16000, end=24)
-    fixedvq.export(fixedvq.enroll(audio, design=design), tmp_path, audio=audio[:96000])
+    fixedvq.export(fixedvq.enroll(audio, design="accurate"), tmp_path, audio=audio[:96000])
+    assert passes_check(tmp_path)
+
+
+@pytest.mark.parametrize("design", NAMED_DESIGNS)
+def test_each_named_design_is_bit_exact_under_gcc_and_clang(design, tmp_path):
+    fixedvq.export([], tmp_path, design)
     assert passes_check(tmp_path, "CC=gcc", f"CFLAGS={STRICT}")
     assert passes_check(tmp_path, f"CC={CLANG}", f"CFLAGS={STRICT}")
 
@@ -91,7 +100,10 @@ def test_check_fails_when_a_kernel_changes(lean, tmp_path):
     shutil.copytree(lean, tmp_path, dirs_exist_ok=True)
     kernels = tmp_path / "fvq_kernels.h"
     kernels.write_text(kernels.read_text().replace("plus_re + sum_re", "plus_re + sum_re + 16", 1))
-    assert "power[" in make(tmp_path, "check", "CFLAGS=-O0").stdout
+    printed = make(tmp_path, "check", "CFLAGS=-O0").stdout
+    assert "power[" in printed
+    assert "the self-test fails at logs" in printed
+    assert "the self-test fails at enrolment" in printed
 
 
 def test_the_library_needs_no_libc_and_has_no_mutable_globals(lean, tmp_path):
@@ -119,11 +131,23 @@ def test_two_exports_link_into_one_cpp_program(tmp_path):
     assert subprocess.run([tmp_path / "a.out"]).returncode == 0
 
 
-@pytest.mark.skipif(not shutil.which("cmake"), reason="CMake is not installed")
-def test_cmake_builds_and_tests(lean, tmp_path):
-    for command in (["cmake", lean], ["cmake", "--build", "."]):
-        subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
-    assert "100% tests passed" in subprocess.check_output(["ctest"], cwd=tmp_path, text=True)
+@pytest.mark.parametrize("prefix", ["check", "speaker"])
+def test_a_prefix_may_be_a_word_that_the_sources_use(prefix, tmp_path):
+    fixedvq.export([], tmp_path, "lean", prefix=prefix)
+    assert passes_check(tmp_path, "all", "CFLAGS=-Werror")
+
+
+@pytest.mark.parametrize("prefix", ["int", "string", "test", "compare", "golden"])
+def test_a_prefix_that_would_clash_is_refused(prefix, tmp_path):
+    with pytest.raises(fixedvq.InputError, match=f"--prefix {prefix} "):
+        fixedvq.export([], tmp_path, "lean", prefix=prefix)
+    assert not list(tmp_path.iterdir())
+
+
+@needs("clang")
+def test_a_16_bit_int_is_refused_by_name(lean):
+    command = ["clang", "--target=msp430", "-ffreestanding", "-fsyntax-only", lean / "fvq.c"]
+    assert "needs_a_32_bit_int" in subprocess.run(command, capture_output=True, text=True).stderr
 
 
 def test_names_stay_text_and_never_collide(tmp_path):
@@ -160,8 +184,8 @@ def test_the_same_input_gives_the_same_stamped_private_files(lean, tmp_path):
     assert fixedvq.load_design(tmp_path / "design.toml") == speaker.background.design
 
 
-def test_trace_writes_each_stage_as_csv_and_hex(run, speech, tmp_path):
-    audio = speech / "background/103.flac"
+def test_trace_writes_each_stage_as_csv_and_hex(run, tmp_path):
+    soundfile.write(audio := tmp_path / "talk.wav", voice(0, 0, 2, 16000), 16000)
     assert run("trace", audio, "--out", tmp_path).returncode == 0
     cepstra = np.loadtxt(tmp_path / "cepstra.csv", int, delimiter=",")
     assert np.array_equal(cepstra / 256, fixedvq.features(audio).values)

@@ -8,6 +8,10 @@
    {{ stamp }} */
 #include <stdio.h>
 #include <string.h>
+#ifdef _WIN32
+#include <fcntl.h>
+#include <io.h>
+#endif
 
 #include "fvq.h"
 #include "fvq_models.h"
@@ -97,6 +101,9 @@ static int enroll(const char *path)
 
 int main(int count, char **arguments)
 {
+#ifdef _WIN32
+    _setmode(_fileno(stdin), _O_BINARY); /* in text mode, a byte of 26 would end the audio */
+#endif
     if (count == 1 && FVQ_SPEAKER_COUNT > 0) {
         return verify(fvq_speakers, FVQ_SPEAKER_COUNT);
     }

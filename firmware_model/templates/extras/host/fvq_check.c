@@ -1,10 +1,12 @@
-/* Compares this build with the Python model, stage by stage. It needs printf, and runs on a board as well.
+/* Compares this build with the Python model, stage by stage. It holds whole vectors, so that it can name the first
+   value that differs. On a small target, use fvq_selftest.h.
    {{ stamp }} */
 #include <stdio.h>
 
 #include "fvq.h"
 #include "fvq_background.h"
 #include "fvq_models.h"
+#include "fvq_selftest.h"
 #include "fvq_tables.h"
 #include "fvq_vectors.h"
 
@@ -26,20 +28,15 @@ static void expect(const char *stage, size_t place, long long found, long long w
         expect(#stage, at, (values)[i], at < LENGTH(golden_##stage) ? (long long)golden_##stage[at] : 1LL << 40); \
     }
 
-static uint32_t hash_with(uint32_t hash, int32_t value)
-{
-    return (hash ^ (uint32_t)value) * 16777619u;
-}
-
 /* No audio reaches every entry of every table, so the tables are hashed as well. */
 #define EXPECT_TABLE(table, wanted)                       \
-    hash = 2166136261u;                                   \
+    hash = FVQ_EMPTY_HASH;                                \
     for (size_t i = 0; i < LENGTH(table); i++) {          \
-        hash = hash_with(hash, (table)[i]);               \
+        hash = fvq_hash_with(hash, (table)[i]);           \
     }                                                     \
     expect("hash of " #table, 0, hash, wanted);
 
-static void check_tables(void)
+static void compare_tables(void)
 {
     static fvq_verifier verifier;
     uint32_t hash;
@@ -50,7 +47,7 @@ static void check_tables(void)
     }
 }
 
-static void check_spectra(void)
+static void compare_spectra(void)
 {
     static int32_t work[FVQ_FFT_SIZE + 1];
     static int16_t samples[FVQ_WINDOW_LENGTH + 1];
@@ -69,7 +66,7 @@ static void check_spectra(void)
     }
 }
 
-static void check_verdict(const fvq_verifier *verifier)
+static void compare_verdict(const fvq_verifier *verifier)
 {
     fvq_verdict verdict;
     const int32_t decision = (int32_t)fvq_decide(verifier, &verdict);
@@ -77,7 +74,7 @@ static void check_verdict(const fvq_verifier *verifier)
     EXPECT_ROW(verdict, 0, words, LENGTH(words))
 }
 
-static void check_frames(void)
+static void compare_frames(void)
 {
     static fvq_verifier verifier;
     size_t frames = 0, spoken = 0, scored = 0;
@@ -105,7 +102,7 @@ static void check_frames(void)
         }
     }
     expect("frames", 0, (long long)frames, GOLDEN_FRAMES);
-    check_verdict(&verifier);
+    compare_verdict(&verifier);
 
     fvq_reset(&verifier);
     for (size_t done = 0, chunk = 0; done < GOLDEN_SAMPLES; done += chunk) { /* in chunks of many sizes */
@@ -113,11 +110,11 @@ static void check_frames(void)
         chunk = chunk < GOLDEN_SAMPLES - done ? chunk : GOLDEN_SAMPLES - done;
         fvq_push(&verifier, &golden_samples[done], chunk);
     }
-    check_verdict(&verifier);
+    compare_verdict(&verifier);
 }
 {% if enrols %}
 
-static void check_enrolment(void)
+static void compare_enrolment(void)
 {
     static fvq_enroller enroller;
     const int32_t *model;
@@ -132,15 +129,35 @@ static void check_enrolment(void)
 }
 {% endif %}
 
+static void expect_pass(const char *failed_stage)
+{
+    checks++;
+    if (failed_stage != NULL) {
+        failures++;
+        printf("the self-test fails at %s\n", failed_stage);
+    }
+}
+
+static void run_selftests(void)
+{
+    static fvq_verifier verifier;
+#if FVQ_CAN_ENROLL
+    static fvq_enroller enroller;
+    expect_pass(fvq_selftest_enrolment(&enroller));
+#endif
+    expect_pass(fvq_selftest(&verifier));
+}
+
 int main(void)
 {
-    check_tables();
+    compare_tables();
     if (failures == 0) { /* a changed table could send the library out of bounds */
-        check_spectra();
-        check_frames();
+        compare_spectra();
+        compare_frames();
 {% if enrols %}
-        check_enrolment();
+        compare_enrolment();
 {% endif %}
+        run_selftests();
     }
     printf("%s: %ld of %ld values differ from the Python model\n", failures ? "FAILED" : "ok", failures, checks);
     return failures != 0;

@@ -1,0 +1,67 @@
+"""The self-test that runs on the target."""
+
+from __future__ import annotations
+
+from dataclasses import astuple, fields
+from typing import cast
+
+import numpy as np
+
+from firmware_model.ctext import Table, Templates
+from firmware_model.library import Options
+from firmware_model.translator import translate
+from firmware_model.vectors import enrolled_unguarded, trace_recording
+from fixedvq.backgrounds.stand_in import synthetic_speaker
+from fixedvq.compiler.language import Index, Kernel, Out, i16, i32, kernel
+from fixedvq.costs.memory import enrolment_frames
+from fixedvq.kernels.primitives import absolute, saturate, wrap, wrapping_mac
+from fixedvq.verifier.models import Background
+
+SECONDS = 4
+CHUNK = 61  # a prime, so that pushes end at every place in a frame
+HASHED = ("logs", "speech", "cepstra", "features", "background_cost", "best", "ratios")
+MULTIPLIER = 1103515245
+
+
+@kernel()
+def scramble(x: i32) -> i32:
+    """Return 24 bits that look random."""
+    mixed = wrapping_mac(1, x, MULTIPLIER)
+    return (wrapping_mac(0, mixed ^ (mixed >> 15), MULTIPLIER) >> 8) & 0xFFFFFF
+
+
+@kernel()
+def babble(start: i32, count: Index, samples: Out[i16]) -> None:
+    """Make syllables of two decaying triangle waves and some noise, from very quiet to clipped."""
+    for i in range(count):
+        n = start + i
+        syllable, age = scramble(n >> 11), n & 127
+        low = absolute(wrap(age * (16 + (syllable & 31)), 10)) - 256
+        high = absolute(wrap(age * (56 + ((syllable >> 5) & 127)), 10)) - 256
+        noise = wrap(scramble(n), 14) >> ((syllable >> 12) & 7)
+        samples[i] = saturate(((low + high) * (128 - age) + noise) >> ((syllable >> 15) & 7), 16)
+
+
+def selftest_sources(background: Background, options: Options) -> dict[str, str]:
+    design, speaker = background.design, synthetic_speaker(background)
+    templates = Templates(design, options.prefix)
+    pcm = np.empty(SECONDS * design.frontend.sample_rate // CHUNK * CHUNK, np.int16)
+    babble(0, len(pcm), pcm)
+    trace = trace_recording(background, speaker, pcm, options.false_accept_rate)
+    assert trace.verdict
+    stages = [*(Table(name, trace[name]) for name in HASHED), Table("verdict", np.array(astuple(trace.verdict)))]
+    enrolled = None
+    if most_frames := enrolment_frames(design, options.enrolment_seconds):
+        enough = len(trace["features"]) >= design.speaker_components
+        words = enrolled_unguarded(background, pcm, most_frames).words if enough else np.empty(0, np.int32)
+        enrolled = Table("enrolled", words)
+    return templates.render("fvq_selftest.h") | templates.render(
+        "fvq_selftest.c",
+        samples=len(pcm),
+        chunk=CHUNK,
+        generator=templates.prefixed(translate([cast(Kernel, babble)], {})),
+        model=Table("model", speaker.words, "A synthetic voice"),
+        stages=stages,
+        verdict_fields=[each.name for each in fields(trace.verdict)],
+        enrolled=enrolled,
+    )

@@ -1,0 +1,114 @@
+{% from "tables.jinja" import define %}
+/* {{ stamp }} */
+#include "fvq_selftest.h"
+
+#include "fvq_primitives.h"
+
+#define SAMPLES {{ samples }}
+#define CHUNK {{ chunk }} /* samples in each push */
+#define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
+
+{{ generator }}
+
+{{ define([model], "selftest_") -}}
+enum { {% for stage in stages %}HASH_{{ stage.name | upper }}, {% endfor %}HASHES };
+
+static const struct {
+    const char *stage;
+    uint32_t hash;
+} expected[HASHES] = {
+{% for stage in stages %}
+    {"{{ stage.name }}", {{ "%#010x" % stage.hash }}u},
+{% endfor %}
+};
+
+#define ADD_TO_HASH(hash, values, count)             \
+    for (size_t i = 0; i < (count); i++) {           \
+        (hash) = fvq_hash_with((hash), (values)[i]); \
+    }
+
+static void hash_frame(uint32_t *hashes, const fvq_frame *frame, const fvq_frame_score *score)
+{
+    ADD_TO_HASH(hashes[HASH_LOGS], frame->logs, LENGTH(frame->logs))
+    ADD_TO_HASH(hashes[HASH_SPEECH], &frame->speech, 1)
+    ADD_TO_HASH(hashes[HASH_CEPSTRA], frame->cepstra, LENGTH(frame->cepstra))
+    if (frame->speech) {
+        ADD_TO_HASH(hashes[HASH_FEATURES], frame->features, LENGTH(frame->features))
+    }
+    if (score->scored) {
+        ADD_TO_HASH(hashes[HASH_BACKGROUND_COST], &score->background_cost, 1)
+        ADD_TO_HASH(hashes[HASH_BEST], &score->best, 1)
+        ADD_TO_HASH(hashes[HASH_RATIOS], score->ratios, LENGTH(score->ratios))
+    }
+}
+
+static void hash_verdict(uint32_t *hashes, const fvq_verdict *verdict)
+{
+{% for field in verdict_fields %}
+    ADD_TO_HASH(hashes[HASH_VERDICT], &verdict->{{ field }}, 1)
+{% endfor %}
+}
+
+static void hash_verification(uint32_t *hashes, fvq_verifier *verifier)
+{
+    int16_t samples[CHUNK];
+    fvq_frame frame;
+    fvq_frame_score score;
+    fvq_verdict verdict;
+    for (int32_t start = 0; start < SAMPLES; start += CHUNK) {
+        babble(start, CHUNK, samples);
+        for (size_t done = 0; done < CHUNK;) {
+            done += fvq_frontend_push(&verifier->frontend, &samples[done], CHUNK - done, &frame);
+            fvq_push_frame(verifier, &frame, &score);
+            if (frame.ready) {
+                hash_frame(hashes, &frame, &score);
+            }
+        }
+    }
+    (void)fvq_decide(verifier, &verdict);
+    hash_verdict(hashes, &verdict);
+}
+
+const char *fvq_selftest(fvq_verifier *verifier)
+{
+    uint32_t hashes[HASHES];
+    if (fvq_init(verifier, selftest_model, sizeof selftest_model) != FVQ_OK) {
+        return "model";
+    }
+    for (int stage = 0; stage < HASHES; stage++) {
+        hashes[stage] = FVQ_EMPTY_HASH;
+    }
+    hash_verification(hashes, verifier);
+    (void)fvq_init(verifier, NULL, 0); /* so that the test's model can never let anyone in */
+    for (int stage = 0; stage < HASHES; stage++) {
+        if (hashes[stage] != expected[stage].hash) {
+            return expected[stage].stage;
+        }
+    }
+    return NULL;
+}
+{% if enrolled %}
+
+/* Push the test's audio, and return the hash of the model that it gives. */
+static uint32_t hash_enrolment(fvq_enroller *enroller)
+{
+    int16_t samples[CHUNK];
+    const int32_t *model;
+    uint32_t hash = FVQ_EMPTY_HASH;
+    enroller->trusted = FVQ_LEAST_TRUSTED; /* this audio need not pass the guards, as a person's must */
+    for (int32_t start = 0; start < SAMPLES; start += CHUNK) {
+        babble(start, CHUNK, samples);
+        fvq_enroll_push(enroller, samples, CHUNK);
+    }
+    if ((model = fvq_enroll_finish(enroller)) != NULL) {
+        ADD_TO_HASH(hash, model, FVQ_MODEL_WORDS)
+    }
+    return hash;
+}
+
+const char *fvq_selftest_enrolment(fvq_enroller *enroller)
+{
+    fvq_enroll_begin(enroller);
+    return hash_enrolment(enroller) == {{ "%#010x" % enrolled.hash }}u ? NULL : "enrolment";
+}
+{% endif %}

@@ -1,0 +1,3 @@
+# {{ stamp }}
+version: "{{ version }}"
+description: A speaker verifier in integers

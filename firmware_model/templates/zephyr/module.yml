@@ -1,0 +1,5 @@
+# {{ stamp }}
+name: fvq
+build:
+  cmake: zephyr
+  kconfig: zephyr/Kconfig

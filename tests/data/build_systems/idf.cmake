@@ -1,0 +1,10 @@
+# Stands in for ESP-IDF: the variables and the one function that it documents for a component.
+set(ESP_PLATFORM 1)
+set(COMPONENT_DIR ${EXPORT})
+function(idf_component_register)
+    cmake_parse_arguments(given "" "" "SRCS;INCLUDE_DIRS" ${ARGN})
+    add_library(component STATIC ${given_SRCS})
+    target_include_directories(component PUBLIC ${given_INCLUDE_DIRS})
+endfunction()
+add_subdirectory(${EXPORT} export)
+target_link_libraries(app component)
