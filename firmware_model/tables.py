@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from firmware_model.ctext import Table, Templates
-from fixedvq.compiler.host import DTYPES
-from fixedvq.compiler.language import Plan
-from fixedvq.compiler.syntax import Array, fields_of
+from fixedvq.compiler.kinds import DTYPES, Array, Plan, fields_of, is_plan
 from fixedvq.kernels.decision import DecisionPlan
 from fixedvq.kernels.features import FeaturePlan
 from fixedvq.kernels.mel import MelPlan
@@ -29,12 +29,26 @@ class Constant:
 
 def plans(verifier: Verifier) -> list[Plan]:
     stages = (MelPlan, SilencePlan, FeaturePlan, SpeakerPlan, DecisionPlan)
-    return [*(stage.of(verifier.design) for stage in stages), verifier.features.transform.plan]
+    whole = [*(stage.of(verifier.design) for stage in stages), verifier.features.transform.plan]
+    return [part for plan in whole for part in _parts(plan)]
+
+
+def _parts(plan: Plan) -> Iterator[Plan]:
+    """The plans that a plan holds, and then itself."""
+    for value in vars(plan).values():
+        if isinstance(value, Plan):
+            yield from _parts(value)
+    yield plan
 
 
 def plan_values(verifier: Verifier) -> dict[str, Any]:
-    """Every plan's fields. Two plans that share a name share its meaning."""
-    return {name: value for plan in plans(verifier) for name, value in vars(plan).items()}
+    """Every plan's constants and tables. C knows a field by its name alone, so a name has one value."""
+    values: dict[str, Any] = {}
+    for plan in plans(verifier):
+        for name, value in vars(plan).items():
+            if not isinstance(value, Plan) and not np.array_equal(values.setdefault(name, value), value):
+                raise ValueError(f"{type(plan).__name__}.{name} has another value in another plan; rename one")
+    return values
 
 
 def _entries(plan: Plan) -> Iterator[Constant | Table]:
@@ -46,7 +60,7 @@ def _entries(plan: Plan) -> Iterator[Constant | Table]:
         value, note = getattr(plan, name), notes.get(name, "")
         if isinstance(kind, Array):
             yield Table(name, value.astype(DTYPES[kind.element]), note, kind.element == "fast16")
-        else:
+        elif not is_plan(kind):
             yield Constant(name, int(value), note)
 
 

@@ -1,4 +1,4 @@
-"""Turns kernels into C99 for one design, keeping their names and comments.
+"""Turns a checked kernel into a C99 function for one design, keeping its names and comments.
 
 A plan's fields become macros and const tables, and a branch that they decide is resolved here.
 """
@@ -7,85 +7,53 @@ from __future__ import annotations
 
 import ast
 import inspect
-import io
-import re
-import tokenize
 from collections.abc import Iterable, Mapping
-from functools import cache
-from textwrap import fill, indent
+from itertools import count
 from typing import Any
 
-from fixedvq.compiler.language import Kernel
-from fixedvq.compiler.syntax import Array, Checked, Type, assignments, check, fields_of, is_plan
+from firmware_model.sections import Function, block_comment, comments_of, listing, literal, wrapped_line
+from fixedvq.compiler.kinds import BITS, DTYPES, Array, Definition, Type, fields_of, is_plan, wrapped
+from fixedvq.compiler.syntax import check
+from fixedvq.compiler.tree import COMPARISONS, Checked, Variable, word_of
 
-WIDTH = 120
-C_TYPES = {"Index": "int", "bool": "int", "None": "void", "fast16": "fvq_fast16_t"} | {
-    f"{sign}{bits}": f"{'u' * (sign == 'u')}int{bits}_t" for sign in "iu" for bits in (8, 16, 32, 64)
-}
+C_TYPES = {name: f"{dtype}_t" for name, dtype in DTYPES.items()}
+C_TYPES |= {"Index": "int", "bool": "int", "None": "void", "fast16": "fvq_fast16_t"}
+KEYWORDS = """asm auto bool case char const default do double enum extern false float goto inline int long register
+restrict short signed sizeof static struct switch true typedef typeof union unsigned void volatile"""
 SYMBOLS: dict[type, str] = {
     **{ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.FloorDiv: "/", ast.LShift: "<<", ast.RShift: ">>"},
-    **{ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^", ast.And: "&&", ast.Or: "||", ast.USub: "-", ast.Not: "!"},
-    **{ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="},
+    **{ast.BitAnd: "&", ast.BitOr: "|", ast.BitXor: "^", ast.And: "&&", ast.Or: "||"},
 }
 # How tightly C text binds. Shifts and bit operations always get brackets, as reviewers and compilers ask.
-CHOICE, LOGIC, COMPARISON, BITS, SUM, PRODUCT, UNARY, ATOM = range(8)
+CHOICE, LOGIC, COMPARISON, BITWISE, SUM, PRODUCT, UNARY, ATOM = range(8)
 BINDING: dict[type, int] = {ast.Add: SUM, ast.Sub: SUM, ast.Mult: PRODUCT, ast.FloorDiv: PRODUCT}
 
 
 def struct_name(record: type) -> str:
-    return "fvq" + re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", record.__name__)
+    return "fvq" + "".join(f"_{letter.lower()}" if letter.isupper() else letter for letter in record.__name__)
 
 
 def struct_definition(record: type) -> str:
-    return (
-        "typedef struct {\n"
-        + "".join(f"    int32_t {name};\n" for name in fields_of(record))
-        + f"}} {struct_name(record)};"
-    )
+    fields = "".join(f"    int32_t {name};\n" for name in fields_of(record))
+    return f"typedef struct {{\n{fields}}} {struct_name(record)};"
 
 
-def translate(roots: Iterable[Kernel], design_values: Mapping[str, Any]) -> str:
+def translate(roots: Iterable[Definition], design_values: Mapping[str, Any]) -> str:
     """The roots and all that they reach, callees first. `design_values` are the plans' fields."""
-    unit = _Unit(design_values)
+    functions: dict[Checked, Function] = {}
+
+    def require(checked: Checked) -> None:
+        if checked.kernel.native is not True and checked not in functions:
+            function = _Translator(checked, design_values).function()
+            for callee in function.callees:
+                require(callee)
+            if checked.kernel.name in [*KEYWORDS.split(), *(each.kernel.name for each in functions)]:
+                checked.refuse(checked.node.args, f"the name {checked.kernel.name} is taken in C")
+            functions[checked] = function
+
     for root in roots:
-        unit.require(root)
-    constants = "\n".join(f"#define {name} {_literal(value)}" for name, value in sorted(unit.constants.items()))
-    modules = dict.fromkeys(inspect.getmodule(kernel.function) for kernel in unit.functions)
-    overviews = [_block_comment(each.__doc__) for each in modules if each and each.__doc__ and "\n" in each.__doc__]
-    return "\n\n".join([*overviews, constants, *unit.functions.values()])
-
-
-def _literal(value: int) -> str:
-    text = f"{value:#x}" if abs(value) > 1 << 16 else str(value)
-    return text if value >= 0 else f"({text})"
-
-
-class _Unit:
-    def __init__(self, design_values: Mapping[str, Any]) -> None:
-        self.design_values = design_values
-        self.functions: dict[Kernel, str] = {}
-        self.constants: dict[str, int] = {}
-
-    def require(self, kernel: Kernel) -> None:
-        if not kernel.native and kernel not in self.functions:
-            self.functions[kernel] = _Function(self, check(kernel)).text()
-
-
-@cache
-def _comments(module: Any) -> dict[int, str]:
-    """Each comment, by the line that it is about: its own, or the next if it stands alone."""
-    tokens = tokenize.generate_tokens(io.StringIO(inspect.getsource(module)).readline)
-    comments = (token for token in tokens if token.type == tokenize.COMMENT)
-    return {each.start[0] + (each.line.strip() == each.string): each.string.lstrip("# ") for each in comments}
-
-
-def _block_comment(text: str) -> str:
-    return f"/* {indent(text.strip(), '   ').lstrip()} */"
-
-
-def _wrapped(line: str) -> str:
-    margin = " " * (len(line) - len(line.lstrip()) + 8)
-    return fill(line, WIDTH, subsequent_indent=margin, break_long_words=False, break_on_hyphens=False)
+        require(check(root))
+    return listing(list(functions.values()), design_values)
 
 
 def _declared(kind: Type, name: str, constant: bool = False) -> str:
@@ -94,41 +62,45 @@ def _declared(kind: Type, name: str, constant: bool = False) -> str:
     return f"{struct_name(kind)} *{name}" if isinstance(kind, type) else f"{'const ' * constant}{C_TYPES[kind]} {name}"
 
 
-class _Function:
-    def __init__(self, unit: _Unit, checked: Checked) -> None:
-        self.unit, self.checked, self.types = unit, checked, checked.types
-        self.comments = _comments(inspect.getmodule(checked.kernel.function))
-        self.read: set[str] = set()
-        self.needless: set[str] = set()  # locals that only a resolved branch would read
+class _Translator:
+    def __init__(self, checked: Checked, design_values: Mapping[str, Any]) -> None:
+        self.checked, self.types, self.design_values = checked, checked.types, design_values
+        self.comments = comments_of(inspect.getmodule(checked.kernel.function))
+        self.result = Function(checked)
+        self.read: set[Variable] = set()
+        self.names: dict[Variable, str] = {}
+        self.taken = {*KEYWORDS.split(), *(each.kernel.name for each in checked.callees.values())}
 
-    def text(self) -> str:
+    def function(self) -> Function:
         checked, kernel = self.checked, self.checked.kernel
-        declared = {node.id for node in checked.declarations if isinstance(node, ast.Name)}
-        while True:
-            self.read = set()
+        parameters = [each for each in checked.parameters if not is_plan(each.type)]
+        listed = ", ".join(_declared(each.type, self.declare(each)) for each in parameters) or "void"
+        while True:  # a variable is kept only once something that is kept reads it
+            self.needed = set(self.read)
             body = self.block(checked.body)
-            if declared - self.read == self.needless:
+            if self.read == self.needed:
                 break
-            self.needless = declared - self.read
-        parameters = {name: kind for name, kind in checked.parameters.items() if not is_plan(kind)}
-        unused = [f"    (void){name};" for name in parameters if name not in self.read]
-        linkage = "FVQ_INLINE" if kernel.inline else "FVQ_STAGE" if kernel.stage else "static"
-        listed = ", ".join(_declared(kind, name) for name, kind in parameters.items()) or "void"
+        unused = [f"    (void){self.names[each]};" for each in parameters if each not in self.read]
+        linkage = "FVQ_INLINE" if kernel.inline or kernel.native else "FVQ_STAGE" if kernel.stage else "static"
         head = f"{linkage} {_declared(checked.returns, kernel.name)}({listed})"
-        doc = [_block_comment(checked.doc)] if checked.doc else []
-        return "\n".join([*doc, *map(_wrapped, [head, "{", *unused, *body, "}"])])
+        doc = ast.get_docstring(checked.node)
+        lines = [*([block_comment(doc)] if doc else []), *map(wrapped_line, [head, "{", *unused, *body, "}"])]
+        self.result.text = "\n".join([f"#ifndef {kernel.native}", *lines, "#endif"] if kernel.native else lines)
+        return self.result
 
-    def known(self, node: ast.expr) -> Any:
-        """The value of an expression that the design decides, or None."""
-        names: dict[str, Any] = {}
-        for part in ast.walk(node):
-            if isinstance(part, ast.Name) and is_plan(self.types.get(part, "")):
-                names[part.id] = type("Values", (), dict(self.unit.design_values))
-            elif isinstance(part, ast.Name) and (value := self.checked.constant(part)) is not None:
-                names[part.id] = value
-            elif isinstance(part, ast.Name | ast.Subscript):
-                return None
-        return eval(ast.unparse(node), names)
+    def fresh(self, name: str) -> str:
+        """A name that is free in C, which has other keywords, and fewer blocks once branches are resolved."""
+        name = name.lower().lstrip("_") or "turn"
+        name = next(each for n in count(1) if (each := name if n == 1 else f"{name}_{n}") not in self.taken)
+        self.taken.add(name)
+        return name
+
+    def declare(self, variable: Variable) -> str:
+        self.names[variable] = self.fresh(variable.name)
+        return self.names[variable]
+
+    def known(self, node: ast.expr) -> int | None:
+        return self.checked.known(node, self.design_values)
 
     def resolved(self, body: list[ast.stmt]) -> list[ast.stmt]:
         kept: list[ast.stmt] = []
@@ -142,131 +114,175 @@ class _Function:
         return kept
 
     def never_runs(self, node: ast.For) -> bool:
-        start, stop = self.known(self.checked.loops[node].start), self.known(self.checked.loops[node].stop)
-        return start is not None and stop is not None and start >= stop
+        loop = self.checked.loops[node]
+        start, stop, step = (self.known(bound) for bound in (loop.start, loop.stop, loop.step))
+        return start is not None and stop is not None and step is not None and (stop - start) * step <= 0
 
     def block(self, body: list[ast.stmt]) -> list[str]:
-        lines = []
+        lines, outer = [], set(self.taken)
         for node in self.resolved(body):
-            own = self.statement(node)
-            comment = self.comments.get(node.lineno)
-            lines += [f"/* {comment} */", *own] if comment and own else own
+            own, comment = self.statement(node), self.comments.get(node.lineno)
+            lines += [block_comment(comment), *own] if comment and own else own
+        self.taken = outer
         return [f"    {line}" for line in lines]
 
     def statement(self, node: ast.stmt) -> list[str]:
         match node:
-            case ast.Assign() | ast.AnnAssign():
-                return [line for target, value in assignments(node) for line in self.assignment(target, value)]
-            case ast.AugAssign(target=target, op=op, value=value) if not self.narrow_element(target):
-                return [f"{self.text_of(target)} {SYMBOLS[type(op)]}= {self.text_of(value)};"]
             case ast.For():
                 return self.loop(node)
-            case ast.If(test=test, body=body, orelse=other):
-                otherwise = ["} else {", *self.block(other)] if other else []
-                return [f"if ({self.text_of(test)}) {{", *self.block(body), *otherwise, "}"]
+            case ast.If(test=test):
+                lines, other = [f"if ({self.condition(test)}) {{", *self.block(node.body)], self.resolved(node.orelse)
+                if len(other) == 1 and isinstance(other[0], ast.If):
+                    head, *rest = self.statement(other[0])
+                    return [*lines, f"}} else {head}", *rest]
+                return [*lines, *(["} else {", *otherwise] if (otherwise := self.block(other)) else []), "}"]
             case ast.Return(value=value):
-                return [f"return {self.text_of(value)};" if value else "return;"]
-            case ast.Expr(value=ast.Call() as call):
-                return [f"{self.text_of(call)};"] if self.checked.callee(call) else []
+                return [f"return {self.text(value)};" if value else "return;"]
             case ast.Break():
                 return ["break;"]
-        self.checked.refuse(node, "has no C form; write an update of a narrow element as an assignment")
+            case ast.Expr(value=call):
+                return self.effect(call)
+        return [line for pair in self.checked.assignments[node] for line in self.assignment(*pair, node)]
 
-    def narrow_element(self, target: ast.expr) -> str | None:
+    def effect(self, node: ast.expr) -> list[str]:
+        if not self.checked.writes[node]:
+            return []
+        return [f"{self.text(node)};" if node in self.checked.callees else f"(void){self.text(node, UNARY)};"]
+
+    def assignment(self, target: ast.expr, value: ast.expr, statement: ast.stmt) -> list[str]:
+        variable = self.checked.variables.get(target)
+        if variable and variable not in self.needed:
+            return self.effect(value)
+        if variable and variable.declared is target:
+            return [self.declaration(variable, value)]
         array = self.types[target.value] if isinstance(target, ast.Subscript) else None
-        return C_TYPES[array.element] if isinstance(array, Array) and array.element not in ("i32", "i64") else None
+        place = self.text(target)
+        if isinstance(array, Array) and BITS[array.element] < 32:
+            return [f"{place} = ({C_TYPES[array.element]}){self.text(value, UNARY)};"]
+        if isinstance(statement, ast.AugAssign) and not isinstance(statement.op, ast.LShift | ast.FloorDiv):
+            return [f"{place} {SYMBOLS[type(statement.op)]}= {self.text(statement.value)};"]
+        text = self.text(value)
+        return [] if text == place else [f"{place} = {text};"]
 
-    def assignment(self, target: ast.expr, value: ast.expr) -> list[str]:
-        kind = self.types[target]
-        if isinstance(target, ast.Name) and target.id in self.needless:
-            return [f"(void){self.text_of(value, UNARY)};"] if self.may_write(value) else []
-        if not isinstance(target, ast.Name):
-            cast = self.narrow_element(target)
-            return [
-                f"{self.text_of(target)} = {f'({cast}){self.text_of(value, UNARY)}' if cast else self.text_of(value)};"
-            ]
-        if target not in self.checked.declarations:
-            return [f"{target.id} = {self.text_of(value)};"]
-        if isinstance(value, ast.Call) and ast.unparse(value.func) == "scratch" and isinstance(kind, Array):
-            if self.known(value.args[1]) is None:
-                self.checked.refuse(value, "needs a length that the design fixes")
-            return [f"{C_TYPES[kind.element]} {target.id}[{self.text_of(value.args[1])}];"]
-        return [f"{_declared(kind, target.id, target.id not in self.checked.reassigned)} = {self.text_of(value)};"]
-
-    def may_write(self, node: ast.expr) -> bool:
-        callees = (self.checked.callee(part) for part in ast.walk(node) if isinstance(part, ast.Call))
-        kinds = (kind for callee in callees if callee for kind in check(callee).parameters.values())
-        return any(
-            kind.writable if isinstance(kind, Array) else isinstance(kind, type) and not is_plan(kind) for kind in kinds
-        )
+    def declaration(self, variable: Variable, value: ast.expr) -> str:
+        if isinstance(value, ast.Call) and word_of(value) == "scratch" and isinstance(variable.type, Array):
+            if (self.known(value.args[1]) or 0) < 1:
+                self.checked.refuse(value, "needs a positive length that the design fixes")
+            return f"{C_TYPES[variable.type.element]} {self.declare(variable)}[{self.text(value.args[1])}];"
+        text = self.text(value)
+        return f"{_declared(variable.type, self.declare(variable), not variable.reassigned)} = {text};"
 
     def loop(self, node: ast.For) -> list[str]:
-        loop, name = self.checked.loops[node], ast.unparse(node.target).lstrip("_") or "turn"
-        if any(isinstance(part, ast.Subscript) for part in ast.walk(loop.stop)):
-            self.checked.refuse(loop.stop, "would be read again on each turn of a C loop, so name it first")
-        advance = f"{name}++" if self.known(loop.step) == 1 else f"{name} += {self.text_of(loop.step)}"
-        head = f"for (int {name} = {self.text_of(loop.start)}; {name} < {self.text_of(loop.stop, SUM)}; {advance}) {{"
-        hint = {"unrolled": "FVQ_UNROLL(64)", "unrolled_by": f"FVQ_UNROLL_BY({loop.factor})"}.get(
-            loop.kind, "FVQ_KEEP_LOOP"
-        )
-        return [f"{hint} {head}", *self.block(node.body), "}"]
+        loop, outer = self.checked.loops[node], set(self.taken)
+        changed = {
+            self.checked.variables.get(each)
+            for each in ast.walk(node)
+            if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)
+        }
+        name = self.declare(self.checked.variables[node.target])
+        setup = [f"int {name} = {self.text(loop.start)}"]
 
-    def text_of(self, node: ast.expr, binding: int = CHOICE) -> str:
+        def once(bound: ast.expr, role: str) -> str:
+            """Python reads a bound once, and C on every turn."""
+            if all(isinstance(each, Variable) and each not in changed for each in self.checked.reads[bound]):
+                return self.text(bound, SUM)
+            kept = self.fresh(f"{name}_{role}")
+            setup.append(f"{kept} = {self.text(bound)}")
+            return kept
+
+        stop, step, sign = once(loop.stop, "stop"), once(loop.step, "step"), self.known(loop.step)
+        below, above = f"{name} < {stop}", f"{name} > {stop}"
+        test = f"{step} > 0 ? {below} : {above}" if sign is None else below if sign > 0 else above
+        advance = {1: f"{name}++", -1: f"{name}--"}.get(sign or 0, f"{name} += {step}")
+        hint = {"unrolled": "FVQ_UNROLL(64)", "unrolled_by": f"FVQ_UNROLL_BY({loop.factor})"}.get(loop.kind)
+        lines = [
+            f"{hint or 'FVQ_KEEP_LOOP'} for ({', '.join(setup)}; {test}; {advance}) {{",
+            *self.block(node.body),
+            "}",
+        ]
+        self.taken = outer
+        return lines
+
+    def condition(self, node: ast.expr, binding: int = CHOICE) -> str:
+        if self.types[node] == "bool" or isinstance(node, ast.Name):
+            return self.text(node, binding)
+        text = f"{self.text(node, SUM)} != 0"
+        return text if binding <= COMPARISON else f"({text})"
+
+    def text(self, node: ast.expr, binding: int = CHOICE) -> str:
+        if (value := self.known(node)) is not None and value != wrapped(value, "i32"):
+            self.checked.refuse(node, f"is {value} in this design, which does not fit 32 bits")
         text, own = self.expression(node)
         return text if own >= binding else f"({text})"
 
     def expression(self, node: ast.expr) -> tuple[str, int]:
         match node:
-            case ast.Constant(value=int(value)):
-                return _literal(int(value)), ATOM
-            case ast.Name(id=name):
-                self.read.add(name)
-                if (constant := self.checked.constant(node)) is not None and self.unit.constants.setdefault(
-                    name, constant
-                ) != constant:
-                    self.checked.refuse(node, "has another value in another module")
-                return name, ATOM
+            case ast.Constant():
+                return literal(self.checked.constants[node]), ATOM
+            case ast.Name(id=name) if node in self.checked.constants:
+                self.result.constants[name] = node
+                return name.upper(), ATOM
+            case ast.Name():
+                self.read.add(self.checked.variables[node])
+                return self.names.get(self.checked.variables[node], ""), ATOM
             case ast.Attribute(value=owner, attr=name) if is_plan(self.types[owner]):
                 return f"fvq_{name}" if isinstance(self.types[node], Array) else f"FVQ_{name.upper()}", ATOM
             case ast.Attribute(value=owner, attr=name):
-                return f"{self.text_of(owner)}->{name}", ATOM
+                return f"{self.text(owner)}->{name}", ATOM
             case ast.Subscript(value=array, slice=ast.Slice(lower=ast.expr() as start)):
-                return f"&{self.text_of(array, ATOM)}[{self.text_of(start)}]", UNARY
+                if self.known(start) == 0:
+                    return self.expression(array)
+                return f"&{self.text(array, ATOM)}[{self.text(start)}]", UNARY
             case ast.Subscript(value=array, slice=index):
-                return f"{self.text_of(array, ATOM)}[{self.text_of(index)}]", ATOM
-            case ast.BinOp(left=left, op=ast.LShift(), right=right) if self.types[left] != "Index":
-                return f"SHIFT_LEFT_{str(self.types[left])[1:]}({self.text_of(left)}, {self.text_of(right)})", ATOM
-            case ast.BinOp(left=left, op=op, right=right):
-                own = BINDING.get(type(op), BITS)
-                sides = (UNARY, UNARY) if own == BITS else (own, own + 1)
-                return f"{self.text_of(left, sides[0])} {SYMBOLS[type(op)]} {self.text_of(right, sides[1])}", own
+                return f"{self.text(array, ATOM)}[{self.text(index)}]", ATOM
+            case ast.BinOp():
+                return self.arithmetic(node)
             case ast.Compare(left=left, ops=[comparison], comparators=[right]):
-                return f"{self.text_of(left, SUM)} {SYMBOLS[type(comparison)]} {self.text_of(right, SUM)}", COMPARISON
-            case ast.UnaryOp(op=sign, operand=operand):
-                return SYMBOLS[type(sign)] + self.text_of(operand, ATOM), UNARY
-            case ast.BoolOp(op=connective, values=values):
-                return f" {SYMBOLS[type(connective)]} ".join(self.text_of(each, COMPARISON) for each in values), LOGIC
+                return f"{self.text(left, SUM)} {COMPARISONS[type(comparison)][0]} {self.text(right, SUM)}", COMPARISON
+            case ast.UnaryOp(op=ast.USub(), operand=operand):
+                return f"-{self.text(operand, ATOM)}", UNARY
+            case ast.UnaryOp(operand=operand):
+                return f"!{self.condition(operand, ATOM)}", UNARY
+            case ast.BoolOp(op=connective, values=operands):
+                neutral = isinstance(connective, ast.And)
+                kept = [each for each in operands if self.known(each) is None or bool(self.known(each)) != neutral]
+                parts = [self.condition(each, COMPARISON) for each in kept or operands]
+                return f" {SYMBOLS[type(connective)]} ".join(parts), LOGIC
             case ast.IfExp(test=test, body=chosen, orelse=other):
-                if (taken := self.known(test)) is not None:
-                    return self.expression(chosen if taken else other)
-                return f"{self.text_of(test, LOGIC)} ? {self.text_of(chosen, LOGIC)} : {self.text_of(other)}", CHOICE
+                if (taken := self.known(test)) is None:
+                    return f"{self.condition(test, LOGIC)} ? {self.text(chosen, LOGIC)} : {self.text(other)}", CHOICE
+                arm = chosen if taken else other
+                if self.types[node] == "i64" != self.types[arm]:
+                    return f"(int64_t){self.text(arm, UNARY)}", UNARY
+                return self.expression(arm)
         assert isinstance(node, ast.Call)
         return self.call(node)
 
+    def arithmetic(self, node: ast.BinOp) -> tuple[str, int]:
+        """C's << and / are Python's << and // only where the operands are not negative."""
+        left, right, bits = node.left, node.right, BITS[str(self.types[node])]
+        signs = [(value := self.known(each)) is None or value < 0 for each in (left, right)]
+        if isinstance(node.op, ast.LShift) and signs[0]:
+            return f"SHIFT_LEFT_{bits}({self.text(left)}, {self.text(right)})", ATOM
+        if isinstance(node.op, ast.FloorDiv) and any(signs):
+            self.result.floors.add(bits)
+            return f"floor_divide_{bits}({self.text(left)}, {self.text(right)})", ATOM
+        own = BINDING.get(type(node.op), BITWISE)
+        sides = (UNARY, UNARY) if own == BITWISE else (own, own + 1)
+        return f"{self.text(left, sides[0])} {SYMBOLS[type(node.op)]} {self.text(right, sides[1])}", own
+
     def call(self, node: ast.Call) -> tuple[str, int]:
-        match ast.unparse(node.func), node.args:
-            case (("Index" | "i32" | "i64") as kind, [value]):
-                return f"({C_TYPES[kind]}){self.text_of(value, UNARY)}", UNARY
+        if callee := self.checked.callees.get(node):
+            self.result.callees[callee] = None
+            arguments = (self.text(each) for each in node.args if not is_plan(self.types[each]))
+            return f"{callee.kernel.name}({', '.join(arguments)})", ATOM
+        match word_of(node), node.args:
             case "signal", [_, value]:
                 return self.expression(value)
-            case "pinned", [view]:
-                return f"PINNED({self.text_of(view)})", ATOM
+            case "quotient", [left, right]:
+                return f"{self.text(left, PRODUCT)} / {self.text(right, UNARY)}", PRODUCT
+            case "cursor", [view]:
+                return f"FVQ_CURSOR({self.text(view)})", ATOM
             case "row", [array, frame, stride, _]:
-                return (
-                    f"&{self.text_of(array, ATOM)}[{self.text_of(frame, PRODUCT)} * {self.text_of(stride, UNARY)}]",
-                    UNARY,
-                )
-        callee = self.checked.callee(node) or self.checked.refuse(node, "must be assigned to a name")
-        self.unit.require(callee)
-        arguments = (self.text_of(each) for each in node.args if not is_plan(self.types[each]))
-        return f"{callee.name}({', '.join(arguments)})", ATOM
+                return f"&{self.text(array, ATOM)}[{self.text(frame)} * {self.text(stride, UNARY)}]", UNARY
+        return f"({C_TYPES[str(word_of(node))]}){self.text(node.args[0], UNARY)}", UNARY

@@ -38,7 +38,7 @@ static void keep_samples(fvq_frontend *frontend, const int16_t *samples, int cou
         const int stop = i < to_middle && to_middle < count ? to_middle : count;
         int32_t *word = &frontend->work[word_of_sample(n + i)];
         const int16_t *from = &samples[i];
-        FVQ_KEEP_LOOP for (; i + 8 <= stop; i += 8, from = PINNED(from + 8), word = PINNED(word + 16)) {
+        FVQ_KEEP_LOOP for (; i + 8 <= stop; i += 8, from = FVQ_CURSOR(from + 8), word = FVQ_CURSOR(word + 16)) {
             FVQ_UNROLL(8) for (int k = 0; k < 8; k++) {
                 word[2 * k] = from[k];
             }

@@ -38,11 +38,11 @@ typedef char fvq_needs_an_arithmetic_right_shift[(-7 >> 1) == -4 ? 1 : -1];
 
 /* The pointer, hidden from a compiler that would trade it for an index and run out of registers. */
 #if defined(__GNUC__) && defined(__arm__)
-#define PINNED(pointer) __extension__({ __typeof__(pointer) pinned = (pointer); __asm__("" : "+r"(pinned)); pinned; })
+#define FVQ_CURSOR(pointer) __extension__({ __typeof__(&*(pointer)) pinned = (pointer); __asm__("" : "+r"(pinned)); pinned; })
 #elif defined(__GNUC__) && defined(__riscv) /* there, it is enough to keep unrolled turns of a loop apart */
-#define PINNED(pointer) __extension__({ __asm__ volatile("" : : : "memory"); (pointer); })
+#define FVQ_CURSOR(pointer) __extension__({ __asm__ volatile("" : : : "memory"); (pointer); })
 #else
-#define PINNED(pointer) (pointer)
+#define FVQ_CURSOR(pointer) (pointer)
 #endif
 
 /* Return x, hidden from a compiler that would rework the arithmetic around it for the worse. */

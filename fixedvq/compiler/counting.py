@@ -8,8 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from fixedvq.compiler.syntax import Array, Checked, is_plan
+from fixedvq.compiler.kinds import Array, is_plan
+from fixedvq.compiler.tree import Checked, word_of
 
 OPERATIONS: dict[type, str] = {
     ast.Add: "add",
@@ -48,8 +50,10 @@ def operations_in(checked: Checked, node: ast.AST) -> Counter[str]:
                 found["load"] += not written or isinstance(node, ast.AugAssign)
             case ast.Attribute(value=owner) if not is_plan(checked.types[owner]):
                 found["store" if isinstance(part.ctx, ast.Store) else "load"] += 1
-            case ast.Call() if (callee := checked.callee(part)) and callee.counts_as:
-                found.update(callee.counts_as)
+            case ast.Call() if part in checked.callees:
+                found.update(checked.callees[part].kernel.counts_as)
+            case ast.Call() if word_of(part) == "quotient":
+                count("div", *part.args)
     return +found
 
 
@@ -80,6 +84,34 @@ class Observation:
 
     def record(self, name: str, seen: Range) -> None:
         self.signals[name] = self.signals[name] + seen if name in self.signals else seen
+
+
+class Tally(NamedTuple):
+    """What each counter of a counting build stands for."""
+
+    start: list[int]  # every counter's first value
+    blocks: list[tuple[int, str, Counter[str]]]  # a run of statements: its counter, its stage and its operations
+    signals: dict[str, int]  # the first of the four counters of a Range
+
+    def add_block(self, stage: str, operations: Counter[str]) -> int:
+        self.blocks.append((len(self.start), stage, operations))
+        self.start.append(0)
+        return len(self.start) - 1
+
+    def signal(self, name: str) -> int:
+        if name not in self.signals:
+            self.signals[name] = len(self.start)
+            self.start.extend((2**63 - 1, -(2**63), 0, 0))
+        return self.signals[name]
+
+    def report(self, counters: list[int], seen: Observation) -> None:
+        stages = [stage for _, stage, _ in self.blocks]
+        for slot, stage, operations in sorted(self.blocks, key=lambda block: stages.index(block[1])):
+            if counters[slot]:
+                seen.stages[stage].update({name: count * counters[slot] for name, count in operations.items()})
+        for name, slot in self.signals.items():
+            if (extent := Range(*counters[slot : slot + 4])).values:
+                seen.record(name, extent)
 
 
 OBSERVER: ContextVar[Observation | None] = ContextVar("observer", default=None)

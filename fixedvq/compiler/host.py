@@ -1,80 +1,95 @@
-"""Calls kernels from Python, and reads back what the counting build saw."""
+"""Calls kernels from Python."""
 
 from __future__ import annotations
 
+import ast
+import ctypes
 import threading
 from functools import cache
+from itertools import permutations
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from fixedvq.compiler.counting import OBSERVER, Observation, Range
-from fixedvq.compiler.language import Kernel, Plan
-from fixedvq.compiler.lowering import SIGNAL_SLOTS, Module
+from fixedvq.compiler.counting import OBSERVER, Tally
+from fixedvq.compiler.emitter import emit
+from fixedvq.compiler.kinds import DTYPES, Array, Definition, Plan, Type, fields_of, is_writable, wrapped
 from fixedvq.compiler.machine_code import MachineCode
-from fixedvq.compiler.syntax import Array, Type, check, is_plan
-
-DTYPES = {"i8": np.int8, "u8": np.uint8, "i16": np.int16, "u16": np.uint16, "i32": np.int32, "i64": np.int64}
-DTYPES["fast16"] = np.int16
+from fixedvq.compiler.syntax import check
+from fixedvq.compiler.tree import Checked
 
 _compiling = threading.Lock()
 _packed_plans: WeakKeyDictionary[Plan, tuple[int, list[np.ndarray]]] = WeakKeyDictionary()
 
 
+def run(kernel: Definition, arguments: tuple[Any, ...]) -> Any:
+    """Kernels check no bounds: the typed objects that call them answer for every length. They run without the GIL."""
+    seen = OBSERVER.get()
+    with _compiling:
+        build = _build(kernel, seen is not None)
+    words = [_word(value, kind) for value, kind in zip(arguments, build.kinds, strict=True)]
+    for i, j in build.must_not_overlap:
+        if words[i] < words[j] + arguments[j].nbytes and words[j] < words[i] + arguments[i].nbytes:
+            raise ValueError(f"{kernel.name} runs frames at once, so an array that it writes cannot overlap another")
+    if seen is None:
+        return build.result(build.entry(0, *words))
+    counters = np.array(build.tally.start, np.int64)
+    result = build.entry(counters.ctypes.data, *words)
+    build.tally.report(counters.tolist(), seen)
+    return build.result(result)
+
+
 @cache
-def _build(kernel: Kernel, counting: bool) -> tuple[MachineCode, Module]:
-    lowered = Module(kernel, counting)
-    return MachineCode(kernel.name, lowered.source, 1 + len(check(kernel).parameters)), lowered
+class _build:
+    def __init__(self, kernel: Definition, counting: bool) -> None:
+        checked = check(kernel)
+        self.kinds = [each.type for each in checked.parameters]
+        self.code = MachineCode(kernel.name, f"{counting}{_source(checked)}", lambda: emit(checked, counting))
+        self.entry = ctypes.CFUNCTYPE(*[ctypes.c_int64] * (2 + len(self.kinds)))(self.code.address)
+        self.tally = Tally(*self.code.notes)
+        self.result: Any = {"None": lambda _: None, "bool": bool}.get(str(checked.returns), int)
+        arrays = [i for i, kind in enumerate(self.kinds) if isinstance(kind, Array)] if checked.has_lanes else []
+        self.must_not_overlap = [(i, j) for i, j in permutations(arrays, 2) if is_writable(self.kinds[i])]
 
 
-def _plan_address(plan: Plan) -> int:
-    """Constants, and the addresses of tables widened to 32 bits, in one array that lives as long as the plan."""
-    if plan not in _packed_plans:
-        values = list(vars(plan).values())
-        tables = {i: np.array(each, np.int32) for i, each in enumerate(values) if isinstance(each, np.ndarray)}
-        slots = np.array([tables[i].ctypes.data if i in tables else each for i, each in enumerate(values)], np.int64)
-        _packed_plans.setdefault(plan, (slots.ctypes.data, [slots, *tables.values()]))
-    return _packed_plans[plan][0]
+@cache
+def _source(checked: Checked) -> str:
+    """All that a kernel's machine code is made from."""
+    kernel, callees = checked.kernel, dict.fromkeys(checked.callees.values())
+    kinds = dict.fromkeys([checked.returns, *(each.type for each in checked.parameters), *checked.types.values()])
+    structs = [fields_of(kind) if isinstance(kind, type) else kind for kind in kinds]
+    own = kernel.stage, kernel.counts_as, kernel.native, list(checked.constants.values()), structs
+    return f"{ast.dump(checked.node)}{own}{''.join(map(_source, callees))}"
 
 
 def _word(value: Any, kind: Type) -> int:
+    """An argument's value or address."""
     if isinstance(kind, str):
+        if kind != "bool" and value != wrapped(value, kind):
+            raise OverflowError(f"a kernel needs an {kind}, which cannot hold {value}")
         return int(value)
-    if is_plan(kind):
-        return _plan_address(value)
+    if isinstance(kind, type) and issubclass(kind, Plan):
+        if not isinstance(value, kind):
+            raise TypeError(f"a kernel needs a {kind.__name__}, not a {type(value).__name__}")
+        return (_packed_plans.get(value) or _packed_plans.setdefault(value, _packed(value)))[0]
     array = kind if isinstance(kind, Array) else Array("i32", True)
     if value.dtype != DTYPES[array.element] or not value.flags.c_contiguous or array.writable > value.flags.writeable:
         raise TypeError(f"a kernel needs a contiguous {array}, not {value.dtype} with strides {value.strides}")
     return value.ctypes.data
 
 
-def _fresh_tally(lowered: Module) -> np.ndarray:
-    tally = np.zeros(lowered.slots, np.int64)
-    tally[0] = 1
-    for slot in lowered.signals.values():
-        tally[slot : slot + 2] = np.iinfo(np.int64).max, np.iinfo(np.int64).min
-    return tally
-
-
-def _report(lowered: Module, tally: list[int], seen: Observation) -> None:
-    for slot, (stage, operations) in lowered.blocks.items():
-        if tally[slot]:
-            seen.stages[stage].update({name: count * tally[slot] for name, count in operations.items()})
-    for name, slot in lowered.signals.items():
-        if (extent := Range(*tally[slot : slot + SIGNAL_SLOTS])).values:
-            seen.record(name, extent)
-
-
-def run(kernel: Kernel, arguments: tuple[Any, ...]) -> Any:
-    """Kernels check no bounds: the typed objects that call them answer for every length."""
-    seen = OBSERVER.get()
-    with _compiling:
-        entry, lowered = _build(kernel, seen is not None)
-    words = [_word(value, kind) for value, kind in zip(arguments, check(kernel).parameters.values(), strict=True)]
-    if seen is None:
-        return entry(0, *words)
-    tally = _fresh_tally(lowered)
-    result = entry(tally.ctypes.data, *words)
-    _report(lowered, tally.tolist(), seen)
-    return result
+def _packed(plan: Plan) -> tuple[int, list[np.ndarray]]:
+    """The address of a plan's fields, a word each, and the arrays that must live as long as the plan."""
+    words, tables = [], []
+    struct: type = type(plan)
+    for name, kind in fields_of(struct).items():
+        value = getattr(plan, name)
+        if isinstance(kind, Array):
+            if not np.array_equal(np.asarray(value).astype(DTYPES[kind.element]), value):
+                raise OverflowError(f"the table {name} holds values that {kind.element} cannot")
+            # A vector is filled fastest from a word of 32 bits or more.
+            tables.append(np.array(value, np.int64 if kind.element == "i64" else np.int32, order="C"))
+        words.append(tables[-1].ctypes.data if isinstance(kind, Array) else _word(value, kind))
+    fields = np.array(words, np.int64)
+    return fields.ctypes.data, [fields, *tables]

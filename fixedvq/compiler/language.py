@@ -1,86 +1,66 @@
-"""The words that kernels are written in. docs/architecture.md describes the language."""
+"""The words that kernels are written in, each with its meaning in Python. docs/architecture.md describes them."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, TypeVar, cast
 
-# Types are read from the source by name; to Python and mypy they are all int.
-Index = int  # a size, position or constant of the design: arithmetic on these alone is not counted
-i32 = int
-i64 = int
-i8 = int  # these are storage only: a load widens them to i32
-u8 = int
-i16 = int
-u16 = int
-fast16 = int  # in a table: 16-bit values that Arm stores as words, since it loads two words at once
+import numpy as np
 
-Element_co = TypeVar("Element_co", covariant=True)
+from fixedvq.compiler.host import run
+from fixedvq.compiler.kinds import DTYPES, Definition, In, Index, Out, Plan, Record, fast16, i8, i16, i32, i64, u8, u16
+
+__all__ = ["In", "Index", "Out", "Plan", "Record", "fast16", "i8", "i16", "i32", "i64", "u8", "u16"]
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-class In(Protocol[Element_co]):
-    """An array that is only read. `array[start:]` is a view, which in C is a pointer."""
-
-    def __getitem__(self, index: Any, /) -> Any: ...
-
-
-class Out(In[Element_co], Protocol[Element_co]):
-    """An array that may be written."""
-
-    def __setitem__(self, index: Any, value: Any, /) -> None: ...
-
-
-class Plan:
-    """Base of dataclasses of a design's constants and tables: arguments on the host, macros and const data in C."""
-
-
-class Record:
-    """Base of caller-owned state with i32 fields: an int32 array on the host, a struct in C."""
-
-    @classmethod
-    def zeroed(cls) -> Any:
-        import numpy as np
-
-        return np.zeros(len(cls.__annotations__), np.int32)
-
-
-@dataclass(frozen=True, eq=False)
-class Kernel:
-    """An integer algorithm. Calling it runs the host build."""
-
-    function: Callable[..., Any]
-    stage: str | None
-    counts_as: tuple[str, ...] | None
-    inline: bool
-    native: bool
-
-    @property
-    def name(self) -> str:
-        return self.function.__name__
+class Kernel(Definition):
+    """An integer algorithm. Calling it runs the host build, and `function` is the same source run by Python."""
 
     def __call__(self, *arguments: Any) -> Any:
-        from fixedvq.compiler.host import run
-
         return run(self, arguments)
 
 
 def kernel(
-    stage: str | None = None, *, counts_as: tuple[str, ...] | None = None, inline: bool = False, native: bool = False
+    stage: str | None = None,
+    *,
+    counts_as: tuple[str, ...] | None = None,
+    inline: bool = False,
+    native: bool | str = False,
 ) -> Callable[[Function], Function]:
     """Declare a kernel.
 
-    `stage` names the row in which its operations are counted; without one it takes its caller's.
-    `counts_as` replaces what its body would count. `inline` forces inlining in C. A `native` kernel has a host
-    intrinsic and a function in primitives.h, and its body is their definition in Python integers.
+    `stage` names the row in which its operations are counted; without one it takes its caller's. `counts_as` replaces
+    what its body would count. `inline` forces inlining in C. A `native` kernel's C is written by hand in
+    fvq_primitives.h: for every core, or only where that header defines the macro that `native` names.
     """
     return lambda function: cast(Any, Kernel(function, stage, counts_as, inline, native))
+
+
+class Words(np.ndarray):
+    """A kernel's array in Python: a load gives an exact integer, and a store keeps the low bits."""
+
+    def __getitem__(self, index: Any) -> Any:
+        return super().__getitem__(index) if isinstance(index, slice) else self.item(index)
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        super().__setitem__(index, np.int64(value).astype(self.dtype))
+
+
+def scratch(element: type[int], length: Index) -> Any:
+    """A local array, whose length is a constant of the design. An element must be written before it is read."""
+    return np.empty(length, DTYPES[element.__name__]).view(Words)
 
 
 def lanes(count: Index, width: Index = 16) -> range:
     """Loop over independent frames. The host runs `width` at once in vectors, so the body cannot branch on data."""
     return range(count)
+
+
+def row(array: In[Any], frame: Index, stride: Index, length: Index) -> Any:
+    """A read-only view of one frame inside a `lanes` loop."""
+    return array[frame * stride : frame * stride + length]
 
 
 def unrolled(*bounds: Index) -> range:
@@ -93,19 +73,14 @@ def unrolled_by(factor: Index, *bounds: Index) -> range:
     return range(*bounds)
 
 
-def scratch(element: type[int], length: Index) -> Any:
-    """An uninitialised local array, whose length is a constant of the design."""
-    return [0] * length
-
-
-def row(array: In[Any], frame: Index, stride: Index, length: Index) -> Any:
-    """A read-only view of one frame inside a `lanes` loop."""
-    return array[frame * stride : frame * stride + length]
-
-
-def pinned(view: Any) -> Any:
+def cursor(view: Any) -> Any:
     """Return `view`. On Arm the C compiler must keep it as a pointer, and so reach elements by small offsets."""
     return view
+
+
+def quotient(numerator: int, denominator: int) -> int:
+    """Divide toward zero, as a divider does. `//` rounds toward minus infinity, which costs more in C."""
+    return abs(numerator) // abs(denominator) * (1 if (numerator < 0) == (denominator < 0) else -1)
 
 
 def signal(name: str, value: int) -> int:

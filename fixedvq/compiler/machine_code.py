@@ -1,12 +1,10 @@
-"""Has Numba compile a lowered kernel, and keeps the object code on disk.
-
-Importing and starting Numba takes longer than most commands' work, so a stored build is linked by LLVM alone.
-"""
+"""Has LLVM compile a module for this processor, and keeps the object code in the user's cache folder."""
 
 from __future__ import annotations
 
-import ctypes
 import hashlib
+import json
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -14,29 +12,31 @@ from typing import Any
 
 import llvmlite.binding as llvm
 import platformdirs
+from llvmlite import ir
 
 from fixedvq.errors import InputError
 from fixedvq.files.atomic import replace_file
 
-BACKEND = ("intrinsics.py", "vectors.py", "machine_code.py")
 CHECKSUM_BYTES = 32
+
+Build = Callable[[], tuple[ir.Module, Any]]
 
 
 class MachineCode:
-    """A function of 64-bit integers. It runs without the GIL."""
+    """The `address` of the function `entry` in the module that `build` gives, and the JSON `notes` that it gives too.
 
-    def __init__(self, name: str, source: str, arity: int) -> None:
+    `source` must hold all that the module is made from. The stored build is named by its hash, so it is never stale.
+    """
+
+    def __init__(self, name: str, source: str, build: Build) -> None:
+        digest = hashlib.sha256(source.encode() + _compiler()).hexdigest()[:20]
+        stored = _cached(platformdirs.user_cache_path("fixedvq") / "kernels" / f"{name}-{digest}.bin", build)
+        notes, _, code = stored.partition(b"\n")
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine())
-        self._engine.add_object_file(llvm.ObjectFileRef.from_data(_object_code(name, source, arity)))
+        self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         self._engine.finalize_object()
-        # Numba's calling convention: a status comes back, and places for the result and an exception go first.
-        prototype = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, *[ctypes.c_int64] * arity)
-        self._function = prototype(self._engine.get_function_address("entry"))
-
-    def __call__(self, *words: int) -> int:
-        result = ctypes.c_int64()
-        self._function(ctypes.byref(result), None, *words)  # kernels raise nothing
-        return result.value
+        self.address: int = self._engine.get_function_address("entry")
+        self.notes = json.loads(notes)
 
 
 @cache
@@ -52,31 +52,31 @@ def _target_machine() -> Any:
 
 
 @cache
-def _backend() -> bytes:
-    return b"".join(Path(__file__).with_name(name).read_bytes() for name in BACKEND) + repr(_processor()).encode()
+def _compiler() -> bytes:
+    """This folder's source, LLVM's version and the processor."""
+    own = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    return hashlib.sha256(
+        own + repr((llvm.llvm_version_info, llvm.get_process_triple(), _processor())).encode()
+    ).digest()
 
 
-def _object_code(name: str, source: str, arity: int) -> bytes:
-    """A build is named by a hash of all that it is made from, so it is never stale, and starts with its checksum."""
-    digest = hashlib.sha256(source.encode() + _backend()).hexdigest()[:20]
-    path = platformdirs.user_cache_path("fixedvq") / "kernels" / f"{name}-{digest}.bin"
+def _cached(path: Path, build: Build) -> bytes:
     with suppress(OSError):
         stored = path.read_bytes()
-        if hashlib.sha256(code := stored[CHECKSUM_BYTES:]).digest() == stored[:CHECKSUM_BYTES]:
-            return code
-    code = _compiled(source, arity)
+        if hashlib.sha256(content := stored[CHECKSUM_BYTES:]).digest() == stored[:CHECKSUM_BYTES]:
+            return content
+    module, notes = build()
+    content = json.dumps(notes).encode() + b"\n" + _object_code(module)
     with suppress(InputError):  # with nowhere to keep it, each process compiles for itself
-        replace_file(path, hashlib.sha256(code).digest() + code)
-    return code
+        replace_file(path, hashlib.sha256(content).digest() + content)
+    return content
 
 
-def _compiled(source: str, arity: int) -> bytes:
-    import numba
-
-    names: dict[str, Any] = {"__name__": __name__}
-    exec(source, names)
-    entry, signature = names["entry"], (numba.int64,) * arity
-    entry.compile(signature)
-    module = llvm.parse_assembly(entry.inspect_llvm(signature))
-    module.get_function(entry.overloads[signature].fndesc.mangled_name).name = "entry"
-    return _target_machine().emit_object(module)
+def _object_code(source: ir.Module) -> bytes:
+    machine = _target_machine()
+    source.triple, source.data_layout = machine.triple, str(machine.target_data)
+    module = llvm.parse_assembly(str(source))
+    module.verify()
+    passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=3))
+    passes.getModulePassManager().run(module, passes)
+    return machine.emit_object(module)

@@ -1,269 +1,348 @@
-"""Checks a kernel against the language and types it, once, for the host build, the counter and the translator."""
+"""Checks a kernel against the language and types it, once, for the host build, the counter and the translator.
+
+Whatever Python, the host and C would not all compute alike is refused here, with its file and line.
+"""
 
 from __future__ import annotations
 
 import ast
+import copy
 import inspect
-from dataclasses import dataclass
 from functools import cache
+from itertools import permutations
 from typing import Any, NoReturn
 
-from fixedvq.compiler.language import Kernel, Plan, Record
+from fixedvq.compiler.kinds import (
+    BITS,
+    ELEMENTS,
+    SCALARS,
+    Array,
+    Definition,
+    Type,
+    fields_of,
+    is_plan,
+    is_writable,
+    type_of,
+    wrapped,
+)
+from fixedvq.compiler.lanes import check_lanes
+from fixedvq.compiler.tree import (
+    ARITHMETIC,
+    COMPARISONS,
+    Checked,
+    KernelSyntaxError,
+    Loop,
+    Variable,
+    is_defined,
+    word_of,
+)
 
+CASTS = ("Index", "i8", "u8", "i16", "u16", "i32", "i64")
+TABLES = ast.Pass()  # the origin of every plan's tables
 
-class KernelSyntaxError(SyntaxError):
-    """A kernel uses something outside the language."""
+Scope = dict[str, Variable]
 
-
-@dataclass(frozen=True)
-class Array:
-    element: str
-    writable: bool
-
-
-# A scalar's name, an array, or a Plan or Record class.
-Type = str | Array | type
-
-SCALARS = ("Index", "i32", "i64")  # each converts to those after it without a cast
-ELEMENTS = ("i8", "u8", "i16", "u16", "fast16", "i32", "i64")
-LOOPS = ("range", "lanes", "unrolled", "unrolled_by")
-ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.FloorDiv, ast.LShift, ast.RShift, ast.BitAnd, ast.BitOr, ast.BitXor)
-COMPARISONS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.NotEq)
-
-
-def is_plan(kind: Type) -> bool:
-    return isinstance(kind, type) and issubclass(kind, Plan)
-
-
-def type_named(annotation: ast.expr, names: dict[str, Any]) -> Type | None:
-    match annotation:
-        case ast.Constant(value=None):
-            return "None"
-        case ast.Name(id=name) if name in (*SCALARS, "bool"):
-            return name
-        case ast.Name(id=name) if isinstance(names.get(name), type) and issubclass(names[name], Plan | Record):
-            return names[name]
-        case ast.Subscript(value=ast.Name(id="In" | "Out" as access), slice=ast.Name(id=name)) if name in ELEMENTS:
-            return Array(name, access == "Out")
-    return None
+_checked: dict[Definition, Checked] = {}
 
 
 @cache
-def fields_of(struct: type) -> dict[str, Type]:
-    """The fields of a Plan or Record, its base's first. Its module postpones annotations, so they are still text."""
-    texts = {name: text for base in reversed(struct.__mro__) for name, text in inspect.get_annotations(base).items()}
-    parsed = {name: ast.parse(text, mode="eval").body for name, text in texts.items()}
-    return {name: type_named(annotation, {}) or "Index" for name, annotation in parsed.items()}
-
-
-@dataclass(frozen=True)
-class Loop:
-    kind: str
-    start: ast.expr
-    stop: ast.expr
-    step: ast.expr
-    factor: int | None  # lanes at once, or times unrolled
-
-
-@cache
-def _definitions(module: Any) -> dict[str, ast.FunctionDef]:
+def _functions(module: Any) -> dict[int, ast.FunctionDef]:
     body = ast.parse(inspect.getsource(module)).body
-    return {node.name: node for node in body if isinstance(node, ast.FunctionDef)}
+    return {
+        node.decorator_list[0].lineno: node
+        for node in body
+        if isinstance(node, ast.FunctionDef) and node.decorator_list
+    }
 
 
-class Checked:
-    """A kernel's syntax tree, with the type of every expression."""
+def check(kernel: Definition, callers: tuple[Definition, ...] = ()) -> Checked:
+    if kernel not in _checked:
+        code = kernel.function.__code__
+        node = _functions(inspect.getmodule(kernel.function)).get(code.co_firstlineno)
+        if not node:
+            raise KernelSyntaxError(
+                f"{code.co_filename}:{code.co_firstlineno}: a kernel must be at a module's top level"
+            )
+        checked = Checked(kernel, node)
+        _Checker(checked, (*callers, kernel)).function()
+        check_lanes(checked)
+        _checked.setdefault(kernel, checked)
+    return _checked[kernel]
 
-    def __init__(self, kernel: Kernel) -> None:
-        self.kernel = kernel
-        self.names = kernel.function.__globals__
-        self.file = kernel.function.__code__.co_filename
-        self.node = _definitions(inspect.getmodule(kernel.function))[kernel.name]
-        self.doc = ast.get_docstring(self.node)
-        self.body = self.node.body[1:] if self.doc else self.node.body
-        self.parameters = {each.arg: self._annotation(each.annotation, each) for each in self.node.args.args}
-        self.returns = self._annotation(self.node.returns, self.node)
-        self.types: dict[ast.expr, Type] = {}
-        self.loops: dict[ast.For, Loop] = {}
-        self.declarations: set[ast.expr] = set()
-        self.reassigned: set[str] = set()
-        if not kernel.native:
-            self._block(self.body, dict(self.parameters))
 
-    def callee(self, call: ast.Call) -> Kernel | None:
-        found = self.names.get(ast.unparse(call.func))
-        return found if isinstance(found, Kernel) else None
+def _always_returns(body: list[ast.stmt]) -> bool:
+    last = body[-1] if body else None
+    if isinstance(last, ast.If):
+        return _always_returns(last.body) and _always_returns(last.orelse)
+    return isinstance(last, ast.Return)
 
-    def constant(self, node: ast.expr) -> int | None:
-        """The value of a literal or of a module's integer constant."""
-        value = node.value if isinstance(node, ast.Constant) else self.names.get(getattr(node, "id", ""))
-        return int(value) if isinstance(value, int) else None
+
+class _Checker:
+    def __init__(self, checked: Checked, callers: tuple[Definition, ...]) -> None:
+        self.tree, self.types, self.callers = checked, checked.types, callers
+        function = checked.kernel.function
+        self.outside = {
+            name: each for name, each in function.__globals__.items() if name not in function.__code__.co_varnames
+        }
+
+    def function(self) -> None:
+        tree, node, listed = self.tree, self.tree.node, self.tree.node.args
+        if listed.defaults or listed.posonlyargs or listed.kwonlyargs or listed.vararg or listed.kwarg:
+            self.refuse(listed, "a kernel takes plain parameters, without defaults")
+        tree.parameters = [Variable(each.arg, self.annotation(each.annotation, each), each) for each in listed.args]
+        tree.origins |= {each: each for each in listed.args}
+        tree.returns = self.annotation(node.returns, listed)
+        self.block(tree.body, {each.name: each for each in tree.parameters})
+        if tree.returns != "None" and not (isinstance(tree.returns, str) and _always_returns(tree.body)):
+            self.refuse(node.body[-1], "every path must end by returning a scalar")
 
     def refuse(self, node: ast.AST, reason: str) -> NoReturn:
-        raise KernelSyntaxError(f"{self.file}:{getattr(node, 'lineno', 0)}: {reason}: {ast.unparse(node)[:60]!r}")
+        self.tree.refuse(node, reason)
 
-    def _annotation(self, annotation: ast.expr | None, owner: ast.AST) -> Type:
-        return (annotation and type_named(annotation, self.names)) or self.refuse(owner, "needs a kernel type")
+    def annotation(self, node: ast.expr | None, owner: ast.AST) -> Type:
+        kind = node and type_of(eval(compile(ast.Expression(node), "", "eval"), self.outside))
+        return kind or self.refuse(owner, "needs a kernel type")
 
-    def _block(self, body: list[ast.stmt], outer: dict[str, Type]) -> None:
+    def block(self, body: list[ast.stmt], outer: Scope) -> None:
         scope = dict(outer)  # names last to the end of their block, as in C
         for statement in body:
-            self._statement(statement, scope)
+            self.statement(statement, scope)
 
-    def _statement(self, node: ast.stmt, scope: dict[str, Type]) -> None:
+    def statement(self, node: ast.stmt, scope: Scope) -> None:
         match node:
             case ast.AnnAssign(target=ast.Name(id=name) as target, value=ast.expr() as value) if name not in scope:
-                scope[name] = self.types[target] = self._annotation(node.annotation, node)
-                self.declarations.add(target)
-                self._fit(value, scope[name], scope)
-            case ast.Assign():
-                pairs = assignments(node) or self.refuse(node, "unsupported assignment")
-                for place, (written, value) in enumerate(pairs):
-                    earlier = {ast.unparse(done) for done, _ in pairs[:place]}
-                    if earlier & {ast.unparse(part) for part in ast.walk(value) if isinstance(part, ast.expr)}:
-                        self.refuse(node, "a tuple assignment reads what it has written")
-                    self._assign(written, value, scope)
-            case ast.AugAssign(target=target, op=op, value=value) if isinstance(op, ARITHMETIC):
-                self._type(target, scope)
-                self._assign(target, value, scope)
-            case ast.For(target=ast.Name(id=name), orelse=[]) if name not in scope:
-                self.loops[node] = self._loop(node.iter, scope)
-                self._block(node.body, scope | {name: "Index"})
+                self.assign(node, [(target, value)], scope, self.annotation(node.annotation, node))
+            case ast.Assign(targets=[ast.Tuple(elts=targets)], value=ast.Tuple(elts=values)) if len(targets) == len(
+                values
+            ):
+                self.assign(node, list(zip(targets, values, strict=True)), scope)
+            case ast.Assign(targets=[target], value=value):
+                self.assign(node, [(target, value)], scope)
+            case ast.AugAssign(target=target, op=op, value=value):
+                before = copy.copy(target)
+                before.ctx = ast.Load()
+                self.assign(node, [(target, ast.copy_location(ast.BinOp(before, op, value), node))], scope)
+            case ast.For(target=ast.Name(id=name) as target, orelse=[]) if name not in scope:
+                self.tree.loops[node] = self.loop(node.iter, scope)
+                self.tree.variables[target] = Variable(name, "Index", node)
+                self.block(node.body, scope | {name: self.tree.variables[target]})
             case ast.If(test=test):
-                self._condition(test, scope)
-                self._block(node.body, scope)
-                self._block(node.orelse, scope)
-            case ast.Return(value=ast.expr() as value):
-                self._fit(value, self.returns, scope)
+                self.condition(test, scope)
+                self.block(node.body, scope)
+                self.block(node.orelse, scope)
+            case ast.Return(value=ast.expr() as value) if self.tree.returns != "None":
+                self.fit(value, self.tree.returns, scope)
+            case ast.Return(value=None) if self.tree.returns == "None":
+                pass
             case ast.Expr(value=ast.Call() as call):
-                self._type(call, scope)
-            case ast.Return() | ast.Break():
+                self.type(call, scope)
+            case ast.Break():
                 pass
             case _:
                 self.refuse(node, "unsupported statement")
 
-    def _assign(self, target: ast.expr, value: ast.expr, scope: dict[str, Type]) -> None:
+    def assign(self, node: ast.stmt, pairs: list[tuple[ast.expr, ast.expr]], scope: Scope, stated: Type = "") -> None:
+        """Python finds every value before it assigns any, and C takes the pairs in turn. The two must agree."""
+        tree, written = self.tree, set[object]()
+        tree.assignments[node] = pairs
+        for _, value in pairs:
+            self.type(value, scope, may_allocate=True)
+        for target, value in pairs:
+            if written & tree.reads[value] or (written and tree.writes[value]):
+                self.refuse(node, "a tuple assignment reads what it has written")
+            if isinstance(target, ast.Name) and target.id not in scope:
+                scope[target.id] = Variable(target.id, stated or self.types[value], target)
+                tree.origins[target] = tree.origins.get(value, target)
+            self.require(value, self.type(target, scope))
+            self.unordered(node, [target, value])
+            written |= {self.place(target, value), *tree.writes[target]}
+
+    def place(self, target: ast.expr, value: ast.expr) -> object:
+        tree = self.tree
+        if self.types[target] == "None" or (word_of(value) == "scratch" and not tree.declares(target)):
+            self.refuse(value, "cannot be assigned here")
         match target:
-            case ast.Name(id=name) if name not in scope:
-                scope[name] = self.types[target] = self._type(value, scope)
-                self.declarations.add(target)
-                return
-            case ast.Name(id=name) if name not in self.parameters:
-                self.reassigned.add(name)
-            case ast.Subscript(value=array) if getattr(self._type(array, scope), "writable", False):
-                pass
-            case ast.Attribute(value=owner) if not is_plan(self._type(owner, scope)):
+            case ast.Name() if tree.declares(target) and not (
+                isinstance(kind := self.types[target], type) and is_writable(kind)
+            ):
+                return tree.variables[target]
+            case ast.Name() if isinstance(tree.variables[target].declared, ast.Name) and not isinstance(
+                self.types[target], type
+            ):
+                if tree.origins.get(target) is not tree.origins.get(value):
+                    self.refuse(target, "a view cannot move to another array")
+                tree.variables[target].reassigned = True
+                return tree.variables[target]
+            case ast.Subscript(value=owner) | ast.Attribute(value=owner) if is_writable(self.types[owner]):
+                if isinstance(self.types[target], str):
+                    return tree.origins[owner]
+        self.refuse(target, "cannot be written")
+
+    def unordered(self, node: ast.AST, parts: list[ast.expr]) -> None:
+        for first, second in permutations(parts, 2):
+            if self.tree.writes[first] & self.tree.reads[second]:
+                self.refuse(node, "C leaves open whether the call writes before the rest reads; make two statements")
+
+    def loop(self, node: ast.expr, scope: Scope) -> Loop:
+        kind, factor = word_of(node) or "", 1
+        if not isinstance(node, ast.Call) or node.keywords:
+            self.refuse(node, "unsupported loop")
+        bounds = list(node.args)
+        for bound in bounds:
+            self.fit(bound, "Index", scope)
+        match kind, len(bounds):
+            case "unrolled_by", 2 | 3 | 4:
+                factor = self.tree.known(bounds.pop(0)) or 0
+            case "lanes", 1 | 2:
+                factor = (self.tree.known(bounds.pop()) or 0) if len(bounds) > 1 else 16
+            case (("range" | "unrolled"), 1 | 2 | 3):
                 pass
             case _:
-                self.refuse(target, "cannot be written")
-        self._fit(value, self._type(target, scope), scope)
-
-    def _loop(self, node: ast.expr, scope: dict[str, Type]) -> Loop:
-        if not (isinstance(node, ast.Call) and ast.unparse(node.func) in LOOPS and node.args and not node.keywords):
-            self.refuse(node, "unsupported loop")
-        kind, bounds, factor = ast.unparse(node.func), list(node.args), None
-        if kind == "unrolled_by":
-            factor = self.constant(bounds.pop(0))
-        elif kind == "lanes":
-            factor = self.constant(bounds.pop()) if len(bounds) > 1 else 16
+                self.refuse(node, "unsupported loop")
         start, stop = bounds[:2] if len(bounds) > 1 else (ast.Constant(0), bounds[0])
         step = bounds[2] if len(bounds) > 2 else ast.Constant(1)
         for bound in (start, stop, step):
-            self._fit(bound, "Index", scope)
+            self.type(bound, scope)
+        if factor < 1 or (kind == "lanes" and factor not in (16, 32, 64)) or self.tree.known(step) == 0:
+            self.refuse(node, "needs a step other than 0, a constant factor, or 16, 32 or 64 lanes")
         return Loop(kind, start, stop, step, factor)
 
-    def _condition(self, node: ast.expr, scope: dict[str, Type]) -> None:
-        if self._type(node, scope) not in ("bool", "Index"):
+    def condition(self, node: ast.expr, scope: Scope) -> None:
+        if self.type(node, scope) not in ("bool", "Index"):
             self.refuse(node, "a condition must be a comparison or a flag")
 
-    def _fit(self, node: ast.expr, wanted: Type, scope: dict[str, Type]) -> None:
-        found = self._type(node, scope)
+    def fit(self, node: ast.expr, wanted: Type, scope: Scope) -> None:
+        self.type(node, scope)
+        self.require(node, wanted)
+
+    def require(self, node: ast.expr, wanted: Type) -> None:
+        found = self.types[node]
         widens = found in SCALARS and wanted in SCALARS and SCALARS.index(str(found)) < SCALARS.index(str(wanted))
         reads = isinstance(found, Array) and wanted == Array(found.element, False)
-        extends = isinstance(found, type) and isinstance(wanted, type) and issubclass(found, wanted)
+        extends = isinstance(found, type) and isinstance(wanted, type) and is_plan(found) and issubclass(found, wanted)
         if not (found == wanted or widens or reads or extends):
             self.refuse(node, f"is {found} where {wanted} is needed")
 
-    def _widest(self, nodes: list[ast.expr], scope: dict[str, Type]) -> str:
+    def widest(self, nodes: list[ast.expr], scope: Scope) -> str:
         for node in nodes:
-            self._fit(node, "i64", scope)
+            self.fit(node, "i64", scope)
         return max((str(self.types[node]) for node in nodes), key=SCALARS.index)
 
-    def _type(self, node: ast.expr, scope: dict[str, Type]) -> Type:
-        self.types[node] = self._infer(node, scope)
-        return self.types[node]
+    def type(self, node: ast.expr, scope: Scope, may_allocate: bool = False) -> Type:
+        """Also note the places that an expression reads and writes."""
+        tree = self.tree
+        tree.reads[node], tree.writes[node] = set(), set()
+        if word_of(node) == "scratch" and not may_allocate:
+            self.refuse(node, "must be assigned to a name")
+        kind = self.types[node] = self.infer(node, scope)
+        children = (each.lower if isinstance(each, ast.Slice) else each for each in ast.iter_child_nodes(node))
+        parts = [each for each in children if isinstance(each, ast.expr) and each in self.types]
+        tree.reads[node].update(*(tree.reads[each] for each in parts))
+        tree.writes[node].update(*(tree.writes[each] for each in parts))
+        if tree.writes[node] and not isinstance(node, ast.IfExp | ast.BoolOp):
+            self.unordered(node, parts)
+        if kind == "Index" and (value := tree.known(node)) is not None and value != wrapped(value, "i32"):
+            self.refuse(node, "a constant must fit 32 bits; make a wider one from i64(...)")
+        return kind
 
-    def _infer(self, node: ast.expr, scope: dict[str, Type]) -> Type:
+    def infer(self, node: ast.expr, scope: Scope) -> Type:
+        tree = self.tree
         match node:
             case ast.Name(id=name) if name in scope:
-                return scope[name]
-            case ast.Constant(value=bool()):
-                return "bool"
-            case ast.Name() | ast.Constant() if self.constant(node) is not None:
+                variable = tree.variables[node] = scope[name]
+                tree.reads[node].add(variable)
+                if not isinstance(variable.type, str):
+                    tree.origins[node] = tree.origins[variable.declared]
+                return variable.type
+            case ast.Name(id=name) if isinstance(self.outside.get(name), int):
+                tree.constants[node] = int(self.outside[name])
                 return "Index"
-            case ast.Attribute(value=owner, attr=name):
-                struct = self._type(owner, scope)
-                if isinstance(struct, type) and name in fields_of(struct):
-                    return fields_of(struct)[name]
-            case ast.Subscript(value=owner, slice=index) if isinstance(array := self._type(owner, scope), Array):
-                if not isinstance(index, ast.Slice):
-                    self._fit(index, "i32", scope)
-                    return "i64" if array.element == "i64" else "i32"
-                if index.lower and not index.upper and not index.step:
-                    self._fit(index.lower, "i32", scope)
-                    return array
-            case ast.BinOp(left=left, op=op, right=right) if isinstance(op, ARITHMETIC):
-                return self._widest([left, right], scope)
+            case ast.Constant(value=int(value)):
+                tree.constants[node] = int(value)
+                return "bool" if isinstance(value, bool) else "Index"
+            case ast.Attribute(value=owner, attr=name) if isinstance(struct := self.type(owner, scope), type):
+                if not isinstance(kind := fields_of(struct).get(name), str):
+                    tree.origins[node] = TABLES
+                elif not is_plan(struct) and isinstance(node.ctx, ast.Load):
+                    tree.reads[node].add(tree.origins[owner])
+                return kind or self.refuse(node, "is not a field that a kernel can use")
+            case ast.Subscript(value=owner) if isinstance(array := self.type(owner, scope), Array):
+                return self.subscript(node, array, scope)
+            case ast.BinOp(left=left, op=op, right=right) if type(op) in ARITHMETIC:
+                widest = self.widest([left, right], scope)
+                if isinstance(op, ast.LShift | ast.RShift):
+                    self.require(right, "i32")
+                if (amount := tree.known(right)) is not None and not is_defined(op, amount, BITS[widest]):
+                    self.refuse(node, f"has no result in {BITS[widest]} bits")
+                return widest
             case ast.UnaryOp(op=ast.USub(), operand=operand):
-                return self._widest([operand], scope)
-            case ast.Compare(left=left, ops=[op], comparators=[right]) if isinstance(op, COMPARISONS):
-                self._widest([left, right], scope)
+                return self.widest([operand], scope)
+            case ast.Compare(left=left, ops=[comparison], comparators=[right]) if type(comparison) in COMPARISONS:
+                self.widest([left, right], scope)
                 return "bool"
             case ast.BoolOp() | ast.UnaryOp(op=ast.Not()):
                 for operand in node.values if isinstance(node, ast.BoolOp) else [node.operand]:
-                    self._condition(operand, scope)
+                    self.condition(operand, scope)
                 return "bool"
             case ast.IfExp(test=test, body=chosen, orelse=other):
-                self._condition(test, scope)
-                return self._widest([chosen, other], scope)
-            case ast.Call(func=ast.Name(id=name), keywords=[]):
-                return self._call(node, name, scope)
+                self.condition(test, scope)
+                return self.widest([chosen, other], scope)
+            case ast.Call(func=ast.Name(id=name), keywords=[]) if name in self.outside:
+                if not isinstance(callee := self.outside[name], Definition):
+                    return self.word(node, scope)
+                if callee not in self.callers:
+                    return self.call(node, check(callee, self.callers), scope)
+                self.refuse(node, "a kernel cannot call itself")
         self.refuse(node, "unsupported expression")
 
-    def _call(self, node: ast.Call, name: str, scope: dict[str, Type]) -> Type:
-        match name, node.args:
-            case (("Index" | "i32" | "i64"), [value]):
-                self._widest([value], scope)
-                return name
+    def subscript(self, node: ast.Subscript, array: Array, scope: Scope) -> Type:
+        tree, index = self.tree, node.slice
+        if isinstance(index, ast.Slice):
+            if index.upper or index.step or not index.lower:
+                self.refuse(node, "a view has only a start")
+            index, tree.origins[node] = index.lower, tree.origins[node.value]
+        elif isinstance(node.ctx, ast.Load):
+            tree.reads[node].add(tree.origins[node.value])
+        self.fit(index, "i32", scope)
+        if (tree.known(index) or 0) < 0:
+            self.refuse(node, "an index cannot be negative")
+        return array if isinstance(node.slice, ast.Slice) else "i64" if array.element == "i64" else "i32"
+
+    def word(self, node: ast.Call, scope: Scope) -> Type:
+        match word_of(node), node.args:
+            case str(cast), [value] if cast in CASTS:
+                self.widest([value], scope)
+                return cast if cast in SCALARS else "i32"
             case "signal", [ast.Constant(value=str()), value]:
-                return self._widest([value], scope)
-            case "pinned", [view] if isinstance(self._type(view, scope), Array):
+                return self.widest([value], scope)
+            case "quotient", [_, denominator]:
+                kind = self.widest(node.args, scope)
+                return kind if self.tree.known(denominator) != 0 else self.refuse(node, "divides by zero")
+            case "cursor", [view] if isinstance(self.type(view, scope), Array):
+                self.tree.origins[node] = self.tree.origins[view]
                 return self.types[view]
-            case "scratch", [ast.Name(id=element), length] if element in ELEMENTS:
-                self._fit(length, "Index", scope)
+            case "scratch", [ast.Name(id=element), length] if element in ELEMENTS and element != "fast16":
+                self.fit(length, "Index", scope)
+                self.tree.origins[node] = node
                 return Array(element, True)
-            case "row", [owner, *sizes] if len(sizes) == 3 and isinstance(array := self._type(owner, scope), Array):
+            case "row", [owner, *sizes] if len(sizes) == 3 and isinstance(array := self.type(owner, scope), Array):
                 for size in sizes:
-                    self._fit(size, "Index", scope)
+                    self.fit(size, "Index", scope)
+                self.tree.origins[node] = node
                 return Array(array.element, False)
-        callee = check(self.callee(node) or self.refuse(node, "calls something that is not a kernel"))
+        self.refuse(node, "calls something that is not a kernel")
+
+    def call(self, node: ast.Call, callee: Checked, scope: Scope) -> Type:
+        tree, memory = self.tree, []
+        tree.callees[node] = callee
         if len(node.args) != len(callee.parameters):
-            self.refuse(node, f"{name} takes {len(callee.parameters)} arguments")
-        for argument, wanted in zip(node.args, callee.parameters.values(), strict=True):
-            self._fit(argument, wanted, scope)
+            self.refuse(node, f"{callee.kernel.name} takes {len(callee.parameters)} arguments")
+        for argument, parameter in zip(node.args, callee.parameters, strict=True):
+            self.fit(argument, parameter.type, scope)
+            if argument in tree.origins:
+                memory.append(tree.origins[argument])
+                tree.writes[node].update(memory[-1:] if is_writable(parameter.type) else [])
+        tree.reads[node].update(memory)
+        if any(memory.count(each) > 1 for each in memory if each in tree.writes[node]) and callee.has_lanes:
+            self.refuse(node, "an array that a `lanes` loop may write cannot be passed twice")
         return callee.returns
-
-
-def assignments(node: ast.Assign | ast.AnnAssign) -> list[tuple[ast.expr, ast.expr]]:
-    """The (target, value) pairs of an assignment, in the order in which they happen."""
-    match node:
-        case ast.Assign(targets=[ast.Tuple(elts=targets)], value=ast.Tuple(elts=values)):
-            return list(zip(targets, values, strict=True))
-        case ast.Assign(targets=[target], value=value) | ast.AnnAssign(target=target, value=ast.expr() as value):
-            return [(target, value)]
-    return []
-
-
-@cache
-def check(kernel: Kernel) -> Checked:
-    return Checked(kernel)

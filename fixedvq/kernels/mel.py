@@ -17,11 +17,11 @@ from fixedvq.compiler.language import (
     In,
     Index,
     Out,
+    cursor,
     i16,
     i32,
     kernel,
     lanes,
-    pinned,
     row,
     scratch,
     signal,
@@ -112,7 +112,7 @@ def mel_sums(d: MelPlan, powers: In[i32], sums: Out[i32]) -> None:
                 power = word_at(powers, Index(offsets[k]))
                 ramp_high, ramp_whole = in_turn(ramp_high + high), in_turn(wrapping_add(ramp_whole, whole))
                 whole, high = in_turn(wrapping_add(whole, power)), in_turn(high + ((power >> 16) & 65535))
-            offsets = pinned(offsets[2:])
+            offsets = cursor(offsets[2:])
         band_high += high
         band_whole = wrapping_add(band_whole, whole)
         falling_high = line[1] * high + line[2] * ramp_high
@@ -120,7 +120,7 @@ def mel_sums(d: MelPlan, powers: In[i32], sums: Out[i32]) -> None:
         out[0], out[1] = rising_high + falling_high, wrapping_add(rising_whole, falling_whole)
         rising_high = (high << d.mel_fraction) - falling_high
         rising_whole = wrapping_mac(wrapping_mac(0, falling_whole, -1), whole, 1 << d.mel_fraction)
-        line, out = pinned(line[3:]), pinned(out[2:])
+        line, out = cursor(line[3:]), cursor(out[2:])
     out[0], out[1] = band_high, band_whole
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from fixedvq.compiler.language import In, Index, i32, i64, kernel, u16
+from fixedvq.compiler.language import In, Index, i16, i32, i64, kernel, quotient, u16
 
 NEAREST = 1  # as a rounding argument; 0 floors
 
@@ -73,26 +73,29 @@ def pair(low: i32, high: i32) -> i32:
 def divide(numerator: i64, denominator: i64) -> i32:
     """Divide by a positive number, to the nearest with ties away from zero. The error is at most half a step."""
     size = -numerator if numerator < 0 else numerator
-    quotient = i32((size + (denominator >> 1)) // denominator)
-    return -quotient if numerator < 0 else quotient
+    steps = i32(quotient(size + (denominator >> 1), denominator))
+    return -steps if numerator < 0 else steps
 
 
 @kernel(counts_as=("logic",), native=True)
 def bit_length(x: i32) -> i32:
     """Return the bits that x >= 0 needs."""
-    return x.bit_length()
+    length: i32 = 0
+    for bit in range(31):
+        length += 1 if x >> bit > 0 else 0
+    return length
 
 
 @kernel(counts_as=("load",), native=True)
 def word_at(words: In[i32], offset: Index) -> i32:
     """Return the word that starts `offset` bytes in, which saves scaling an index that comes from a table."""
-    return words[offset // 4]
+    return words[offset >> 2]
 
 
 @kernel(counts_as=("compare", "load"), native=True)
 def entry_or_zero(table: In[u16], place: Index, last: Index) -> i32:
     """Read a table whose entry `last` is zero, as are all that would follow. Most reads can then be skipped."""
-    return table[min(place, last)]
+    return table[minimum(place, last)]
 
 
 @kernel(counts_as=(), native=True)
@@ -115,31 +118,32 @@ def mac(total: i32, a: i32, b: i32) -> i32:
 
 @kernel(counts_as=("compare", "add"), native=True)
 def add_if_negative(total: i32, x: i32) -> i32:
-    return total + min(x, 0)
+    return total + minimum(x, 0)
 
 
 @kernel(counts_as=("add", "mul", "add") * 2, native=True)
 def add_squared_gaps(total: i32, a: i32, b: i32) -> i32:
     """Add to total the squared gaps between the halves of two pairs. Each gap must fit 16 bits."""
-    return total + ((a >> 16) - (b >> 16)) ** 2 + (((a & 65535) ^ 32768) - ((b & 65535) ^ 32768)) ** 2
+    low, high = i16(a) - i16(b), (a >> 16) - (b >> 16)
+    return total + low * low + high * high
 
 
 @kernel(counts_as=("add",), native=True)
 def wrapping_add(a: i32, b: i32) -> i32:
     """Return a + b modulo 2^32."""
-    return (a + b + 2**31) % 2**32 - 2**31
+    return i32(i64(a) + b)
 
 
 @kernel(counts_as=("mul", "add"), native=True)
 def wrapping_mac(total: i32, a: i32, b: i32) -> i32:
     """Return total + a b modulo 2^32."""
-    return (total + a * b + 2**31) % 2**32 - 2**31
+    return i32(total + i64(a) * b)
 
 
 @kernel(counts_as=("mul",), native=True)
 def quadratic_term(x: i32) -> i32:
     """Prepare an 8-bit x for `quadratic`. Only `quadratic` reads the result, whose form differs between cores."""
-    return x * 2**16 + x * x
+    return (x << 16) + x * x
 
 
 @kernel(counts_as=(), native=True)

@@ -14,12 +14,12 @@ from fixedvq.compiler.language import (
     In,
     Index,
     Out,
+    cursor,
     i8,
     i16,
     i32,
     kernel,
     lanes,
-    pinned,
     row,
     scratch,
     signal,
@@ -142,7 +142,7 @@ def component_keys(d: MixturePlan, terms: In[i32], model: In[i32], components: I
             for i in unrolled_by(64, d.dimensions):
                 words, term = words[WIDE:], terms[i]
                 if not d.unrolls or (i & 7) == 7:  # a Cortex-M0+ reaches 32 words past a pointer
-                    words = pinned(words)
+                    words = cursor(words)
                 cost_0 = quadratic(cost_0, words[0], term)
                 cost_1 = quadratic(cost_1, words[1], term)
                 cost_2 = quadratic(cost_2, words[2], term)

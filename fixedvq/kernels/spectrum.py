@@ -15,7 +15,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from fixedvq.compiler.language import In, Index, Out, fast16, i16, i32, kernel, pinned, signal, unrolled, unrolled_by
+from fixedvq.compiler.language import In, Index, Out, cursor, fast16, i16, i32, kernel, signal, unrolled, unrolled_by
 from fixedvq.design import Design
 from fixedvq.design.bounds import HEADROOM_SHIFT, PREEMPHASIS_FRACTION, spectrum_shift
 from fixedvq.design.formats import Q, Rounding
@@ -112,9 +112,9 @@ def emphasise(d: SpectrumPlan, samples: In[i16], work: Out[i32]) -> i32:
     even_below: i32 = 0
     odd_below: i32 = 0
     previous, weight = samples[0], held(d.preemphasis)
-    x = pinned(samples[1:])
+    x = cursor(samples[1:])
     for part in unrolled(2 if d.window_length > half else 1):
-        left, slots = d.window_length - part * half, pinned(work[part:])
+        left, slots = d.window_length - part * half, cursor(work[part:])
         for _ in unrolled_by(4, (left if left < half else half) >> 1):
             first = sample(d, x, slots)
             y = in_turn((first << PREEMPHASIS_FRACTION) - mac(offset, previous, weight))
@@ -174,7 +174,7 @@ def first_stage(d: SpectrumPlan, work: Out[i32], exponent: i32) -> None:
     gain = held(1 << exponent)
     mean = (((work[d.fft_size] * gain) >> 16) * d.mean_reciprocal) >> d.mean_shift
     bias = (1 << (d.input_shift - 1)) - mean
-    span, x, w = d.fft_size // (2 * d.first_radix), work, pinned(d.window[0:])
+    span, x, w = d.fft_size // (2 * d.first_radix), work, cursor(d.window[0:])
     for n in range(span):
         x0, x1 = windowed(d, x, w, n, 0, gain, bias), windowed(d, x, w, n, span, gain, bias)
         x2, x3 = windowed(d, x, w, n, 2 * span, gain, bias), windowed(d, x, w, n, 3 * span, gain, bias)
@@ -185,7 +185,7 @@ def first_stage(d: SpectrumPlan, work: Out[i32], exponent: i32) -> None:
         else:
             x[0], x[1] = x0 + x2, x1 + x3
             x[2 * span], x[2 * span + 1] = x0 - x2, x1 - x3
-        x, w = pinned(x[2:]), pinned(w[1:])
+        x, w = cursor(x[2:]), cursor(w[1:])
 
 
 @kernel("power", inline=True)
@@ -230,7 +230,7 @@ def split_real_block(d: SpectrumPlan, work: Out[i32], step: Index) -> None:
     for _ in range(step >> 1):
         b, c, e = x[step:], x[2 * step :], x[3 * step :]
         real_butterfly(d, x, step, x[0], b[0], c[0], e[0], x[1], b[1], c[1], e[1])
-        x = pinned(x[2:])
+        x = cursor(x[2:])
 
 
 @kernel("fft")
@@ -241,10 +241,10 @@ def middle_stages(d: SpectrumPlan, work: Out[i32]) -> None:
         split_real_block(d, work, step)
         x = work[4 * step :]
         for block in range(1, d.first_radix << (2 * stage)):
-            w = pinned(d.twiddles[6 * (block - 1) :])
+            w = cursor(d.twiddles[6 * (block - 1) :])
             for _ in unrolled_by(2, step >> 1):
                 butterfly(d, x, step, w, 0)
-                x = pinned(x[2:])
+                x = cursor(x[2:])
             x = x[3 * step :]
 
 
@@ -258,7 +258,7 @@ def last_stage(d: SpectrumPlan, work: Out[i32]) -> None:
     x, w = work[8:], d.twiddles[0:]
     for _ in unrolled_by(3, 1, d.fft_size >> 3):
         butterfly(d, x, 2, w, 1)
-        x, w = pinned(x[8:]), pinned(w[6:])
+        x, w = cursor(x[8:]), cursor(w[6:])
 
 
 @kernel(inline=True)

@@ -1,0 +1,147 @@
+"""Lays out translated kernels as a C file: a section for each module, with its overview, constants and functions."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import io
+import re
+import sys
+import tokenize
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from textwrap import fill, indent
+from typing import Any
+
+from fixedvq.compiler.tree import Checked
+
+WIDTH = 120
+FLOOR_DIVIDE = """/* Divide, rounding toward minus infinity. */
+FVQ_INLINE int{0}_t floor_divide_{0}(int{0}_t a, int{0}_t b)
+{{
+    return a / b - (a % b != 0 && (a < 0) != (b < 0));
+}}"""
+
+
+@dataclass
+class Function:
+    """A kernel's C, and what it uses."""
+
+    checked: Checked
+    text: str = ""
+    callees: dict[Checked, None] = field(default_factory=dict)
+    constants: dict[str, ast.expr] = field(default_factory=dict)
+    floors: set[int] = field(default_factory=set)  # the widths of its floor divisions
+
+
+def listing(functions: list[Function], design_values: Mapping[str, Any]) -> str:
+    """`functions` has callees first, and the sections keep that order."""
+    parts = [FLOOR_DIVIDE.format(bits) for bits in sorted({bits for each in functions for bits in each.floors})]
+    defined: dict[str, int] = {}
+    for module in _depth_first(functions):
+        own = [each for each in functions if _module(each.checked) is module]
+        parts += [_heading(module), _macros(module, own, defined), *(each.text for each in own)]
+    return re.sub(
+        r"/\*.*?\*/",
+        lambda comment: _in_c_names(comment[0], design_values),
+        "\n\n".join(filter(None, parts)),
+        flags=re.S,
+    )
+
+
+def _module(checked: Checked) -> Any:
+    return sys.modules[checked.kernel.function.__module__]
+
+
+def _depth_first(functions: list[Function]) -> list[Any]:
+    """The modules in the order of their first use, but each after those that it calls."""
+    order: list[Any] = []
+
+    def visit(module: Any) -> None:
+        if module not in order:
+            callees = (callee for each in functions if _module(each.checked) is module for callee in each.callees)
+            for needed in (_module(each) for each in callees if each.kernel.native is not True):
+                if needed is not module:
+                    visit(needed)
+            order.append(module)
+
+    for each in functions:
+        visit(_module(each.checked))
+    return order
+
+
+def _heading(module: Any) -> str:
+    title = f"==== {module.__name__.rpartition('.')[2].replace('_', ' ').capitalize()} ".ljust(WIDTH - 6, "=")
+    return block_comment(f"{title}\n{module.__doc__ or ''}")
+
+
+def _macros(module: Any, functions: list[Function], defined: dict[str, int]) -> str:
+    """The constants that this section is the first to use, in the order of their source and with its comments."""
+    lines = []
+    for each in functions:
+        for name, node in each.constants.items():
+            value = each.checked.constants[node]
+            if name.upper() not in defined:
+                lines.append((*_definition(module, name), name.upper(), value))
+            if defined.setdefault(name.upper(), value) != value:
+                each.checked.refuse(node, "has another value in another module")
+    macros, last = [], None
+    for place, comment, name, value in sorted(lines):
+        macros += [block_comment(comment)] * bool(comment and place[:2] != last) + [f"#define {name} {literal(value)}"]
+        last = place[:2]
+    return "\n".join(macros)
+
+
+@cache
+def _statements(module: Any) -> list[ast.stmt]:
+    return ast.parse(inspect.getsource(module)).body
+
+
+def _definition(module: Any, name: str) -> tuple[tuple[str, int, int], str]:
+    """Where a module's constant is assigned, following imports, and the comment there."""
+    for node in _statements(module):
+        if isinstance(node, ast.ImportFrom) and node.module and name in [each.name for each in node.names]:
+            return _definition(sys.modules[node.module], name)
+        for part in ast.walk(node) if isinstance(node, ast.Assign | ast.AnnAssign) else ():
+            if isinstance(part, ast.Name) and part.id == name:
+                return (module.__name__, node.lineno, part.col_offset), comments_of(module).get(node.lineno, "")
+    return ("", 0, 0), ""
+
+
+def _in_c_names(comment: str, design_values: Mapping[str, Any]) -> str:
+    """A plan's field, in backquotes or with an underscore, gets the name that it has in C."""
+
+    def renamed(match: re.Match[str]) -> str:
+        if (name := match[0].strip("`")) not in design_values:
+            return match[0]
+        return f"fvq_{name}" if getattr(design_values[name], "ndim", 0) else f"FVQ_{name.upper()}"
+
+    return re.sub(r"`\w+`|\b[a-z]\w*_\w+", renamed, comment)
+
+
+@cache
+def comments_of(module: Any) -> dict[int, str]:
+    """Each comment, by the line that it is about: its own, or if it stands alone, the next line of code."""
+    found: dict[int, str] = {}
+    for token in tokenize.generate_tokens(io.StringIO(inspect.getsource(module)).readline):
+        if token.type == tokenize.COMMENT:
+            line, text = token.start[0], token.string.lstrip("# ")
+            found[line + (token.line.strip() == token.string)] = f"{found.pop(line, '')} {text}".strip()
+    return found
+
+
+def literal(value: int) -> str:
+    if value == -(2**31):
+        return "INT32_MIN"
+    text = f"{value:#x}" if abs(value) > 1 << 16 else str(value)
+    return text if value >= 0 else f"({text})"
+
+
+def block_comment(text: str) -> str:
+    return f"/* {indent(text.strip().replace('*/', '* /').replace('/*', '/ *'), '   ').lstrip()} */"
+
+
+def wrapped_line(line: str) -> str:
+    margin = " " * (len(line) - len(line.lstrip()) + (3 if line.lstrip().startswith("/*") else 8))
+    return fill(line, WIDTH, subsequent_indent=margin, break_long_words=False, break_on_hyphens=False)

@@ -1,0 +1,301 @@
+"""Emits LLVM for a checked kernel, with every call inlined.
+
+Inside a `lanes` loop, whatever depends on the frame is a vector, and all else stays a scalar.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from llvmlite import ir
+
+from fixedvq.compiler.counting import Tally, operations_in
+from fixedvq.compiler.kinds import BITS, Array, Type, fields_of, is_plan
+from fixedvq.compiler.lanes import is_per_frame
+from fixedvq.compiler.tree import COMPARISONS, Checked, Variable, word_of
+from fixedvq.compiler.vectors import I32, I64, INSTRUCTIONS, Builder, bits_of, constants, lanes_of, vector
+
+OPERATIONS: dict[type, str] = {
+    **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.LShift: "shl", ast.RShift: "ashr"},
+    **{ast.BitAnd: "and_", ast.BitOr: "or_", ast.BitXor: "xor"},
+}
+CLIPPERS = ("clamp", "saturate")
+STACK = ir.IntType(8).as_pointer()
+FALSE, TRUE, ONE = ir.IntType(1)(0), ir.IntType(1)(1), I32(1)
+
+
+def emit(checked: Checked, counting: bool) -> tuple[ir.Module, Tally]:
+    """The module's function `entry` takes the tally's address and each argument's value or address, as 64 bits."""
+    module, tally = ir.Module(), Tally([], [], {})
+    entry = ir.Function(module, ir.FunctionType(I64, [I64] * (1 + len(checked.parameters))), "entry")
+    builder, body = Builder(entry.append_basic_block()), entry.append_basic_block()
+    builder.branch(body)
+    builder.position_at_end(body)
+    counters, *words = entry.args
+    caller = _Call(builder, tally, builder.inttoptr(counters, I64.as_pointer()), checked, "other" if counting else None)
+    result = caller.inline(
+        checked, [caller.unpacked(*each) for each in zip(words, [p.type for p in checked.parameters], strict=True)]
+    )
+    builder.ret(builder.fit(result, 64))
+    return module, tally
+
+
+@dataclass
+class _Call:
+    """One inlined call of a kernel."""
+
+    builder: Builder
+    tally: Tally
+    counters: ir.Value
+    checked: Checked
+    stage: str | None  # None: nothing is counted
+    lanes: int = 1
+    frames: ir.Value = ONE  # how many of the lanes hold a frame of their own
+    mask: ir.Value | None = None  # the frames that chose the expression at hand
+    values: dict[Variable, ir.Value] = field(default_factory=dict)  # a reassigned variable's is its address
+    returns: list[tuple[ir.Block, ir.Value]] = field(default_factory=list)
+    loop_end: ir.Block | None = None
+
+    def unpacked(self, word: ir.Value, kind: Type, least_bits: int = 0) -> ir.Value:
+        if isinstance(kind, str):
+            return self.builder.fit(word, BITS[kind])
+        bits = BITS[kind.element] if isinstance(kind, Array) else 64 if is_plan(kind) else 32
+        return self.builder.inttoptr(word, ir.IntType(max(bits, least_bits)).as_pointer())
+
+    def inline(self, callee: Checked, arguments: list[ir.Value]) -> ir.Value:
+        builder, kernel = self.builder, callee.kernel
+        values = {each: self.typed(value, each.type) for each, value in zip(callee.parameters, arguments, strict=True)}
+        if kernel.native and kernel.name in INSTRUCTIONS:
+            return INSTRUCTIONS[kernel.name](builder, *builder.alike(*values.values()))
+        stage = None if kernel.counts_as is not None else self.stage and (kernel.stage or self.stage)
+        inner = replace(self, checked=callee, stage=stage, values=values, returns=[])
+        free_scratch = self.mark_stack(callee.node)
+        inner.block(callee.body)
+        if callee.returns == "None":
+            inner.returns.append((builder.block, FALSE))
+        else:
+            builder.unreachable()
+        result = self.merge(inner.returns)
+        free_scratch()
+        return result
+
+    def typed(self, value: ir.Value, kind: Type, lanes: int = 1) -> ir.Value:
+        return self.builder.fit(value, BITS[kind], lanes) if isinstance(kind, str) else value
+
+    def merge(self, paths: list[tuple[ir.Block, ir.Value]]) -> ir.Value:
+        """Join unfinished blocks, and give the value of the one that ran."""
+        builder, joined, values = self.builder, self.builder.append_basic_block(), [value for _, value in paths]
+        builder.position_at_end(joined)
+        result = builder.phi(vector(max(map(bits_of, values)), lanes_of(*values)))
+        for block, value in paths:
+            with builder.goto_block(block):
+                result.add_incoming(builder.fit(value, bits_of(result), lanes_of(result)), block)
+                builder.branch(joined)
+        return result
+
+    def mark_stack(self, node: ast.AST) -> Callable[[], object]:
+        """Return what frees the local arrays that `node` makes."""
+        if not any(word_of(part) in ("scratch", "row") for part in ast.walk(node)):
+            return lambda: None
+        top = self.builder.intrinsic("stacksave", STACK)
+        return lambda: self.builder.intrinsic("stackrestore", ir.VoidType(), top)
+
+    def block(self, body: list[ast.stmt], first: str | None = None) -> None:
+        """Each run of straight-line statements shares one counter."""
+        counts: Counter[str] | None = None
+        for node in body:
+            if self.stage and counts is None:
+                counts = Counter([first] if first and node is body[0] else [])
+                self.accumulate(self.tally.add_block(self.stage, counts), "add", self.frames)
+            if counts is not None and not isinstance(node, ast.For):
+                counts += operations_in(self.checked, node.test if isinstance(node, ast.If) else node)
+            self.statement(node)
+            if isinstance(node, ast.For | ast.If):
+                counts = None
+
+    def statement(self, node: ast.stmt) -> None:
+        builder = self.builder
+        match node:
+            case ast.For():
+                self.loop(node)
+            case ast.If():
+                with builder.if_else(builder.fit(self.value(node.test), 1)) as branches:
+                    for branch, body in zip(branches, (node.body, node.orelse), strict=True):
+                        with branch:
+                            self.block(body)
+            case ast.Return(value=result):
+                value = self.typed(self.value(result), self.checked.returns) if result else FALSE
+                self.returns.append((builder.block, value))
+                builder.position_at_end(builder.append_basic_block())
+            case ast.Break():
+                builder.branch(self.loop_end)
+                builder.position_at_end(builder.append_basic_block())
+            case ast.Expr(value=call):
+                self.value(call)
+        for target, source in self.checked.assignments.get(node, []):
+            self.assign(target, self.value(source))
+
+    def loop(self, node: ast.For) -> None:
+        builder, loop = self.builder, self.checked.loops[node]
+        start, stop, step = (self.value(bound) for bound in (loop.start, loop.stop, loop.step))
+        at_once = loop.kind == "lanes" and self.lanes == 1
+        free_scratch = self.mark_stack(node)
+        with builder.loop(start, stop, I32(loop.factor) if at_once else step) as (counter, after):
+            inner = replace(self, loop_end=after)
+            if at_once:  # lanes past the end repeat the last frame, so that they stay in bounds
+                inner.lanes, inner.frames = loop.factor, builder.least(builder.sub(stop, counter), I32(loop.factor))
+                numbers = builder.add(*builder.alike(counter, constants(range(loop.factor))))
+                counter = builder.least(numbers, builder.sub(stop, I32(1)))
+            self.values[self.checked.variables[node.target]] = counter
+            inner.block(node.body, None if loop.kind in ("unrolled", "lanes") else "loop")
+            free_scratch()
+        free_scratch()
+
+    def assign(self, target: ast.expr, value: ir.Value) -> None:
+        variable = self.checked.variables.get(target)
+        if not variable:
+            self.builder.write(*self.place(target), value)
+        elif variable.declared is target:
+            value = self.typed(value, variable.type, self.lanes if is_per_frame(variable) else 1)
+            self.values[variable] = self.builder.slot(value) if variable.reassigned else value
+        else:
+            self.builder.store(self.typed(value, variable.type, lanes_of(self.values[variable])), self.values[variable])
+
+    def place(self, node: ast.expr) -> tuple[ir.Value, ir.Value]:
+        """An array, plan or record, and an index into it."""
+        if isinstance(node, ast.Attribute):
+            return self.value(node.value), I32(list(fields_of(self.checked.types[node.value])).index(node.attr))
+        assert isinstance(node, ast.Subscript)
+        return self.value(node.value), self.harmless(self.value(node.slice), 0)
+
+    def harmless(self, value: ir.Value, stand_in: int) -> ir.Value:
+        """Vectors compute both sides of a choice, so frames that did not choose this one must not fault in it."""
+        if self.mask is None:
+            return value
+        chosen = self.mask if lanes_of(value) > 1 else self.builder.reduce("or", self.mask)
+        return self.builder.choose(chosen, value, I32(stand_in))
+
+    def value(self, node: ast.expr) -> ir.Value:
+        builder, kind = self.builder, self.checked.types[node]
+        match node:
+            case ast.Name() | ast.Constant() if node in self.checked.constants:
+                return ir.IntType(BITS[str(kind)])(self.checked.constants[node])
+            case ast.Name():
+                variable = self.checked.variables[node]
+                return builder.load(self.values[variable]) if variable.reassigned else self.values[variable]
+            case ast.Attribute(value=owner) if is_plan(self.checked.types[owner]):
+                word = builder.read(*self.place(node))
+                word.set_metadata("invariant.load", builder.module.add_metadata([]))
+                return self.unpacked(word, kind, least_bits=32)
+            case ast.Subscript(value=array, slice=ast.Slice(lower=ast.expr() as start)):
+                return builder.at(self.value(array), self.harmless(self.value(start), 0))
+            case ast.Attribute(value=owner) | ast.Subscript(value=owner):
+                return builder.fit(builder.read(*self.place(node)), BITS[str(kind)], signed=self.is_signed(owner))
+            case ast.BinOp(left=left, op=ast.FloorDiv(), right=right):
+                return self.divide(left, right, floor=True)
+            case ast.BinOp(left=left, op=op, right=right):
+                # Positions never wrap, and saying so lets LLVM simplify addresses.
+                flags = {"flags": ["nsw"]} if kind == "Index" and isinstance(op, ast.Add | ast.Sub | ast.Mult) else {}
+                return getattr(builder, OPERATIONS[type(op)])(
+                    *builder.alike(self.value(left), self.value(right)), **flags
+                )
+            case ast.Compare(left=left, ops=[comparison], comparators=[right]):
+                operands = builder.alike(self.value(left), self.value(right))
+                return builder.icmp_signed(COMPARISONS[type(comparison)][0], *operands)
+            case ast.UnaryOp(op=sign, operand=operand):
+                value = self.value(operand)
+                zero = value.type(None)
+                return (
+                    builder.sub(zero, value) if isinstance(sign, ast.USub) else builder.icmp_signed("==", value, zero)
+                )
+            case ast.BoolOp(op=connective, values=[first, *rest]):
+                result = builder.fit(self.value(first), 1)
+                for each in rest:
+                    result = self.choice(
+                        result, (each, FALSE) if isinstance(connective, ast.And) else (TRUE, each), kind
+                    )
+                return result
+            case ast.IfExp():
+                return self.choice(builder.fit(self.value(node.test), 1), (node.body, node.orelse), kind)
+        assert isinstance(node, ast.Call)
+        return self.call(node)
+
+    def is_signed(self, array: ast.expr) -> bool:
+        return not getattr(self.checked.types[array], "element", "").startswith("u")
+
+    def choice(self, test: ir.Value, arms: tuple[ast.expr | ir.Value, ...], kind: Type) -> ir.Value:
+        builder = self.builder
+
+        def value_of(arm: ast.expr | ir.Value, mask: ir.Value | None) -> ir.Value:
+            return self.typed(replace(self, mask=mask).value(arm), kind) if isinstance(arm, ast.expr) else arm
+
+        if lanes_of(test) > 1:
+            masks = [test, builder.icmp_signed("==", test, test.type(None))]
+            masks = masks if self.mask is None else [builder.choose(self.mask, each, FALSE) for each in masks]
+            return builder.choose(test, *map(value_of, arms, masks))
+        blocks, paths = [builder.append_basic_block() for _ in arms], []
+        builder.cbranch(test, *blocks)
+        for block, arm in zip(blocks, arms, strict=True):
+            builder.position_at_end(block)
+            value = value_of(arm, self.mask)
+            paths.append((builder.block, value))
+        return self.merge(paths)
+
+    def divide(self, left: ast.expr, right: ast.expr, floor: bool) -> ir.Value:
+        builder = self.builder
+        numerator, denominator = builder.alike(self.value(left), self.value(right))
+        denominator = self.harmless(denominator, 1)
+        quotient, zero = builder.sdiv(numerator, denominator), numerator.type(None)
+        if not floor:
+            return quotient
+        remainder = builder.srem(numerator, denominator)
+        opposite = builder.icmp_signed("<", builder.xor(remainder, denominator), zero)
+        rounded_up = builder.and_(opposite, builder.icmp_signed("!=", remainder, zero))
+        return builder.sub(*builder.alike(quotient, rounded_up))
+
+    def call(self, node: ast.Call) -> ir.Value:
+        builder = self.builder
+        if callee := self.checked.callees.get(node):
+            return self.inline(callee, [self.value(each) for each in node.args])
+        match word_of(node), node.args:
+            case "quotient", [left, right]:
+                return self.divide(left, right, floor=False)
+            case "scratch", [ast.Name(id=element), length]:
+                return builder.alloca(vector(BITS[element], self.lanes), self.value(length))
+            case "row", [array, frame, stride, length]:
+                starts = builder.mul(*builder.alike(self.value(frame), self.value(stride)))
+                if lanes_of(starts) == 1:
+                    return builder.at(self.value(array), starts)
+                return builder.rows(self.value(array), starts, self.value(length), self.is_signed(array))
+            case "signal", [ast.Constant(value=str(name)), value] if self.stage:
+                return self.signal(self.tally.signal(name), value)
+            case str(cast), [value] if cast in BITS:
+                kept = builder.fit(self.value(value), BITS[cast])
+                return builder.fit(kept, BITS[str(self.checked.types[node])], signed=not cast.startswith("u"))
+        return self.value(node.args[-1])
+
+    def signal(self, slot: int, node: ast.expr) -> ir.Value:
+        builder = self.builder
+        if isinstance(node, ast.Call) and word_of(node) in CLIPPERS:
+            arguments = [self.value(each) for each in node.args]
+            value = self.inline(self.checked.callees[node], arguments)
+            cut = builder.icmp_signed("!=", *builder.alike(value, arguments[0]))
+        else:
+            value, cut = self.value(node), FALSE
+        if self.lanes > 1:
+            cut = builder.choose(
+                builder.icmp_signed("<", *builder.alike(constants(range(self.lanes)), self.frames)), cut, FALSE
+            )
+        seen = ("smin", value), ("smax", value), ("add", self.frames), ("add", builder.fit(cut, 32))
+        for offset, (how, each) in enumerate(seen):
+            self.accumulate(slot + offset, how, each)
+        return value
+
+    def accumulate(self, slot: int, how: str, value: ir.Value) -> None:
+        builder = self.builder
+        old, new = builder.read(self.counters, I32(slot)), builder.fit(builder.reduce(how, value), 64)
+        total = builder.add(old, new) if how == "add" else builder.intrinsic(how, I64, old, new)
+        builder.write(self.counters, I32(slot), total)
