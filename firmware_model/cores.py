@@ -2,18 +2,15 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
+from firmware_model import timing
+from firmware_model.instructions import Access, Instruction, rv32_access, thumb_access
+from firmware_model.timing import Timing
 from fixedvq.errors import InputError
 
-
-@dataclass(frozen=True)
-class AlignedAccess:
-    """A load or store that needs `register + offset` to be a multiple of `alignment`."""
-
-    register: str
-    offset: int
-    alignment: int
+MOST_WAIT_STATES = 100
 
 
 @dataclass(frozen=True)
@@ -26,37 +23,46 @@ class Architecture:
     argument_registers: tuple[str, ...]  # the first also holds the result
     link_register: str
     code_bit: int  # set in every pointer to code
-    aligned_access: Callable[[str], AlignedAccess | None]  # given an instruction's text
+    access: Callable[[Instruction], Access | None]
+
+
+@dataclass(frozen=True)
+class Target:
+    """How each compiler is told which core to build for. Cores with one target run the same binary."""
+
+    zig: str
+    clang: str
+    gcc: str  # clang takes these flags too
 
 
 @dataclass(frozen=True)
 class Core:
-    """How to compile for a core, and where the real one is stricter than the emulator's model of it."""
+    """How to build for a core, where the real one is stricter than the emulator's model, and how fast it is."""
 
     name: str
     architecture: Architecture
-    zig_target: str
-    zig_cpu: str
+    target: Target
     emulator_model: str
     has_instruction: Callable[[str, int], bool]  # given a mnemonic without its condition, and a size in bytes
+    timing_source: str
+    timing: Timing
+    slow_multiplier_timing: Timing | None = None
+    wait_states: int = 0  # of each 32-bit read from flash
+    slow_multiplier: bool = False
+
+    def configured(self, *, wait_states: int = 0, slow_multiplier: bool = False) -> "Core":
+        """Return the core as one chip has it."""
+        if not isinstance(wait_states, int) or not 0 <= wait_states <= MOST_WAIT_STATES:
+            raise InputError(f"{wait_states!r} wait states: give a whole number from 0 to {MOST_WAIT_STATES}")
+        chosen = self.slow_multiplier_timing if slow_multiplier else self.timing
+        if chosen is None:
+            others = ", ".join(core.name for core in CORES if core.slow_multiplier_timing)
+            raise InputError(f"{self.name} is made with only one multiplier; the slow one is an option of {others}")
+        return replace(self, timing=chosen, wait_states=wait_states, slow_multiplier=slow_multiplier)
 
 
-def _thumb_aligned_access(text: str) -> AlignedAccess | None:
-    """Multiple and float transfers. Single ones may be unaligned on ARMv7-M, and the M0 model traps them itself."""
-    found = re.match(r"(?:(?:ldrd|strd|vldr|vstr).*\[|v?(?:ldm|stm)\S* )(?!sp|pc)(\w+)", text)
-    return AlignedAccess(found[1].upper(), 0, 4) if found else None
-
-
-def _rv32_aligned_access(text: str) -> AlignedAccess | None:
-    """Every word and halfword transfer: small RISC-V cores trap when one is unaligned."""
-    found = re.fullmatch(r"(?:c\.)?[ls](w|h)u? \w+, (\S+)\((\w+)\)", text)
-    return AlignedAccess(found[3].upper(), int(found[2], 0), 4 if found[1] == "w" else 2) if found else None
-
-
-THUMB = Architecture("ARM", "THUMB", ("THUMB", "MCLASS"), ("R0", "R1", "R2", "R3"), "LR", 1, _thumb_aligned_access)
-RV32 = Architecture(
-    "RISCV", "RISCV32", ("RISCV32", "RISCVC"), tuple(f"A{n}" for n in range(8)), "RA", 0, _rv32_aligned_access
-)
+THUMB = Architecture("ARM", "THUMB", ("THUMB", "MCLASS", "V8"), ("R0", "R1", "R2", "R3"), "LR", 1, thumb_access)
+RV32 = Architecture("RISCV", "RISCV32", ("RISCV32", "RISCVC"), tuple(f"A{n}" for n in range(8)), "RA", 0, rv32_access)
 
 _DSP_EXTENSION = re.compile(
     r"(s|q|sh|u|uq|uh)(add8|add16|sub8|sub16|asx|sax)|qd?(add|sub)|[su]sat16|usada?8|sel|pkh(bt|tb)|umaal"
@@ -82,11 +88,37 @@ def _in_rv32imc(mnemonic: str, size: int) -> bool:
     return not mnemonic.startswith(("amo", "lr.", "sc."))
 
 
+def _arm(cpu: str, zig_features: str = "", fpu: str = "") -> Target:
+    return Target(
+        zig=f"-target thumb-freestanding-eabi{'hf' if fpu else ''} -mcpu=cortex_{cpu}{zig_features}",
+        clang="--target=arm-none-eabi",
+        gcc=f"-mthumb -mcpu=cortex-{cpu} " + (f"-mfloat-abi=hard -mfpu={fpu}" if fpu else "-mfloat-abi=soft"),
+    )
+
+
+def _rv32(name: str, timing_source: str, fast: Timing, slow: Timing) -> Core:
+    zig = "-target riscv32-freestanding-none -mcpu=generic_rv32+m+c"
+    target = Target(zig, "--target=riscv32-unknown-elf", "-march=rv32imc -mabi=ilp32")
+    return Core(name, RV32, target, "RISCV32_SIFIVE_E31", _in_rv32imc, timing_source, fast, slow)
+
+
 CORES = (
-    Core("cortex-m0plus", THUMB, "thumb-freestanding-eabi", "cortex_m0plus", "ARM_CORTEX_M0", _in_armv6m),
-    Core("cortex-m3", THUMB, "thumb-freestanding-eabi", "cortex_m3", "ARM_CORTEX_M3", _in_armv7m),
-    Core("cortex-m4", THUMB, "thumb-freestanding-eabihf", "cortex_m4+vfp4d16sp", "ARM_CORTEX_M4", _in_armv7em),
-    Core("rv32imc", RV32, "riscv32-freestanding-none", "generic_rv32+m+c", "RISCV32_SIFIVE_E31", _in_rv32imc),
+    Core(
+        *("cortex-m0plus", THUMB, _arm("m0plus"), "ARM_CORTEX_M0", _in_armv6m),
+        *("Arm's manual", timing.cortex_m0plus, partial(timing.cortex_m0plus, multiply=32)),
+    ),
+    Core("cortex-m3", THUMB, _arm("m3"), "ARM_CORTEX_M3", _in_armv7m, "Arm's manual", timing.cortex_m3),
+    Core(
+        *("cortex-m4", THUMB, _arm("m4", "+vfp4d16sp", "fpv4-sp-d16"), "ARM_CORTEX_M4", _in_armv7em),
+        *("Arm's manual", timing.cortex_m4),
+    ),
+    Core(
+        *("cortex-m33", THUMB, _arm("m33", "+dsp+fp_armv8d16sp", "fpv5-sp-d16"), "ARM_CORTEX_M33", _in_armv7em),
+        *("the M4's manual, since Arm publishes none for the M33", timing.cortex_m33),
+    ),
+    _rv32("rv32imc", "an assumed short pipeline", timing.rv32_pipelined, partial(timing.rv32_pipelined, multiply=32)),
+    _rv32("ibex", "its manual and its RTL", timing.ibex, partial(timing.ibex, slow_multiplier=True)),
+    _rv32("picorv32", "its manual and its RTL", timing.picorv32, partial(timing.picorv32, slow_multiplier=True)),
 )
 
 

@@ -1,11 +1,17 @@
-"""Call the functions of a cross-compiled image under Unicorn, and count the instructions that they execute."""
+"""Call the functions of a cross-compiled image under Unicorn, and count their instructions and cycles."""
+
+from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from firmware_model.toolchain import Image
+from firmware_model.cores import Core
+from firmware_model.image import Image
+from firmware_model.instructions import Instruction
+from firmware_model.timing import Cycles, exactly, is_multiply
 
 _PAGE = 4096
 _STACK_TOP = 0x3000_0000
@@ -21,12 +27,32 @@ class EmulationError(RuntimeError):
 
 
 @dataclass(frozen=True)
+class Cost:
+    """What some code took. On a core with fixed timing, `least_cycles` and `most_cycles` equal `cycles`."""
+
+    instructions: float = 0
+    cycles: float = 0
+    least_cycles: float = 0
+    most_cycles: float = 0
+    multiplies: float = 0
+    flash_reads: float = 0  # of 32 bits, for code and for constants
+
+    @staticmethod
+    def total(costs: Iterable[Cost], scale: float = 1) -> Cost:
+        return Cost(*(scale * sum(column) for column in zip(*(vars(cost).values() for cost in costs), strict=True)))
+
+
+@dataclass(frozen=True)
 class Call:
-    """What one call returned, as a signed 32-bit integer, and what it cost. A function's count omits its callees."""
+    """What one call returned, as a signed 32-bit integer, and what it cost. A function's cost omits its callees."""
 
     result: int
-    instructions: int
-    by_function: Counter[str]
+    cost: Cost
+    by_function: dict[str, Cost]
+
+    @property
+    def instructions(self) -> int:
+        return int(self.cost.instructions)
 
 
 class Machine:
@@ -52,22 +78,29 @@ class Machine:
         self._engine.ctl_set_cpu_model(getattr(self._constants, f"UC_CPU_{image.core.emulator_model}"))
         self._load()
         self._next_buffer = _BUFFERS
-        self._tracer = Tracer(self._engine, image.code, watch_alignment=count)
+        self._tracer = Tracer(self._engine, image.code, watch_accesses=count)
         self._functions = [symbol for symbol in image.symbols if symbol.is_function]
-        self._function_starts = [self._halfword(function.address) for function in self._functions]
-        # These have an entry for each halfword of code.
-        self._hits = np.zeros_like(self._tracer.executions())
-        self._starts_instruction = np.zeros(len(self._hits), bool)
-        self._permitted = np.zeros(len(self._hits), bool)
-        if count:
-            self._survey_code()
+        listings = [image.instructions(function) if count else [] for function in self._functions]
+        self._instructions = [instruction for listing in listings for instruction in listing]
+        # These have an entry for each instruction.
+        self._owners = np.repeat(np.arange(len(listings)), [len(listing) for listing in listings])
+        self._starts = np.array([each.address for each in self._instructions], np.intp)
+        self._ends = self._starts + np.array([each.size for each in self._instructions], np.intp)
+        self._permitted = np.array(
+            [image.core.has_instruction(each.mnemonic, each.size) for each in self._instructions]
+        )
+        self._prices = np.array(list(_prices(image.core, self._instructions)), np.int64)
+        self._totals = np.zeros((len(self._instructions), len(vars(Cost()))), np.int64)
+        for instruction in self._instructions:
+            if (access := architecture.access(instruction)) and access.base not in ("sp", "pc"):
+                self._tracer.watch(instruction.address, access, self._register)
 
     def call(self, function: str, *arguments: int) -> Call:
         """Run a function whose arguments are integers of at most 32 bits, or addresses."""
         self._run(function, arguments)
         result = self._engine.reg_read(self._register(self.image.core.architecture.argument_registers[0]))
-        by_function = self._tally() if self._count else Counter()
-        return Call((result ^ 1 << 31) - (1 << 31), by_function.total(), by_function)
+        by_function = self._tally() if self._count else {}
+        return Call((result ^ 1 << 31) - (1 << 31), Cost.total(by_function.values()), by_function)
 
     def allocate(self, contents: bytes | int) -> int:
         """Return the address of a new buffer outside the image's RAM, given its contents or its size.
@@ -100,7 +133,12 @@ class Machine:
     @property
     def profile(self) -> Counter[int]:
         """Executions by instruction address over all calls so far, as `Image.disassembly` takes them."""
-        return Counter({self._code_address(ran): int(self._hits[ran]) for ran in np.flatnonzero(self._hits)})
+        return +Counter(dict(zip(self._starts.tolist(), self._totals[:, 0].tolist(), strict=True)))
+
+    @property
+    def cycle_profile(self) -> Counter[int]:
+        """The same in cycles."""
+        return +Counter(dict(zip(self._starts.tolist(), self._totals[:, 1].tolist(), strict=True)))
 
     def _load(self) -> None:
         from unicorn import UC_PROT_EXEC, UC_PROT_READ
@@ -126,19 +164,6 @@ class Machine:
 
         self._engine.mem_map(address, size, UC_PROT_READ | UC_PROT_WRITE)
 
-    def _survey_code(self) -> None:
-        """Find where instructions start, which of them the real core has, and which need an aligned address."""
-        core = self.image.core
-        for function in self._functions:
-            for instruction in self.image.instructions(function):
-                start = self._halfword(instruction.address)
-                self._starts_instruction[start] = True
-                permitted = core.has_instruction(instruction.mnemonic, instruction.size)
-                self._permitted[start : start + instruction.size // 2] = permitted
-                if access := core.architecture.aligned_access(instruction.text):
-                    register = self._register(access.register)
-                    self._tracer.require_alignment(instruction.address, register, access.offset, access.alignment)
-
     def _run(self, function: str, arguments: tuple[int, ...]) -> None:
         from unicorn import UC_ERR_EXCEPTION, UcError
 
@@ -160,25 +185,29 @@ class Machine:
         if (stopped_at := self._program_counter()) != _RETURN_ADDRESS:
             raise self._fault(stopped_at, f"{function} did not return within {self._block_limit:,} basic blocks")
 
-    def _tally(self) -> Counter[str]:
-        executions = self._tracer.executions()
-        if len(forbidden := np.flatnonzero((executions > 0) & ~self._permitted)):
-            raise self._fault(self._code_address(forbidden[0]), "the real core has no such instruction")
+    def _tally(self) -> dict[str, Cost]:
+        events = self._tracer.events(self._starts, self._ends)
+        ran = np.flatnonzero(events[:, 0])
+        if len(forbidden := ran[~self._permitted[ran]]):
+            raise self._fault(int(self._starts[forbidden[0]]), "the real core has no such instruction")
+        if events[:, 0] @ (self._ends - self._starts) != self._tracer.bytes_executed:
+            raise EmulationError(f"{self.image.core.name}: code ran that is in no function, or cannot be decoded")
         if self._tracer.unaligned_at:
             raise self._fault(self._tracer.unaligned_at, "the real core refuses this unaligned access")
-        executions *= self._starts_instruction
-        self._hits += executions
-        by_function: Counter[str] = Counter()
-        for function, count in zip(self._functions, np.add.reduceat(executions, self._function_starts), strict=True):
-            if count:
-                by_function[function.name] += int(count)
+        costs = np.einsum("ie,ieq->iq", events[ran], self._prices[ran])
+        self._totals[ran] += costs
+        owners, firsts = np.unique(self._owners[ran], return_index=True)
+        by_function: dict[str, Cost] = {}
+        for owner, figures in zip(owners, np.add.reduceat(costs, firsts).tolist(), strict=True):
+            name, cost = self._functions[owner].name, Cost(*figures)
+            by_function[name] = Cost.total([by_function[name], cost]) if name in by_function else cost
         return by_function
 
     def _fault(self, address: int, what: str) -> EmulationError:
         return EmulationError(f"{self.image.core.name}, at {self.image.locate(address)}: {what}")
 
     def _register(self, name: str) -> int:
-        return getattr(self._constants, f"UC_{self.image.core.architecture.name}_REG_{name}")
+        return getattr(self._constants, f"UC_{self.image.core.architecture.name}_REG_{name.upper()}")
 
     def _program_counter(self) -> int:
         return self._engine.reg_read(self._register("PC"))
@@ -186,11 +215,27 @@ class Machine:
     def _address(self, where: int | str) -> int:
         return self.image.symbol(where).address if isinstance(where, str) else where
 
-    def _code_address(self, halfword: np.integer) -> int:
-        return self.image.code.address + 2 * int(halfword)
 
-    def _halfword(self, address: int) -> int:
-        return (address - self.image.code.address) // 2
+def _prices(core: Core, instructions: list[Instruction]) -> Iterator[list[tuple[int, ...]]]:
+    """For each instruction, the fields of a Cost for each of the events in `Tracer.events`."""
+
+    def price(cycles: Cycles, reads: int, unhidden: int, runs: int = 0, multiplies: int = 0) -> tuple[int, ...]:
+        """Every read from flash waits. At best a prefetch buffer hides all but the `unhidden` ones."""
+        wait = core.wait_states
+        waiting = cycles + Cycles(wait * unhidden, wait * reads, wait * reads)
+        return runs, waiting.usual, waiting.least, waiting.most, multiplies, reads
+
+    for before, this in zip([None, *instructions], instructions, strict=False):
+        plain, access = core.timing(this, before, False), core.architecture.access(this)
+        words = access.words if access and access.reads else 0
+        literals = words if access and access.base == "pc" else 0
+        starts_word = this.address % 4 == 0
+        yield [
+            price(plain, (starts_word or this.straddles_words) + literals, literals, 1, is_multiply(this)),
+            price(core.timing(this, before, True) - plain, 0, 0),
+            price(core.timing(this, None, False) - plain, not starts_word, 1),
+            price(exactly(0), words, words),
+        ]
 
 
 def _round_up(size: int, multiple: int) -> int:

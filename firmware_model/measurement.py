@@ -1,8 +1,9 @@
-"""Runs the C library on an emulated core: compares each stage with Python, and counts instructions and bytes."""
+"""Runs the C library on an emulated core: compares each stage with Python, and counts cycles and bytes."""
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -10,9 +11,11 @@ import numpy as np
 
 from firmware_model.cores import Core
 from firmware_model.ctext import Table, Templates
-from firmware_model.emulator import Machine
+from firmware_model.deadline import Deadline
+from firmware_model.emulator import Call, Cost, Machine
+from firmware_model.image import Image
 from firmware_model.library import Options, kernels_by_name, library_sources
-from firmware_model.toolchain import cross_compile
+from firmware_model.toolchain import Compiler, compiled
 from firmware_model.vectors import Trace, enrolled_unguarded, frames_of, trace_recording
 from fixedvq.audio.framing import Pcm
 from fixedvq.costs.memory import enrolment_frames
@@ -26,18 +29,23 @@ from fixedvq.verifier.thresholds import DEFAULT_RATE
 VERIFY = ("fvq_init", "fvq_reset", "fvq_push", "fvq_decide")
 ENROLL = ("fvq_enroll_begin", "fvq_enroll_next_recording", "fvq_enroll_push", "fvq_enroll_finish")
 STAGEWISE = ("fvq_frontend_push", "fvq_push_frame", "fvq_power_spectrum")
+PARTS = ("frontend", "scoring", "decision")
 DECISION_STAGES = ("decision", "repetition", "viterbi")
 CHUNK = 97  # samples a call where the whole stream is pushed: no frame's length divides by it
+
+FrameCost = dict[tuple[str, str], Cost]  # by part and stage
 
 
 @dataclass(frozen=True)
 class StageCost:
-    """Instructions in a scored frame."""
+    """A stage's instructions and cycles in a scored frame."""
 
     part: str  # frontend, scoring or decision
     stage: str
     mean: float
     worst: int
+    mean_cycles: float
+    worst_cycles: int
 
 
 @dataclass(frozen=True)
@@ -46,18 +54,29 @@ class EnrolmentCost:
     ram_bytes: int  # an enroller and its stack; a verifier can share that memory
     instructions: int  # to take the audio and train
     training_instructions: int  # of those, after the last sample
+    cycles: int
+    training_cycles: int
     frames: int  # of speech
 
 
 @dataclass(frozen=True)
 class Measurement:
     core: str
+    compiler: str
+    timing_source: str
+    wait_states: int
+    slow_multiplier: bool
     mismatches: tuple[str, ...]  # stages that differ from Python
     scored_frames: int
     stages: tuple[StageCost, ...]
     instructions_per_frame: dict[str, float]
     worst_frame: dict[str, int]
     instructions_per_second: float  # if every frame is speech
+    cycles_per_frame: dict[str, float]
+    worst_frame_cycles: dict[str, int]
+    cycles_per_second: float
+    costs: dict[str, Cost]  # of a second, a mean_frame, the worst_frame, init, a decision, an enrolment, its training
+    deadline: Deadline | None  # None without a clock
     flash_bytes: int  # of a build that only verifies, with the background and one speaker
     frontend_flash_bytes: int  # of a build that only makes features
     ram_bytes: int
@@ -77,8 +96,8 @@ class Measurement:
 class _Device:
     """A build with all of the library in it, and the layouts of its structs."""
 
-    def __init__(self, sources: dict[str, str], design: Design, core: Core, roots: tuple[str, ...]) -> None:
-        self.machine = Machine(cross_compile(sources, core, keep=[*roots, "fvq_layout"]))
+    def __init__(self, image: Image, design: Design) -> None:
+        self.machine = Machine(image)
         layout = np.frombuffer(self.machine.read("fvq_layout", 16), "<i4").tolist()
         self.verifier_bytes, self.frontend_offset, self.enroller_bytes, self.trusted_offset = layout
         filters, dimensions = design.frontend.filters, design.features.dimensions
@@ -95,28 +114,35 @@ class _Device:
     def read(self, address: int, layout: np.dtype, count: int = 1) -> np.ndarray:
         return np.frombuffer(self.machine.read(address, layout.itemsize * count), layout)
 
-    def start(self, model: bytes) -> int:
-        verifier = self.machine.allocate(self.verifier_bytes)
-        self.machine.call("fvq_init", verifier, self.machine.allocate(model), len(model))
-        return verifier
+    def start(self) -> tuple[int, Cost]:
+        """A new verifier, with its model in flash as a device has it."""
+        verifier, model = self.machine.allocate(self.verifier_bytes), self.machine.image.symbol("fvq_model")
+        return verifier, self.machine.call("fvq_init", verifier, model.address, model.size).cost
 
-    def stream(self, function: str, state: int, pcm: Pcm) -> int:
+    def stream(self, function: str, state: int, pcm: Pcm, chunk: int) -> Cost:
         samples = self.machine.allocate(pcm.tobytes())
-        chunks = ((samples + 2 * start, min(CHUNK, len(pcm) - start)) for start in range(0, len(pcm), CHUNK))
-        return sum(self.machine.call(function, state, *chunk).instructions for chunk in chunks)
+        chunks = ((samples + 2 * start, min(chunk, len(pcm) - start)) for start in range(0, len(pcm), chunk))
+        return Cost.total(self.machine.call(function, state, *each).cost for each in chunks)
 
-    def verdict(self, verifier: int) -> Verdict:
+    def verdict(self, verifier: int) -> tuple[Verdict, Cost]:
         words = self.machine.allocate(16)
-        self.machine.call("fvq_decide", verifier, words)
-        return Verdict.of(self.read(words, np.dtype("<i4"), 4).tolist())
+        cost = self.machine.call("fvq_decide", verifier, words).cost
+        return Verdict.of(self.read(words, np.dtype("<i4"), 4).tolist()), cost
 
 
-def _run_frames(
-    device: _Device, model: bytes, pcm: Pcm
-) -> tuple[np.ndarray, np.ndarray, list[Counter[tuple[str, str]]]]:
-    """Every frame's results, and its instructions by part and stage."""
+def _by_stage(front: Call, back: Call, stage_of: dict[str, str]) -> FrameCost:
+    found = defaultdict(list)
+    for part, call in (("frontend", front), ("scoring", back)):
+        for function, cost in call.by_function.items():
+            stage = stage_of.get(function.split(".")[0], "shell")
+            found["decision" if stage in DECISION_STAGES else part, stage].append(cost)
+    return {key: Cost.total(costs) for key, costs in found.items()}
+
+
+def _run_frames(device: _Device, pcm: Pcm) -> tuple[np.ndarray, np.ndarray, list[FrameCost]]:
+    """Every frame's results and cost."""
     machine, stage_of = device.machine, {name: each.stage for name, each in kernels_by_name().items() if each.stage}
-    verifier, samples = device.start(model), machine.allocate(pcm.tobytes())
+    verifier, samples = device.start()[0], machine.allocate(pcm.tobytes())
     frame, score = machine.allocate(device.frame.itemsize), machine.allocate(device.score.itemsize)
     frames, scores, costs, done = [np.empty(0, device.frame)], [np.empty(0, device.score)], [], 0
     while done < len(pcm):
@@ -128,11 +154,7 @@ def _run_frames(
             back = machine.call("fvq_push_frame", verifier, frame, score)
             frames.append(device.read(frame, device.frame))
             scores.append(device.read(score, device.score))
-            costs.append(Counter[tuple[str, str]]())
-            for part, call in (("frontend", front), ("scoring", back)):
-                for function, instructions in call.by_function.items():
-                    stage = stage_of.get(function.split(".")[0], "shell")
-                    costs[-1]["decision" if stage in DECISION_STAGES else part, stage] += instructions
+            costs.append(_by_stage(front, back, stage_of))
     return np.concatenate(frames), np.concatenate(scores), costs
 
 
@@ -154,16 +176,16 @@ def _differences(expected: Trace, frames: np.ndarray, scores: np.ndarray, spectr
     return [name for name, values in found.items() if not np.array_equal(values, expected[name])]
 
 
-def _enroll(device: _Device, speaker: Speaker, pcm: Pcm, most_frames: int) -> tuple[bool, int, int]:
-    """Whether the device trains Python's model, its instructions in all, and those after the last sample."""
+def _enroll(device: _Device, speaker: Speaker, pcm: Pcm, most_frames: int) -> tuple[bool, Cost, Cost]:
+    """Whether the device trains Python's model, its cost in all, and its cost after the last sample."""
     machine, expected = device.machine, enrolled_unguarded(speaker.background, pcm, most_frames)
     enroller = machine.allocate(device.enroller_bytes)
     machine.call("fvq_enroll_begin", enroller)
     machine.write(enroller + device.trusted_offset, (2**30).to_bytes(4, "little"))  # waives the guards
-    listening = device.stream("fvq_enroll_push", enroller, pcm)
+    listening = device.stream("fvq_enroll_push", enroller, pcm, speaker.background.design.frontend.hop)
     finish = machine.call("fvq_enroll_finish", enroller)
     same = bool(finish.result) and machine.read(finish.result % 2**32, expected.words.nbytes) == expected.to_bytes()
-    return same, listening + finish.instructions, finish.instructions
+    return same, Cost.total([listening, finish.cost]), finish.cost
 
 
 def sources_for_cores(speaker: Speaker) -> dict[str, str]:
@@ -172,52 +194,100 @@ def sources_for_cores(speaker: Speaker) -> dict[str, str]:
     return library_sources(speaker.background, Options()) | templates.render("layout.c", model=model)
 
 
-def measure_core(speaker: Speaker, core: Core, pcm: Pcm, *, enrol: bool = True) -> Measurement:
-    design, model, sources = speaker.background.design, speaker.to_bytes(), sources_for_cores(speaker)
+def _mean(costs: Sequence[Cost]) -> Cost:
+    return Cost.total(costs, 1 / len(costs))
+
+
+def _worst(costs: Sequence[Cost]) -> Cost:
+    return Cost(*map(max, zip(*(vars(cost).values() for cost in costs), strict=True)))
+
+
+def _stage_cost(part: str, stage: str, frames: Sequence[FrameCost]) -> StageCost:
+    costs = [frame.get((part, stage), Cost()) for frame in frames]
+    mean, worst = _mean(costs), _worst(costs)
+    return StageCost(part, stage, mean.instructions, int(worst.instructions), mean.cycles, int(worst.cycles))
+
+
+def measure_core(
+    speaker: Speaker,
+    core: Core,
+    pcm: Pcm,
+    *,
+    compiler: Compiler | None = None,
+    mhz: float | None = None,
+    enrol: bool = True,
+) -> Measurement:
+    design, compiler = speaker.background.design, compiler or Compiler()
     expected = trace_recording(speaker.background, speaker, pcm, DEFAULT_RATE)
-    if (speech_frames := len(expected["features"])) < design.speaker_components:
+    if (speech_frames := len(expected["features"])) < max(design.speaker_components, design.scoring.frame_step):
         raise InputError(f"the audio has only {speech_frames} frames of speech to measure; give a few seconds of talk")
     most_frames = enrolment_frames(design) if enrol else None
-    roots = (*VERIFY, *STAGEWISE, *(ENROLL if most_frames else ()))
+    verifying = (*VERIFY, "fvq_model")
+    with compiled(sources_for_cores(speaker), core, compiler) as link:
+        device = _Device(link(*verifying, *STAGEWISE, *(ENROLL if most_frames else ()), "fvq_layout"), design)
+        flash, frontend_flash = (
+            link(*verifying).flash_bytes,
+            link("fvq_frontend_push", "fvq_frontend_reset").flash_bytes,
+        )
+        enrolment_flash = link(*verifying, *ENROLL).flash_bytes if most_frames else 0
 
-    def flash(*kept: str) -> int:
-        return cross_compile(sources, core, keep=kept).flash_bytes
-
-    device = _Device(sources, design, core, roots)
-    verifier = device.start(model)
-    device.stream("fvq_push", verifier, pcm)
-    mismatches = [] if device.verdict(verifier) == expected.verdict else ["verdict"]
+    verifier, init = device.start()
+    device.stream("fvq_push", verifier, pcm, CHUNK)
+    verdict, decision = device.verdict(verifier)
+    mismatches = [] if verdict == expected.verdict else ["verdict"]
     stack = device.machine.stack_bytes
-    frames, scores, costs = _run_frames(device, model, pcm)
+    frames, scores, by_stage = _run_frames(device, pcm)
     mismatches += _differences(expected, frames, scores, _spectra(device, design, pcm))
-    enrolment_cost = None
-    if most_frames:
-        same, instructions, training = _enroll(device, speaker, pcm, most_frames)
-        mismatches += [] if same else ["enrolled model"]
-        ram = max(device.enroller_bytes, device.verifier_bytes) + device.machine.stack_bytes
-        used = min(speech_frames, most_frames)
-        enrolment_cost = EnrolmentCost(flash(*VERIFY, *ENROLL, "fvq_model"), ram, instructions, training, used)
 
-    scored = [cost for cost, score in zip(costs, scores, strict=True) if score["scored"]]
-    spoken = [cost.total() for cost, frame in zip(costs, frames, strict=True) if frame["speech"]]
+    whole = [Cost.total(frame.values()) for frame in by_stage]
+    scored = [by_stage[t] for t in np.flatnonzero(scores["scored"])]
+    spoken = [whole[t] for t in np.flatnonzero(frames["speech"])]
     parts = {
-        part: [sum(count for key, count in cost.items() if key[0] == part) for cost in scored]
-        for part in ("frontend", "scoring", "decision")
+        part: [Cost.total(cost for key, cost in frame.items() if key[0] == part) for frame in scored] for part in PARTS
     }
+    second = Cost.total(spoken, design.frontend.frames_per_second / len(spoken))
+    costs = {
+        "second": second,
+        "mean_frame": Cost.total(_mean(each) for each in parts.values()),
+        "worst_frame": _worst(whole),
+        "init": init,
+        "decision": decision,
+    }
+    enrolment = None
+    if most_frames:
+        same, total, training = _enroll(device, speaker, pcm, most_frames)
+        mismatches += [] if same else ["enrolled model"]
+        costs |= {"enrolment": total, "training": training}
+        enrolment = EnrolmentCost(
+            flash_bytes=enrolment_flash,
+            ram_bytes=max(device.enroller_bytes, device.verifier_bytes) + device.machine.stack_bytes,
+            instructions=int(total.instructions),
+            training_instructions=int(training.instructions),
+            cycles=int(total.cycles),
+            training_cycles=int(training.cycles),
+            frames=min(speech_frames, most_frames),
+        )
+    slowest = [frame.most_cycles for frame in whole]
     return Measurement(
         core=core.name,
+        compiler=str(compiler),
+        timing_source=core.timing_source,
+        wait_states=core.wait_states,
+        slow_multiplier=core.slow_multiplier,
         mismatches=tuple(mismatches),
         scored_frames=len(scored),
-        stages=tuple(
-            StageCost(*key, float(np.mean([cost[key] for cost in scored])), max(cost[key] for cost in scored))
-            for key in sum(scored, Counter())
-        ),
-        instructions_per_frame={part: float(np.mean(counts)) for part, counts in parts.items()},
-        worst_frame={part: max(counts) for part, counts in parts.items()},
-        instructions_per_second=float(np.mean(spoken)) * design.frontend.frames_per_second,
-        flash_bytes=flash(*VERIFY, "fvq_model"),
-        frontend_flash_bytes=flash("fvq_frontend_push", "fvq_frontend_reset"),
+        stages=tuple(_stage_cost(*key, scored) for key in dict.fromkeys(key for frame in scored for key in frame)),
+        instructions_per_frame={part: _mean(each).instructions for part, each in parts.items()},
+        worst_frame={part: int(_worst(each).instructions) for part, each in parts.items()},
+        instructions_per_second=second.instructions,
+        cycles_per_frame={part: _mean(each).cycles for part, each in parts.items()},
+        worst_frame_cycles={part: int(_worst(each).cycles) for part, each in parts.items()},
+        cycles_per_second=second.cycles,
+        costs=costs,
+        deadline=Deadline.of(design, mhz, second.most_cycles, slowest, decision.most_cycles) if mhz else None,
+        flash_bytes=flash,
+        frontend_flash_bytes=frontend_flash,
         ram_bytes=device.verifier_bytes + stack,
         stack_bytes=stack,
-        enrolment=enrolment_cost,
+        enrolment=enrolment,
     )

@@ -1,24 +1,30 @@
-"""Cross-compile C for a core with the compiler that `ziglang` ships, and read the linked image."""
+"""Cross-compile C for a core, with the clang that `ziglang` ships or with the user's GCC or clang."""
 
 import os
+import re
+import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
 import platformdirs
 
 from firmware_model.cores import Core
+from firmware_model.image import Image, read_image
 from fixedvq.errors import InputError
 
 LINKER_SCRIPT = Path(__file__).parent / "target" / "link.ld"
+ZIG = (sys.executable, "-P", "-m", "ziglang", "cc")
 DEFAULT_FLAGS = (
     "-O2",
-    "-g",  # or -Os would strip the symbols
+    "-g",  # or Zig would strip the symbols at -Os
     "-ffreestanding",
     "-fomit-frame-pointer",
     "-fno-sanitize=undefined",
@@ -27,149 +33,104 @@ DEFAULT_FLAGS = (
     "-fno-asynchronous-unwind-tables",
     "-ffunction-sections",
     "-fdata-sections",
-    "-Wl,--gc-sections",
 )
 
 
-class BuildError(RuntimeError):
-    """The compiler or linker refused the sources. The message holds its output."""
+class BuildError(InputError):
+    """The compiler or linker refused the sources or the flags. The message holds its first complaint."""
 
 
 @dataclass(frozen=True)
-class Segment:
-    """A stretch of memory as the program finds it: `data`, then zeros up to `size`."""
+class Compiler:
+    """A C compiler. Its `flags` follow the defaults, so `-Os` overrides `-O2`."""
 
-    address: int
-    data: bytes
-    size: int
-    writable: bool
-    executable: bool
+    flags: tuple[str, ...] = ()
+    path: str | None = None  # None for Zig's clang
+    banner: str = ""  # the first line of its --version
 
+    @staticmethod
+    def of(cc: str | os.PathLike[str] | None, cflags: str | Sequence[str] = ()) -> "Compiler":
+        """The compiler that a user names, or else Zig's. A string of flags is split as a shell would, and not run."""
+        try:
+            flags = tuple(shlex.split(cflags) if isinstance(cflags, str) else cflags)
+        except ValueError as error:
+            raise InputError(f"the compiler's flags {cflags!r}: {error}; check their quotes") from None
+        if cc is None:
+            return Compiler(flags)
+        if not (path := shutil.which(cc)):
+            raise InputError(f"{cc}: no such compiler; give its name or its path alone, and its flags with --cflags")
+        about = _run([path, "--version"]).stdout
+        if not re.search("clang|Free Software Foundation", about):
+            raise InputError(f"{cc} is neither GCC nor clang; give one of those, such as arm-none-eabi-gcc")
+        return Compiler(flags, str(Path(path).absolute()), about.splitlines()[0])
 
-@dataclass(frozen=True)
-class Symbol:
-    """A function or a variable. The address is that of its first byte, without a Thumb bit."""
+    def __str__(self) -> str:
+        flags = self.flags if any(flag.startswith("-O") for flag in self.flags) else (DEFAULT_FLAGS[0], *self.flags)
+        return f"{self.banner or 'clang of Zig ' + version('ziglang')}, {shlex.join(flags)}"
 
-    name: str
-    address: int
-    size: int
-    is_function: bool
-
-
-@dataclass(frozen=True)
-class Instruction:
-    """One decoded instruction. `mnemonic` has no condition or width suffix; `text` is as an assembler writes it."""
-
-    address: int
-    size: int
-    mnemonic: str
-    text: str
-
-
-@dataclass(frozen=True)
-class Image:
-    """A linked program for one core."""
-
-    core: Core
-    segments: tuple[Segment, ...]
-    symbols: tuple[Symbol, ...]  # in address order
-    literal_pools: tuple[range, ...]  # data that lies between instructions
-
-    @property
-    def flash_bytes(self) -> int:
-        """Code, constants and the initial values of variables."""
-        return sum(len(segment.data) for segment in self.segments)
-
-    @property
-    def static_ram_bytes(self) -> int:
-        """Variables, without the stack."""
-        return sum(segment.size for segment in self.segments if segment.writable)
-
-    @property
-    def sizes(self) -> Counter[str]:
-        """Bytes by symbol. Static symbols that share a name are summed."""
-        sizes: Counter[str] = Counter()
-        for symbol in self.symbols:
-            sizes[symbol.name] += symbol.size
-        return sizes
-
-    @property
-    def code(self) -> Segment:
-        """The segment that holds every function."""
-        return next(segment for segment in self.segments if segment.executable)
-
-    def symbol(self, name: str) -> Symbol:
-        """Return the function or variable of that name."""
-        for symbol in self.symbols:
-            if symbol.name == name:
-                return symbol
-        raise LookupError(f"the image has no symbol {name!r}: make it external and name it in `keep`")
-
-    def locate(self, address: int) -> str:
-        """Return an address as `symbol+offset`, for messages."""
-        for symbol in self.symbols:
-            if 0 <= address - symbol.address < symbol.size:
-                return f"{symbol.name}+{address - symbol.address:#x}"
-        return f"{address:#x}"
-
-    def _decode(self, start: int, stop: int) -> Iterator[Instruction]:
-        import capstone
-
-        architecture = self.core.architecture
-        decoder = capstone.Cs(
-            getattr(capstone, f"CS_ARCH_{architecture.name}"),
-            sum(getattr(capstone, f"CS_MODE_{mode}") for mode in architecture.disassembler_modes),
-        )
-        code = self.code
-        for found in decoder.disasm(code.data[start - code.address : stop - code.address], start):
-            yield Instruction(found.address, found.size, found.insn_name(), f"{found.mnemonic} {found.op_str}".strip())
-
-    def instructions(self, symbol: Symbol) -> list[Instruction]:
-        """Decode a function, without the data that lies inside it."""
-        start, stop = symbol.address, symbol.address + symbol.size
-        instructions: list[Instruction] = []
-        for pool in self.literal_pools:
-            if start <= pool.start < stop:
-                instructions += self._decode(start, pool.start)
-                start = pool.stop
-        return [*instructions, *self._decode(start, stop)]
-
-    def disassembly(self, function: str, hits: Mapping[int, int] | None = None) -> str:
-        """Return a function's listing, with each instruction's executions if given `Machine.profile`."""
-        return "\n".join(
-            (f"{hits.get(each.address, 0):>9}  " if hits else "") + f"{each.address:08x}  {each.text}"
-            for each in self.instructions(self.symbol(function))
-        )
+    def commands(self, core: Core) -> tuple[list[str], list[str]]:
+        """How it compiles, and how it links. The linker supplies the run-time helpers, such as division."""
+        zig, flags = [*ZIG, *core.target.zig.split(), *DEFAULT_FLAGS], [*DEFAULT_FLAGS, *self.flags]
+        if self.path is None:
+            return [*zig, *self.flags], [*zig, *self.flags]
+        if "clang" in self.banner:  # a host's clang seldom has a linker or helpers for these cores
+            return [self.path, core.target.clang, *core.target.gcc.split(), *flags], zig
+        gcc = [self.path, *core.target.gcc.split(), *flags]
+        return gcc, [*gcc, "-nostdlib", "-lgcc"]
 
 
-def cross_compile(sources: Mapping[str, str], core: Core, *, keep: Sequence[str], flags: Sequence[str] = ()) -> Image:
-    """Build the `.c` and `.S` files among `sources` (file name to text) and drop all that `keep` does not reach.
+@contextmanager
+def compiled(sources: Mapping[str, str], core: Core, compiler: Compiler) -> Iterator[Callable[..., Image]]:
+    """Compile the `.c` and `.S` files among `sources` (file name to text), and give a function that links them.
 
-    `flags` follow the defaults, so `-Os` overrides `-O2`. Run-time helpers such as division are linked when used.
+    That function takes the names of the symbols to keep, and drops all that they do not reach.
     """
     require_firmware_extra()
+    compile_command, link_command = compiler.commands(core)
     with tempfile.TemporaryDirectory(prefix="fixedvq-") as name:
-        folder = Path(name)
+        folder, units = Path(name), [file for file in sources if file.endswith((".c", ".S"))]
+        caches = {"ZIG_GLOBAL_CACHE_DIR": str(_runtime_cache(folder)), "ZIG_LOCAL_CACHE_DIR": str(folder / ".zig")}
+
+        def build(*command: str, out: str) -> None:
+            done = _run([*command, "-o", str(folder / out)], caches)
+            if done.returncode or not (folder / out).exists():
+                complaint = _first_complaint(done.stderr).replace(f"{folder}{os.sep}", "")
+                raise BuildError(f"cannot build for {core.name} with {compiler}: {complaint}")
+
+        def link(*keep: str) -> Image:
+            roots = (f"-Wl,-e,{keep[0]}", "-Wl,--gc-sections", *(f"-Wl,-u,{root}" for root in keep))
+            objects = (f"{folder / unit}.o" for unit in units)
+            libraries = [flag for flag in link_command if flag.startswith("-l")]  # GNU ld looks in them last
+            build(*link_command, "-T", str(LINKER_SCRIPT), *roots, *objects, *libraries, out="image.elf")
+            image = read_image(folder / "image.elf", core)
+            if missing := [root for root in keep if root not in image.sizes]:
+                raise BuildError(f"the build does not define {', '.join(missing)}")
+            return image
+
         for file, text in sources.items():
             (folder / file).parent.mkdir(parents=True, exist_ok=True)
             (folder / file).write_text(text, encoding="utf-8")
-        command = [
-            *(sys.executable, "-P", "-m", "ziglang", "cc", "-target", core.zig_target, f"-mcpu={core.zig_cpu}"),
-            *(*DEFAULT_FLAGS, "-I.", *flags, "-T", str(LINKER_SCRIPT), f"-Wl,-e,{keep[0]}"),
-            *(f"-Wl,-u,{root}" for root in keep),
-            *(f"./{file}" for file in sources if file.endswith((".c", ".S"))),
-            *("-o", "image.elf"),
-        ]
-        caches = {"ZIG_GLOBAL_CACHE_DIR": str(_runtime_cache(folder)), "ZIG_LOCAL_CACHE_DIR": str(folder / ".zig")}
-        built = subprocess.run(
-            command, cwd=folder, env=os.environ | caches, capture_output=True, text=True, errors="replace"
-        )
-        if built.returncode:
-            raise BuildError(f"the build for {core.name} failed:\n{built.stderr}")
-        image = _read_image(folder / "image.elf", core)
-    if missing := [root for root in keep if root not in image.sizes]:
-        raise BuildError(f"the sources do not define {', '.join(missing)}")
-    return image
+        for unit in units:
+            build(*compile_command, f"-I{folder}", "-c", str(folder / unit), out=f"{unit}.o")
+        yield link
+
+
+def cross_compile(sources: Mapping[str, str], core: Core, *, keep: Sequence[str], flags: Sequence[str] = ()) -> Image:
+    """Compile and link once, with Zig's clang."""
+    with compiled(sources, core, Compiler(tuple(flags))) as link:
+        return link(*keep)
+
+
+def _run(command: Sequence[str], variables: Mapping[str, str] | None = None) -> subprocess.CompletedProcess[str]:
+    environment = {**os.environ, **(variables or {})}
+    return subprocess.run(
+        command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
+    )
+
+
+def _first_complaint(output: str) -> str:
+    lines = output.splitlines() or ["it wrote no object file"]
+    return next((line for line in lines if re.search("error|undefined", line, re.IGNORECASE)), lines[0])
 
 
 def cache_folder() -> Path:
@@ -192,34 +153,3 @@ def _runtime_cache(build_folder: Path) -> Path:
     except (OSError, RuntimeError):  # the home folder is read-only, or there is none
         return build_folder / ".zig"
     return cache
-
-
-def _read_image(path: Path, core: Core) -> Image:
-    from elftools.elf.constants import P_FLAGS
-    from elftools.elf.elffile import ELFFile
-
-    with path.open("rb") as file:
-        elf = ELFFile(file)
-        segments = tuple(
-            Segment(
-                load["p_vaddr"],
-                load.data(),
-                load["p_memsz"],
-                writable=bool(load["p_flags"] & P_FLAGS.PF_W),
-                executable=bool(load["p_flags"] & P_FLAGS.PF_X),
-            )
-            for load in elf.iter_segments("PT_LOAD")
-        )
-        entries = [entry for table in elf.iter_sections("SHT_SYMTAB") for entry in table.iter_symbols()]  # type: ignore[attr-defined]
-    entries.sort(key=lambda entry: entry["st_value"])
-    symbols = {}  # by place: a helper has a local and an exported name, and the exported one comes last
-    for entry in entries:
-        if entry["st_info"]["type"] in ("STT_FUNC", "STT_OBJECT"):
-            is_function = entry["st_info"]["type"] == "STT_FUNC"
-            address = entry["st_value"] & ~1 if is_function else entry["st_value"]
-            symbols[address, entry["st_size"]] = Symbol(entry.name, address, entry["st_size"], is_function)
-    # Mapping symbols mark where data ($d) and code ($t, $x) begin.
-    marks = [entry for entry in entries if entry.name.startswith("$")]
-    ends = [mark["st_value"] for mark in marks[1:]] + [1 << 32]
-    pools = [range(mark["st_value"], end) for mark, end in zip(marks, ends, strict=False) if mark.name[:2] == "$d"]
-    return Image(core, segments, tuple(symbols.values()), tuple(pools))

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from os import PathLike
 from typing import TYPE_CHECKING
 
 from firmware_model.cores import core_named
-from firmware_model.toolchain import require_firmware_extra
+from firmware_model.deadline import check_clock
+from firmware_model.toolchain import Compiler, require_firmware_extra
 from fixedvq.audio.raw import raw_pcm
 from fixedvq.audio.reading import AudioSource
 from fixedvq.design import DesignSource
@@ -23,11 +26,22 @@ def measure(
     audio: AudioSource | None = None,
     raw_rate: int | None = None,
     raw_format: str | None = None,
+    cc: str | PathLike[str] | None = None,
+    cflags: str | Sequence[str] = (),
+    mhz: float | None = None,
+    wait_states: int = 0,
+    slow_multiplier: bool = False,
 ) -> Measurement:
-    """Cross-compile and run the library. Without a `model` or `audio`, synthetic voices stand in."""
-    chosen = core_named(core)
+    """Cross-compile and run the library. Without a `model` or `audio`, synthetic voices stand in.
+
+    `cc` is a GCC or clang to use in place of Zig's. With `mhz`, the result has a `deadline`.
+    """
+    chosen = core_named(core).configured(wait_states=wait_states, slow_multiplier=slow_multiplier)
+    compiler = Compiler.of(cc, cflags)
+    if mhz is not None:
+        check_clock(mhz)
     require_firmware_extra()
     from firmware_model.measurement import measure_core
 
     example = example_for(*models_for([] if model is None else [model], design), audio, raw_pcm(raw_rate, raw_format))
-    return measure_core(example.speaker, chosen, example.pcm)
+    return measure_core(example.speaker, chosen, example.pcm, compiler=compiler, mhz=mhz)

@@ -32,7 +32,7 @@ def example(name, *arguments):
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
-@pytest.mark.parametrize(("place", "core"), list(enumerate(CORES)), ids=[core.name for core in CORES])
+@pytest.mark.parametrize(("place", "core"), list(enumerate(core for core in CORES if core.name in NAMED_PROFILES)))
 def test_a_design_outside_the_calibration_is_predicted_within_a_tenth(place, core):
     """If a change to the kernels or the C fails this, run benchmarks/calibrate_profiles.py."""
     design = random_design(CALIBRATION_SEEDS.stop + 100 + place)

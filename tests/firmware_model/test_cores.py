@@ -1,17 +1,21 @@
-"""The C on the four emulated cores."""
+"""The C on the emulated cores."""
 
 import json
+import shutil
+import sys
 
 import numpy as np
 import pytest
+from assembly import INSTRUCTION_SETS
 from designs import random_design, straining_audio
 
 import fixedvq
 from firmware_model import measurement
-from firmware_model.cores import CORES, core_named
+from firmware_model.cores import core_named
 from firmware_model.emulator import Machine
 from firmware_model.toolchain import cross_compile
 from fixedvq.audio.reading import read_audio
+from fixedvq.audio.synthetic import voice
 from fixedvq.backgrounds.stand_in import synthetic_background, synthetic_speaker
 from fixedvq.verifier.decision import Verdict
 from fixedvq.workflows.device import models_for
@@ -26,18 +30,20 @@ EXPORTED = {
 
 
 @pytest.mark.parametrize("design", ["lean", "accurate", *EXPORTED, 100, 101])
-def test_every_stage_and_the_trained_model_are_bit_exact(design, speech):
+def test_every_stage_and_the_trained_model_are_bit_exact(design):
     if isinstance(design, int):
         chosen = random_design(design)
     else:
         chosen = fixedvq.load_design("paper" if design in EXPORTED else design, EXPORTED.get(design))
     rate = chosen.frontend.sample_rate
-    talk = read_audio(speech / "speakers/19/227.flac", rate, start=4, end=6)
+    talk = voice(1, 0, 2, rate)
     audio, speaker = (
         np.concatenate([talk, straining_audio(rate)[2 * rate :]]),
         synthetic_speaker(models_for([], chosen)[0]),
     )
-    for core in CORES:
+    for core in INSTRUCTION_SETS:
+        if core.name == "cortex-m33" and design not in ("lean", "paper"):
+            continue  # it runs the same primitives as the M4
         result = fixedvq.measure(core.name, model=speaker, audio=audio)
         assert (core.name, result.mismatches) == (core.name, ())
         assert result.scored_frames >= 10
@@ -58,14 +64,69 @@ def test_a_difference_is_found_and_named(monkeypatch):
 
 
 def test_measure_prints_its_contract(run):
-    done = run("measure", "--design", "lean", "--json")
+    done = run("measure", "--design", "lean", "--mhz", 4, "--json")
     result = json.loads(done.stdout)
     assert (done.returncode, result["bit_exact"]) == (0, True)
     each_frame = sum(result["instructions_per_frame"].values())
     assert result["instructions_per_second"] == pytest.approx(each_frame * 16000 / 528)
+    cycles, costs, deadline = sum(result["cycles_per_frame"].values()), result["costs"], result["deadline"]
+    assert each_frame < cycles < costs["worst_frame"]["cycles"] <= sum(result["worst_frame_cycles"].values())
+    assert cycles == pytest.approx(sum(stage["mean_cycles"] for stage in result["stages"]))
+    assert result["cycles_per_second"] == pytest.approx(cycles * 16000 / 528)
+    assert all(cost["instructions"] < cost["least_cycles"] == cost["most_cycles"] for cost in costs.values())
+    assert deadline["load"] == pytest.approx(result["cycles_per_second"] / 4e6)
+    assert deadline["worst_frame_ms"] == pytest.approx(costs["worst_frame"]["cycles"] / 4e3)
+    assert deadline["holds"]
     assert 0 < result["stack_bytes"] < result["ram_bytes"] < result["enroll_ram_bytes"]
     assert result["frontend_flash_bytes"] < result["flash_bytes"] < result["enroll_flash_bytes"]
     assert "cortex-m0plus" in run("measure", "--core", "m7").stderr
+
+
+def test_a_slow_chip_is_told_that_it_misses_the_deadline(run):
+    done = run("measure", "--design", "lean", "--mhz", 2, "--wait-states", 1, "--slow-multiplier")
+    assert done.returncode == 0
+    assert "MISSES" in done.stdout
+    assert "cannot keep up" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("cc", "core", "cflags"),
+    [
+        ("arm-none-eabi-gcc", "cortex-m0plus", "-O2"),
+        ("arm-none-eabi-gcc", "cortex-m0plus", "-Os"),
+        ("arm-none-eabi-gcc", "cortex-m4", "-Os"),
+        ("arm-none-eabi-gcc", "cortex-m33", "-O2"),
+        ("clang", "ibex", "-Os"),
+    ],
+)
+def test_the_users_compiler_gives_the_same_bits(cc, core, cflags):
+    if not shutil.which(cc):
+        pytest.skip(f"no {cc}")
+    result = fixedvq.measure(core, "lean", cc=cc, cflags=cflags)
+    assert result.bit_exact
+    assert cc in result.compiler
+    assert result.compiler.endswith(cflags)
+    assert {"fft", "gaussians"} < {stage.stage for stage in result.stages}
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"cc": "no-such-gcc"}, "no such compiler"),
+        ({"cc": sys.executable}, "neither GCC nor clang"),
+        ({"cflags": "-DA='"}, "quotes"),
+        ({"cflags": "-Os --no-such-flag"}, "no-such-flag"),
+        ({"cflags": "-O2;true"}, "cannot build"),
+        ({"mhz": 0}, "megahertz"),
+        ({"mhz": 48e6}, "megahertz"),
+        ({"mhz": float("nan")}, "megahertz"),
+        ({"wait_states": -1}, "whole number"),
+        ({"core": "cortex-m4", "slow_multiplier": True}, "only one multiplier"),
+    ],
+)
+def test_bad_options_are_refused_with_their_cause(options, cause):
+    with pytest.raises(fixedvq.InputError, match=cause):
+        fixedvq.measure(design="lean", **options)
 
 
 def test_an_unknown_design_is_measured_with_a_synthetic_model():

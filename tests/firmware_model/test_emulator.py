@@ -5,13 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from assembly import INSTRUCTION_SETS, assemble
 
 from firmware_model.cores import CORES, RV32, THUMB, core_named
 from firmware_model.emulator import EmulationError, Machine
 from firmware_model.toolchain import BuildError, cross_compile
 from fixedvq.errors import InputError
 
-every_core = pytest.mark.parametrize("core", CORES, ids=lambda core: core.name)
+every_core = pytest.mark.parametrize("core", INSTRUCTION_SETS, ids=lambda core: core.name)
 
 PROGRAM = """
 #include <stdint.h>
@@ -44,14 +45,7 @@ SUM_ROUTINES = {
 }
 
 
-def assemble(core, **functions):
-    text = ".syntax unified\n" if core.architecture is THUMB else ""
-    for name, body in functions.items():
-        text += f".global {name}\n.type {name}, %function\n{name}:\n{body}\n.size {name}, . - {name}\n"
-    return cross_compile({"routine.S": text}, core, keep=list(functions))
-
-
-@pytest.fixture(scope="module", params=CORES, ids=lambda core: core.name)
+@pytest.fixture(scope="module", params=INSTRUCTION_SETS, ids=lambda core: core.name)
 def image(request):
     return cross_compile({"program.c": PROGRAM}, request.param, keep=ROOTS)
 
@@ -62,7 +56,10 @@ def test_count_matches_a_hand_counted_loop(core):
     for n in (1, 10, 1000):
         call = machine.call("routine", n)
         assert call.result == n * (n + 1)
-        assert call.by_function == {"routine": 5 + 3 * n, "twice": 2}
+        assert {name: cost.instructions for name, cost in call.by_function.items()} == {
+            "routine": 5 + 3 * n,
+            "twice": 2,
+        }
         assert call.instructions == 7 + 3 * n
     listing = machine.image.disassembly("routine", machine.profile).splitlines()
     assert [int(line.split()[0]) for line in listing] == [3, 3, 1011, 1011, 1011, 3, 3, 3]
@@ -109,7 +106,7 @@ def test_instructions_that_the_core_lacks_are_refused(name, body):
 def test_unaligned_words_are_refused_where_the_core_refuses_them(image):
     machine = Machine(image)
     address = machine.allocate(bytes(range(8))) + 2
-    if image.core.name in ("cortex-m3", "cortex-m4"):
+    if image.core.name in ("cortex-m3", "cortex-m4", "cortex-m33"):
         assert machine.call("load", address).result == 0x05040302
         return
     for function in ("load", "store"):

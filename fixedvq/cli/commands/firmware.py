@@ -10,7 +10,6 @@ from fixedvq.cli import options
 from fixedvq.cli.terminal import print_json, printable
 
 if TYPE_CHECKING:
-    from firmware_model.measurement import Measurement
     from fixedvq.design import Design
 
 app = typer.Typer()
@@ -19,7 +18,7 @@ Model = Annotated[Path | None, Option(help="A speaker's or a background's file; 
 SampleAudio = Annotated[Path | None, Option("--audio", help="Audio to run; by default a synthetic voice.")]
 
 
-def _design(
+def design_for(
     models: list[Path], name: str | None, settings: list[str] | None, trainer: str | None, seed: int | None
 ) -> Design | None:
     """The design that the options name, on top of the first model's if they name none."""
@@ -56,7 +55,7 @@ def export(
     files = export(
         models or [],
         out,
-        _design(models or [], design, settings, trainer, seed),
+        design_for(models or [], design, settings, trainer, seed),
         audio=audio,
         prefix=prefix,
         false_accept_rate=false_accept_rate,
@@ -87,55 +86,10 @@ def trace(
     from fixedvq.report.page import Table
     from fixedvq.workflows.trace import trace
 
-    chosen = _design([model] if model else [], design, settings, trainer, seed)
+    chosen = design_for([model] if model else [], design, settings, trainer, seed)
     stages = trace(audio, out, chosen, model=model, raw_rate=raw_rate, raw_format=raw_format).stages
     if as_json:
         print_json({each.name: {"shape": each.values.shape, "note": each.note} for each in stages})
     else:
         rows = [(each.name, " x ".join(map(str, each.values.shape)), each.note) for each in stages]
         print(Table(("Stage", "Shape", "Values"), rows, f"Wrote CSV and hex to {printable(str(out))}").text())
-
-
-@app.command()
-def measure(
-    core: Annotated[str, Option(help="cortex-m0plus, cortex-m3, cortex-m4 or rv32imc.")] = "cortex-m0plus",
-    model: Model = None,
-    design: options.OptionalDesign = None,
-    settings: options.Settings = None,
-    trainer: options.Trainer = None,
-    seed: options.Seed = None,
-    audio: SampleAudio = None,
-    raw_rate: options.RawRate = None,
-    raw_format: options.RawFormat = None,
-    as_json: options.Json = False,
-) -> None:
-    """Run the C on an emulated core: instructions, flash and RAM. Exit 1 if any stage differs from Python."""
-    from fixedvq.workflows.measure import measure
-
-    chosen = _design([model] if model else [], design, settings, trainer, seed)
-    result = measure(core, chosen, model=model, audio=audio, raw_rate=raw_rate, raw_format=raw_format)
-    if as_json:
-        print_json(result.to_json())
-    else:
-        print(_summary(result))
-    raise typer.Exit(not result.bit_exact)
-
-
-def _summary(result: Measurement) -> str:
-    from fixedvq.report.page import Table
-
-    rows: list[tuple[str, str, int, int]] = []
-    for part, mean in result.instructions_per_frame.items():
-        rows += [(part, each.stage, round(each.mean), each.worst) for each in result.stages if each.part == part]
-        rows.append((part, "all", round(mean), result.worst_frame[part]))
-    caption = f"Instructions (not cycles) in each of {result.scored_frames} scored frames on {result.core}"
-    lines = [
-        Table(("Part", "Stage", "Mean", "Worst"), rows, caption).text(),
-        "",
-        f"{result.instructions_per_second:,.0f} instructions a second if every frame is speech",
-        f"To verify: {result.flash_bytes:,} bytes of flash, {result.ram_bytes:,} of RAM with the stack",
-    ]
-    if enrolment := result.enrolment:
-        lines.append(f"To enrol too: {enrolment.flash_bytes:,} bytes of flash, {enrolment.ram_bytes:,} of RAM")
-    exact = "Every stage is bit-exact with Python"
-    return "\n".join([*lines, exact if result.bit_exact else f"DIFFERS from Python in: {', '.join(result.mismatches)}"])

@@ -1,0 +1,59 @@
+"""A decoded instruction, and what its text says about the memory that it touches."""
+
+import re
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Instruction:
+    """`mnemonic` has no condition or width suffix; `text` is as an assembler writes it."""
+
+    address: int
+    size: int
+    mnemonic: str
+    text: str
+
+    @property
+    def straddles_words(self) -> bool:
+        """Whether it takes two fetches of 32 bits."""
+        return self.address % 4 + self.size > 4
+
+
+@dataclass(frozen=True)
+class Access:
+    """A load or store of `words` transfers, starting near `base + (index << shift) + offset`."""
+
+    reads: bool
+    base: str
+    index: str | None = None
+    shift: int = 0
+    offset: int = 0
+    words: int = 1
+    alignment: int = 1  # of that sum, where the real core demands one and the emulator does not
+
+
+_THUMB_SINGLE = re.compile(r"v?(ldr|str|tb)(d?)\S* (d\d)?.*\[(\w+)(?:, (\w+)(?:, lsl #(\d))?)?")
+_THUMB_MULTIPLE = re.compile(r"v?(ldm|stm|pop|push)\S* (?:(\w+)!?, )?\{(.*)\}")
+_RV32 = re.compile(r"(?:c\.)?([ls])([whb])(?:u|sp)? \w+, (\S+)\((\w+)\)")
+
+
+def thumb_access(instruction: Instruction) -> Access | None:
+    """Only multiple and float transfers need alignment on ARMv7-M. The M0's emulator traps the others itself."""
+    if found := _THUMB_MULTIPLE.match(instruction.text):
+        operation, base, registers = found.groups()
+        words = sum(2 if register.startswith("d") else 1 for register in registers.split(", "))
+        return Access(operation in ("ldm", "pop"), base or "sp", words=words, alignment=4)
+    if found := _THUMB_SINGLE.match(instruction.text):
+        operation, pair, double, base, index, shift = found.groups()
+        words = 2 if pair or double else 1
+        alignment = 4 if pair or instruction.text.startswith("v") else 1
+        return Access(operation != "str", base, index, int(shift or 0), words=words, alignment=alignment)
+    return None
+
+
+def rv32_access(instruction: Instruction) -> Access | None:
+    """Small RISC-V cores trap on any unaligned transfer."""
+    if found := _RV32.fullmatch(instruction.text):
+        operation, width, offset, base = found.groups()
+        return Access(operation == "l", base, offset=int(offset, 0), alignment={"b": 1, "h": 2, "w": 4}[width])
+    return None

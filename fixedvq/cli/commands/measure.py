@@ -1,0 +1,128 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from fixedvq.cli import options
+from fixedvq.cli.commands.firmware import Model, SampleAudio, design_for
+from fixedvq.cli.terminal import print_json, printable
+
+if TYPE_CHECKING:
+    from firmware_model.deadline import Deadline
+    from firmware_model.measurement import Measurement
+    from fixedvq.report.page import Cell, Table
+
+app = typer.Typer()
+
+CORES_HELP = "cortex-m0plus, cortex-m3, cortex-m4, cortex-m33, rv32imc, ibex or picorv32."
+LABELS = {
+    "second": "A second of speech",
+    "mean_frame": "The mean scored frame",
+    "worst_frame": "The worst frame",
+    "init": "fvq_init",
+    "decision": "A decision",
+    "enrolment": "An enrolment on this audio",
+    "training": "Its training, at the end",
+}
+
+
+@app.command()
+def measure(
+    core: Annotated[str, Option(help=CORES_HELP)] = "cortex-m0plus",
+    model: Model = None,
+    design: options.OptionalDesign = None,
+    settings: options.Settings = None,
+    trainer: options.Trainer = None,
+    seed: options.Seed = None,
+    audio: SampleAudio = None,
+    raw_rate: options.RawRate = None,
+    cc: Annotated[str | None, Option(help="Your GCC or clang, such as arm-none-eabi-gcc; by default Zig's.")] = None,
+    cflags: Annotated[str, Option(help="Flags for the compiler, after -O2 and the core's own.")] = "",
+    mhz: Annotated[float | None, Option(help="The clock: gives times, the load and the deadline.")] = None,
+    wait_states: Annotated[int, Option(help="Cycles that each 32-bit read from flash waits.")] = 0,
+    slow_multiplier: Annotated[bool, Option("--slow-multiplier", help="The core's small, iterative one.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Run the C on an emulated core: cycles, flash and RAM. Exit 1 if any stage differs from Python."""
+    from fixedvq.workflows.measure import measure
+
+    result = measure(
+        core,
+        design_for([model] if model else [], design, settings, trainer, seed),
+        model=model,
+        audio=audio,
+        raw_rate=raw_rate,
+        cc=cc,
+        cflags=cflags,
+        mhz=mhz,
+        wait_states=wait_states,
+        slow_multiplier=slow_multiplier,
+    )
+    if as_json:
+        print_json(result.to_json())
+    else:
+        print(*_summary(result), sep="\n")
+    raise typer.Exit(not result.bit_exact)
+
+
+def _summary(result: Measurement) -> Iterator[str]:
+    multiplier = " and the slow multiplier" if result.slow_multiplier else ""
+    yield f"{result.core}, with {result.wait_states} wait state{'s' * (result.wait_states != 1)}{multiplier}"
+    yield f"Built by {printable(result.compiler)}. Timed from {result.timing_source}.\n"
+    yield _stages(result).text() + "\n"
+    yield _costs(result).text() + "\n"
+    if result.deadline:
+        yield from _deadline(result.deadline)
+    yield f"To verify: {result.flash_bytes:,} bytes of flash, {result.ram_bytes:,} of RAM with the stack"
+    if enrolment := result.enrolment:
+        yield f"To enrol too: {enrolment.flash_bytes:,} bytes of flash, {enrolment.ram_bytes:,} of RAM"
+    differences = ", ".join(result.mismatches)
+    yield f"DIFFERS from Python in: {differences}" if differences else "Every stage is bit-exact with Python"
+
+
+def _stages(result: Measurement) -> Table:
+    from fixedvq.report.page import Table
+
+    rows: list[tuple[Cell, ...]] = []
+    for part, mean in result.instructions_per_frame.items():
+        rows += [
+            (part, each.stage, round(each.mean), each.worst, round(each.mean_cycles), each.worst_cycles)
+            for each in result.stages
+            if each.part == part
+        ]
+        cycles = round(result.cycles_per_frame[part]), result.worst_frame_cycles[part]
+        rows.append((part, "all", round(mean), result.worst_frame[part], *cycles))
+    header = ("Part", "Stage", "Mean instructions", "Worst", "Mean cycles", "Worst")
+    return Table(header, rows, f"In each of {result.scored_frames} scored frames")
+
+
+def _costs(result: Measurement) -> Table:
+    from fixedvq.report.page import Table
+
+    costs = result.costs.values()
+    columns: dict[str, list[Cell]] = {
+        "": [LABELS[name] for name in result.costs],
+        "Instructions": [round(cost.instructions) for cost in costs],
+        "Cycles": [round(cost.cycles) for cost in costs],
+    }
+    if any(cost.least_cycles != cost.most_cycles for cost in costs):
+        columns["At least"] = [round(cost.least_cycles) for cost in costs]
+        columns["At most"] = [round(cost.most_cycles) for cost in costs]
+    if result.deadline:
+        columns["ms, at most"] = [f"{cost.most_cycles / (1e3 * result.deadline.mhz):.3f}" for cost in costs]
+    return Table(list(columns), list(zip(*columns.values(), strict=True)), "In all")
+
+
+def _deadline(deadline: Deadline) -> Iterator[str]:
+    yield f"At {deadline.mhz:g} MHz the load is {deadline.load:.1%} if every frame is speech."
+    yield (
+        f"The worst frame takes {deadline.worst_frame_ms:.3g} ms, and {'meets' if deadline.holds else 'MISSES'} the "
+        f"deadline of {deadline.hop_ms:.3g} ms, which needs {deadline.least_mhz:.3g} MHz."
+    )
+    if deadline.buffer_samples is None:
+        yield "The core cannot keep up, so no buffer is long enough.\n"
+    else:
+        yield f"Buffer {deadline.buffer_samples:,} samples: so many can arrive during the frames and a decision.\n"
