@@ -160,12 +160,15 @@ def _run_frames(device: _Device, pcm: Pcm) -> tuple[np.ndarray, np.ndarray, list
 
 def _spectra(device: _Device, design: Design, pcm: Pcm) -> dict[str, np.ndarray]:
     plan, machine, frames = MelPlan.of(design), device.machine, frames_of(design, pcm)
-    samples, work = machine.allocate(2 * (plan.window_length + 1)), machine.allocate(4 * (plan.fft_size + 1))
+    samples, work = (
+        machine.allocate(2 * (plan.spectrum.window_length + 1)),
+        machine.allocate(4 * (plan.spectrum.fft_size + 1)),
+    )
     powers, exponents = np.empty((len(frames), len(plan.band_words)), np.uint32), np.empty(len(frames), np.int32)
     for t, frame in enumerate(frames):
         machine.write(samples, frame.tobytes())
         exponents[t] = machine.call("fvq_power_spectrum", samples, work).result
-        powers[t] = device.read(work, np.dtype("<u4"), plan.fft_size)[plan.band_words]
+        powers[t] = device.read(work, np.dtype("<u4"), plan.spectrum.fft_size)[plan.band_words]
     return {"power": powers, "exponent": exponents}
 
 

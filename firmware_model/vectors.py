@@ -38,7 +38,7 @@ def frames_of(design: Design, pcm: Pcm) -> Pcm:
 
 def spectrum_stages(design: Design, pcm: Pcm) -> list[Table]:
     """The FFT's work array after each of its functions."""
-    plan, frames = MelPlan.of(design), frames_of(design, pcm)
+    plan, frames = spectrum.SpectrumPlan.of(design), frames_of(design, pcm)
     work, exponents = np.zeros((4, len(frames), plan.fft_size + 1), np.int32), np.empty(len(frames), np.int32)
     for t, samples in enumerate(frames):
         emphasised, first, middle, powers = work[:, t]
@@ -56,7 +56,11 @@ def spectrum_stages(design: Design, pcm: Pcm) -> list[Table]:
         Table("emphasised", emphasised, "32 x[n] - preemphasis x[n - 1], less a rough offset"),
         Table("fft_first", work[1, :, :-1], "the work array after windowing and the first stage"),
         Table("fft_middle", work[2, :, :-1], "the work array before the last stage"),
-        Table("power", work[3][:, plan.band_words].astype(np.uint32), "each bin of the band, from low to high"),
+        Table(
+            "power",
+            work[3][:, MelPlan.of(design).band_words].astype(np.uint32),
+            "each bin of the band, from low to high",
+        ),
         Table("exponent", exponents, "powers are 2^exponent times their value in squared sample steps"),
     ]
 

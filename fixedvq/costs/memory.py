@@ -30,25 +30,31 @@ class Constants:
 def tables(design: Design, twiddle_bytes: int) -> list[Constants]:
     """Those of a build that verifies, with the background and one speaker."""
     front, features, mel, plan = design.frontend, design.features, MelPlan.of(design), SpeakerPlan.of(design)
-    gaussian_bits = plan.dimensions * plan.mean_bits
-    if plan.layout != CODEBOOK:
-        gaussian_bits += plan.dimensions * design.model.precision_bits + 32
+    gaussian_bits = plan.mixture.dimensions * plan.mixture.mean_bits
+    if plan.mixture.layout != CODEBOOK:
+        gaussian_bits += plan.mixture.dimensions * design.model.precision_bits + 32
 
     def table(name: str, entries: int, bits: int = 16, stored: int = 2) -> Constants:
         return Constants(name, entries * stored, entries * bits)
 
     return [
         table("window", front.window, front.window_bits + 1),
-        table("twiddles", len(mel.twiddles[:]), front.twiddle_bits + 2, twiddle_bytes),
+        table("twiddles", len(mel.spectrum.twiddles[:]), front.twiddle_bits + 2, twiddle_bytes),
         table("bin_offsets", len(mel.bin_offsets[:]), front.points.bit_length() - 2),
         table("mel_segments", len(mel.mel_segments[:]), mel.mel_fraction + 1),
-        table("log_table", len(mel.log_table[:])),
+        table("log_table", len(mel.log.log_table[:])),
         table("dct", features.statics * _dct_terms(design), features.dct_bits + 1),
-        table("scaling", 2 * plan.dimensions),
-        table("exp_table", len(plan.exp_table[:]) if plan.best_few != 1 else 0),
-        Constants("background", 4 * plan.words(plan.background_components), plan.background_components * gaussian_bits),
+        table("scaling", 2 * plan.mixture.dimensions),
+        table("exp_table", len(plan.mixture.exp.exp_table[:]) if plan.scoring.best_few != 1 else 0),
         Constants(
-            "model", 4 * plan.model_words, 32 * HEADER_WORDS + plan.states * plan.speaker_components * gaussian_bits
+            "background",
+            4 * plan.mixture.words(plan.scoring.background_components),
+            plan.scoring.background_components * gaussian_bits,
+        ),
+        Constants(
+            "model",
+            4 * plan.model_words,
+            32 * HEADER_WORDS + plan.states * plan.scoring.speaker_components * gaussian_bits,
         ),
     ]
 
@@ -72,26 +78,31 @@ def enrolment_frames(design: Design, seconds: float = ENROLMENT_SECONDS) -> int 
 def adaptation_words(design: Design) -> int:
     """What `map` works in: a header and one group, then the tallies that the model overwrites."""
     plan = SpeakerPlan.of(design)
-    return max(HEADER_WORDS + plan.group_words + plan.speaker_components * (2 * plan.dimensions + 1), plan.model_words)
+    return max(
+        HEADER_WORDS + plan.mixture.group_words + plan.scoring.speaker_components * (2 * plan.mixture.dimensions + 1),
+        plan.model_words,
+    )
 
 
 def enroller_bytes(design: Design, most_frames: int) -> int:
     """sizeof(fvq_enroller), but for the padding around its 64-bit sums."""
     plan = SpeakerPlan.of(design)
-    shared, sums = _listener_bytes(design) + 8, plan.speaker_components * (2 * plan.dimensions + 1)
+    shared, sums = _listener_bytes(design) + 8, plan.scoring.speaker_components * (2 * plan.mixture.dimensions + 1)
     if design.adapted:
         return shared + 4 * adaptation_words(design)
-    words = 1 + plan.speaker_components * (2 + plan.dimensions) + 2 * sums + plan.model_words
-    return shared + 4 * words + _whole_words(most_frames * (2 + plan.dimensions))
+    words = 1 + plan.scoring.speaker_components * (2 + plan.mixture.dimensions) + 2 * sums + plan.model_words
+    return shared + 4 * words + _whole_words(most_frames * (2 + plan.mixture.dimensions))
 
 
 def local_arrays(design: Design) -> dict[CallPath, int]:
     """Bytes of arrays on the stack along each of the deepest paths of calls."""
     front, plan = design.frontend, SpeakerPlan.of(design)
-    frame = _whole_words(2 * (front.filters + 1) + 3 * plan.dimensions + 2) + _whole_words(2 * plan.states)
-    work = 0 if MelPlan.of(design).in_place else 4 * (front.points + 1)
-    scoring = 4 * (plan.dimensions + plan.most_components + 3 * plan.pick_count)
-    training = {"em": 2 * BLOCK * plan.most_components, "map": 5 * plan.dimensions}.get(design.training.trainer, 0)
+    frame = _whole_words(2 * (front.filters + 1) + 3 * plan.mixture.dimensions + 2) + _whole_words(2 * plan.states)
+    work = 0 if MelPlan.of(design).spectrum.in_place else 4 * (front.points + 1)
+    scoring = 4 * (plan.mixture.dimensions + plan.mixture.most_components + 3 * plan.scoring.pick_count)
+    training = {"em": 2 * BLOCK * plan.mixture.most_components, "map": 5 * plan.mixture.dimensions}.get(
+        design.training.trainer, 0
+    )
     return {
         "fft": frame + work,
         "mel": frame + work + 4 * (2 * front.filters + 4),
@@ -105,14 +116,20 @@ def code_pieces(design: Design) -> dict[CodePart, dict[Piece, float]]:
     front, features, mel, plan = design.frontend, design.features, MelPlan.of(design), SpeakerPlan.of(design)
     unrolled, trainer, half = design.firmware.unroll, design.training.trainer, front.points // 2
     pairs = [each // 2 for each in (min(front.window, half), front.window - half) if each > 0]
-    stages, copies = mel.middle_stages + 1, 4 + features.statics % 4 if unrolled else 1
-    counts = [plan.background_components, *([] if plan.shares_picks else [plan.speaker_components])]
-    grouped = plan.layout == WIDE and max(counts) >= GROUP
-    singles = plan.layout != WIDE or plan.shares_picks or any(count % GROUP for count in counts)
-    spelt_out, sums = unrolled * plan.dimensions, plan.best_few != 1
+    stages, copies = mel.spectrum.middle_stages + 1, 4 + features.statics % 4 if unrolled else 1
+    counts = [
+        plan.scoring.background_components,
+        *([] if plan.scoring.shares_picks else [plan.scoring.speaker_components]),
+    ]
+    grouped = plan.mixture.layout == WIDE and max(counts) >= GROUP
+    singles = plan.mixture.layout != WIDE or plan.scoring.shares_picks or any(count % GROUP for count in counts)
+    spelt_out, sums = unrolled * plan.mixture.dimensions, plan.scoring.best_few != 1
     moves = front.window - front.hop + 1 if front.hop % 2 else (front.window - front.hop) // 2 + 1
     batch = 8 if front.hop % 2 else 27
-    layout: dict[Piece, float] = {"compact": plan.layout == COMPACT, "codebook": plan.layout == CODEBOOK}
+    layout: dict[Piece, float] = {
+        "compact": plan.mixture.layout == COMPACT,
+        "codebook": plan.mixture.layout == CODEBOOK,
+    }
     return {
         "window": {
             "base": 1,
@@ -123,11 +140,11 @@ def code_pieces(design: Design) -> dict[CodePart, dict[Piece, float]]:
         "fft": {
             "base": 1,
             "unrolled": unrolled,
-            "inputs": -(-2 * mel.first_radix * front.window // front.points),
-            "radix 4": mel.first_radix == 4,
+            "inputs": -(-2 * mel.spectrum.first_radix * front.window // front.points),
+            "radix 4": mel.spectrum.first_radix == 4,
             "stages": stages,
             "unrolled stages": unrolled * stages,
-            "rounded stages": (mel.twiddle_half > 0) * stages * (1 + unrolled),
+            "rounded stages": (mel.spectrum.twiddle_half > 0) * stages * (1 + unrolled),
         },
         "dct": {"base": 1, "unrolled": unrolled, "filters": unrolled * front.filters, "terms": _dct_terms(design)},
         "scaling": {
@@ -140,20 +157,20 @@ def code_pieces(design: Design) -> dict[CodePart, dict[Piece, float]]:
             "base": 1,
             "grouped": grouped,
             "singles": singles,
-            "dimensions": spelt_out * (plan.layout != CODEBOOK),
+            "dimensions": spelt_out * (plan.mixture.layout != CODEBOOK),
             "grouped dimensions": spelt_out * grouped,
         },
         "rest": {
             "base": 1,
             "unrolled": unrolled,
-            "in place": mel.in_place,
-            "moves": unrolled * (not mel.in_place) * min(moves, batch + moves % batch),
+            "in place": mel.spectrum.in_place,
+            "moves": unrolled * (not mel.spectrum.in_place) * min(moves, batch + moves % batch),
             "deltas": features.deltas,
             "sums": sums,
             "unrolled sums": unrolled * sums,
-            "ranks": plan.best_few > 1,
-            "shares picks": plan.shares_picks,
-            "picked dimensions": spelt_out * plan.shares_picks,
+            "ranks": plan.scoring.best_few > 1,
+            "shares picks": plan.scoring.shares_picks,
+            "picked dimensions": spelt_out * plan.scoring.shares_picks,
             "states": plan.states > 1,
             **layout,
         },
@@ -163,7 +180,7 @@ def code_pieces(design: Design) -> dict[CodePart, dict[Piece, float]]:
             "map": trainer == "map",
             "lbg": trainer == "lbg",
             "em": trainer == "em",
-            "variances": plan.layout != CODEBOOK,
+            "variances": plan.mixture.layout != CODEBOOK,
         },
     }
 
@@ -175,7 +192,7 @@ def _dct_terms(design: Design) -> int:
 def _listener_bytes(design: Design) -> int:
     """The front end's state and the decision window, which a verifier and an enroller both have."""
     front, features, window = design.frontend, FeaturePlan.of(design), DecisionPlan.of(design)
-    samples = 4 * (front.points + 2) if MelPlan.of(design).in_place else 2 * (front.window + 2)
+    samples = 4 * (front.points + 2) if MelPlan.of(design).spectrum.in_place else 2 * (front.window + 2)
     running = 4 * (features.statics if features.mean_eighths else 1)
     history = 2 * DELTA_HISTORY * features.statics * features.deltas
     lags = _whole_words(2 * (window.last_lag - window.first_lag + 1) + window.last_lag)

@@ -64,7 +64,9 @@ def count_frame(features: FeatureMap, background: Mixture, speaker: Mixture) -> 
         features.frames([replace(recording, speech=np.ones(PHRASE_FRAMES, np.bool_))])
     count = PHRASE_FRAMES * design.scoring.frame_step
     with observe() as scored:
-        Probe(design, background, Frames.of(stand_in_frames(count, background.plan.dimensions).values)).scores(speaker)
+        Probe(design, background, Frames.of(stand_in_frames(count, background.plan.mixture.dimensions).values)).scores(
+            speaker
+        )
     return FrameWork(Work.of(seen, PHRASE_FRAMES), Work.of(scored, count))
 
 

@@ -15,7 +15,6 @@ from fixedvq.design import Design
 from fixedvq.design.bounds import PREEMPHASIS_FRACTION, mel_fraction
 from fixedvq.kernels import adaptation, cepstrum, decision, scoring, spectrum, stored
 from fixedvq.kernels.gaussians import CODEBOOK, COMPACT, GROUP, WIDE
-from fixedvq.kernels.mel import MelPlan
 from fixedvq.verifier.frontend import FeatureMap, Transform, analyse
 from fixedvq.verifier.mixture import Mixture
 from fixedvq.verifier.scoring import Probe
@@ -43,12 +42,14 @@ class Task:
 def verification(design: Design) -> tuple[Task, ...]:
     """A frame of speech, scored against the background and one speaker."""
     plan, share = stored.SpeakerPlan.of(design), 1 / design.scoring.frame_step
-    speaker = Mixture.of_states([Mixture.blank(plan, design.speaker_components)] * design.states)
+    speaker = Mixture.of_states([Mixture.blank(plan.scoring, design.speaker_components)] * design.states)
     with observe() as seen:
-        Probe(design, _blank_background(design), stand_in_frames(1, plan.dimensions)).ratios(speaker)
+        Probe(design, _blank_background(design), stand_in_frames(1, plan.mixture.dimensions)).ratios(speaker)
     # The host prepares a frame's terms for each mixture. The device does so once, in the shell.
     with observe() as prepared:
-        scoring.prepare_terms(plan, np.zeros(plan.dimensions, np.int8), np.zeros(plan.dimensions, np.int32))
+        scoring.prepare_terms(
+            plan.mixture, np.zeros(plan.mixture.dimensions, np.int8), np.zeros(plan.mixture.dimensions, np.int32)
+        )
     seen.stages["gaussians"] -= _times(1 + design.states, prepared.total())
     counts = prepared.total() + Counter(call=1 + design.states)
     shell = Task("scoring", "shell", _kind(design, "shell"), counts, design.features.bits, design.features.bits)
@@ -60,12 +61,12 @@ def verification(design: Design) -> tuple[Task, ...]:
 def listening(design: Design) -> tuple[Task, ...]:
     """A frame of speech during an enrolment, which scores the background alone and applies the guards."""
     plan, window = stored.SpeakerPlan.of(design), decision.DecisionPlan.of(design)
-    frame = stand_in_frames(1, plan.dimensions).values
+    frame = stand_in_frames(1, plan.mixture.dimensions).values
     with observe() as seen:
         _blank_background(design).costs(frame)
     with observe() as kept:
         if design.adapted:
-            adaptation.tally_frame(plan, frame, 0, np.zeros(2 * plan.dimensions + 1, np.int32))
+            adaptation.tally_frame(plan.mixture, frame, 0, np.zeros(2 * plan.mixture.dimensions + 1, np.int32))
     blocks, misses = np.zeros(window.window_words, np.int32), np.zeros(window.last_lag + 1, np.uint16)
     with observe() as judged:
         decision.judge(window, blocks, misses, np.zeros(len(decision.LENGTHS), np.int16), 0, decision.Verdict.zeroed())
@@ -79,14 +80,17 @@ def training(job: Job) -> tuple[Task, ...]:
     design, frames = job.design, len(job.frames)
     plan = stored.SpeakerPlan.of(design)
     if design.adapted:
-        shape = job.components, plan.dimensions
-        background = Mixture.quantised(plan, np.ones(job.components), np.zeros(shape), np.ones(shape)).words
-        tallies, offset = np.zeros(job.components * (2 * plan.dimensions + 1), np.int32), np.empty(shape[1], np.int32)
+        shape = job.components, plan.mixture.dimensions
+        background = Mixture.quantised(plan.scoring, np.ones(job.components), np.zeros(shape), np.ones(shape)).words
+        tallies, offset = (
+            np.zeros(job.components * (2 * plan.mixture.dimensions + 1), np.int32),
+            np.empty(shape[1], np.int32),
+        )
         speaker = np.zeros_like(background)
     with observe() as seen:
         if design.adapted:
             stored.mean_feature_q9(plan, tallies, frames, offset)
-            adaptation.adapt(plan, background, tallies, speaker)
+            adaptation.adapt(plan.adaptation, background, tallies, speaker)
             stored.adapted_anchor_q8(plan, background, speaker, offset, frames)
         else:
             stored.fitted_anchor_q8(plan, train(design.training.trainer, job).words, frames)
@@ -96,7 +100,7 @@ def training(job: Job) -> tuple[Task, ...]:
 
 
 def _frontend(design: Design) -> Iterator[Task]:
-    front, features, plan = design.frontend, design.features, MelPlan.of(design)
+    front, features, plan = design.frontend, design.features, spectrum.SpectrumPlan.of(design)
     samples = np.random.default_rng(0).integers(-4096, 4096, front.window + 1, np.int16)
     dct = cepstrum.dct_table(design, np.eye(features.pca, features.cepstra) if features.pca else None)
     learnt = FeatureMap(Transform(design, dct), np.ones((features.dimensions, 2), np.int16))
@@ -148,19 +152,25 @@ def _scoring(design: Design, part: str, seen: Observation, backgrounds: int, spe
     plan = stored.SpeakerPlan.of(design)
 
     def ungrouped(components: int) -> int:
-        return components % GROUP if plan.layout == WIDE else components
+        return components % GROUP if plan.mixture.layout == WIDE else components
 
-    in_speaker = plan.best_few if plan.shares_picks else design.states * ungrouped(plan.speaker_components)
-    singles = backgrounds * ungrouped(plan.background_components) + speakers * in_speaker
-    mixtures = backgrounds + speakers * design.states * (not plan.shares_picks)
+    in_speaker = (
+        plan.scoring.best_few
+        if plan.scoring.shares_picks
+        else design.states * ungrouped(plan.scoring.speaker_components)
+    )
+    singles = backgrounds * ungrouped(plan.scoring.background_components) + speakers * in_speaker
+    mixtures = backgrounds + speakers * design.states * (not plan.scoring.shares_picks)
     with observe() as one:
-        scoring.component_key(plan, np.zeros(plan.dimensions, np.int32), _blank_background(design).words, 0, 0)
+        scoring.component_key(
+            plan.mixture, np.zeros(plan.mixture.dimensions, np.int32), _blank_background(design).words, 0, 0
+        )
     apart = _times(singles, one.total())
     seen.stages["gaussians"] -= apart
     for task in _tasks(design, part, seen):
         repeats = task.stage in ("gaussians", "best", "log-sum-exp") and mixtures
         yield replace(task, counts={**task.counts, "call": mixtures}) if repeats else task
-    kind = {WIDE: "gaussians single", COMPACT: "gaussians compact", CODEBOOK: "gaussians codebook"}[plan.layout]
+    kind = {WIDE: "gaussians single", COMPACT: "gaussians compact", CODEBOOK: "gaussians codebook"}[plan.mixture.layout]
     if singles:
         yield Task(part, "gaussians", kind, apart + Counter(call=singles), *_word_lengths(design, "gaussians"))
 
@@ -171,7 +181,7 @@ def _times(runs: int, counts: Counter[str]) -> Counter[str]:
 
 def _blank_background(design: Design) -> Mixture:
     """The scorer does not branch on data, so zeros cost as much as any model."""
-    return Mixture.blank(stored.SpeakerPlan.of(design), design.background.components)
+    return Mixture.blank(scoring.ScoringPlan.of(design), design.background.components)
 
 
 def _tasks(design: Design, part: str, seen: Observation) -> Iterator[Task]:
@@ -184,7 +194,7 @@ def _tasks(design: Design, part: str, seen: Observation) -> Iterator[Task]:
 
 def _kind(design: Design, stage: str) -> str:
     plan = stored.SpeakerPlan.of(design)
-    if stage == "gaussians" and plan.layout != WIDE:
+    if stage == "gaussians" and plan.mixture.layout != WIDE:
         return "gaussians ungrouped"
     if stage == "gaussians" and _spills(plan):
         return "gaussians spilling"
@@ -193,21 +203,26 @@ def _kind(design: Design, stage: str) -> str:
 
 def _spills(plan: stored.SpeakerPlan) -> bool:
     """Given one count of groups to loop over, the compiler lays the unrolled scorer out with a register too few."""
-    counts = {plan.background_components, plan.speaker_components} - {1, 2}  # so few are inlined apart
-    return bool(plan.unrolls) and plan.dimensions >= PINNED_DIMENSIONS and len(counts) == 1 and min(counts) >= 2 * GROUP
+    counts = {plan.scoring.background_components, plan.scoring.speaker_components} - {1, 2}  # so few are inlined apart
+    return (
+        bool(plan.mixture.unrolls)
+        and plan.mixture.dimensions >= PINNED_DIMENSIONS
+        and len(counts) == 1
+        and min(counts) >= 2 * GROUP
+    )
 
 
 def _word_lengths(design: Design, stage: str) -> tuple[int, int]:
     """Of a stage's data and of what multiplies it, signs included."""
     front, features, plan = design.frontend, design.features, stored.SpeakerPlan.of(design)
-    precision_bits = 0 if plan.layout == CODEBOOK else design.model.precision_bits
+    precision_bits = 0 if plan.mixture.layout == CODEBOOK else design.model.precision_bits
     return {
         "window": (17 + PREEMPHASIS_FRACTION, 1 + PREEMPHASIS_FRACTION),
         "fft": (front.fft_bits + 1, front.twiddle_bits + 2),
         "mel": (2 * front.spectrum_bits, mel_fraction(front) + 1),
         "log": (front.log_bits, 16),
         "dct": (front.log_bits, features.dct_bits + 1),
-        "gaussians": (features.bits, min(16, plan.mean_bits + precision_bits)),
+        "gaussians": (features.bits, min(16, plan.mixture.mean_bits + precision_bits)),
         "best": (32, 16),
         "log-sum-exp": (32, 16),
         "repetition": (16, 8),

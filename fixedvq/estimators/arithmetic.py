@@ -16,7 +16,7 @@ from fixedvq.design.sections import MAX_DIMENSIONS
 from fixedvq.errors import InputWarning
 from fixedvq.estimators.arrays import Floats, Rows, Scaling
 from fixedvq.kernels import clustering, projection
-from fixedvq.kernels.scoring import ScoringPlan
+from fixedvq.kernels.gaussians import MixturePlan
 from fixedvq.reference import frontend as float_frontend
 from fixedvq.reference import training as float_training
 from fixedvq.reference.mixture import Model
@@ -46,7 +46,7 @@ class IntegerArithmetic:
         return MEAN.real(import_module(f"{training.__name__}.{trainer}").cluster(job).means)
 
     def nearest(self, design: Design, frames: frontend.Frames, means: Floats) -> Labels:
-        labels, plan = np.empty(len(frames), np.uint16), ScoringPlan.of(design, means.shape[1])
+        labels, plan = np.empty(len(frames), np.uint16), MixturePlan.of(design, means.shape[1])
         clustering.assign(plan, frames.values, len(frames), MEAN.quantise(means).astype(np.int32), len(means), labels)
         return labels.astype(np.intp)
 
@@ -59,7 +59,9 @@ class IntegerArithmetic:
 
     def log_likelihoods(self, model: Mixture, frames: frontend.Frames) -> Floats:
         """Frames x states."""
-        return -COST.real(segmental.state_costs(model, frames).T) - model.plan.dimensions / 2 * np.log(2 * np.pi)
+        return -COST.real(segmental.state_costs(model, frames).T) - model.plan.mixture.dimensions / 2 * np.log(
+            2 * np.pi
+        )
 
     def likeliest(self, model: Mixture, frames: frontend.Frames) -> Labels:
         return model.costs(frames.values)[1][:, 0].astype(np.intp)

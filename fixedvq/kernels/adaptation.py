@@ -9,10 +9,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import lru_cache
 
-from fixedvq.compiler.language import In, Index, Out, i8, i32, i64, kernel, u16
+from fixedvq.compiler.language import In, Index, Out, Plan, i8, i32, i64, kernel, u16
 from fixedvq.design import Design
 from fixedvq.kernels.gaussians import (
     UNIT_VARIANCE,
+    MixturePlan,
     finish_component,
     mean_q9_of,
     precision_of,
@@ -28,22 +29,28 @@ MOST_ADAPTED_FRAMES = 2**17 - 1  # x^2 is at most 2^14, so this many fit a tally
 
 
 @dataclass(frozen=True, eq=False)
-class AdaptationPlan(ScoringPlan):
+class AdaptationPlan(Plan):
+    mixture: MixturePlan
+    background_components: Index
+    pick_count: Index  # likeliest components whose numbers the scorer reports
     mean_relevance: Index  # frames that the background's mean is worth
     variance_relevance: Index  # frames that the background's variance is worth
 
     @staticmethod
     @lru_cache
     def of(design: Design, dimensions: int = 0) -> AdaptationPlan:
+        scoring = ScoringPlan.of(design, dimensions)
         return AdaptationPlan(
-            **vars(ScoringPlan.of(design, dimensions)),
+            mixture=scoring.mixture,
+            background_components=scoring.background_components,
+            pick_count=scoring.pick_count,
             mean_relevance=design.training.mean_relevance,
             variance_relevance=design.training.variance_relevance,
         )
 
 
 @kernel("accumulate")
-def tally_frame(d: AdaptationPlan, frame: In[i8], best: Index, tallies: Out[i32]) -> None:
+def tally_frame(d: MixturePlan, frame: In[i8], best: Index, tallies: Out[i32]) -> None:
     """Add a Q2.5 frame to the tallies of component `best`."""
     sums = tallies[best * (2 * d.dimensions + 1) :]
     sums[0] += 1
@@ -55,7 +62,7 @@ def tally_frame(d: AdaptationPlan, frame: In[i8], best: Index, tallies: Out[i32]
 @kernel("accumulate")
 def tally_frames(d: AdaptationPlan, frames: In[i8], count: Index, picks: In[u16], tallies: Out[i32]) -> None:
     for t in range(count):
-        tally_frame(d, frames[t * d.dimensions :], Index(picks[t * d.pick_count]), tallies)
+        tally_frame(d.mixture, frames[t * d.mixture.dimensions :], Index(picks[t * d.pick_count]), tallies)
 
 
 @kernel("model")
@@ -67,15 +74,16 @@ def adapt(d: AdaptationPlan, background: In[i32], tallies: In[i32], model: Out[i
 
     `model` may overlap `tallies`, if it starts at least one group before them.
     """
+    mixture, dimensions = d.mixture, d.mixture.dimensions
     for m in range(d.background_components):
-        start, member = (m >> 2) * d.group_words, m & 3
-        prior, group, sums = background[start:], model[start:], tallies[m * (2 * d.dimensions + 1) :]
-        start_component(d, group, member)
-        for i in range(d.dimensions):
-            prior_variance = divide(8 * UNIT_VARIANCE, precision_of(d, prior, member, i))
-            total_q9 = (i64(sums[1 + i]) << 4) + d.mean_relevance * mean_q9_of(d, prior, member, i)
+        start, member = (m >> 2) * mixture.group_words, m & 3
+        prior, group, sums = background[start:], model[start:], tallies[m * (2 * dimensions + 1) :]
+        start_component(mixture, group, member)
+        for i in range(dimensions):
+            prior_variance = divide(8 * UNIT_VARIANCE, precision_of(mixture, prior, member, i))
+            total_q9 = (i64(sums[1 + i]) << 4) + d.mean_relevance * mean_q9_of(mixture, prior, member, i)
             mean_q9 = divide(total_q9, sums[0] + d.mean_relevance)
-            scatter = scatter_q18(sums[0], sums[1 + i], sums[1 + d.dimensions + i], mean_q9)
+            scatter = scatter_q18(sums[0], sums[1 + i], sums[1 + dimensions + i], mean_q9)
             variance_q18 = divide(scatter + i64(prior_variance) * d.variance_relevance, sums[0] + d.variance_relevance)
-            put_term(d, group, member, i, mean_q9, variance_q18)
-        finish_component(d, group, member, prior[member] - shape_cost(d, prior, member))
+            put_term(mixture, group, member, i, mean_q9, variance_q18)
+        finish_component(mixture, group, member, prior[member] - shape_cost(mixture, prior, member))

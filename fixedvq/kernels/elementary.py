@@ -1,4 +1,4 @@
-"""Logarithm, exponential and square root."""
+"""The logarithm, the exponential and the square root."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from fixedvq.kernels.primitives import NEAREST, bit_length, entry_or_zero, resca
 
 UNIT = Q(16, 15, signed=False)
 EXP_RANGE_BITS = 3  # the exp table spans 8 nats
-LN2_Q12 = 2839
+LN2_Q12 = 2839  # ln(2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +30,8 @@ class LogPlan(Plan):
 
 
 @dataclass(frozen=True, eq=False)
-class ExpPlan(LogPlan):
-    exp_shift: Index
+class ExpPlan(Plan):
+    exp_shift: Index  # from Q14 nats to steps of the table
     exp_last: Index
     exp_table: In[u16]  # exp(-i steps), UQ1.15; the last entry is zero
 
@@ -42,12 +42,15 @@ class ExpPlan(LogPlan):
         table = UNIT.quantise(np.exp(-np.arange(2**bits) * 2.0 ** (EXP_RANGE_BITS - bits)))
         table[-1] = 0
         shift = COST.fraction + EXP_RANGE_BITS - bits
-        return ExpPlan(**vars(LogPlan.of(design)), exp_shift=shift, exp_last=2**bits - 1, exp_table=table)
+        return ExpPlan(exp_shift=shift, exp_last=2**bits - 1, exp_table=table)
 
 
 @kernel(counts_as=("log",), inline=True)
 def log2_q15(d: LogPlan, x: i32) -> i32:
-    """Return log2(x) for x > 0, and 0 for 0. The error is under 0.19 / 4^log_table_bits + 2^-13."""
+    """Return log2(x) for x > 0, and 0 for 0. The error is under 0.19 / 4^log_table_bits + 2^-13.
+
+    The place of the leading one is the whole part. The next bits choose an entry, and 15 more interpolate to the next.
+    """
     length = bit_length(x | 1)
     mantissa = (x << (31 - length)) >> (15 - d.log_table_bits)
     entry = (mantissa >> 15) & ((1 << d.log_table_bits) - 1)

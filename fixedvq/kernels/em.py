@@ -1,4 +1,7 @@
-"""EM in the log domain. A share is exp(total cost - component's cost), so a frame needs no division."""
+"""EM in the log domain. A component's share of a frame, its posterior probability, is exp(mixture's cost - its cost).
+
+A frame therefore needs no division. Shares are UQ1.8.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +13,7 @@ from fixedvq.kernels.primitives import NEAREST, rescale
 from fixedvq.kernels.scoring import combined_cost, component_keys, cost_of, prepare_terms
 
 BLOCK = 16  # frames whose shares are held at once
-WHOLE_SHARE = 256
+WHOLE_SHARE = 256  # 1 in UQ1.8
 
 
 @kernel("shares")
@@ -21,14 +24,14 @@ def find_shares(
         terms, keys = scratch(i32, d.dimensions), scratch(i32, d.most_components)
         prepare_terms(d, row(frames, t, d.dimensions, d.dimensions), terms)
         total = combined_cost(d, keys, components, component_keys(d, terms, model, components, keys))
-        base = total - (1 << (d.exp_shift - 1))  # so that the table's step is rounded to
+        base = total - (1 << (d.exp.exp_shift - 1))  # half a step of the table rounds to the nearest
         for m in range(components):
-            shares[t * components + m] = rescale(exp_negative_q15(d, cost_of(keys[m]) - base), 7, NEAREST)
+            shares[t * components + m] = rescale(exp_negative_q15(d.exp, cost_of(keys[m]) - base), 7, NEAREST)
 
 
 @kernel("moments")
 def add_moments(d: MixturePlan, frame: In[i8], shares: In[u16], components: Index, statistics: Out[i64]) -> None:
-    """Most shares round to zero, and cost only their test."""
+    """Add share, share x and share x^2 to each component's sums. Most shares are zero, and are skipped."""
     for m in range(components):
         share, sums = shares[m], statistics[m * (2 * d.dimensions + 1) :]
         if share > 0:

@@ -20,10 +20,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import lru_cache
 
-from fixedvq.compiler.language import In, Index, Out, i32, i64, kernel, quotient, signal
+from fixedvq.compiler.language import In, Index, Out, Plan, i32, i64, kernel, quotient, signal
 from fixedvq.design import Design
 from fixedvq.design.formats import FEATURE, MEAN, PRECISION, Q
-from fixedvq.kernels.elementary import ExpPlan, log2_q15, nats_q14
+from fixedvq.kernels.elementary import ExpPlan, LogPlan, log2_q15, nats_q14
 from fixedvq.kernels.primitives import (
     NEAREST,
     absolute,
@@ -45,7 +45,9 @@ PRECISION_LIMIT = 8 * 32766  # a x + b fits 16 bits if a (|mean_q9| + 1024) is a
 
 
 @dataclass(frozen=True, eq=False)
-class MixturePlan(ExpPlan):
+class MixturePlan(Plan):
+    log: LogPlan
+    exp: ExpPlan
     dimensions: Index  # of a feature vector
     most_components: Index  # of the background or a speaker
     unrolls: Index  # the design spends flash on unrolled loops
@@ -64,7 +66,8 @@ class MixturePlan(ExpPlan):
         layout = CODEBOOK if design.scoring.method == "codebook" else COMPACT if design.model.mean_bits <= 8 else WIDE
         mean_bits = design.model.mean_bits if layout == WIDE else min(design.model.mean_bits, FEATURE.bits)
         return MixturePlan(
-            **vars(ExpPlan.of(design)),
+            log=LogPlan.of(design),
+            exp=ExpPlan.of(design),
             dimensions=dimensions,
             most_components=max(design.background.components, design.speaker_components),
             unrolls=design.firmware.unroll,
@@ -113,7 +116,7 @@ def shape_cost(d: MixturePlan, group: In[i32], member: Index) -> i32:
     for i in range(d.dimensions):
         word = coefficients(d, group, 0, member, i)
         a, b = word & 255, word >> 16
-        total += divide(b * b, a << 2) - (nats_q14(log2_q15(d, a) - (3 << 15)) >> 1)
+        total += divide(b * b, a << 2) - (nats_q14(log2_q15(d.log, a) - (3 << 15)) >> 1)
     return total
 
 
@@ -174,7 +177,7 @@ def fit_mixture(d: MixturePlan, statistics: In[i64], components: Index, one_fram
             mean_q9 = divide(sums[1 + i] << 4, weight)
             variance_q18 = divide(scatter_q18(weight, sums[1 + i], sums[1 + d.dimensions + i], mean_q9), weight)
             put_term(d, group, member, i, mean_q9, variance_q18 if weight >= one_frame << 1 else UNIT_VARIANCE)
-        finish_component(d, group, member, nats_q14(log2_q15(d, total_weight) - log2_q15(d, weight)))
+        finish_component(d, group, member, nats_q14(log2_q15(d.log, total_weight) - log2_q15(d.log, weight)))
 
 
 @kernel("model")

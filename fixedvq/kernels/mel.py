@@ -17,6 +17,7 @@ from fixedvq.compiler.language import (
     In,
     Index,
     Out,
+    Plan,
     cursor,
     i16,
     i32,
@@ -32,7 +33,7 @@ from fixedvq.design import Design
 from fixedvq.design.bounds import mel_fraction
 from fixedvq.design.formats import LOG_MEL, Rounding
 from fixedvq.design.sections import MEL_FLOOR_LOG2
-from fixedvq.kernels.elementary import log2_q15
+from fixedvq.kernels.elementary import LogPlan, log2_q15
 from fixedvq.kernels.primitives import in_turn, maximum, rescale, word_at, wrapping_add, wrapping_mac
 from fixedvq.kernels.spectrum import SpectrumPlan, place_frame, power_spectrum, slot_turns
 
@@ -49,7 +50,9 @@ def _falling_line(bins: range, low: float, high: float, one: int) -> tuple[int, 
 
 
 @dataclass(frozen=True, eq=False)
-class MelPlan(SpectrumPlan):
+class MelPlan(Plan):
+    spectrum: SpectrumPlan
+    log: LogPlan
     filters: Index
     mel_fraction: Index
     log_dropped: Index
@@ -74,7 +77,8 @@ class MelPlan(SpectrumPlan):
             segments.append(((stop - first + 1) // 2, *_falling_line(range(first, stop), low, high, 2**fraction)))
             paired_bins += [0] * ((stop - first) % 2) + [*range(first, stop)]
         return MelPlan(
-            **vars(SpectrumPlan.of(design)),
+            spectrum=SpectrumPlan.of(design),
+            log=LogPlan.of(design),
             filters=front.filters,
             mel_fraction=fraction,
             log_rounding=front.rounding == Rounding.NEAREST,
@@ -89,7 +93,7 @@ def log_power(d: MelPlan, high: i32, whole: i32, offset_q15: i32) -> i32:
     """Return the log2, UQ6.10 above the floor, of a sum of powers, with an offset that undoes their scaling."""
     top = high + (wrapping_mac(whole, high, -65536) >> 16)
     large = top >= 1 << 15
-    octaves_q15 = log2_q15(d, top if large else whole) + (offset_q15 + (16 << 15) if large else offset_q15)
+    octaves_q15 = log2_q15(d.log, top if large else whole) + (offset_q15 + (16 << 15) if large else offset_q15)
     return maximum(rescale(octaves_q15, 5 + d.log_dropped, d.log_rounding), 0) << d.log_dropped
 
 
@@ -139,9 +143,9 @@ def log_mel(d: MelPlan, powers: In[i32], exponent: i32, logs: Out[u16]) -> None:
 def analyse_frames(d: MelPlan, samples: In[i16], frames: Index, out: Out[u16]) -> None:
     """Each frame is window_length + 1 samples, the first of them before it, and gives filters + 1 logs."""
     for t in lanes(frames):
-        frame = row(samples, t, d.hop_length, d.window_length + 1)
-        work, logs = scratch(i32, d.fft_size + 1), scratch(u16, d.filters + 1)
-        place_frame(d, frame, work)
-        log_mel(d, work, power_spectrum(d, frame, work), logs)
+        frame = row(samples, t, d.spectrum.hop_length, d.spectrum.window_length + 1)
+        work, logs = scratch(i32, d.spectrum.fft_size + 1), scratch(u16, d.filters + 1)
+        place_frame(d.spectrum, frame, work)
+        log_mel(d, work, power_spectrum(d.spectrum, frame, work), logs)
         for i in range(d.filters + 1):
             out[t * (d.filters + 1) + i] = logs[i]

@@ -14,6 +14,7 @@ from fixedvq.compiler.language import (
     In,
     Index,
     Out,
+    Plan,
     cursor,
     i8,
     i16,
@@ -48,7 +49,8 @@ KEY_STEP = 512  # 1/32 nat in Q14
 
 
 @dataclass(frozen=True, eq=False)
-class ScoringPlan(MixturePlan):
+class ScoringPlan(Plan):
+    mixture: MixturePlan
     background_components: Index
     speaker_components: Index
     best_few: Index  # likeliest components that are summed; 0 sums them all
@@ -63,7 +65,7 @@ class ScoringPlan(MixturePlan):
         scoring = design.scoring
         best_few = {"logsumexp": 0, "best": scoring.best, "codebook": 1}[scoring.method]
         return ScoringPlan(
-            **vars(MixturePlan.of(design, dimensions)),
+            mixture=MixturePlan.of(design, dimensions),
             background_components=design.background.components,
             speaker_components=design.speaker_components,
             best_few=best_few,
@@ -161,11 +163,11 @@ def component_keys(d: MixturePlan, terms: In[i32], model: In[i32], components: I
 def combined_cost(d: MixturePlan, keys: In[i32], count: Index, least: i32) -> i32:
     """Return -ln(sum(exp(-cost))) = least - ln(sum(exp(least - cost))) in Q14 nats. The sum is Q15, and at least 1."""
     # Half a table step rounds each difference to the nearest. The numbers in the keys are too small to change that.
-    base = cost_of(least) - cost_of(1 << (d.exp_shift - 1))
+    base = cost_of(least) - cost_of(1 << (d.exp.exp_shift - 1))
     total_q15: i32 = 0
     for m in unrolled_by(2, count):
-        total_q15 += exp_negative_q15(d, keys[m] - base)
-    return cost_of(least) - nats_q14(log2_q15(d, total_q15) - (15 << 15))
+        total_q15 += exp_negative_q15(d.exp, keys[m] - base)
+    return cost_of(least) - nats_q14(log2_q15(d.log, total_q15) - (15 << 15))
 
 
 @kernel("best")
@@ -182,17 +184,17 @@ def cost_of_few(d: ScoringPlan, few: In[i32], least: i32) -> i32:
     """Return the combined cost of the likeliest components, given their keys and the least of those."""
     if d.best_few == 1:
         return cost_of(least)
-    return combined_cost(d, few, d.best_few, least)
+    return combined_cost(d.mixture, few, d.best_few, least)
 
 
 @kernel("best")
 def mixture_cost(d: ScoringPlan, terms: In[i32], model: In[i32], count: Index, picks: Out[i32]) -> i32:
     """Return a frame's cost in Q14 nats, and write to `picks` the numbers of the likeliest components, best first."""
-    keys = scratch(i32, d.most_components)
-    least = component_keys(d, terms, model, count, keys)
+    keys = scratch(i32, d.mixture.most_components)
+    least = component_keys(d.mixture, terms, model, count, keys)
     picks[0] = least & (KEY_STEP - 1)
     if d.best_few == 0:
-        return signal("costs", combined_cost(d, keys, count, least))
+        return signal("costs", combined_cost(d.mixture, keys, count, least))
     few = scratch(i32, d.pick_count)
     few[0] = least
     for rank in range(1, d.best_few):
@@ -207,9 +209,9 @@ def ratio_q8(d: ScoringPlan, terms: In[i32], speaker: In[i32], picks: In[i32], b
     few = scratch(i32, d.pick_count)
     cost: i32 = IMPOSSIBLE
     if d.shares_picks:
-        bias = cost_bias(d, terms)
+        bias = cost_bias(d.mixture, terms)
         for rank in range(d.best_few):
-            few[rank] = component_key(d, terms, speaker, Index(picks[rank]), bias)
+            few[rank] = component_key(d.mixture, terms, speaker, Index(picks[rank]), bias)
             cost = minimum(cost, few[rank])
         cost = cost_of_few(d, few, cost)
     else:
@@ -222,8 +224,8 @@ def mixture_costs(
     d: ScoringPlan, frames: In[i8], count: Index, model: In[i32], components: Index, costs: Out[i32], picks: Out[u16]
 ) -> None:
     for t in lanes(count):
-        terms, best = scratch(i32, d.dimensions), scratch(i32, d.pick_count)
-        prepare_terms(d, row(frames, t, d.dimensions, d.dimensions), terms)
+        terms, best = scratch(i32, d.mixture.dimensions), scratch(i32, d.pick_count)
+        prepare_terms(d.mixture, row(frames, t, d.mixture.dimensions, d.mixture.dimensions), terms)
         costs[t] = mixture_cost(d, terms, model, components, best)
         for rank in range(d.pick_count):
             picks[t * d.pick_count + rank] = best[rank]
@@ -234,8 +236,8 @@ def speaker_ratios(
     d: ScoringPlan, frames: In[i8], count: Index, speaker: In[i32], costs: In[i32], picks: In[u16], ratios: Out[i16]
 ) -> None:
     for t in lanes(count):
-        terms, best = scratch(i32, d.dimensions), scratch(i32, d.pick_count)
-        prepare_terms(d, row(frames, t, d.dimensions, d.dimensions), terms)
+        terms, best = scratch(i32, d.mixture.dimensions), scratch(i32, d.pick_count)
+        prepare_terms(d.mixture, row(frames, t, d.mixture.dimensions, d.mixture.dimensions), terms)
         for rank in range(d.best_few if d.shares_picks else 0):
             best[rank] = picks[t * d.pick_count + rank]
         ratios[t] = ratio_q8(d, terms, speaker, best, costs[t])

@@ -15,11 +15,23 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from fixedvq.compiler.language import In, Index, Out, cursor, fast16, i16, i32, kernel, signal, unrolled, unrolled_by
+from fixedvq.compiler.language import (
+    In,
+    Index,
+    Out,
+    Plan,
+    cursor,
+    fast16,
+    i16,
+    i32,
+    kernel,
+    signal,
+    unrolled,
+    unrolled_by,
+)
 from fixedvq.design import Design
 from fixedvq.design.bounds import HEADROOM_SHIFT, PREEMPHASIS_FRACTION, spectrum_shift
 from fixedvq.design.formats import Q, Rounding
-from fixedvq.kernels.elementary import LogPlan
 from fixedvq.kernels.primitives import add_if_negative, bit_length, held, in_turn, mac, magnitude, maximum, wrapping_mac
 
 
@@ -32,7 +44,7 @@ def slot_turns(slots: int) -> NDArray[np.float64]:
 
 
 @dataclass(frozen=True, eq=False)
-class SpectrumPlan(LogPlan):
+class SpectrumPlan(Plan):
     window_length: Index
     hop_length: Index
     in_place: Index  # frames do not overlap, so the device keeps no samples but those in the FFT's slots
@@ -61,7 +73,6 @@ class SpectrumPlan(LogPlan):
         mean_shift = front.window.bit_length() - 1
         powers = np.exp(0.5j * np.pi * np.outer(slot_turns(front.points // 8)[1:], (1, 2, 3)))
         return SpectrumPlan(
-            **vars(LogPlan.of(design)),
             window_length=front.window,
             hop_length=front.hop,
             in_place=front.hop >= front.window,

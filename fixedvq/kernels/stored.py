@@ -10,13 +10,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import lru_cache
 
-from fixedvq.compiler.language import In, Index, Out, i8, i32, i64, kernel, scratch
+from fixedvq.compiler.language import In, Index, Out, Plan, i8, i32, i64, kernel, scratch
 from fixedvq.design import Design
 from fixedvq.kernels.adaptation import AdaptationPlan
 from fixedvq.kernels.elementary import log2_q15
-from fixedvq.kernels.gaussians import CODEBOOK, coefficients, is_safe_to_score, mean_q9_of
+from fixedvq.kernels.gaussians import CODEBOOK, MixturePlan, coefficients, is_safe_to_score, mean_q9_of
 from fixedvq.kernels.primitives import NEAREST, clamp, divide, magnitude, maximum, rescale, saturate
-from fixedvq.kernels.scoring import mixture_cost, prepare_terms, ratio_q8
+from fixedvq.kernels.scoring import ScoringPlan, mixture_cost, prepare_terms, ratio_q8
 
 SIGNATURE, FINGERPRINT, CHECKSUM, ANCHOR, HEADER_WORDS = 0, 1, 2, 3, 4
 SIGNATURE_1 = 0x01515646  # "FVQ", then the layout's version
@@ -27,7 +27,10 @@ OVERFIT_Q8 = 240  # a fitted model's anchor falls by this for each parameter, ov
 
 
 @dataclass(frozen=True, eq=False)
-class SpeakerPlan(AdaptationPlan):
+class SpeakerPlan(Plan):
+    mixture: MixturePlan
+    scoring: ScoringPlan
+    adaptation: AdaptationPlan
     statics: Index
     states: Index
     state_words: Index
@@ -40,12 +43,14 @@ class SpeakerPlan(AdaptationPlan):
     @staticmethod
     @lru_cache
     def of(design: Design, dimensions: int = 0) -> SpeakerPlan:
-        plan = AdaptationPlan.of(design, dimensions)
+        plan = MixturePlan.of(design, dimensions)
         state_words = plan.words(design.speaker_components)
         parameters = design.training.components * plan.dimensions * (1 if plan.layout == CODEBOOK else 2)
         offset_left = design.decision.usual_offset * (1 - design.features.mean_share)
         return SpeakerPlan(
-            **vars(plan),
+            mixture=plan,
+            scoring=ScoringPlan.of(design, dimensions),
+            adaptation=AdaptationPlan.of(design, dimensions),
             statics=min(design.features.statics, plan.dimensions),
             states=design.states,
             state_words=state_words,
@@ -59,10 +64,10 @@ class SpeakerPlan(AdaptationPlan):
 
 @kernel("anchor")
 def mean_feature_q9(d: SpeakerPlan, tallies: In[i32], frames: i32, offset_q9: Out[i32]) -> None:
-    for i in range(d.dimensions):
+    for i in range(d.mixture.dimensions):
         total: i32 = 0
-        for m in range(d.background_components):
-            total += tallies[m * (2 * d.dimensions + 1) + 1 + i]
+        for m in range(d.scoring.background_components):
+            total += tallies[m * (2 * d.mixture.dimensions + 1) + 1 + i]
         offset_q9[i] = divide(i64(total) << 4, frames)
 
 
@@ -73,8 +78,8 @@ def squared_length_q8(d: SpeakerPlan, speaker: In[i32], offset_q9: In[i32]) -> i
     precisions: i32 = 0
     for i in range(d.statics):
         precision: i32 = 1
-        for m in range(d.speaker_components if d.layout != CODEBOOK else 0):
-            precision += coefficients(d, speaker, (m >> 2) * d.group_words, m & 3, i) & 255
+        for m in range(d.scoring.speaker_components if d.mixture.layout != CODEBOOK else 0):
+            precision += coefficients(d.mixture, speaker, (m >> 2) * d.mixture.group_words, m & 3, i) & 255
         total_q18 += i64(offset_q9[i] * offset_q9[i]) * precision
         precisions += precision
     return divide(total_q18 * d.statics, precisions) >> 10
@@ -87,9 +92,11 @@ def squared_centre_q8(d: SpeakerPlan, speaker: In[i32]) -> i32:
     for i in range(d.statics):
         total_q9: i32 = 0
         for state in range(d.states):
-            for m in range(d.speaker_components):
-                total_q9 += mean_q9_of(d, speaker[state * d.state_words + (m >> 2) * d.group_words :], m & 3, i)
-        centre_q9[i] = divide(total_q9, d.states * d.speaker_components)
+            for m in range(d.scoring.speaker_components):
+                total_q9 += mean_q9_of(
+                    d.mixture, speaker[state * d.state_words + (m >> 2) * d.mixture.group_words :], m & 3, i
+                )
+        centre_q9[i] = divide(total_q9, d.states * d.scoring.speaker_components)
     return squared_length_q8(d, speaker, centre_q9)
 
 
@@ -101,24 +108,32 @@ def mismatch_q8(d: SpeakerPlan, squared_offset_q8: i32) -> i32:
 @kernel("anchor")
 def adapted_anchor_q8(d: SpeakerPlan, background: In[i32], speaker: In[i32], offset_q9: In[i32], frames: i32) -> i32:
     """Score an average voice on the owner's microphone: the background's means, moved by twice the mean feature."""
-    probe, terms, picks = scratch(i8, d.dimensions), scratch(i32, d.dimensions), scratch(i32, d.pick_count)
+    probe, terms, picks = (
+        scratch(i8, d.mixture.dimensions),
+        scratch(i32, d.mixture.dimensions),
+        scratch(i32, d.scoring.pick_count),
+    )
     total_q8: i32 = 0
-    for m in range(d.background_components):
-        for i in range(d.dimensions):
-            moved_q9 = mean_q9_of(d, background[(m >> 2) * d.group_words :], m & 3, i) + (offset_q9[i] << 1)
+    for m in range(d.scoring.background_components):
+        for i in range(d.mixture.dimensions):
+            moved_q9 = mean_q9_of(d.mixture, background[(m >> 2) * d.mixture.group_words :], m & 3, i) + (
+                offset_q9[i] << 1
+            )
             probe[i] = saturate(rescale(moved_q9, 4, NEAREST), 8)
-        prepare_terms(d, probe, terms)
-        cost = mixture_cost(d, terms, background, d.background_components, picks)
-        total_q8 += ratio_q8(d, terms, speaker, picks, cost)
+        prepare_terms(d.mixture, probe, terms)
+        cost = mixture_cost(d.scoring, terms, background, d.scoring.background_components, picks)
+        total_q8 += ratio_q8(d.scoring, terms, speaker, picks, cost)
     mismatch = mismatch_q8(d, (squared_length_q8(d, speaker, offset_q9) + squared_centre_q8(d, speaker)) >> 1)
-    length = (log2_q15(d, frames) * d.length_gain_q8) >> 15
-    return clamp(divide(total_q8, 4 * d.background_components) + mismatch + length, -MOST_ANCHOR, MOST_ANCHOR)
+    length = (log2_q15(d.mixture.log, frames) * d.length_gain_q8) >> 15
+    return clamp(divide(total_q8, 4 * d.scoring.background_components) + mismatch + length, -MOST_ANCHOR, MOST_ANCHOR)
 
 
 @kernel("anchor")
 def fitted_anchor_q8(d: SpeakerPlan, speaker: In[i32], frames: i32) -> i32:
     mismatch = mismatch_q8(d, squared_centre_q8(d, speaker))
-    length = (log2_q15(d, frames) >> 8) - divide(d.overfit_q8, frames)  # the first is half a nat for each doubling
+    length = (log2_q15(d.mixture.log, frames) >> 8) - divide(
+        d.overfit_q8, frames
+    )  # the first is half a nat for each doubling
     return clamp(mismatch + length, -MOST_ANCHOR, MOST_ANCHOR)
 
 
@@ -149,6 +164,6 @@ def examine(d: SpeakerPlan, model: In[i32], fingerprint: i32) -> i32:
     if model[CHECKSUM] != checksum(model[ANCHOR:], d.model_words - ANCHOR) or magnitude(model[ANCHOR]) > MOST_ANCHOR:
         return DAMAGED
     for state in range(d.states):
-        if not is_safe_to_score(d, model[HEADER_WORDS + state * d.state_words :], d.speaker_components):
+        if not is_safe_to_score(d.mixture, model[HEADER_WORDS + state * d.state_words :], d.scoring.speaker_components):
             return DAMAGED
     return SOUND

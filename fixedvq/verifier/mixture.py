@@ -24,21 +24,21 @@ class Mixture:
     words: NDArray[np.int32]  # states x words, laid out as kernels/gaussians.py describes
 
     def __post_init__(self) -> None:
-        if not 0 < self.components <= self.plan.most_components:
+        if not 0 < self.components <= self.plan.mixture.most_components:
             raise InputError(f"a mixture of {self.components} components does not belong to this design")
-        if self.words.ndim != 2 or self.words.shape[1] != self.plan.words(self.components):
+        if self.words.ndim != 2 or self.words.shape[1] != self.plan.mixture.words(self.components):
             raise InputError(f"words of shape {self.words.shape} are not a mixture of this design")
 
     @staticmethod
     def blank(plan: ScoringPlan, components: int) -> Mixture:
         """Zeros, for a kernel to fill."""
-        return Mixture(plan, components, np.zeros((1, plan.words(components)), np.int32))
+        return Mixture(plan, components, np.zeros((1, plan.mixture.words(components)), np.int32))
 
     @staticmethod
     def quantised(plan: ScoringPlan, weights: Floats, means: Floats, variances: Floats) -> Mixture:
         """Narrow parameters that are in units of the background's standard deviation."""
-        if not means.shape == variances.shape == (len(weights), plan.dimensions):
-            raise InputError(f"means and variances must both have shape ({len(weights)}, {plan.dimensions})")
+        if not means.shape == variances.shape == (len(weights), plan.mixture.dimensions):
+            raise InputError(f"means and variances must both have shape ({len(weights)}, {plan.mixture.dimensions})")
         mixture = Mixture.blank(plan, len(weights))
         costs, centres, spreads = (
             np.ascontiguousarray(word.quantise(values), np.int32)
@@ -48,7 +48,7 @@ class Mixture:
                 (Q(31, 2 * MEAN.fraction), variances),
             )
         )
-        gaussians.pack_mixture(plan, costs, centres, spreads, len(weights), mixture.words)
+        gaussians.pack_mixture(plan.mixture, costs, centres, spreads, len(weights), mixture.words)
         return mixture
 
     @staticmethod
@@ -57,9 +57,9 @@ class Mixture:
 
     def parameters(self, state: int = 0) -> tuple[Floats, Floats, Floats]:
         """Weights, means and variances, exactly as stored. A codebook has equal weights and unit variances."""
-        costs, shape = np.zeros(self.components, np.int32), (self.components, self.plan.dimensions)
+        costs, shape = np.zeros(self.components, np.int32), (self.components, self.plan.mixture.dimensions)
         means, precisions = np.empty(shape, np.int32), np.full(shape, 2**PRECISION.fraction, np.int32)
-        gaussians.unpack_mixture(self.plan, self.words[state], self.components, costs, means, precisions)
+        gaussians.unpack_mixture(self.plan.mixture, self.words[state], self.components, costs, means, precisions)
         weights = np.exp(-COST.real(costs))
         return weights / weights.sum(), MEAN.real(means), 1 / PRECISION.real(precisions)
 
@@ -71,8 +71,9 @@ class Mixture:
         return costs, picks
 
     def check_frames(self, values: NDArray[np.int8]) -> None:
-        if values.ndim != 2 or values.shape[1] != self.plan.dimensions:
-            raise InputError(f"frames of shape {values.shape} do not have this model's {self.plan.dimensions} columns")
+        columns = self.plan.mixture.dimensions
+        if values.ndim != 2 or values.shape[1] != columns:
+            raise InputError(f"frames of shape {values.shape} do not have this model's {columns} columns")
 
     def is_safe_to_score(self) -> bool:
-        return all(gaussians.is_safe_to_score(self.plan, state, self.components) for state in self.words)
+        return all(gaussians.is_safe_to_score(self.plan.mixture, state, self.components) for state in self.words)

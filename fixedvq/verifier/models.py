@@ -59,7 +59,7 @@ class Background:
     def fingerprint(self) -> int:
         """A signed word that changes with the front end, with what was learnt, and with a model's size or layout."""
         verifier, plan = self.verifier, stored.SpeakerPlan.of(self.design)
-        sizes = np.array([plan.layout, plan.states, plan.speaker_components], np.int32)
+        sizes = np.array([plan.mixture.layout, plan.states, plan.scoring.speaker_components], np.int32)
         learnt = (verifier.features.transform.dct, verifier.features.scaling, verifier.background.words, sizes)
         crc = zlib.crc32(b"".join(part.astype("<i4").tobytes() for part in learnt))
         return int(np.uint32(zlib.crc32(self.design.fingerprint("frontend", "features").encode(), crc)).view(np.int32))
@@ -170,6 +170,8 @@ def anchor_q8(verifier: Verifier, speaker: Mixture, enrolment: Frames) -> int:
     plan = stored.SpeakerPlan.of(verifier.design)
     if not verifier.design.adapted:
         return stored.fitted_anchor_q8(plan, speaker.words, len(enrolment))
-    offset = np.empty(plan.dimensions, np.int32)
-    stored.mean_feature_q9(plan, adaptation.tally(plan, verifier.background, enrolment), len(enrolment), offset)
+    offset = np.empty(plan.mixture.dimensions, np.int32)
+    stored.mean_feature_q9(
+        plan, adaptation.tally(plan.adaptation, verifier.background, enrolment), len(enrolment), offset
+    )
     return stored.adapted_anchor_q8(plan, verifier.background.words, speaker.words, offset, len(enrolment))

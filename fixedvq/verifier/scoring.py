@@ -36,7 +36,7 @@ class Probe:
     def ratios(self, speaker: Mixture) -> NDArray[np.int16]:
         """Frames x states, Q7.8 nats."""
         plan = self.background.plan
-        if speaker.words.shape[1] != plan.words(plan.speaker_components):
+        if speaker.words.shape[1] != plan.mixture.words(plan.speaker_components):
             raise InputError("this speaker's model has another design than the background; enrol again")
         ratios = np.empty((len(speaker.words), len(self.values)), np.int16)
         for state, out in zip(speaker.words, ratios, strict=True):

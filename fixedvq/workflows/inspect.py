@@ -30,8 +30,8 @@ class Inspection:
             facts |= {"name": self.speaker.name, "anchor": float(RATIO.real(self.speaker.anchor_q8))}
         facts |= {
             "named_design": next((name for name in NAMED_DESIGNS if load_design(name) == design), None),
-            "dimensions": plan.dimensions,
-            "background_bytes": 4 * plan.words(plan.background_components),
+            "dimensions": plan.mixture.dimensions,
+            "background_bytes": 4 * plan.mixture.words(plan.scoring.background_components),
             "speaker_bytes": 4 * plan.model_words,
         }
         if self.background:

@@ -36,8 +36,11 @@ class Job:
             raise InputError(f"{self.components} components, or these frames' positions, do not fit the design")
 
     @cached_property
-    def plan(self) -> ScoringPlan:
-        return ScoringPlan.of(self.design, self.frames.values.shape[1])
+    def plan(self) -> gaussians.MixturePlan:
+        return gaussians.MixturePlan.of(self.design, self.frames.values.shape[1])
+
+    def blank(self, components: int) -> Mixture:
+        return Mixture.blank(ScoringPlan.of(self.design, self.plan.dimensions), components)
 
 
 class Clusters:
@@ -58,7 +61,7 @@ class Clusters:
 
     def mixture(self) -> Mixture:
         """Weights are the clusters' shares, and variances their spreads. It completes the statistics: call it once."""
-        job, mixture = self.job, Mixture.blank(self.job.plan, self.job.components)
+        job, mixture = self.job, self.job.blank(self.job.components)
         if job.plan.layout != gaussians.CODEBOOK:
             clustering.add_squares(job.plan, job.frames.values, len(job.frames), self.labels, self.statistics)
         gaussians.fit_mixture(job.plan, self.statistics, job.components, 1, mixture.words)
