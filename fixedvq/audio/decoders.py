@@ -1,34 +1,40 @@
-"""Audio files as streams of frames at their own rate: libsndfile for most, PyAV for m4a and WebM."""
+"""Audio files as streams of frames at their own rate: libsndfile for most, PyAV for those that it cannot read."""
 
 import io
-import os
 import re
-import shutil
-import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import soundfile
 
+from fixedvq.audio import headers
 from fixedvq.audio.raw import RawPcm
 from fixedvq.errors import InputError, InputWarning
 
 CONVERT = "convert it to WAV or FLAC"
-HEADER_BYTES = 1024
-SIGNATURES = (b"RIFF", b"RIFX", b"RF64", b"riff", b"fLaC", b"OggS", b"NIST", b"FORM", b".snd", b"caff", b"ID3")
-UNKNOWN_FRAMES = 1 << 60  # libsndfile gives a stream without a length about 2**63 frames
-UNKNOWN_BYTES = 0x7E000000  # a writer that cannot seek back declares a length above this
-OVERSTATED_DATA = re.compile(r"^\s*(?:data|SSND|Data Size|riff|Riff size)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
+SIGNATURES = (b"RIFF", b"RIFX", b"RF64", b"riff", b"fLaC", b"OggS", b"NIST", b"FORM", b".snd", b"dns.", b"caff", b"ID3")
+# With --raw-rate, these would otherwise be taken for samples.
+UNREADABLE = {
+    b"\x93NUMPY": "it is a NumPy file; pass its array from Python, or save it as WAV",
+    b"PK\x03\x04": "it is a ZIP archive; unpack it",
+    b"\x1f\x8b\x08": "it is compressed with gzip; unpack it",
+    b"#!AMR": f"AMR cannot be read; {CONVERT}",
+    b"\x30\x26\xb2\x75": f"WMA cannot be read; {CONVERT}",
+}
+LIBSNDFILE_FLAC_BITS = (8, 16, 24)
+BIG_ENDIAN_FORMATS = ("AIFF", "AU", "CAF")  # unless the header says otherwise
+ENDLESS_BYTES = 1 << 40
 
 
 class Decoder(Protocol):
     """An open recording."""
 
     rate: int
+    channels: int
     frames: int | None  # as declared, if the file declares it
     slack: int  # frames by which a whole file may fall short of that
 
@@ -50,21 +56,41 @@ def open_decoder(path: Path, raw: RawPcm | None) -> Iterator[Decoder]:
         if not path.is_file():
             cause = "not a regular file" if path.exists() else "no such file"
             raise InputError(f"{path}: {cause}; give the path of an audio file")
-        with io.FileIO(path) as file:
-            header = file.read(HEADER_BYTES)
-            file.seek(0)
-            if not header:
-                raise InputError(f"{path}: the file is empty; record or copy it again")
-            if header.startswith(b"NIST") and b"shorten" in header:
-                raise InputError(f"{path}: shorten-coded SPHERE cannot be read; convert it with `sph2pipe -f wav`")
-            if header[4:8] == b"ftyp" or header.startswith(b"\x1a\x45\xdf\xa3"):
-                with _open_media(path, file, "mp4" if header[4:8] == b"ftyp" else "matroska") as decoder:
-                    yield decoder
-            else:
-                with _open_sound(path, file, header, raw) as decoder:
-                    yield decoder
+        with io.FileIO(path) as file, _decoder_for(path, file, raw) as decoder:
+            yield decoder
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; check the path and its permissions") from error
+    except soundfile.LibsndfileError as error:
+        cause = error.error_string.removeprefix("Error : ").rstrip(".")
+        raise InputError(f"{path}: damaged, truncated or not audio ({cause}); copy it again or {CONVERT}") from error
+
+
+def _decoder_for(path: Path, file: io.FileIO, raw: RawPcm | None) -> AbstractContextManager[Decoder]:
+    header = headers.bytes_at(path, 0)
+    if not header:
+        raise InputError(f"{path}: the file is empty; record or copy it again")
+    if header.startswith(b"NIST") and b"shorten" in header:
+        raise InputError(f"{path}: shorten-coded SPHERE cannot be read; convert it with `sph2pipe -f wav`")
+    for signature, cause in UNREADABLE.items():
+        if header.startswith(signature):
+            raise InputError(f"{path}: {cause}")
+    if header[4:8] == b"ftyp":
+        return _open_media(path, file, "mp4", "m4a")
+    if header.startswith(b"\x1a\x45\xdf\xa3"):
+        return _open_media(path, file, "matroska", "WebM")
+    if (bits := headers.flac_bits(headers.after_id3(path))) and bits not in LIBSNDFILE_FLAC_BITS:
+        return _open_media(path, file, "flac", f"{bits}-bit FLAC")
+    # A raw capture that starts with the sample -1 looks like an MP3 frame, so libsndfile is not left to guess.
+    if header.startswith(SIGNATURES) or path.suffix.lower() == ".mp3":
+        return _open_sound(path, file)
+    if headers.is_text(path):
+        raise InputError(
+            f"{path}: it is text, with no audio header; if it lists samples, save them as WAV or as binary"
+        )
+    if raw is None:
+        raise InputError(f"{path}: no audio header found; {CONVERT}, or give --raw-rate if it is headerless PCM")
+    sound = _Stream(file.fileno(), "r", raw.rate, 1, raw.subtype, raw.endian, "RAW", closefd=False)
+    return _UnsignedDecoder(sound) if raw.sign_inverted else _SoundDecoder(sound)
 
 
 class _Stream(soundfile.SoundFile):
@@ -73,120 +99,106 @@ class _Stream(soundfile.SoundFile):
         return False
 
 
-class _SoundDecoder:
-    def __init__(self, sound: _Stream) -> None:
-        self._sound = sound
-        self._dtype = "int16" if sound.subtype == "PCM_16" else "float32"
+class _Window:
+    """A file as libsndfile is to see it: from `start` on, and with a `size` that need not be true."""
+
+    def __init__(self, file: io.FileIO, start: int, size: int) -> None:
+        self._file, self._start, self._size = file, start, size
+        self.readinto = file.readinto
+        self.seek(0)
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> None:
+        if (offset, whence) == (0, io.SEEK_END):  # this is how it asks for the size
+            offset, whence = self._size, io.SEEK_SET
+        self._file.seek(offset + self._start if whence == io.SEEK_SET else offset, whence)
+
+    def tell(self) -> int:
+        return self._file.tell() - self._start
+
+
+class _SoundDecoder(AbstractContextManager["_SoundDecoder"]):
+    def __init__(self, sound: _Stream, length_known: bool = True) -> None:
+        self._sound, self._position = sound, 0
         self.rate: int = sound.samplerate
-        self.frames: int | None = sound.frames if sound.frames < UNKNOWN_FRAMES else None
+        self.channels: int = sound.channels
+        self.frames: int | None = sound.frames if length_known and sound.frames < headers.UNKNOWN_FRAMES else None
         self.slack = 0
 
+    def __exit__(self, *_: Any) -> None:
+        self._sound.close()
+
     def read(self, frames: int) -> np.ndarray:
-        return self._sound.read(frames, self._dtype, always_2d=True)
+        return self._read_as(frames, "int16" if self._sound.subtype == "PCM_16" else "float32")
 
     def skip(self, frames: int) -> int:
-        exact = self._sound.subtype.startswith(("PCM", "FLOAT", "DOUBLE", "ULAW", "ALAW"))
-        if self.frames is None or not exact:
+        if self.frames is None or self._sound.subtype not in headers.SAMPLE_BYTES:
             return 0
         self._sound.seek(frames, io.SEEK_CUR)
+        self._position += frames
         return frames
+
+    def _read_as(self, frames: int, dtype: str) -> np.ndarray:
+        """It stops at the declared end, since the FLAC decoder would take a tag after that for damage."""
+        block = self._sound.read(min(frames, self._sound.frames - self._position), dtype, always_2d=True)
+        self._position += len(block)
+        return block
 
 
 class _UnsignedDecoder(_SoundDecoder):
     def read(self, frames: int) -> np.ndarray:
-        signed = self._sound.read(frames, "int32", always_2d=True) ^ np.int32(-(2**31))
-        return signed.astype(np.float32) / 2**31
+        return (self._read_as(frames, "int32") ^ np.int32(-(2**31))).astype(np.float32) / 2**31
 
 
 @contextmanager
-def _open_sound(path: Path, file: io.FileIO, header: bytes, raw: RawPcm | None) -> Iterator[Decoder]:
-    # A raw capture that starts with the sample -1 looks like an MP3 frame, so libsndfile is not left to guess.
-    signed = header.startswith(SIGNATURES) or path.suffix.lower() == ".mp3"
-    if not signed and raw is None:
-        raise InputError(f"{path}: no audio header found; {CONVERT}, or give --raw-rate if it is headerless PCM")
-    try:
-        if raw and not signed:
-            sound = _Stream(file.fileno(), "r", raw.rate, 1, raw.subtype, raw.endian, "RAW", closefd=False)
+def _open_sound(path: Path, file: io.FileIO) -> Iterator[Decoder]:
+    with _Stream(file.fileno(), closefd=False) as sound:
+        data_offset = file.tell()
+        if sound.format == "MP3" and not re.search(b"Xing|Info", headers.after_id3(path)[:64]):
+            # libsndfile guesses the length from the file's size and the first frame's bit rate, and stops there.
+            decoder = _SoundDecoder(_Stream(_Window(file, 0, ENDLESS_BYTES)), length_known=False)
+        elif headers.runs_past_its_length(path, sound, data_offset):
+            decoder = _SoundDecoder(_to_the_end(path, file, sound, data_offset))
         else:
-            sound = _Stream(file.fileno(), closefd=False)
-        with sound:
-            if sound.format == "MP3" and not _has_length_tag(path, header):
-                # In a file, libsndfile would guess the length from the first frame's bit rate and stop reading there.
-                with _as_pipe(path, _id3_bytes(header)) as pipe, _Stream(pipe, closefd=False) as stream:
-                    yield _SoundDecoder(stream)
-            else:
-                _check_whole(path, sound, header)
-                yield (_UnsignedDecoder if raw and not signed and raw.sign_inverted else _SoundDecoder)(sound)
-    except soundfile.LibsndfileError as error:
-        cause = error.error_string.removeprefix("Error : ").rstrip(".")
-        raise InputError(f"{path}: damaged, truncated or not audio ({cause}); copy it again or {CONVERT}") from error
+            if headers.is_truncated(path, sound):
+                warn_truncated(path)
+            decoder = _SoundDecoder(sound)
+        with decoder:
+            yield decoder
 
 
-def _id3_bytes(header: bytes) -> int:
-    size = sum(byte << 7 * place for place, byte in enumerate(reversed(header[6:10])))
-    return 10 + size if header.startswith(b"ID3") else 0
-
-
-def _has_length_tag(path: Path, header: bytes) -> bool:
-    with path.open("rb") as file:
-        file.seek(_id3_bytes(header))
-        return re.search(b"Xing|Info", file.read(64)) is not None
-
-
-@contextmanager
-def _as_pipe(path: Path, offset: int) -> Iterator[int]:
-    """Yield the descriptor of a pipe that carries the file from `offset` on."""
-
-    def feed() -> None:
-        with suppress(BrokenPipeError), os.fdopen(writer, "wb") as pipe, path.open("rb") as file:
-            file.seek(offset)
-            shutil.copyfileobj(file, pipe)
-
-    reader, writer = os.pipe()
-    threading.Thread(target=feed, daemon=True).start()
-    try:
-        yield reader
-    finally:
-        os.close(reader)
-
-
-def _check_whole(path: Path, sound: _Stream, header: bytes) -> None:
-    """Warn where libsndfile has cut the declared length down to the data it found, as it does without a word."""
-    if sound.format == "NIST":
-        declared = re.search(rb"sample_count -i (\d+)", header)
-        truncated = declared is not None and int(declared[1]) > sound.frames
-    elif sound.format == "OGG":
-        truncated = sound.frames >= UNKNOWN_FRAMES or "lacks an end-of-stream" in sound.extra_info.lower()
-    else:
-        sizes = OVERSTATED_DATA.findall(sound.extra_info)
-        truncated = any(int(found) + 1 < int(declared) < UNKNOWN_BYTES for declared, found in sizes)
-    if truncated:
-        warn_truncated(path)
-    data = re.search(r"^data : (\d+)$", sound.extra_info, re.MULTILINE)
-    if data and sound.format.startswith("WAV") and path.stat().st_size > int(data[1]) + (1 << 20) > UNKNOWN_BYTES:
-        raise InputError(f"{path}: it holds more audio than its WAV header can declare; convert it to FLAC")
+def _to_the_end(path: Path, file: io.FileIO, sound: _Stream, data_offset: int) -> _Stream:
+    """Open all that follows the header as samples of the format that it declares."""
+    fault = f"{path}: its header declares less audio than the file holds"
+    if sound.subtype not in headers.SAMPLE_BYTES:
+        raise InputError(f"{fault}; mend it with `ffmpeg -ignore_length 1 -i FILE mended.wav`")
+    warnings.warn(f"{fault}, as when a recorder loses power; it is read to the end", InputWarning, 2)
+    usual = "BIG" if sound.format in BIG_ENDIAN_FORMATS else "LITTLE"
+    samples = _Window(file, data_offset, path.stat().st_size - data_offset)
+    endian = usual if sound.endian == "FILE" else sound.endian
+    return _Stream(samples, "r", sound.samplerate, sound.channels, sound.subtype, endian, "RAW")
 
 
 class _MediaDecoder:
-    def __init__(self, blocks: Iterator[np.ndarray], rate: int, seconds: float | None) -> None:
+    def __init__(self, blocks: Iterator[np.ndarray], rate: int, channels: int, seconds: float | None) -> None:
         self._blocks = blocks
-        self.rate = rate
+        self.rate, self.channels = rate, channels
         self.frames = round(seconds * rate) if seconds else None
         self.slack = rate // 4  # a container's duration may include the codec's padding
 
     def read(self, frames: int) -> np.ndarray:
-        return next(self._blocks, np.empty((0, 1), np.float32))
+        return next(self._blocks, np.empty((0, self.channels), np.float32))
 
     def skip(self, frames: int) -> int:
         return 0
 
 
 @contextmanager
-def _open_media(path: Path, file: io.FileIO, container_name: str) -> Iterator[Decoder]:
+def _open_media(path: Path, file: io.FileIO, container_name: str, form: str) -> Iterator[Decoder]:
     try:
         import av
     except ImportError as error:
-        raise InputError(f"{path}: m4a and WebM need PyAV; run `pip install 'fixedvq[media]'` or {CONVERT}") from error
+        cure = "run `pip install 'fixedvq[media]'`, or convert it to WAV"
+        raise InputError(f"{path}: {form} needs PyAV; {cure}") from error
     try:
         # An open file and a named container leave FFmpeg no playlist or URL to follow.
         with av.open(file, "r", format=container_name, metadata_errors="ignore") as container:
@@ -200,6 +212,6 @@ def _open_media(path: Path, file: io.FileIO, container_name: str) -> Iterator[De
                 seconds = container.duration / av.time_base
             to_float = av.AudioResampler("fltp", rate=stream.rate)
             blocks = (part.to_ndarray().T for frame in container.decode(stream) for part in to_float.resample(frame))
-            yield _MediaDecoder(blocks, stream.rate, seconds)
+            yield _MediaDecoder(blocks, stream.rate, stream.layout.nb_channels, seconds)
     except av.FFmpegError as error:
         raise InputError(f"{path}: damaged or truncated ({error.strerror}); copy it again or {CONVERT}") from error

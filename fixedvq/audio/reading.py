@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 from fixedvq.audio.decoders import Decoder, open_decoder, warn_truncated
 from fixedvq.audio.raw import RawPcm, raw_pcm
 from fixedvq.errors import InputError, InputWarning
+from fixedvq.files.outputs import as_path
 
 Pcm = NDArray[np.int16]
 AudioSource = str | PathLike[str] | ArrayLike  # a file, or samples as `as_pcm` takes them
@@ -46,8 +47,10 @@ def read_blocks(
     return span_blocks(path, rate, (start, end), raw_pcm(raw_rate, raw_format))
 
 
-def span_blocks(path: str | PathLike[str], rate: int, span: Span, raw: RawPcm | None) -> Iterator[Pcm]:
-    for _, block, _ in _cut(Path(path), rate, [span], raw):
+def span_blocks(
+    path: str | PathLike[str], rate: int, span: Span, raw: RawPcm | None, channel: int | None = None
+) -> Iterator[Pcm]:
+    for _, block, _ in _cut(as_path(path, "an audio file"), rate, [span], raw, channel):
         if len(block):
             yield block
 
@@ -75,20 +78,25 @@ def read_audio(
 
 
 def read_spans(
-    path: str | PathLike[str], rate: int, spans: Sequence[Span], raw: RawPcm | None = None
+    path: str | PathLike[str], rate: int, spans: Sequence[Span], raw: RawPcm | None = None, channel: int | None = None
 ) -> Iterator[tuple[int, Pcm]]:
-    """Yield each span's index and the samples that `read_audio` gives for it, in one pass over the file."""
+    """Yield each span's index and the samples that `read_audio` gives for it, in one pass over the file.
+
+    With a `channel`, counted from 0, that one is read in place of their mean.
+    """
     unfinished: dict[int, list[Pcm]] = {}
-    for index, block, last in _cut(Path(path), rate, spans, raw):
+    for index, block, last in _cut(as_path(path, "an audio file"), rate, spans, raw, channel):
         unfinished.setdefault(index, []).append(block)
         if last:
             yield index, np.concatenate(unfinished.pop(index))
 
 
-def duration(path: str | PathLike[str], raw: RawPcm | None = None, *, rate: int | None = None) -> float:
+def duration(
+    path: str | PathLike[str], raw: RawPcm | None = None, *, rate: int | None = None, channel: int | None = None
+) -> float:
     """Return a file's length in seconds, from its header if that has one. Refuse a file too narrow for `rate`."""
     path = Path(path)
-    with _open(path, rate, raw) as decoder:
+    with _open(path, rate, raw, channel) as decoder:
         frames = decoder.frames or 0
         while decoder.frames is None and (count := len(decoder.read(BLOCK_FRAMES))):
             frames += count
@@ -160,9 +168,11 @@ class _Converter:
         return _round_to_pcm(mono if self._resampler is None else self._resampler.resample_chunk(mono, last))
 
 
-def _cut(path: Path, rate: int, spans: Sequence[Span], raw: RawPcm | None) -> Iterator[tuple[int, Pcm, bool]]:
+def _cut(
+    path: Path, rate: int, spans: Sequence[Span], raw: RawPcm | None, channel: int | None
+) -> Iterator[tuple[int, Pcm, bool]]:
     """Yield (span index, block, whether it is the span's last). Spans are cut at the file's rate, then resampled."""
-    with _open(path, rate, raw) as decoder:
+    with _open(path, rate, raw, channel) as decoder:
         for span in spans:
             check_span(path, span, decoder.frames / decoder.rate if decoder.frames else MAX_HOURS * 3600)
         firsts = [round((start or 0) * decoder.rate) for start, _ in spans]
@@ -175,6 +185,7 @@ def _cut(path: Path, rate: int, spans: Sequence[Span], raw: RawPcm | None) -> It
                 position += decoder.skip(firsts[waiting[0]] - position)
             needed = max(stops[index] for index in active or [waiting[0]]) - position
             frames = decoder.read(int(min(max(needed, 1), BLOCK_FRAMES)))
+            frames = frames if channel is None else frames[:, [channel]]
             after, ended = position + len(frames), not len(frames)
             _check_length(path, after, decoder.rate)
             overs += _count_overs(path, frames)
@@ -191,12 +202,16 @@ def _cut(path: Path, rate: int, spans: Sequence[Span], raw: RawPcm | None) -> It
 
 
 @contextmanager
-def _open(path: Path, rate: int | None, raw: RawPcm | None) -> Iterator[Decoder]:
+def _open(path: Path, rate: int | None, raw: RawPcm | None, channel: int | None) -> Iterator[Decoder]:
     if raw:
         _check_rates("--raw-rate", raw.rate, None)
     with open_decoder(path, raw) as decoder:
         _check_rates(path, decoder.rate, rate)
         _check_length(path, decoder.frames or 0, decoder.rate)
+        if channel is not None and channel >= decoder.channels:
+            raise InputError(
+                f"{path}: it has no channel {channel}; channels count from 0, and it has {decoder.channels}"
+            )
         yield decoder
 
 

@@ -22,9 +22,10 @@ class Clip:
     name: str = ""
     origin: str = field(default="", compare=False, repr=False)  # the file and line that listed it, for messages
     raw: RawPcm | None = field(default=None, repr=False)
+    channel: int | None = None  # counted from 0; None is the mean of all
 
     def blocks(self, rate: int) -> Iterator[Pcm]:
-        return span_blocks(self.path, rate, (self.start, self.end), self.raw)
+        return span_blocks(self.path, rate, (self.start, self.end), self.raw, self.channel)
 
     def samples(self, rate: int) -> Pcm:
         [(_, samples)] = read_clips([self], rate)
@@ -54,17 +55,20 @@ class Durations:
 
     def __init__(self, rate: int | None = None) -> None:
         self._rate = rate
-        self._files: dict[Path, float] = {}
+        self._files: dict[tuple[Path, int | None], float] = {}
+
+    def whole_file(self, clip: Clip) -> float:
+        if (key := (clip.path, clip.channel)) not in self._files:
+            self._files[key] = duration(clip.path, clip.raw, rate=self._rate, channel=clip.channel)
+        return self._files[key]
 
     def span(self, clip: Clip) -> tuple[float, float]:
         """Return the clip's start and end in seconds."""
         try:
-            if clip.path not in self._files:
-                self._files[clip.path] = duration(clip.path, clip.raw, rate=self._rate)
-            check_span(clip.path, (clip.start, clip.end), self._files[clip.path])
+            check_span(clip.path, (clip.start, clip.end), self.whole_file(clip))
         except InputError as error:
             raise InputError(f"{clip.origin}: {error}" if clip.origin else str(error)) from error
-        return clip.start or 0.0, clip.end or self._files[clip.path]
+        return clip.start or 0.0, clip.end or self.whole_file(clip)
 
     def seconds(self, clip: Clip) -> float:
         start, end = self.span(clip)
@@ -87,6 +91,12 @@ def find_audio(origin: str, written: str, folders: Sequence[Path]) -> Path:
     return next(filter(os.path.exists, candidates), folders[0] / written)
 
 
+def parse_channel(origin: str, written: str) -> int | None:
+    if written and not (written.isdecimal() and len(written) < 5):
+        raise InputError(f"{origin}: the channel is {written!r:.40}; give its number, counting from 0, or leave it out")
+    return int(written) if written else None
+
+
 def span_name(name: str, start: float | None, end: float | None) -> str:
     """Return the name of a part of a recording, such as `a.wav@3-6`."""
     if not start and end is None:
@@ -102,10 +112,10 @@ def by_speaker(clips: Iterable[Clip]) -> dict[str, list[Clip]]:
 
 
 def clips_by_file(clips: Sequence[Clip]) -> list[list[int]]:
-    """Return the clips' indices, one list a file. Each list is a job that a thread can read on its own."""
-    groups: dict[Path, list[int]] = {}
+    """Return the clips' indices, one list a file and channel. Each list is a job that a thread can read on its own."""
+    groups: dict[tuple[Path, int | None], list[int]] = {}
     for index, clip in enumerate(clips):
-        groups.setdefault(clip.path, []).append(index)
+        groups.setdefault((clip.path, clip.channel), []).append(index)
     return list(groups.values())
 
 
@@ -113,5 +123,5 @@ def read_clips(clips: Sequence[Clip], rate: int) -> Iterator[tuple[int, Pcm]]:
     """Yield each clip's index and samples, a file at a time. Only clips not yet finished are held in memory."""
     for indices in clips_by_file(clips):
         first, spans = clips[indices[0]], [(clips[index].start, clips[index].end) for index in indices]
-        for position, samples in read_spans(first.path, rate, spans, first.raw):
+        for position, samples in read_spans(first.path, rate, spans, first.raw, first.channel):
             yield indices[position], samples

@@ -15,6 +15,9 @@ RAW_SUFFIXES = (".raw", ".pcm")
 TIMIT = re.compile(r"(?:/(?P<part>train|test))?/dr[1-8]/(?P<speaker>[fm][a-z]{3}\d)/s[aix]\d+\.[^/]+$", re.I)
 LIBRISPEECH = re.compile(r"/(?P<speaker>\d+)/(\d+)/(?P=speaker)[-_]\2[-_][^/]+$")
 VOXCELEB = re.compile(r"/(?P<speaker>id\d{5})/[^/]+/[^/]+$")
+SPEECH_COMMANDS = re.compile(r"(?P<speaker>.+)_nohash_\d+\.")  # its folders are words
+SPOKEN_DIGITS = re.compile(r"\d_(?P<speaker>[^_]+)_\d+\.")  # the Free Spoken Digit Dataset, all in one folder
+IGNORED_FOLDERS = (".", "__MACOSX", "@eaDir", "_background_noise_")
 SUBSET = re.compile(r"(train(ing)?|dev|test(ing)?|eval|val(id(ation)?)?|enroll?(ment)?|background)([-_].*)?", re.I)
 
 
@@ -27,7 +30,9 @@ def read_folder(root: Path, raw: RawPcm | None) -> Listing:
     files = sorted({AUDIO_SUFFIX.sub("", str(path)): path for path in reversed(found)}.values())
     if len(files) < len(found):
         warnings.append(f"{root}: {len(found) - len(files)} files differ from another only in suffix and are left out")
-    speakers = _known_layout(root, files)
+    speakers = _known_layout(root, files) or _in_file_names(files)
+    if speakers and not all(speakers):
+        warnings.append(f"{root}: {speakers.count('')} files have no speaker in their name and are left out")
     if speakers is None:
         speakers = _first_branching([path.relative_to(root).parts for path in files])
         if not any(speakers):
@@ -65,7 +70,7 @@ def _audio_files(root: Path) -> Iterator[Path]:
             children.clear()
             continue
         visited.add(real)
-        children[:] = sorted(name for name in children if not name.startswith((".", "__MACOSX", "@eaDir")))
+        children[:] = sorted(name for name in children if not name.startswith(IGNORED_FOLDERS))
         if (count := count + len(names)) > MAX_FILES:
             raise InputError(f"{root}: more than the limit of {MAX_FILES:,} files; give a part of it or a manifest")
         yield from (Path(folder, name) for name in sorted(names) if name[0] != "." and AUDIO_SUFFIX.search(name))
@@ -80,6 +85,16 @@ def _known_layout(root: Path, files: Sequence[Path]) -> list[str] | None:
                 break
             speakers.append(match["speaker"])
         else:
+            return speakers
+    return None
+
+
+def _in_file_names(files: Sequence[Path]) -> list[str] | None:
+    """Return each file's speaker, or an empty string, if most files are named as those of a known corpus."""
+    in_one_folder = len({path.parent for path in files}) == 1
+    for pattern in (SPEECH_COMMANDS, SPOKEN_DIGITS) if in_one_folder else (SPEECH_COMMANDS,):
+        speakers = [match["speaker"] if (match := pattern.match(path.name)) else "" for path in files]
+        if 2 * speakers.count("") < len(files):
             return speakers
     return None
 

@@ -1,27 +1,32 @@
 """Kaldi data folders: wav.scp, utt2spk and, if recordings are cut, segments."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from fixedvq.audio.raw import RawPcm
-from fixedvq.audio.reading import check_span
-from fixedvq.corpus.clips import Clip, Listing, find_audio, plain_name
+from fixedvq.audio.reading import END_SLACK, check_span
+from fixedvq.corpus.clips import Clip, Durations, Listing, find_audio, parse_channel, plain_name
 from fixedvq.errors import InputError
 from fixedvq.files.text import read_text
 
+MOST_OVERSHOOT = 0.5  # seconds past the end of its file at which Kaldi's extract-segments still accepts a segment
 
-def read_kaldi(folder: Path, raw: RawPcm | None) -> Listing:
+
+def read_kaldi(folder: Path, raw: RawPcm | None, durations: Durations) -> Listing:
     recordings = {key: _audio_path(origin, entry, folder) for key, origin, entry in _table(folder / "wav.scp")}
     speakers = {key: plain_name(speaker) for key, _, speaker in _table(folder / "utt2spk")}
     cut = (folder / "segments").exists()
     clips = []
     for key, origin, entry in _table(folder / ("segments" if cut else "wav.scp")):
-        recording, start, end = _segment(origin, entry) if cut else (key, None, None)
+        recording, start, end, channel = _segment(origin, entry) if cut else (key, None, None, None)
         if recording not in recordings:
             raise InputError(f"{origin}: recording {recording!r} is not in wav.scp; add it there")
         if key not in speakers:
             raise InputError(f"{origin}: utterance {key!r} is not in utt2spk; add it there")
-        clips.append(Clip(speakers.pop(key), recordings[recording], start, end, key, origin, raw))
+        clip = Clip(speakers.pop(key), recordings[recording], start, end, key, origin, raw, channel)
+        clips.append(_within_its_file(clip, durations))
     if speakers:
         listing = "segments" if cut else "wav.scp"
         raise InputError(f"{folder / 'utt2spk'}: utterance {min(speakers)!r} is not in {listing}; add or remove it")
@@ -58,12 +63,20 @@ def _audio_path(origin: str, entry: str, folder: Path) -> Path:
     return find_audio(origin, entry.strip('"'), (folder, Path(), *folder.absolute().parents[:2]))
 
 
-def _segment(origin: str, entry: str) -> tuple[str, float, float | None]:
+def _segment(origin: str, entry: str) -> tuple[str, float, float | None, int | None]:
     try:
-        recording, *times = entry.split()
-        start, end = map(float, times)
+        recording, *fields = entry.split()
+        start, end = map(float, fields[:2])
     except ValueError as error:
         raise InputError(f"{origin}: not a segment; write utterance, recording, start and end in seconds") from error
+    channel = parse_channel(origin, " ".join(fields[2:]))
     span = start, None if end == -1 else end  # Kaldi's -1 is the end of the file
     check_span(origin, span)
-    return plain_name(recording), *span
+    return plain_name(recording), *span, channel
+
+
+def _within_its_file(clip: Clip, durations: Durations) -> Clip:
+    with suppress(InputError):  # a file that cannot be read is an error only if a trial uses it
+        if clip.end and END_SLACK < round(clip.end - durations.whole_file(clip), 6) <= MOST_OVERSHOOT:
+            return replace(clip, end=None)
+    return clip

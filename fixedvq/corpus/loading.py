@@ -27,29 +27,34 @@ def load_corpus(
     raw_rate: int | None = None,
     raw_format: str | None = None,
     rate: int | None = None,
+    with_background: bool = True,
 ) -> Corpus:
     """Load a manifest, a folder of speaker folders or a Kaldi data folder, with a trial list if one is given.
 
     `seed` decides the split of a corpus that has no roles. With the design's `rate`, audio that is too narrow for it is
     refused now rather than when it is read. Each of the result's `warnings` is also issued as an InputWarning.
+    Without `with_background`, no clips are set aside for a background.
     """
     path = as_path(path, "the path of a corpus")
-    listing = _list_clips(path, raw_pcm(raw_rate, raw_format))
     durations = Durations(rate)
+    listing = _list_clips(path, raw_pcm(raw_rate, raw_format), durations)
     notes = list(listing.warnings)
     if trials is not None:
         corpus = read_trials(as_path(trials, "the path of a trial list"), listing)
-        corpus = replace(corpus, background=_background_for(corpus, listing, seed, durations))
     else:
         if listing.roles is None and not path.is_dir():
             notes.append(f"{path}: no role column, so the clips are split by the seeded rule")
-        corpus = all_pairs(path, listing.roles or split(path, listing.clips, seed, durations))
+        corpus = all_pairs(path, listing.roles or split(path, listing.clips, seed, durations, with_background))
     check_trials(trials or path, corpus.trial_target)
-    if not corpus.background:
-        raise InputError(f"{path}: no background clips; add rows with the role background, from other speakers")
+    if not with_background:
+        corpus = replace(corpus, background=())
+    elif trials is not None:
+        corpus = replace(corpus, background=_background_for(corpus, listing, seed, durations))
+    if with_background and not corpus.background:
+        raise InputError(f"{path}: no background clips; add background rows from other speakers, or give --background")
     for clip in corpus.clips:
         durations.span(clip)
-    notes += (f"{path}: {fault}" for fault in audit(corpus, durations))
+    notes += (*corpus.warnings, *(f"{path}: {fault}" for fault in audit(corpus, durations)))
     for note in notes:
         warnings.warn(note, InputWarning, 2)
     return replace(corpus, warnings=tuple(notes), split_here=listing.roles is None)
@@ -59,8 +64,8 @@ def load_clips(
     path: str | PathLike[str], raw_rate: int | None = None, raw_format: str | None = None, *, rate: int | None = None
 ) -> tuple[Clip, ...]:
     """Return every clip of a corpus in any form, whatever its role."""
-    listing = _list_clips(as_path(path, "the path of a corpus"), raw_pcm(raw_rate, raw_format))
     durations = Durations(rate)
+    listing = _list_clips(as_path(path, "the path of a corpus"), raw_pcm(raw_rate, raw_format), durations)
     for clip in listing.clips:
         durations.span(clip)
     for note in listing.warnings:
@@ -68,10 +73,10 @@ def load_clips(
     return tuple(dict.fromkeys(listing.clips))
 
 
-def _list_clips(path: Path, raw: RawPcm | None) -> Listing:
+def _list_clips(path: Path, raw: RawPcm | None, durations: Durations) -> Listing:
     try:
         if path.is_dir():
-            listing = read_kaldi(path, raw) if (path / "wav.scp").exists() else read_folder(path, raw)
+            listing = read_kaldi(path, raw, durations) if (path / "wav.scp").exists() else read_folder(path, raw)
         elif path.name == "wav.scp" or AUDIO_SUFFIX.search(path.name):
             raise InputError(f"{path}: one file of a corpus is not a corpus; give its folder or a manifest")
         else:

@@ -1,4 +1,4 @@
-"""Manifests: CSV files with the columns role, speaker, path, start, end and name."""
+"""Manifests: CSV files with the columns role, speaker, path, start, end, name and channel_index."""
 
 import csv
 import difflib
@@ -11,11 +11,11 @@ from pathlib import Path
 
 from fixedvq.audio.raw import RawPcm
 from fixedvq.audio.reading import check_span
-from fixedvq.corpus.clips import Clip, Listing, Roles, find_audio, plain_name, span_name
+from fixedvq.corpus.clips import Clip, Listing, Roles, find_audio, parse_channel, plain_name, span_name
 from fixedvq.errors import InputError
 from fixedvq.files.text import cell_text, csv_text, read_text
 
-COLUMNS = ("role", "speaker", "path", "start", "end", "name")
+COLUMNS = ("role", "speaker", "path", "start", "end", "name", "channel_index")
 ROLES = ("background", "enroll", "test")
 ENROLL_SPELLINGS = ("enrol", "enrolment", "enrollment")
 DELIMITERS = ",;\t|"
@@ -54,11 +54,12 @@ def manifest_text(roles: Roles, folder: Path) -> str:
     """Return a manifest whose paths are relative to `folder`."""
     base = folder.resolve()
     rows = [
-        (role, clip.speaker, _relative(clip.path, base), clip.start, clip.end, clip.name)
+        (role, clip.speaker, _relative(clip.path, base), clip.start, clip.end, clip.name, clip.channel)
         for role in ROLES
         for clip in getattr(roles, role)
     ]
-    return csv_text([COLUMNS, *rows])
+    columns = len(COLUMNS) - all(row[-1] is None for row in rows)  # few corpora choose channels
+    return csv_text(row[:columns] for row in (COLUMNS, *rows))
 
 
 def _relative(path: Path, base: Path) -> str:
@@ -132,7 +133,8 @@ def _clip(origin: str, cell: dict[str, str], folder: Path, decimal_marks: set[st
     start, end = (_seconds(origin, column, cell.get(column, ""), decimal_marks) for column in ("start", "end"))
     check_span(origin, (start, end))
     name = plain_name(cell.get("name", "")) or span_name(plain_name(cell["path"].replace("\\", "/")), start, end)
-    return Clip(plain_name(cell["speaker"]), find_audio(origin, cell["path"], [folder]), start, end, name, origin, raw)
+    path, channel = find_audio(origin, cell["path"], [folder]), parse_channel(origin, cell.get("channel_index", ""))
+    return Clip(plain_name(cell["speaker"]), path, start, end, name, origin, raw, channel)
 
 
 def _seconds(origin: str, column: str, cell: str, decimal_marks: set[str]) -> float | None:

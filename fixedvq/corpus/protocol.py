@@ -1,7 +1,7 @@
 """A verification experiment: who is enrolled, from what, and which trials are run."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from os import PathLike
@@ -78,21 +78,29 @@ class Corpus:
 def all_pairs(source: Path, roles: Roles) -> Corpus:
     """Try every test against every enrolled speaker. Trials are ordered by model, then by test."""
     enrolments = by_speaker(roles.enroll)
-    models, tests = len(enrolments), len(roles.test)
+    distinct = tuple(dict.fromkeys(roles.test))
+    models, tests = len(enrolments), len(distinct)
     if models * tests > MAX_TRIALS:
         raise InputError(f"{source}: {models * tests:,} trials pass the limit of {MAX_TRIALS:,}; choose with --trials")
     number = {speaker: index for index, speaker in enumerate(enrolments)}
-    talkers = np.array([number.get(clip.speaker, -1) for clip in roles.test], np.intp)
+    talkers = np.array([number.get(clip.speaker, -1) for clip in distinct], np.intp)
     trial_model, trial_test = np.divmod(np.arange(models * tests), max(tests, 1))
     return Corpus(
         background=roles.background,
         speakers=tuple(enrolments),
         enrolments=tuple(map(tuple, enrolments.values())),
-        tests=roles.test,
+        tests=distinct,
         trial_model=trial_model,
         trial_test=trial_test,
         trial_target=talkers[trial_test] == trial_model,
+        warnings=tuple(repeats("tests", [clip.origin for clip, count in Counter(roles.test).items() if count > 1])),
     )
+
+
+def repeats(what: str, origins: Sequence[str]) -> Iterator[str]:
+    """The warning, if any, for things that were listed again at these places."""
+    if origins:
+        yield f"{origins[0]}: {what} that are listed more than once count once ({len(origins):,} in all)"
 
 
 def check_trials(source: object, target: NDArray[np.bool_]) -> None:

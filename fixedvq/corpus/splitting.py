@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice, pairwise
+from itertools import accumulate, islice, pairwise
 from pathlib import Path
 
 from fixedvq.corpus.clips import Clip, Durations, Roles, by_speaker, span_name
@@ -14,20 +14,24 @@ BACKGROUND_SECONDS = 480.0
 ENROLL_SECONDS = 24.0
 TEST_SECONDS = 3.0
 SHORTEST_CUT = 1.0  # no cut leaves a piece shorter than this
+LEAST_TRIAL_SECONDS = 4.0
 MAX_TRIAL_SPEAKERS = 200
 MAX_TESTS = 20  # for each speaker
 TIMIT_ENROLL_SENTENCES = 8
 
 
-def split(source: Path, clips: Sequence[Clip], seed: int, durations: Durations) -> Roles:
+def split(source: Path, clips: Sequence[Clip], seed: int, durations: Durations, with_background: bool) -> Roles:
     if {timit_part(clip) for clip in clips} == {"train", "test"}:
         return _split_timit(clips, seed, durations)
     groups = _shuffled(clips, seed)
-    if len(groups) < 3:
+    if with_background and len(groups) < 3:
         raise InputError(
             f"{source}: only {len(groups)} speakers found; give at least 3, one for the background and two for trials"
         )
-    tried = min(len(groups) - len(groups) // 3, MAX_TRIAL_SPEAKERS)
+    tried = min(len(groups) - (len(groups) // 3 if with_background else 0), MAX_TRIAL_SPEAKERS)
+    # Speech Commands has many speakers with a word or two, who could not both enrol and be tested.
+    talkative = {group[0].speaker for group in islice((each for each in groups if _is_enough(each, durations)), tried)}
+    groups.sort(key=lambda group: group[0].speaker not in talkative)
     enroll: list[Clip] = []
     test: list[Clip] = []
     for group in sorted(groups[:tried], key=lambda group: group[0].speaker):
@@ -38,7 +42,7 @@ def split(source: Path, clips: Sequence[Clip], seed: int, durations: Durations) 
         enroll += enrolment
         # Tests come from the far end, which is another session if the speaker has one.
         test += islice((piece for clip in reversed(rest) for piece in _pieces(clip, durations)), MAX_TESTS)
-    others = [clip for group in groups[tried:] for clip in group]
+    others = [clip for group in groups[tried:] for clip in group] if with_background else []
     return Roles(choose_background(others, seed, durations), tuple(enroll), tuple(test))
 
 
@@ -69,6 +73,10 @@ def _shuffled(clips: Sequence[Clip], seed: int) -> list[list[Clip]]:
         sorted(groups[speaker], key=lambda clip: (rank(clip.name.rpartition("/")[0]), rank(clip.name)))
         for speaker in sorted(groups, key=rank)
     ]
+
+
+def _is_enough(clips: Sequence[Clip], durations: Durations) -> bool:
+    return any(seconds >= LEAST_TRIAL_SECONDS for seconds in accumulate(map(durations.seconds, clips)))
 
 
 def _take(clips: Sequence[Clip], seconds: float, durations: Durations) -> tuple[list[Clip], list[Clip]]:

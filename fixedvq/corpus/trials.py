@@ -1,4 +1,4 @@
-"""Trial lists: Kaldi's `model test target` and VoxCeleb's `1 model test`."""
+"""Trial lists: Kaldi's `model test target`, VoxCeleb's `1 model test`, and `model test 1`."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,16 +6,22 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fixedvq.corpus.clips import Clip, Listing, by_speaker, plain_name
 from fixedvq.corpus.folders import AUDIO_SUFFIX
 from fixedvq.corpus.kaldi import text_lines
-from fixedvq.corpus.protocol import Corpus
+from fixedvq.corpus.protocol import Corpus, repeats
 from fixedvq.errors import InputError
 
 WORD_LABELS = {"target": True, "nontarget": False, "non-target": False, "tgt": True, "imp": False}
+WORD_LABELS |= {"impostor": False, "imposter": False, "true": True, "false": False}
 DIGIT_LABELS = {"1": True, "0": False}
+LABELS = WORD_LABELS | DIGIT_LABELS
+LABEL_HEADINGS = {"label", "key", "targettype", "is_target"}
 FIELD = re.compile(r'"([^"]*)"|(\S+)')
+
+Indices = NDArray[np.intp]
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,12 +33,12 @@ class Trial:
 
 
 def read_trials(path: Path, listing: Listing) -> Corpus:
-    """Return the listed trials, in the list's order and without a background.
+    """Return the listed trials, each once, in the list's order and without a background.
 
     A model is a speaker, enrolled on the clips that the corpus sets aside or the list does not test, or else one clip.
     """
-    trials = list(_parse(path))
     names = _Names(path, listing.clips)
+    trials = list(_parse(path, names))
     tests: dict[Clip, int] = {}
     trial_test = [tests.setdefault(names.find(trial.test, trial.line), len(tests)) for trial in trials]
     speakers = {clip.speaker for clip in listing.clips}
@@ -47,16 +53,33 @@ def read_trials(path: Path, listing: Listing) -> Corpus:
             raise InputError(f"{path}, line {trial.line}: speaker {trial.model!r} has no clip to enrol on; add one")
         else:
             enrolments[trial.model] = (names.find(trial.model, trial.line),)
-    number = {model: index for index, model in enumerate(enrolments)}
+    # A clip may be named in several ways. Its model takes the first.
+    first_names = {clips: model for model, clips in reversed(enrolments.items())}
+    models = [model for model, clips in enrolments.items() if first_names[clips] == model]
+    numbers = {enrolments[model]: index for index, model in enumerate(models)}
+    number = {model: numbers[clips] for model, clips in enrolments.items()}
+    table = np.array([[number[each.model] for each in trials], trial_test, [each.target for each in trials]], np.intp)
+    kept, repeated = _distinct(path, trials, table[0] * len(tests) + table[1], table[2])
     return Corpus(
         background=(),
-        speakers=tuple(enrolments),
-        enrolments=tuple(enrolments.values()),
+        speakers=tuple(models),
+        enrolments=tuple(enrolments[model] for model in models),
         tests=tuple(tests),
-        trial_model=np.array([number[trial.model] for trial in trials], np.intp),
-        trial_test=np.array(trial_test, np.intp),
-        trial_target=np.array([trial.target for trial in trials], np.bool_),
+        trial_model=table[0, kept],
+        trial_test=table[1, kept],
+        trial_target=table[2, kept].astype(np.bool_),
+        warnings=tuple(repeats("trials", [f"{path}, line {trials[index].line}" for index in repeated])),
     )
+
+
+def _distinct(path: Path, trials: Sequence[Trial], pairs: Indices, labels: Indices) -> tuple[Indices, Indices]:
+    """Return the indices of each pair's first trial, and of its later ones, which must have the same label."""
+    _, firsts, pair = np.unique(pairs, return_index=True, return_inverse=True)
+    first = firsts[pair]
+    for index in np.flatnonzero(labels != labels[first]).tolist():
+        here, earlier = trials[index].line, trials[first[index]].line
+        raise InputError(f"{path}, line {here}: line {earlier} has this trial with the other label; remove one")
+    return np.sort(firsts), np.flatnonzero(first != np.arange(len(pairs)))
 
 
 class _Names:
@@ -85,20 +108,32 @@ class _Names:
         raise InputError(f"{self._path}, line {line}: {name!r} {cause}; give one clip's name, such as {example!r}")
 
 
-def _parse(path: Path) -> Iterator[Trial]:
-    for number, line in text_lines(path):
-        match [plain_name(field) for field in _fields(line)]:
-            case [model, test, label] if label.lower() in WORD_LABELS:
-                yield Trial(number, model, test, WORD_LABELS[label.lower()])
-            case [label, model, test] if label in DIGIT_LABELS:
+def _parse(path: Path, names: _Names) -> Iterator[Trial]:
+    # A model may be named 0 or 1 too, so the list as a whole shows where the label stands in `1 test 0`.
+    rows = list(_rows(path))
+    doubtful = (row for _, _, row in rows if len(row) == 3 and row[0] in DIGIT_LABELS)
+    label_last = all(row[2].lower() in LABELS and not names.knows(row[2]) for row in doubtful)
+    for index, (number, line, row) in enumerate(rows):
+        match row:
+            case [label, model, test] if label in DIGIT_LABELS and not label_last and test.lower() not in WORD_LABELS:
                 yield Trial(number, model, test, DIGIT_LABELS[label])
-            case []:
+            case [model, test, label] if label.lower() in LABELS:
+                yield Trial(number, model, test, LABELS[label.lower()])
+            case [label, model, test] if label.lower() in WORD_LABELS:
+                yield Trial(number, model, test, WORD_LABELS[label.lower()])
+            case [first, _, last] if index == 0 and {first.lower(), last.lower()} & LABEL_HEADINGS:
                 continue
             case _:
                 raise InputError(
                     f"{path}, line {number}: {line[:80]!r} is not a trial; "
-                    "write `model test target` (or nontarget), or `1 model test` (or 0)"
+                    "write `model test target` (or nontarget, 1 or 0), or `1 model test` (or 0)"
                 )
+
+
+def _rows(path: Path) -> Iterator[tuple[int, str, list[str]]]:
+    for number, line in text_lines(path):
+        if row := [plain_name(field) for field in _fields(line)]:
+            yield number, line, row
 
 
 def _fields(line: str) -> list[str]:

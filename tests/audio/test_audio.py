@@ -231,8 +231,13 @@ def test_an_hour_streams_in_little_memory(tmp_path, rate):
 def test_files_past_a_limit_are_refused_before_any_block(tmp_path):
     with pytest.raises(InputError, match="24 hours"):
         next(read_blocks(sparse_wav(tmp_path / "a.wav", 25 * 3600), RATE))
-    with pytest.raises(InputError, match="more audio than its WAV header"):
-        next(read_blocks(sparse_wav(tmp_path / "a.wav", 20 * 3600, declared=0x7FFFF000), RATE))
+
+
+def test_a_piped_wav_longer_than_its_header_can_declare_is_read_whole(tmp_path):
+    with (path := sparse_wav(tmp_path / "a.wav", 19 * 3600, declared=0x7FFFF000)).open("ab") as file:
+        file.write(SPEECH.tobytes())
+    with pytest.warns(InputWarning, match="read to the end"):
+        assert np.array_equal(read_audio(path, RATE, start=19 * 3600), SPEECH)
 
 
 def test_arrays_follow_one_rule():

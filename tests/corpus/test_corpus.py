@@ -214,6 +214,9 @@ def test_clips_read_together_equal_clips_read_alone(folder):
         ("\ufeffa\ta2\tTarget\r\n\r\n# a note\r\n b  a2 nontarget \r\nb;b2;target", "ab"),
         ("a1 a2 target\nb1 a2 nontarget\nb1 b2 target\n", ("a1", "b1")),
         ("1 a1 a2\n0 b1 a2\n1 b1 b2\n", ("a1", "b1")),
+        ("a a2 1\nb a2 0\nb b2 1\n", "ab"),
+        ("model,test,Label\na1,a2,TRUE\nb1,a2,FALSE\nb1,b2,TRUE\n", ("a1", "b1")),
+        ("target a a2\nnontarget b a2\ntarget b b2\n", "ab"),
     ],
 )
 def test_kaldi_data_with_either_kind_of_trial_list(folder, trials, models):
@@ -246,6 +249,10 @@ def test_a_clip_may_be_a_model_in_one_trial_and_a_test_in_another(folder):
         ({"trials": "a1 a2"}, "line 1: .* is not a trial"),
         ({"trials": "1 a1 a2"}, "no impostor"),
         ({"trials": ""}, "no target"),
+        ({"trials": "1 a1 a2\n0 b1 a2\n0 a1 a2"}, "line 3: line 1 has this trial with the other label"),
+        ({"segments": "a1 ra 0 1 A"}, "line 1: the channel is 'A'"),
+        ({"segments": KALDI["segments"].replace("b1 rb 0 4", "b1 rb 0 4 1")}, "line 3: .*no channel 1"),
+        ({"segments": KALDI["segments"].replace("8.01", "8.6")}, "line 2: .*end 8.6 s is beyond"),
         ({"trials": "c c1 target"}, "line 1: speaker 'c' has no clip"),
         ({"wav": "ra audio/a.wav\nra audio/b.wav"}, "line 2: 'ra' is listed twice"),
         ({"wav": "ra audio/a.wav"}, "line 3: recording 'rb'"),
@@ -259,6 +266,45 @@ def test_a_clip_may_be_a_model_in_one_trial_and_a_test_in_another(folder):
 def test_faulty_kaldi_data_and_trial_lists(folder, changes, message):
     with pytest.raises(InputError, match=message):
         from_kaldi(folder, **changes)
+
+
+@pytest.mark.parametrize("line", ["{model} {test} {label}", "{label} {model} {test}"])
+def test_a_model_named_like_a_label_is_not_taken_for_one(folder, line):
+    trials = [("0", "a2", True), ("1", "a2", False), ("1", "b2", True)]
+    text = "\n".join(line.format(model=model, test=test, label=int(label)) for model, test, label in trials)
+    assert named_trials(from_kaldi(folder, text, utt2spk="a1 0\na2 0\nb1 1\nb2 1\nc1 c")) == trials
+
+
+def test_a_trial_listed_twice_counts_once(folder):
+    with pytest.warns(InputWarning, match=r"line 3: trials .* count once \(2 in all\)"):
+        corpus = from_kaldi(folder, "1 a1 a2\n0 b1 a2\n1 a1 a2\n0 ./b1.wav a2.wav\n1 a2 a1\n")
+    assert named_trials(corpus) == [("a1", "a2", True), ("b1", "a2", False), ("a2", "a1", True)]
+    with pytest.warns(InputWarning, match="line 6: tests .* count once"):
+        assert len(from_manifest(folder, MANIFEST + "test,7,audio/b.wav,5,").trial_target) == 4
+
+
+def test_a_segment_may_end_half_a_second_past_its_file(folder):
+    corpus = from_kaldi(folder, "a a2 1\nb a2 0", segments=KALDI["segments"].replace("8.01", "8.5"))
+    assert np.array_equal(corpus.tests[0].samples(8000), read_audio(folder / "audio/a.wav", 8000, start=4.5))
+
+
+def test_a_segments_channel_is_read_alone_and_kept_in_the_manifest(folder):
+    call = np.column_stack([read_audio(folder / f"audio/{name}.wav", 8000) for name in "ab"])
+    soundfile.write(folder / "audio/call.wav", call, 8000)
+    segments = "a1 r 0 4 0\na2 r 4 8 0\nb1 r 4 8 1\nb2 r 0 4 1\nc1 rc 0 8\n"  # sides overlap in time, which is no leak
+    trials = "a a2 1\nb a2 0\nb b2 1"
+    corpus = from_kaldi(folder, trials, wav="r audio/call.wav\nrc audio/ë.wav", segments=segments)
+    for each in (corpus, from_manifest(folder, corpus.manifest(folder), trials=folder / "trials")):
+        found = dict(read_clips(each.tests, 8000))
+        assert np.array_equal(found[0], call[32000:, 0]) and np.array_equal(found[1], call[:32000, 1])
+        assert np.array_equal(np.concatenate(list(each.tests[1].blocks(8000))), found[1])
+
+
+def test_without_a_background_every_speaker_is_tried(folder):
+    from_kaldi(folder)
+    corpus = load_corpus(folder / "data" / "dev", with_background=False)
+    assert (corpus.speakers, corpus.background) == (("a", "b", "c"), ())
+    assert from_manifest(folder, MANIFEST.replace("ë.wav", "gone.wav"), with_background=False).background == ()
 
 
 def test_a_shell_pipe_is_never_run(folder):

@@ -30,6 +30,9 @@ def seconds(clips, rate=1000):
         ("LibriSpeech/part{half}/{n}/5{take}/{n}-5{take}-0001.flac", "{n}"),
         ("vox{half}/wav/id1000{n}/video{take}/00001.wav", "id1000{n}"),
         ("timit/test/dr{n}/fabc{n}/sx{take}.wav", "fabc{n}"),
+        ("word{take}/0a7c2a8{n}_nohash_0.wav", "0a7c2a8{n}"),
+        ("recordings/{take}_name{n}_0.wav", "name{n}"),
+        ("s{n}/1_take{half}_{take}.wav", "s{n}"),
     ],
 )
 def test_speakers_are_found_at_any_depth(tmp_path, pattern, speaker):
@@ -56,6 +59,16 @@ def test_long_recordings_are_cut_by_a_seeded_rule(tmp_path):
     assert load_corpus(root / "split.csv").clips == corpus.clips
     with pytest.warns(InputWarning, match=r"split\.csv"):
         load_corpus(root)
+
+
+def test_speech_commands_tries_the_speakers_who_say_enough(tmp_path):
+    words = [f"{word}/many{n}_nohash_{take}.wav" for word in ("go", "no", "up") for n in range(4) for take in (0, 1)]
+    build(tmp_path, [*words, "go/few0_nohash_0.wav", "no/few1_nohash_0.wav", "_background_noise_/tap.wav"], seconds=1)
+    corpus = load_corpus(tmp_path)
+    assert corpus.speakers == ("many0", "many1", "many2", "many3")
+    assert {clip.speaker for clip in corpus.background} == {"few0", "few1"}
+    with pytest.warns(InputWarning, match="1 files have no speaker in their name"):
+        assert load_corpus(build(tmp_path, ["go/mine.wav"])).clips == corpus.clips
 
 
 def test_timit_follows_the_paper(tmp_path):
@@ -93,8 +106,9 @@ def test_files_outside_speaker_folders_are_warned_of(tmp_path):
 
 def test_headerless_files_count_once_their_rate_is_given(tmp_path):
     (tmp_path / "a").mkdir()
-    (tmp_path / "a" / "capture.raw").write_bytes(bytes(4000))
-    assert [clip.name for clip in load_clips(tmp_path, raw_rate=8000)] == ["a/capture.raw"]
+    np.arange(2000, dtype=">i2").tofile(tmp_path / "a" / "capture.raw")
+    [clip] = load_clips(tmp_path, raw_rate=8000, raw_format="s16be")
+    assert (clip.name, clip.samples(8000).tolist()) == ("a/capture.raw", list(range(2000)))
     with pytest.raises(InputError, match="--raw-rate"):
         load_clips(tmp_path)
 
