@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,9 +60,12 @@ class Machine:
 
     With `count=False` it runs faster, but calls report no instructions and nothing checks that the real core has
     the instructions or allows the alignment. A call that runs more than `block_limit` basic blocks is an error.
+    The cost of `helpers`, such as division, is shared among their callers by how much helper code each ran.
     """
 
-    def __init__(self, image: Image, *, count: bool = True, block_limit: int = 1_000_000_000) -> None:
+    def __init__(
+        self, image: Image, *, count: bool = True, block_limit: int = 1_000_000_000, helpers: Collection[str] = ()
+    ) -> None:
         import unicorn
 
         from firmware_model.tracer import Tracer
@@ -91,6 +94,10 @@ class Machine:
         )
         self._prices = np.array(list(_prices(image.core, self._instructions)), np.int64)
         self._totals = np.zeros((len(self._instructions), len(vars(Cost()))), np.int64)
+        self._in_helper = np.array([function.name in helpers for function in self._functions])[self._owners]
+        for function in self._functions:
+            if function.name in helpers:
+                self._tracer.mark_helper(function)
         for instruction in self._instructions:
             if (access := architecture.access(instruction)) and access.base not in ("sp", "pc"):
                 self._tracer.watch(instruction.address, access, self._register)
@@ -99,8 +106,7 @@ class Machine:
         """Run a function whose arguments are integers of at most 32 bits, or addresses."""
         self._run(function, arguments)
         result = self._engine.reg_read(self._register(self.image.core.architecture.argument_registers[0]))
-        by_function = self._tally() if self._count else {}
-        return Call((result ^ 1 << 31) - (1 << 31), Cost.total(by_function.values()), by_function)
+        return Call((result ^ 1 << 31) - (1 << 31), *(self._tally() if self._count else (Cost(), {})))
 
     def allocate(self, contents: bytes | int) -> int:
         """Return the address of a new buffer outside the image's RAM, given its contents or its size.
@@ -185,7 +191,7 @@ class Machine:
         if (stopped_at := self._program_counter()) != _RETURN_ADDRESS:
             raise self._fault(stopped_at, f"{function} did not return within {self._block_limit:,} basic blocks")
 
-    def _tally(self) -> dict[str, Cost]:
+    def _tally(self) -> tuple[Cost, dict[str, Cost]]:
         events = self._tracer.events(self._starts, self._ends)
         ran = np.flatnonzero(events[:, 0])
         if len(forbidden := ran[~self._permitted[ran]]):
@@ -196,12 +202,16 @@ class Machine:
             raise self._fault(self._tracer.unaligned_at, "the real core refuses this unaligned access")
         costs = np.einsum("ie,ieq->iq", events[ran], self._prices[ran])
         self._totals[ran] += costs
-        owners, firsts = np.unique(self._owners[ran], return_index=True)
+        total, own = Cost(*costs.sum(axis=0).tolist()), ~self._in_helper[ran]
+        if not own.all():
+            shares = self._tracer.helper_bytes(self._starts[ran[own]])
+            costs = costs[own] + np.outer(shares / shares.sum(), costs[~own].sum(axis=0))
+        owners, firsts = np.unique(self._owners[ran[own]], return_index=True)
         by_function: dict[str, Cost] = {}
         for owner, figures in zip(owners, np.add.reduceat(costs, firsts).tolist(), strict=True):
             name, cost = self._functions[owner].name, Cost(*figures)
             by_function[name] = Cost.total([by_function[name], cost]) if name in by_function else cost
-        return by_function
+        return total, by_function
 
     def _fault(self, address: int, what: str) -> EmulationError:
         return EmulationError(f"{self.image.core.name}, at {self.image.locate(address)}: {what}")

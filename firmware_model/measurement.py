@@ -97,7 +97,9 @@ class _Device:
     """A build with all of the library in it, and the layouts of its structs."""
 
     def __init__(self, image: Image, design: Design) -> None:
-        self.machine = Machine(image)
+        self.stage_of = {name: each.stage for name, each in kernels_by_name().items() if each.stands_alone}
+        own = (*self.stage_of, *VERIFY, *ENROLL, *STAGEWISE)
+        self.machine = Machine(image, helpers={name for name in image.sizes if name.split(".")[0] not in own})
         layout = np.frombuffer(self.machine.read("fvq_layout", 16), "<i4").tolist()
         self.verifier_bytes, self.frontend_offset, self.enroller_bytes, self.trusted_offset = layout
         filters, dimensions = design.frontend.filters, design.features.dimensions
@@ -130,7 +132,7 @@ class _Device:
         return Verdict.of(self.read(words, np.dtype("<i4"), 4).tolist()), cost
 
 
-def _by_stage(front: Call, back: Call, stage_of: dict[str, str]) -> FrameCost:
+def _by_stage(front: Call, back: Call, stage_of: dict[str, Any]) -> FrameCost:
     found = defaultdict(list)
     for part, call in (("frontend", front), ("scoring", back)):
         for function, cost in call.by_function.items():
@@ -141,7 +143,7 @@ def _by_stage(front: Call, back: Call, stage_of: dict[str, str]) -> FrameCost:
 
 def _run_frames(device: _Device, pcm: Pcm) -> tuple[np.ndarray, np.ndarray, list[FrameCost]]:
     """Every frame's results and cost."""
-    machine, stage_of = device.machine, {name: each.stage for name, each in kernels_by_name().items() if each.stage}
+    machine = device.machine
     verifier, samples = device.start()[0], machine.allocate(pcm.tobytes())
     frame, score = machine.allocate(device.frame.itemsize), machine.allocate(device.score.itemsize)
     frames, scores, costs, done = [np.empty(0, device.frame)], [np.empty(0, device.score)], [], 0
@@ -154,7 +156,7 @@ def _run_frames(device: _Device, pcm: Pcm) -> tuple[np.ndarray, np.ndarray, list
             back = machine.call("fvq_push_frame", verifier, frame, score)
             frames.append(device.read(frame, device.frame))
             scores.append(device.read(score, device.score))
-            costs.append(_by_stage(front, back, stage_of))
+            costs.append(_by_stage(front, back, device.stage_of))
     return np.concatenate(frames), np.concatenate(scores), costs
 
 
@@ -208,7 +210,7 @@ def _worst(costs: Sequence[Cost]) -> Cost:
 def _stage_cost(part: str, stage: str, frames: Sequence[FrameCost]) -> StageCost:
     costs = [frame.get((part, stage), Cost()) for frame in frames]
     mean, worst = _mean(costs), _worst(costs)
-    return StageCost(part, stage, mean.instructions, int(worst.instructions), mean.cycles, int(worst.cycles))
+    return StageCost(part, stage, mean.instructions, round(worst.instructions), mean.cycles, round(worst.cycles))
 
 
 def measure_core(
@@ -281,10 +283,10 @@ def measure_core(
         scored_frames=len(scored),
         stages=tuple(_stage_cost(*key, scored) for key in dict.fromkeys(key for frame in scored for key in frame)),
         instructions_per_frame={part: _mean(each).instructions for part, each in parts.items()},
-        worst_frame={part: int(_worst(each).instructions) for part, each in parts.items()},
+        worst_frame={part: round(_worst(each).instructions) for part, each in parts.items()},
         instructions_per_second=second.instructions,
         cycles_per_frame={part: _mean(each).cycles for part, each in parts.items()},
-        worst_frame_cycles={part: int(_worst(each).cycles) for part, each in parts.items()},
+        worst_frame_cycles={part: round(_worst(each).cycles) for part, each in parts.items()},
         cycles_per_second=second.cycles,
         costs=costs,
         deadline=Deadline.of(design, mhz, second.most_cycles, slowest, decision.most_cycles) if mhz else None,

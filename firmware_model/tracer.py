@@ -14,13 +14,13 @@ from llvmlite import binding, ir
 from numpy.typing import NDArray
 from unicorn.unicorn_py3.unicorn import uclib
 
-from firmware_model.image import Segment
+from firmware_model.image import Segment, Symbol
 from firmware_model.instructions import Access
 
 # The hooks share one int64 array: a header, then a record for each halfword of code.
-_BLOCKS_LEFT, _CODE_ADDRESS, _LAST_END, _BYTES, _UNALIGNED_AT, _REGISTER_VALUE, _HEADER = range(7)
-_STEP, _JUMPS_BEFORE, _JUMPS_TO, _FLASH_ACCESSES, _BASE, _INDEX, _SCALE, _OFFSET, _MASK, _RECORD = range(10)
-_COUNTERS = _BASE  # the fields before this one count, and the rest describe an access
+_BLOCKS_LEFT, _CODE_ADDRESS, _LAST_END, _CALLER, _BYTES, _UNALIGNED_AT, _REGISTER_VALUE, _HEADER = range(8)
+_STEP, _JUMPS_BEFORE, _JUMPS_TO, _FLASH_ACCESSES, _HELPER_BYTES, _COUNTERS = range(6)
+_BASE, _INDEX, _SCALE, _OFFSET, _MASK, _IS_HELPER, _RECORD = range(_COUNTERS, _COUNTERS + 7)
 _FLASH_BITS = 24  # flash is the 16 MB that hold the code, as in link.ld
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 
@@ -65,6 +65,10 @@ def _on_block(hook: _Hook) -> None:
     with hook.if_then(hook.icmp_signed("!=", hook.address, last_end)):
         hook.count(hook.record(last_end), _JUMPS_BEFORE, _I64(1))
         hook.count(hook.record(hook.address), _JUMPS_TO, _I64(1))
+    is_helper = hook.get(hook.record(hook.address), _IS_HELPER)
+    caller = hook.select(hook.trunc(is_helper, ir.IntType(1)), hook.get(hook.state, _CALLER), hook.address)
+    hook.count(hook.record(caller), _HELPER_BYTES, hook.mul(is_helper, size))
+    hook.put(hook.state, _CALLER, caller)
     hook.put(hook.state, _LAST_END, end)
     hook.count(hook.state, _BYTES, size)
     hook.count(hook.state, _BLOCKS_LEFT, _I64(-1))
@@ -114,13 +118,18 @@ class Tracer:
         """Note when the instruction at `address` touches flash, or an unaligned address."""
         index, scale = (access.index, 1 << access.shift) if access.index else (access.base, 0)
         description = register(access.base), register(index), scale, access.offset, access.alignment - 1
-        self._records[(address - self._code.address) // 2, _COUNTERS:] = description
+        self._records[(address - self._code.address) // 2, _BASE:_IS_HELPER] = description
+
+    def mark_helper(self, function: Symbol) -> None:
+        """Note the code that a function runs against the last block outside any helper."""
+        first = (function.address - self._code.address) // 2
+        self._records[first : first + function.size // 2, _IS_HELPER] = 1
 
     def start(self, block_limit: int) -> None:
         """Forget the last run, and stop the next after this many basic blocks."""
         self._records[:, :_COUNTERS] = 0
         self._state[[_BYTES, _UNALIGNED_AT]] = 0
-        self._state[_LAST_END] = self._code.address + 2 * (len(self._records) - 1)  # where no instruction ends
+        self._state[[_LAST_END, _CALLER]] = self._code.address + 2 * (len(self._records) - 1)  # past all code
         self._state[_BLOCKS_LEFT] = block_limit
 
     def events(self, starts: NDArray[np.intp], ends: NDArray[np.intp]) -> NDArray[np.int64]:
@@ -130,6 +139,10 @@ class Tracer:
         jumps = records[(ends - self._code.address) // 2, _JUMPS_BEFORE] + returned
         runs = np.cumsum(records[:, _STEP])[first]
         return np.column_stack([runs, jumps, records[first, _JUMPS_TO], records[first, _FLASH_ACCESSES]])
+
+    def helper_bytes(self, starts: NDArray[np.intp]) -> NDArray[np.int64]:
+        """How much of the helpers' code ran for the block that starts at each address."""
+        return self._records[(starts - self._code.address) // 2, _HELPER_BYTES]
 
     @property
     def bytes_executed(self) -> int:

@@ -81,7 +81,7 @@ class _Translator:
             if self.read == self.needed:
                 break
         unused = [f"    (void){self.names[each]};" for each in parameters if each not in self.read]
-        linkage = "FVQ_INLINE" if kernel.inline or kernel.native else "FVQ_STAGE" if kernel.stage else "static"
+        linkage = "FVQ_INLINE" if kernel.inline or kernel.native else "FVQ_STAGE" if kernel.stands_alone else "static"
         head = f"{linkage} {_declared(checked.returns, kernel.name)}({listed})"
         doc = ast.get_docstring(checked.node)
         lines = [*([block_comment(doc)] if doc else []), *map(wrapped_line, [head, "{", *unused, *body, "}"])]

@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from fixedvq.compiler.kinds import Array, is_plan
+from fixedvq.compiler.kinds import Array, Definition, Plan, is_plan
 from fixedvq.compiler.tree import Checked, word_of
 
 OPERATIONS: dict[type, str] = {
@@ -73,10 +73,16 @@ class Range:
 
 @dataclass
 class Observation:
-    """Operations by stage, and ranges by signal, of the kernels that ran."""
+    """Operations by stage, and ranges by signal, of the kernels that ran.
+
+    `functions` splits the operations by C function and stage, and adds each function's calls. `entries` are the
+    kernels that Python called, with the plans that it gave them.
+    """
 
     stages: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     signals: dict[str, Range] = field(default_factory=dict)
+    functions: defaultdict[tuple[str, str], Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    entries: dict[Definition, list[Plan]] = field(default_factory=dict)
 
     def total(self, *stages: str) -> Counter[str]:
         """The sum of the named stages, or of all."""
@@ -90,11 +96,11 @@ class Tally(NamedTuple):
     """What each counter of a counting build stands for."""
 
     start: list[int]  # every counter's first value
-    blocks: list[tuple[int, str, Counter[str]]]  # a run of statements: its counter, its stage and its operations
+    blocks: list[tuple[int, str, str, Counter[str]]]  # a run of statements: its counter, function, stage and operations
     signals: dict[str, int]  # the first of the four counters of a Range
 
-    def add_block(self, stage: str, operations: Counter[str]) -> int:
-        self.blocks.append((len(self.start), stage, operations))
+    def add_block(self, function: str, stage: str, operations: Counter[str]) -> int:
+        self.blocks.append((len(self.start), function, stage, operations))
         self.start.append(0)
         return len(self.start) - 1
 
@@ -105,10 +111,13 @@ class Tally(NamedTuple):
         return self.signals[name]
 
     def report(self, counters: list[int], seen: Observation) -> None:
-        stages = [stage for _, stage, _ in self.blocks]
-        for slot, stage, operations in sorted(self.blocks, key=lambda block: stages.index(block[1])):
+        stages = [stage for _, _, stage, _ in self.blocks]
+        for slot, function, stage, operations in sorted(self.blocks, key=lambda block: stages.index(block[2])):
             if counters[slot]:
-                seen.stages[stage].update({name: count * counters[slot] for name, count in operations.items()})
+                counts = {name: count * counters[slot] for name, count in operations.items()}
+                seen.functions[function, stage].update(counts)
+                counts.pop("call", None)
+                seen.stages[stage].update(counts)
         for name, slot in self.signals.items():
             if (extent := Range(*counters[slot : slot + 4])).values:
                 seen.record(name, extent)

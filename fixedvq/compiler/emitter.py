@@ -52,6 +52,7 @@ class _Call:
     counters: ir.Value
     checked: Checked
     stage: str | None  # None: nothing is counted
+    function: str = "shell"  # the nearest caller that stands alone in C
     lanes: int = 1
     frames: ir.Value = ONE  # how many of the lanes hold a frame of their own
     mask: ir.Value | None = None  # the frames that chose the expression at hand
@@ -71,9 +72,10 @@ class _Call:
         if kernel.native and kernel.name in INSTRUCTIONS:
             return INSTRUCTIONS[kernel.name](builder, *builder.alike(*values.values()))
         stage = None if kernel.counts_as is not None else self.stage and (kernel.stage or self.stage)
-        inner = replace(self, checked=callee, stage=stage, values=values, returns=[])
+        function = kernel.name if kernel.stands_alone else self.function
+        inner = replace(self, checked=callee, stage=stage, function=function, values=values, returns=[])
         free_scratch = self.mark_stack(callee.node)
-        inner.block(callee.body)
+        inner.block(callee.body, "call" if kernel.stands_alone else None)
         if callee.returns == "None":
             inner.returns.append((builder.block, FALSE))
         else:
@@ -109,7 +111,7 @@ class _Call:
         for node in body:
             if self.stage and counts is None:
                 counts = Counter([first] if first and node is body[0] else [])
-                self.accumulate(self.tally.add_block(self.stage, counts), "add", self.frames)
+                self.accumulate(self.tally.add_block(self.function, self.stage, counts), "add", self.frames)
             if counts is not None and not isinstance(node, ast.For):
                 counts += operations_in(self.checked, node.test if isinstance(node, ast.If) else node)
             self.statement(node)

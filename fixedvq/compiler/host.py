@@ -34,6 +34,7 @@ def run(kernel: Definition, arguments: tuple[Any, ...]) -> Any:
             raise ValueError(f"{kernel.name} runs frames at once, so an array that it writes cannot overlap another")
     if seen is None:
         return build.result(build.entry(0, *words))
+    seen.entries[kernel] = [each for each in arguments if isinstance(each, Plan)]
     counters = np.array(build.tally.start, np.int64)
     result = build.entry(counters.ctypes.data, *words)
     build.tally.report(counters.tolist(), seen)
@@ -59,7 +60,7 @@ def _source(checked: Checked) -> str:
     kernel, callees = checked.kernel, dict.fromkeys(checked.callees.values())
     kinds = dict.fromkeys([checked.returns, *(each.type for each in checked.parameters), *checked.types.values()])
     structs = [fields_of(kind) if isinstance(kind, type) else kind for kind in kinds]
-    own = kernel.stage, kernel.counts_as, kernel.native, list(checked.constants.values()), structs
+    own = kernel.stage, kernel.inline, kernel.counts_as, kernel.native, list(checked.constants.values()), structs
     return f"{ast.dump(checked.node)}{own}{''.join(map(_source, callees))}"
 
 

@@ -79,6 +79,11 @@ class Definition:
     def name(self) -> str:
         return self.function.__name__
 
+    @property
+    def stands_alone(self) -> bool:
+        """Whether its C is a function that is never inlined, so that its cycles can be told from its caller's."""
+        return bool(self.stage) and not self.inline and not self.native
+
 
 @dataclass(frozen=True)
 class Array:

@@ -147,6 +147,18 @@ def test_run_time_helpers_are_linked_and_counted(image):
     assert (call.instructions > 50) == (image.core.name == "cortex-m0plus")
 
 
+def test_a_helpers_cost_goes_to_its_callers_by_what_each_asked_of_it():
+    image = assemble(
+        CORES[0],
+        outer="push {lr}; movs r0, #3; bl count; bl inner; pop {pc}",
+        inner="push {lr}; movs r0, #10; bl count; pop {pc}",
+        count="1: subs r0, #1; bne 1b; bx lr",
+    )
+    call = Machine(image, helpers=["count"]).call("outer")
+    counted = {name: cost.instructions for name, cost in call.by_function.items()}
+    assert counted == pytest.approx({"outer": 5 + 7, "inner": 4 + 21})
+
+
 def test_stack_high_water_mark(image):
     machine = Machine(image)
     assert machine.stack_bytes == 0
