@@ -7,6 +7,7 @@ from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
+from firmware_model.board import board_recordings, board_sources
 from firmware_model.ctext import DEFAULT_PREFIX, Table, Templates, identifiers, stamp
 from firmware_model.library import Options, library_sources, library_tables
 from firmware_model.selftest import selftest_sources
@@ -62,7 +63,7 @@ def golden_vectors(example: Example, options: Options) -> list[Table]:
     return vectors
 
 
-def project_files(speakers: Sequence[Speaker], example: Example, options: Options) -> dict[str, str]:
+def project_files(speakers: Sequence[Speaker], example: Example, options: Options) -> dict[str, str | bytes]:
     background, names = example.speaker.background, [speaker.name for speaker in speakers]
     design, templates = background.design, Templates(background.design, options.prefix)
     tables, vectors = library_tables(background, options), golden_vectors(example, options)
@@ -88,8 +89,13 @@ def project_files(speakers: Sequence[Speaker], example: Example, options: Option
         files = library_sources(background, options) | selftest_sources(background, options)
         for name in TEMPLATES:
             files |= templates.render(name, **values)
-        return files
+        return files | board_sources(design, templates)
 
     if options.prefix != DEFAULT_PREFIX:
         templates.refuse_clashes(rendered(replace(options, prefix=DEFAULT_PREFIX)))
-    return rendered(options) | hex_files(design, [*tables, *models], "hex/") | hex_files(design, vectors, "hex/golden_")
+    return {
+        **rendered(options),
+        **board_recordings(design.frontend.sample_rate),
+        **hex_files(design, [*tables, *models], "hex/"),
+        **hex_files(design, vectors, "hex/golden_"),
+    }

@@ -1,6 +1,7 @@
 # {{ stamp }}
 CFLAGS ?= -O2
-BUILD = $(CC) -std=c99 -Wall -Wextra -Wconversion -I. $(CFLAGS) $(LDFLAGS)
+WARNINGS = -std=c99 -Wall -Wextra -Wconversion
+BUILD = $(CC) $(WARNINGS) -I. $(CFLAGS) $(LDFLAGS)
 
 all: example
 
@@ -12,7 +13,25 @@ check:
 	$(BUILD) -o fvq_check extras/host/fvq_check.c fvq.c fvq_selftest.c
 	$(RUN) ./fvq_check
 
-clean:
-	rm -f example fvq_check
+# The board example. It needs Arm's GCC with newlib, and QEMU.
+ARM ?= arm-none-eabi-
+BOARD_CFLAGS ?= -O2
+SCRIPT ?= extras/board/script.txt
+BOARD_SOURCES = fvq.c fvq_selftest.c $(wildcard extras/board/*.c)
 
-.PHONY: all check clean
+board.elf: $(BOARD_SOURCES) $(wildcard fvq*.h extras/board/*.h) extras/board/microbit.ld
+	$(ARM)gcc $(WARNINGS) -I. -mcpu=cortex-m0 -mthumb $(BOARD_CFLAGS) -ffunction-sections -fdata-sections \
+	    -Wl,--gc-sections -nostartfiles --specs=nano.specs --specs=rdimon.specs -T extras/board/microbit.ld \
+	    -o $@ $(BOARD_SOURCES)
+	$(ARM)size $@
+
+# With -icount, QEMU's clock counts instructions and skips sleep, so a run is quick and always the same.
+board: board.elf
+	qemu-system-arm -machine microbit -display none -serial none -monitor none -semihosting -icount shift=4,sleep=off \
+	    -global nrf51-soc.sram-size=0x$$($(ARM)nm board.elf | sed -n 's/ . ram_bytes$$//p') \
+	    -kernel board.elf < "$(SCRIPT)"
+
+clean:
+	rm -f example fvq_check board.elf
+
+.PHONY: all check board clean

@@ -175,11 +175,10 @@ def test_names_stay_text_and_never_collide(tmp_path):
 
 def test_the_same_input_gives_the_same_stamped_private_files(lean, tmp_path):
     speaker = synthetic_speaker(open_background("lean"))
+    stamp = f"fixedvq {fixedvq.__version__} from design {speaker.background.design.fingerprint()}"
     for path in fixedvq.export(speaker, tmp_path):
         assert path.read_bytes() == (lean / path.relative_to(tmp_path)).read_bytes()
-        assert (
-            f"fixedvq {fixedvq.__version__} from design {speaker.background.design.fingerprint()}" in path.read_text()
-        )
+        assert path.suffix == ".raw" or stamp in path.read_text()
         assert path.stat().st_mode & 0o077 == 0
     assert fixedvq.load_design(tmp_path / "design.toml") == speaker.background.design
 
