@@ -24,5 +24,5 @@ data_image = LOADADDR(.data);
 store_start = LENGTH(FLASH);
 
 /* The real chip has 16 kB. Where a design needs more, the Makefile asks QEMU for this much. */
-ram_bytes = MAX(16K, ALIGN(ABSOLUTE(end) + STACK_AND_HEAP_BYTES, 1K) - ORIGIN(RAM));
+ram_bytes = ABSOLUTE(MAX(16K, ALIGN(ABSOLUTE(end) + STACK_AND_HEAP_BYTES, 1K) - ORIGIN(RAM)));
 stack_top = ORIGIN(RAM) + ram_bytes;
