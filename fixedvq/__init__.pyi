@@ -46,6 +46,8 @@ from .workflows.measure import measure as measure
 from .workflows.optimize import optimize as optimize
 from .workflows.reproduce import reproduce as reproduce
 from .workflows.sweep import sweep as sweep
+from .workflows.synthesize import Synthesis as Synthesis
+from .workflows.synthesize import synthesize as synthesize
 from .workflows.trace import trace as trace
 from .workflows.train import train as train
 from .workflows.verify import Verification as Verification
