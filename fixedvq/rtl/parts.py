@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeAlias
 
 from amaranth import Cat, Module, Mux, Shape, Signal, Value, signed
 from amaranth.lib.memory import Memory
@@ -14,7 +14,7 @@ from fixedvq.costs.engines import SERIAL_BITS, index_bits
 from fixedvq.design import Design
 from fixedvq.kernels.elementary import LN2_Q12, LogPlan
 
-Width = Shape | int
+Width: TypeAlias = Shape | int
 
 
 def wire(m: Module, name: str, value: Value, shape: Width | None = None) -> Signal:

@@ -55,9 +55,9 @@ class Vectors:
 
     @staticmethod
     def of_em(sizes: Sizes, start: Mixture, frames: Features) -> Vectors:
-        plan, count = start.plan, start.components
-        improved = Mixture(plan, count, start.words.copy())
-        statistics, plain = np.empty((count, 2 * sizes.dimensions + 1), np.int64), Mixture.blank(plan, count)
+        plan, count = MixturePlan.of(sizes.design), start.components
+        improved, plain = Mixture(start.plan, count, start.words.copy()), Mixture.blank(start.plan, count)
+        statistics = np.empty((count, 2 * sizes.dimensions + 1), np.int64)
         em_iteration(plan, frames, len(frames), improved.words, count, statistics)
         # The kernels store precision x mean, rounded. Fitted again with unit variances, that is the mean itself.
         fit_mixture(plan, statistics, count, 1 << 29, plain.words)
