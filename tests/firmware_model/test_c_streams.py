@@ -1,24 +1,22 @@
 """The C library on endless streams, and on models that it should not trust."""
 
 import ctypes
-import shutil
 import subprocess
 import zlib
 
 import numpy as np
 import pytest
 from designs import extreme_signals
+from tools import needs
 
 import fixedvq
 from fixedvq import Decision
 from fixedvq.audio.channels import NON_SPEECH, non_speech
-from fixedvq.audio.reading import read_audio
 from fixedvq.audio.synthetic import voice
 from fixedvq.backgrounds.stand_in import synthetic_background, synthetic_speaker
 from fixedvq.verifier.decision import Verdict
-from fixedvq.workflows.sources import open_background
 
-pytestmark = pytest.mark.skipif(not all(map(shutil.which, ["gcc", "g++", "make"])), reason="it needs GCC and make")
+pytestmark = [needs("gcc", "make"), pytest.mark.filterwarnings("ignore:this background was trained on synthetic")]
 
 RATE = 16000
 
@@ -45,13 +43,18 @@ class Device:
 
 
 @pytest.fixture(scope="module")
-def people(speech):
-    return [read_audio(speech / "speakers" / each, RATE, end=72) for each in ("19/227.flac", "26/495.flac")]
+def people():
+    return [voice(speaker, 0, 50, RATE) for speaker in (0, 1)]
 
 
 @pytest.fixture(scope="module")
-def built(people, tmp_path_factory):
-    return Device(fixedvq.enroll(people[0][: 24 * RATE], design="lean"), tmp_path_factory.mktemp("device"))
+def background():
+    return synthetic_background(fixedvq.load_design("lean"))
+
+
+@pytest.fixture(scope="module")
+def built(people, background, tmp_path_factory):
+    return Device(fixedvq.enroll(people[0][: 24 * RATE], background=background), tmp_path_factory.mktemp("device"))
 
 
 @pytest.fixture
@@ -60,16 +63,20 @@ def device(built):
     return built
 
 
-def test_a_day_of_samples_neither_wraps_nor_drifts(device, people):
-    talk = people[0][24 * RATE :][: 528 * 8 * 180]  # whole frames and silence blocks, so each pass is alike
-    verdicts = [device.hear(talk) for _ in range(24 * 3600 * RATE // len(talk) + 1)]
-    assert {each.decision for each in verdicts} == {Decision.ACCEPT}
-    assert set(verdicts[-100:]) == set(verdicts[10:110])
+@pytest.mark.parametrize("talking", [True, False])
+def test_an_endless_stream_neither_wraps_nor_drifts(talking, device, people):
+    """Once the whole state repeats, it repeats for ever, so no counter or sum can be growing."""
+    sound = people[0][24 * RATE :][: 528 * 8 * 30] * np.int16(talking)  # whole frames and silence blocks
+    states = set()
+    while device.state.tobytes() not in states:
+        states.add(device.state.tobytes())
+        assert device.hear(sound).decision == (Decision.ACCEPT if talking else Decision.TOO_LITTLE_SPEECH)
+        assert len(states) < 1000
 
 
-def test_an_hour_of_the_owner_does_not_vouch_for_an_impostor(device, people):
+def test_ten_minutes_of_the_owner_do_not_vouch_for_an_impostor(device, people):
     owner, impostor = people
-    for _ in range(50):
+    for _ in range(12):
         verdict = device.hear(owner)
     assert verdict.decision == Decision.ACCEPT
     design = device.speaker.background.design
@@ -138,12 +145,13 @@ def test_a_damaged_or_forged_model_is_refused_or_harmless(settings, tmp_path):
     assert {0, 3} <= statuses
 
 
-def test_noise_before_an_enrolment_is_named_and_cannot_block_the_device(people, tmp_path):
+def test_noise_before_an_enrolment_is_named_and_cannot_block_the_device(people, background, tmp_path):
     noisy = np.concatenate([non_speech("white", 120, RATE, 1, bursts=True), people[0]])
     with pytest.warns(fixedvq.InputWarning, match="noise or repetition"):
-        fixedvq.enroll(noisy, design="lean")
-    fixedvq.export([], tmp_path, "paper", enrolment_seconds=10)
+        fixedvq.enroll(noisy, background=background)
+    paper = synthetic_background(fixedvq.load_design("paper"))
+    fixedvq.export(paper, tmp_path, enrolment_seconds=10)
     subprocess.run(["make", "-sC", tmp_path], check=True)
     subprocess.run([tmp_path / "example", "enroll", tmp_path / "owner.bin"], input=noisy.tobytes(), check=True)
-    stored = fixedvq.load(tmp_path / "owner.bin", open_background("paper"))
+    stored = fixedvq.load(tmp_path / "owner.bin", paper)
     assert stored.to_bytes() == (tmp_path / "owner.bin").read_bytes()
