@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ast
 import inspect
+import re
 from collections.abc import Iterable, Mapping
 from itertools import count
 from typing import Any
@@ -90,7 +91,7 @@ class _Translator:
 
     def fresh(self, name: str) -> str:
         """A name that is free in C, which has other keywords, and fewer blocks once branches are resolved."""
-        name = name.lower().lstrip("_") or "turn"
+        name = re.sub("^_+|^fvq_|_t$", "", name.lower()) or "turn"
         name = next(each for n in count(1) if (each := name if n == 1 else f"{name}_{n}") not in self.taken)
         self.taken.add(name)
         return name

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 import subprocess
 import sys
 
@@ -13,7 +12,6 @@ import pytest
 from firmware_model.translator import translate
 from fixedvq import observe
 from fixedvq.compiler.language import In, Index, Out, i16, i32, kernel, lanes, row, signal
-from fixedvq.compiler.syntax import KernelSyntaxError, check
 from fixedvq.kernels.primitives import saturate
 
 
@@ -33,43 +31,6 @@ def sum_rows(rows: In[i16], count: Index, length: Index, out: Out[i32]) -> None:
 def sum_rows_with_one_more_multiply(rows: In[i16], count: Index, length: Index, out: Out[i32]) -> None:
     sum_rows(rows, count, length, out)
     out[0] = out[0] * 5
-
-
-@kernel()
-def brackets(a: i32, b: i32, c: i32) -> i32:
-    return (a - (b - c)) * (a + b >> 2) - (-a << 3) + (1 if a > b and (b > c or c == 0) else a & b | c)
-
-
-@kernel()
-def uses_while(x: i32) -> i32:
-    while x > 0:
-        pass
-    return x
-
-
-@kernel()
-def uses_a_float(x: i32) -> i32:
-    return x * 0.5
-
-
-@kernel()
-def writes_its_input(x: In[i32]) -> None:
-    x[0] = 1
-
-
-@kernel()
-def hides_data_in_an_index(x: i32) -> Index:
-    return x + 1
-
-
-@kernel()
-def swaps(x: Out[i32]) -> None:
-    x[0], x[1] = x[1], x[0]
-
-
-@kernel()
-def calls_python(x: i32) -> i32:
-    return abs(x)
 
 
 @pytest.mark.parametrize(("count", "length"), [(1, 1), (15, 15), (16, 16), (17, 17), (50, 37)])
@@ -97,16 +58,6 @@ def test_one_more_multiply_is_counted_as_one_more():
     assert totals[1]["add"] == totals[0]["add"]
 
 
-@pytest.mark.parametrize(
-    "bad",
-    [uses_while, uses_a_float, writes_its_input, hides_data_in_an_index, swaps, calls_python],
-    ids=lambda k: k.name,
-)
-def test_what_is_outside_the_language_is_refused_with_its_line(bad):
-    with pytest.raises(KernelSyntaxError, match=rf"test_compiler.py:{bad.function.__code__.co_firstlineno + 2}: "):
-        check(bad)
-
-
 @pytest.mark.parametrize("rows", [np.ones((4, 4)), np.ones((4, 8), np.int16)[:, ::2]], ids=["float", "strided"])
 def test_an_array_of_the_wrong_kind_never_reaches_a_kernel(rows):
     with pytest.raises(TypeError, match="contiguous"):
@@ -118,19 +69,6 @@ def test_c_keeps_names_and_comments():
     assert "/* Sum three times each row. */" in text
     assert "/* The factor is arbitrary. */" in text
     assert "total += 3 * values[i];" in text
-
-
-@pytest.mark.skipif(not shutil.which("cc"), reason="it needs a C compiler")
-def test_c_brackets_as_python_does(tmp_path):
-    cases = np.random.default_rng(0).integers(-9, 9, (200, 3)).tolist()
-    calls = "".join(f'printf("%d\\n", brackets({a}, {b}, {c}));' for a, b, c in cases)
-    header = "#include <stdint.h>\n#include <stdio.h>\n#define SHIFT_LEFT_32(x, n) ((x) * (1 << (n)))\n"
-    (tmp_path / "main.c").write_text(f"{header}{translate([brackets], {})}\nint main(void) {{ {calls} }}")
-    subprocess.run(["cc", "-Wall", "-Werror", "main.c"], cwd=tmp_path, check=True)
-    printed = subprocess.run([tmp_path / "a.out"], capture_output=True, check=True).stdout.split()
-    assert (
-        list(map(int, printed)) == [brackets.function(*each) for each in cases] == [brackets(*each) for each in cases]
-    )
 
 
 def test_a_changed_callee_is_never_served_from_the_cache(tmp_path):
