@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from fixedvq.api import brief_repr
 from fixedvq.corpus.clips import Clip, Roles, by_speaker
 from fixedvq.corpus.manifest import manifest_text
 from fixedvq.errors import InputError
@@ -30,6 +31,8 @@ class Corpus:
     trial_target: NDArray[np.bool_]
     warnings: tuple[str, ...] = ()
     split_here: bool = False  # the source gave no roles, so the seeded rule chose them
+
+    __repr__ = brief_repr
 
     @property
     def clips(self) -> tuple[Clip, ...]:

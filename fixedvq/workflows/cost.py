@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from fixedvq.api import brief_repr
 from fixedvq.costs import table3
 from fixedvq.costs.table3 import Counts, Size
 from fixedvq.costs.work import FrameWork, TrainingWork
@@ -24,6 +25,8 @@ class Cost:
     training: TrainingWork | None = None
     frame: FrameWork | None = None
     estimate: Estimate | None = None
+
+    __repr__ = brief_repr
 
     @property
     def published(self) -> Counts | None:
@@ -68,7 +71,7 @@ def cost(
         raise InputError("a profile weighs observed counts; leave out --published-only or --profile")
     if published_only and design is None:
         return _published(trainer or "kmeans", asked)
-    chosen = _sized(design or "paper", trainer, components)
+    chosen = _sized("paper" if design is None else design, trainer, components)
     size = Size(asked.frames, chosen.speaker_components * chosen.states, dims or chosen.features.dimensions)
     if published_only:
         return _published(chosen.training.trainer, size)

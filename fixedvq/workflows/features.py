@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from fixedvq.api import brief_repr
 from fixedvq.audio.raw import raw_pcm
 from fixedvq.audio.reading import AudioSource, Pcm, source_blocks
 from fixedvq.design import Design, DesignSource, load_design
@@ -33,6 +34,8 @@ class Cepstra:
 
     values: NDArray[np.float32]  # frames x cepstra, in nats; the integer front end's Q7.8 words fit exactly
     speech: NDArray[np.bool_]  # the frames that silence removal keeps
+
+    __repr__ = brief_repr
 
     def fxp(self) -> Fxp:
         """As Q7.8 words: the integer front end's own, or the float reference's rounded."""

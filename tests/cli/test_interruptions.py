@@ -1,4 +1,4 @@
-"""Commands when the machine gets in the way. test_outputs.py interrupts the writing itself."""
+"""Commands when the machine gets in the way. test_atomic.py interrupts the writing itself."""
 
 import os
 import signal
@@ -62,13 +62,20 @@ def test_a_verdict_that_cannot_be_written_is_an_error(owner):
     assert (status, errors.count("\n")) == (2, 1) and "No space" in errors
 
 
-def test_ctrl_c_does_not_wait_for_compiled_code(owner):
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+def test_a_signal_does_not_wait_for_compiled_code(owner, number, status):
     endless = "import hashlib; print(flush=True); hashlib.pbkdf2_hmac('sha512', b'', b'', 2**31 - 1)"
     terminal = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
     process = start("verify", *owner, before=terminal + instead_of_verifying(endless))
     process.stdout.readline()
-    process.send_signal(signal.SIGINT)
-    assert ending(process) == (130, "")
+    process.send_signal(number)
+    assert ending(process) == (status, "")
+
+
+def test_sigterm_during_a_write_leaves_nothing(owner, tmp_path):
+    terminate = "import os; os.fsync = lambda _: os.kill(os.getpid(), 15)"
+    assert ending(start("features", owner[1], "--out", tmp_path / "new/f.npy", before=terminate)) == (143, "")
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_full_disk_leaves_the_earlier_file(owner, tmp_path):

@@ -1,156 +1,194 @@
-import errno
+"""The rule for outputs: what may be replaced, and what a rerun removes."""
+
+import json
 import os
-import signal
-import subprocess
-import sys
-from concurrent.futures import ThreadPoolExecutor
+import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
+import typer
 
-from fixedvq.errors import InputError
-from fixedvq.files.atomic import replace_file
-from fixedvq.files.kinds import Kind
-from fixedvq.files.outputs import check_file, check_folder, write_file, write_folder
+import fixedvq
+from fixedvq import InputError, InputWarning
+from fixedvq.audio.synthetic import voice, write_corpus
+from fixedvq.cli import app
+from fixedvq.files.kinds import STAMP
+from fixedvq.files.outputs import check_folder, write_folder
 
-OLD = {"a.txt": "old", "c/b.h": "old"}
-NEW = {"a.txt": "new", "c/b.h": "new"}
+PROGRAM = typer.main.get_command(app)
+WRITERS = [name for name, each in PROGRAM.commands.items() if any("--out" in option.opts for option in each.params)]
+OWN_KIND = {"enroll": "zoe.fvq", "convert": "zoe.fvq", "train": "background.fvq", "features": "cepstra.npy"}
+# The first lines of files that release 0.1.0 wrote. Its export ran twice, with the prefixes `door` and `safe`.
+RELEASED = json.loads((Path(__file__).parents[1] / "data" / "outputs-0.1.0.json").read_text())
+PCM = voice(1, 0, 20, 16000)
+
+quiet = pytest.mark.filterwarnings("ignore::fixedvq.InputWarning")
 
 
 def contents(folder):
-    files = (path for path in folder.rglob("*") if path.is_file() and not path.match(".fixedvq-*.json"))
-    return {path.relative_to(folder).as_posix(): path.read_text() for path in files}
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
-def on_second_call(monkeypatch, name, action):
-    real, calls = getattr(os, name), []
-
-    def wrapped(*arguments):
-        calls.append(arguments)
-        if len(calls) == 2:
-            action()
-        return real(*arguments)
-
-    monkeypatch.setattr(os, name, wrapped)
+def visible(folder):
+    return {name for name in contents(folder) if not name.startswith(".fixedvq-")}
 
 
-def fill_disk():
-    raise OSError(errno.ENOSPC, "No space left on device")
+def filled(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return folder
 
 
-def press_ctrl_c():
-    signal.raise_signal(signal.SIGINT)
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    """One of each thing that a user has."""
+    home = tmp_path_factory.mktemp("home")
+    manifest = write_corpus(home / "voices", 16000, speakers=3, background_speakers=2, tests=2, enroll_seconds=20)
+    shutil.copy(manifest, home / "mine.csv")
+    shutil.copy(home / "voices/synthetic01/take0.wav", home / "take.wav")
+    speaker = fixedvq.enroll(PCM, home / "zoe.fvq", "lean")
+    fixedvq.save(speaker.background, home / "background.fvq")
+    fixedvq.convert(speaker, home / "zoe.bin", device=True)
+    fixedvq.features(PCM, home / "cepstra.npy")
+    np.save(home / "samples.npy", PCM / np.float32(32768))
+    fixedvq.export(speaker, home / "export")
+    fixedvq.evaluate(manifest, home / "evaluate", with_float=False)
+    return home
 
 
-def test_a_file_is_written_exactly_as_named(tmp_path):
-    replace_file(tmp_path / "new" / "model", "Zoë\n")
-    assert (tmp_path / "new" / "model").read_bytes() == b"Zo\xc3\xab\n"
-    assert len(contents(tmp_path)) == 1
+def invoke(name, home, out):
+    """Run a command with whatever its definition requires."""
+    values = {"out": out, "corpus": home / "voices/manifest.csv", "audio": home / "voices/synthetic00/take0.wav"}
+    values |= {"model": home / "zoe.fvq", "vary": "features.bits=4", "max_eer_loss": 1}
+    arguments = [name]
+    for each in (each for each in PROGRAM.commands[name].params if each.required):
+        arguments += [*(flag for flag in each.opts[:1] if flag.startswith("-")), str(values[each.name])]
+    with PROGRAM.make_context("fixedvq", arguments) as context:
+        PROGRAM.invoke(context)
 
 
-def test_private_files_and_earlier_modes(tmp_path):
-    path = tmp_path / "model"
-    replace_file(path, b"1")
-    path.chmod(0o640)
-    replace_file(path, b"2")
-    assert path.stat().st_mode & 0o777 == 0o640
-    replace_file(path, b"3", private=True)
-    write_folder(tmp_path / "out", "test", NEW, private=True)
-    assert {file.stat().st_mode & 0o777 for file in (path, tmp_path / "out/c/b.h")} == {0o600}
+@quiet
+@pytest.mark.parametrize("name", WRITERS)
+def test_no_command_replaces_a_file_of_another_kind(name, home):
+    before = contents(home)
+    files = ["take.wav", "mine.csv", "zoe.fvq", "background.fvq", "zoe.bin", "cepstra.npy", "samples.npy"]
+    for target in {*files, "evaluate/scores.csv", "export/design.toml"} - {OWN_KIND.get(name)}:
+        with pytest.raises(InputError, match=rf"{target}: it (exists and is|is an input|is a file where a folder)"):
+            invoke(name, home, home / target)
+    assert contents(home) == before
 
 
-def test_other_files_in_the_folder_stay(tmp_path):
-    write_folder(tmp_path, "test", OLD)
-    (tmp_path / "notes").write_text("mine")
-    write_folder(tmp_path, "test", NEW)
-    assert contents(tmp_path) == NEW | {"notes": "mine"}
+@quiet
+@pytest.mark.parametrize("name", WRITERS)
+def test_no_command_harms_another_commands_folder(name, home, tmp_path):
+    folder = shutil.copytree(home / ("export" if name in ("demo", "evaluate") else "evaluate"), tmp_path / "out")
+    before = contents(folder)
+    try:
+        invoke(name, home, folder)
+    except InputError as error:
+        assert "is an output of" in str(error) or "is a folder" in str(error)
+        assert contents(folder) == before
+    assert contents(folder).items() >= before.items()
 
 
-@pytest.mark.parametrize("earlier", [OLD, {}])
-@pytest.mark.parametrize(("fault", "error"), [(fill_disk, InputError), (press_ctrl_c, KeyboardInterrupt)])
-def test_a_fault_while_writing_changes_nothing(tmp_path, monkeypatch, earlier, fault, error):
-    if earlier:
-        write_folder(tmp_path / "out", "test", earlier)
-    before = sorted(tmp_path.rglob("*"))
-    on_second_call(monkeypatch, "fsync", fault)
-    with pytest.raises(error):
-        write_folder(tmp_path / "out", "test", NEW)
-    assert sorted(tmp_path.rglob("*")) == before
-    assert contents(tmp_path / "out") == earlier
+@quiet
+def test_a_file_replaces_its_own_kind_or_an_empty_or_damaged_one(home, tmp_path):
+    speaker = fixedvq.load(home / "zoe.fvq")
+    writers = {
+        "zoe.fvq": lambda path: fixedvq.save(speaker, path),
+        "background.fvq": lambda path: fixedvq.save(speaker.background, path),
+        "zoe.bin": lambda path: fixedvq.convert(speaker, path, device=True),
+        "cepstra.npy": lambda path: fixedvq.features(PCM, path),
+    }
+    for name, write in writers.items():
+        whole = (home / name).read_bytes()
+        for earlier in (whole[:-1] + b"?", whole[:200], b""):
+            (tmp_path / name).write_bytes(earlier)
+            write(tmp_path / name)
+            assert (tmp_path / name).read_bytes() == whole
+        for other in writers.keys() - {name}:
+            with pytest.raises(InputError, match="so it is not replaced"):
+                writers[other](tmp_path / name)
 
 
-def test_ctrl_c_between_renames_waits_for_the_last(tmp_path, monkeypatch):
-    write_folder(tmp_path, "test", OLD)
-    on_second_call(monkeypatch, "replace", press_ctrl_c)
-    with pytest.raises(KeyboardInterrupt):
-        write_folder(tmp_path, "test", NEW)
-    assert contents(tmp_path) == NEW
+@quiet
+def test_no_voice_outlives_the_run_that_wrote_it(home, tmp_path):
+    speaker = fixedvq.load(home / "zoe.fvq")
+    fixedvq.export(speaker, tmp_path / "used", prefix="door")
+    fixedvq.trace(PCM[:16000], tmp_path / "used", model=speaker)
+    assert any("ratios" in name for name in visible(tmp_path / "used"))
+    for folder in ("used", "fresh"):
+        fixedvq.export([], tmp_path / folder, "lean")
+        fixedvq.trace(PCM[:16000], tmp_path / folder, "lean")
+    assert contents(tmp_path / "used") == contents(tmp_path / "fresh")
 
 
-def test_a_kill_leaves_earlier_files_whole(tmp_path):
-    write_folder(tmp_path, "test", OLD)
-    script = (
-        "import os, sys; from fixedvq.files.outputs import write_folder;"
-        f"os.fsync = lambda _: os.kill(os.getpid(), 9); write_folder(sys.argv[1], 'test', {NEW})"
-    )
-    assert subprocess.run([sys.executable, "-c", script, tmp_path]).returncode == -9
-    assert {name: text for name, text in contents(tmp_path).items() if not name.endswith(".part")} == OLD
-
-
-@pytest.mark.parametrize("link", [Path.symlink_to, Path.hardlink_to])
-def test_inputs_are_never_overwritten(tmp_path, link):
-    source = tmp_path / "source"
-    source.write_text("mine")
-    link(tmp_path / "a.txt", source)
-    with pytest.raises(InputError, match="an input"):
-        write_file(tmp_path / "a.txt", Kind.FEATURES, "new", inputs=[source])
-    with pytest.raises(InputError, match="an input"):
-        write_folder(tmp_path, "test", {"first": "new"} | NEW, inputs=[source])
-    assert contents(tmp_path) == {"source": "mine", "a.txt": "mine"}
-
-
-def test_links_are_followed_and_kept(tmp_path):
-    (tmp_path / "link").symlink_to("real")
-    write_file(tmp_path / "link", Kind.FEATURES, "new")
-    assert (tmp_path / "link").is_symlink()
-    assert (tmp_path / "real").read_text() == "new"
-
-
-def test_a_pipe_is_written_to(tmp_path):
-    os.mkfifo(pipe := tmp_path / "pipe")
-    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)) as reader:
-        write_file(pipe, Kind.FEATURES, "new")
-        assert reader.read() == "new"
-    assert pipe.is_fifo()
-
-
-def test_redirected_standard_output_is_added_to(tmp_path):
-    (log := tmp_path / "log").write_text("old ")
-    with log.open("a") as stdout:
-        script = "from fixedvq.files.outputs import Kind, write_file; write_file('/dev/stdout', Kind.FEATURES, 'new')"
-        subprocess.run([sys.executable, "-c", script], stdout=stdout, check=True)
-    assert log.read_text() == "old new"
-
-
-def test_writers_at_once_leave_one_whole_set(tmp_path):
-    def write(writer):
-        write_folder(tmp_path / "out", "test", {f"file{index}": str(writer) for index in range(20)})
-
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(write, range(8)))
-    assert len(contents(tmp_path)) == 20
-    assert len(set(contents(tmp_path).values())) == 1
-
-
-def test_unwritable_places_are_refused_early(tmp_path, monkeypatch):
-    (tmp_path / "file").touch()
-    check_folder(tmp_path / "a" / "b", "test")
+def test_a_rerun_removes_its_files_and_emptied_folders_and_nothing_else(tmp_path):
+    write_folder(tmp_path, "one", {"kept": "1", "a/b/gone": "1", "c/gone": "1", "input": "1"})
+    write_folder(tmp_path, "other", {"d/others": "2"})
+    filled(tmp_path, {"c/mine": "3"})
+    write_folder(tmp_path, "one", {"kept": "4"}, inputs=[tmp_path / "input"])
+    assert visible(tmp_path) == {"kept", "input", "d/others", "c/mine"}
     assert not (tmp_path / "a").exists()
-    for path, folder in [(tmp_path, False), (tmp_path / "file", True), (tmp_path / "file" / "below", False)]:
-        with pytest.raises(InputError, match="folder"):
-            check_folder(path, "test") if folder else check_file(path, Kind.SPEAKER)
-    with pytest.raises(InputError, match="outside"):
-        write_folder(tmp_path / "out", "test", {"../escaped": ""})
-    monkeypatch.setattr(os, "access", lambda *_: False)  # permissions do not bind root
-    with pytest.raises(InputError, match="read-only"):
-        check_folder(tmp_path / "out", "test")
+    write_folder(tmp_path, "one", {"kept": "5"})
+    assert visible(tmp_path) == {"kept", "d/others", "c/mine"}
+
+
+def test_edits_are_kept_unless_a_stamp_says_that_they_will_be_lost(tmp_path):
+    files = {"main.c": f"// {STAMP}\n", "scores.csv": "1\n", "old.csv": "1\n", "checked out.csv": "1\n"}
+    write_folder(tmp_path, "one", files)
+    filled(
+        tmp_path, {"main.c": f"// {STAMP}\nedit", "scores.csv": "edit", "old.csv": "edit", "checked out.csv": "1\r\n"}
+    )
+    with pytest.raises(InputError, match=r"scores\.csv: it was edited"):
+        write_folder(tmp_path, "one", files)
+    (tmp_path / "scores.csv").unlink()
+    with pytest.warns(InputWarning, match=r"old\.csv: .* edited since, so it stays"):
+        write_folder(tmp_path, "one", {"main.c": "new"})
+    assert (visible(tmp_path), (tmp_path / "main.c").read_text()) == ({"main.c", "old.csv"}, "new")
+
+
+@pytest.mark.parametrize("ledger", ["<<<<<<< HEAD", "[]", "{}", "moved"])
+def test_a_damaged_ledger_removes_nothing(tmp_path, ledger):
+    write_folder(tmp_path, "one", {"outside": "1"})
+    text = (tmp_path / ".fixedvq-one.json").read_text().replace("outside", "../outside")
+    filled(tmp_path / "out", {".fixedvq-one.json": text if ledger == "moved" else ledger, "mine": "1"})
+    write_folder(tmp_path / "out", "one", {"new": "1"})
+    assert visible(tmp_path) >= {"outside", "out/mine", "out/new"}
+
+
+@pytest.mark.parametrize("command", RELEASED)
+def test_a_folder_from_the_first_release_is_replaced_whole(tmp_path, command):
+    files = RELEASED[command]
+    mine = {"main.c": "int main;", "hex/boot.hex": ":00000001FF", "features.csv": "1,2\n"}
+    mine |= {f"copy of {name}": text for name, text in files.items() if "/" not in name}
+    mine |= {name.replace("door", "my"): text for name, text in files.items() if "door" in name}
+    filled(tmp_path, files | mine)
+    outputs = [name for name in files if not name.startswith("resume/")]
+    for other in RELEASED.keys() - {command}:
+        with pytest.raises(InputError, match=f"an output of `{command}`"):
+            check_folder(tmp_path, other, outputs)
+    check_folder(tmp_path, command, outputs)
+    write_folder(tmp_path, command, {"new": "1"})
+    assert visible(tmp_path) == {"new", *mine, *files} - set(outputs)
+
+
+def test_a_manifest_saved_after_the_first_releases_run_is_the_users(tmp_path):
+    manifest = filled(tmp_path, RELEASED["evaluate"]) / "manifest.csv"
+    os.utime(manifest, (manifest.stat().st_mtime + 60,) * 2)
+    write_folder(tmp_path, "evaluate", {"new": "1"})
+    assert visible(tmp_path) == {"new", "manifest.csv"}
+
+
+@quiet
+@pytest.mark.parametrize("command", ["export", "evaluate"])
+def test_a_folder_copied_without_its_ledger_is_still_its_commands(command, home, tmp_path):
+    folder = shutil.copytree(home / command, tmp_path / "out", ignore=shutil.ignore_patterns(".fixedvq-*"))
+    with pytest.raises(InputError, match=f"an output of `{command}`"):
+        invoke("optimize", home, folder)
+    check_folder(
+        folder, command, [name for name in visible(folder) if not name.endswith(".raw")]
+    )  # no room for a stamp

@@ -1,5 +1,7 @@
 """Wrong arrays and arguments in Python calls: an InputError, and nothing reaches a kernel."""
 
+import inspect
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -80,6 +82,30 @@ def test_every_form_of_the_same_audio_gives_the_same_score(speaker, tmp_path):
 def test_a_wrong_argument_is_named(call, cause, speaker):
     with pytest.raises(InputError, match=cause):
         call(speaker)
+
+
+FUNCTIONS = [name for name in fixedvq.__all__ if inspect.isfunction(getattr(fixedvq, name))]
+
+
+@pytest.mark.filterwarnings("ignore::fixedvq.InputWarning")
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_no_argument_of_any_function_takes_a_matrix_or_an_object(name, speaker, tmp_path):
+    function = getattr(fixedvq, name)
+    assert pickle.loads(pickle.dumps(function)) is function
+    parameters = inspect.signature(function).parameters
+    fixedvq.save(speaker, path := tmp_path / "a.fvq")
+    usual = {"model": speaker, "models": [speaker], "audio": PCM[:32000], "source": path, "path": path}
+    usual |= {"corpus": tmp_path, "out": tmp_path / "out", "vary": {"features.bits": [4]}, "max_eer_loss": 1}
+    required = {key: usual[key] for key, each in parameters.items() if each.default is each.empty}
+    for key in parameters.keys() - {"inputs"}:
+        for wrong in (np.ones((3, 3)), object()):
+            with pytest.raises(InputError):
+                function(**required | {key: wrong})
+
+
+def test_numpy_scalars_and_truth_values_serve_as_plain_ones():
+    counts = fixedvq.cost(frames=np.int64(6000), published_only=np.True_).published
+    assert counts == fixedvq.cost(frames=6000, published_only=1).published
 
 
 def test_a_checked_model_cannot_be_changed(speaker):
