@@ -41,13 +41,12 @@ def listing(functions: list[Function], design_values: Mapping[str, Any]) -> str:
     defined: dict[str, int] = {}
     for module in _depth_first(functions):
         own = [each for each in functions if _module(each.checked) is module]
-        parts += [_heading(module), _macros(module, own, defined), *(each.text for each in own)]
-    return re.sub(
-        r"/\*.*?\*/",
-        lambda comment: _in_c_names(comment[0], design_values),
-        "\n\n".join(filter(None, parts)),
-        flags=re.S,
-    )
+        parts += [
+            _heading(module, design_values),
+            _macros(module, own, defined, design_values),
+            *(each.text for each in own),
+        ]
+    return "\n\n".join(filter(None, parts))
 
 
 def _module(checked: Checked) -> Any:
@@ -71,12 +70,18 @@ def _depth_first(functions: list[Function]) -> list[Any]:
     return order
 
 
-def _heading(module: Any) -> str:
-    title = f"==== {module.__name__.rpartition('.')[2].replace('_', ' ').capitalize()} ".ljust(WIDTH - 6, "=")
-    return block_comment(f"{title}\n{module.__doc__ or ''}")
+def stage_name(module: str) -> str:
+    words = module.rpartition(".")[2].split("_")
+    text = " ".join(each.upper() if each in ("em", "fft") else each for each in words)
+    return text[0].upper() + text[1:]
 
 
-def _macros(module: Any, functions: list[Function], defined: dict[str, int]) -> str:
+def _heading(module: Any, design_values: Mapping[str, Any]) -> str:
+    title = f"==== {stage_name(module.__name__)} ".ljust(WIDTH - 6, "=")
+    return block_comment(f"{title}\n{module.__doc__ or ''}", design_values)
+
+
+def _macros(module: Any, functions: list[Function], defined: dict[str, int], design_values: Mapping[str, Any]) -> str:
     """The constants that this section is the first to use, in the order of their source and with its comments."""
     lines = []
     for each in functions:
@@ -88,7 +93,9 @@ def _macros(module: Any, functions: list[Function], defined: dict[str, int]) -> 
                 each.checked.refuse(node, "has another value in another module")
     macros, last = [], None
     for place, comment, name, value in sorted(lines):
-        macros += [block_comment(comment)] * bool(comment and place[:2] != last) + [f"#define {name} {literal(value)}"]
+        macros += [block_comment(comment, design_values)] * bool(comment and place[:2] != last) + [
+            f"#define {name} {literal(value)}"
+        ]
         last = place[:2]
     return "\n".join(macros)
 
@@ -109,7 +116,7 @@ def _definition(module: Any, name: str) -> tuple[tuple[str, int, int], str]:
     return ("", 0, 0), ""
 
 
-def _in_c_names(comment: str, design_values: Mapping[str, Any]) -> str:
+def in_c_names(comment: str, design_values: Mapping[str, Any]) -> str:
     """A plan's field, in backquotes or with an underscore, gets the name that it has in C."""
 
     def renamed(match: re.Match[str]) -> str:
@@ -138,10 +145,20 @@ def literal(value: int) -> str:
     return text if value >= 0 else f"({text})"
 
 
-def block_comment(text: str) -> str:
-    return f"/* {indent(text.strip().replace('*/', '* /').replace('/*', '/ *'), '   ').lstrip()} */"
+def block_comment(text: str, design_values: Mapping[str, Any]) -> str:
+    """Paragraphs are filled anew, since C's names are longer. One with an indented line is a table, and stays."""
+    paragraphs = in_c_names(text, design_values).strip().replace("*/", "* /").replace("/*", "/ *").split("\n\n")
+    filled = (each if re.search("^ |^=", each, re.M) else _filled(each, WIDTH - 6, "") for each in paragraphs)
+    return "/* " + indent("\n\n".join(filled), "   ").lstrip() + " */"
 
 
 def wrapped_line(line: str) -> str:
-    margin = " " * (len(line) - len(line.lstrip()) + (3 if line.lstrip().startswith("/*") else 8))
-    return fill(line, WIDTH, subsequent_indent=margin, break_long_words=False, break_on_hyphens=False)
+    """Break code only after a comma or beside an operator."""
+    margin = " " * (len(line) - len(line.lstrip()))
+    if line.lstrip().startswith("/*"):
+        return _filled(" ".join([margin[1:], *line.split()]), WIDTH, margin + "   ")
+    return _filled(re.sub(r"(?<=[\w)]) (?=[\w{]|\*\w)", "\0", line), WIDTH, margin + " " * 8).replace("\0", " ")
+
+
+def _filled(text: str, width: int, margin: str) -> str:
+    return fill(text, width, subsequent_indent=margin, break_long_words=False, break_on_hyphens=False)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from firmware_model.ctext import Table, Templates
+from firmware_model.sections import in_c_names, stage_name
 from fixedvq.compiler.kinds import DTYPES, Array, Plan, fields_of, is_plan
 from fixedvq.kernels.decision import DecisionPlan
 from fixedvq.kernels.features import FeaturePlan
@@ -25,6 +26,7 @@ class Constant:
     name: str
     value: int
     note: str = ""
+    stage: str = ""  # the module of its plan
 
 
 def plans(verifier: Verifier) -> list[Plan]:
@@ -51,23 +53,24 @@ def plan_values(verifier: Verifier) -> dict[str, Any]:
     return values
 
 
-def _entries(plan: Plan) -> Iterator[Constant | Table]:
+def _entries(plan: Plan, values: dict[str, Any]) -> Iterator[Constant | Table]:
     """A field's comment in the plan is its comment in C."""
     kind_of_plan: type = type(plan)
     source = "".join(inspect.getsource(base) for base in kind_of_plan.__mro__[:-2])
     notes = dict(re.findall(r"^    (\w+): \S+  # (.*)$", source, re.MULTILINE))
     for name, kind in fields_of(kind_of_plan).items():
-        value, note = getattr(plan, name), notes.get(name, "")
+        value, note = getattr(plan, name), in_c_names(notes.get(name, ""), values)
         if isinstance(kind, Array):
             yield Table(name, value.astype(DTYPES[kind.element]), note, kind.element == "fast16")
         elif not is_plan(kind):
-            yield Constant(name, int(value), note)
+            yield Constant(name, int(value), note, stage_name(kind_of_plan.__module__))
 
 
 def design_entries(verifier: Verifier) -> tuple[list[Constant], list[Table]]:
     entries: dict[str, Constant | Table] = {}
+    values = plan_values(verifier)
     for plan in plans(verifier):
-        entries |= {entry.name: entry for entry in _entries(plan) if entry.name not in entries}
+        entries |= {entry.name: entry for entry in _entries(plan, values) if entry.name not in entries}
     constants = [Constant("sample_rate", verifier.design.frontend.sample_rate)]
     constants += [each for each in entries.values() if isinstance(each, Constant)]
     return constants, [each for each in entries.values() if isinstance(each, Table)]

@@ -85,7 +85,10 @@ class _Translator:
         linkage = "FVQ_INLINE" if kernel.inline or kernel.native else "FVQ_STAGE" if kernel.stands_alone else "static"
         head = f"{linkage} {_declared(checked.returns, kernel.name)}({listed})"
         doc = ast.get_docstring(checked.node)
-        lines = [*([block_comment(doc)] if doc else []), *map(wrapped_line, [head, "{", *unused, *body, "}"])]
+        lines = [
+            *([block_comment(doc, self.design_values)] if doc else []),
+            *map(wrapped_line, [head, "{", *unused, *body, "}"]),
+        ]
         self.result.text = "\n".join([f"#ifndef {kernel.native}", *lines, "#endif"] if kernel.native else lines)
         return self.result
 
@@ -123,7 +126,7 @@ class _Translator:
         lines, outer = [], set(self.taken)
         for node in self.resolved(body):
             own, comment = self.statement(node), self.comments.get(node.lineno)
-            lines += [block_comment(comment), *own] if comment and own else own
+            lines += [block_comment(comment, self.design_values), *own] if comment and own else own
         self.taken = outer
         return [f"    {line}" for line in lines]
 
@@ -184,9 +187,10 @@ class _Translator:
         setup = [f"int {name} = {self.text(loop.start)}"]
 
         def once(bound: ast.expr, role: str) -> str:
-            """Python reads a bound once, and C on every turn."""
-            if all(isinstance(each, Variable) and each not in changed for each in self.checked.reads[bound]):
-                return self.text(bound, SUM)
+            """Python reads a bound once, and C on every turn. GCC cannot unroll a loop whose test holds a choice."""
+            steady = all(isinstance(each, Variable) and each not in changed for each in self.checked.reads[bound])
+            if steady and "?" not in (text := self.text(bound, SUM)):
+                return text
             kept = self.fresh(f"{name}_{role}")
             setup.append(f"{kept} = {self.text(bound)}")
             return kept
@@ -195,12 +199,9 @@ class _Translator:
         below, above = f"{name} < {stop}", f"{name} > {stop}"
         test = f"{step} > 0 ? {below} : {above}" if sign is None else below if sign > 0 else above
         advance = {1: f"{name}++", -1: f"{name}--"}.get(sign or 0, f"{name} += {step}")
-        hint = {"unrolled": "FVQ_UNROLL(64)", "unrolled_by": f"FVQ_UNROLL_BY({loop.factor})"}.get(loop.kind)
-        lines = [
-            f"{hint or 'FVQ_KEEP_LOOP'} for ({', '.join(setup)}; {test}; {advance}) {{",
-            *self.block(node.body),
-            "}",
-        ]
+        hints = {"unrolled": "FVQ_UNROLL(64) ", "unrolled_by": f"FVQ_UNROLL_BY({loop.factor}) "}
+        hint = hints.get(loop.kind, "FVQ_KEEP_LOOP ") if sign else ""
+        lines = [f"{hint}for ({', '.join(setup)}; {test}; {advance}) {{", *self.block(node.body), "}"]
         self.taken = outer
         return lines
 

@@ -53,7 +53,7 @@ def _run() -> int:
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the work is already spread over the cores
-    # Numba and matplotlib make many lasting objects, which the collector would scan over and over, and again at exit.
+    # The compiler and matplotlib make many lasting objects, which the collector would otherwise scan over and over.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     warnings.simplefilter("default", InputWarning)

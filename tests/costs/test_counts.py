@@ -138,7 +138,7 @@ def test_quick_answers_import_nothing_heavy(arguments):
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "typer" in imported
-    assert imported & {"numpy", "numba", "matplotlib", "scipy"} == set()
+    assert imported & {"numpy", "llvmlite", "matplotlib", "scipy"} == set()
 
 
 @pytest.mark.parametrize(
