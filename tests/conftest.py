@@ -44,3 +44,16 @@ def real_frames(speech):
     recordings = [list(analyse_clips(clips, Design(), [frontend.analyse])[0].values()) for clips in groups]
     features = frontend.FeatureMap.learn(Design(), recordings[0])
     return [features.frames(each).values for each in recordings]
+
+
+@pytest.fixture(scope="session")
+def synthetic_frames():
+    """As `real_frames`, for eight synthetic voices together and for one alone."""
+    from fixedvq import Design
+    from fixedvq.audio.synthetic import voice
+    from fixedvq.verifier import frontend
+
+    groups = [[voice(speaker, 0, 6, 16000) for speaker in range(1, 9)], [voice(0, 0, 30, 16000)]]
+    recordings = [[frontend.analyse(Design(), [pcm]) for pcm in group] for group in groups]
+    features = frontend.FeatureMap.learn(Design(), recordings[0])
+    return [features.frames(each).values for each in recordings]

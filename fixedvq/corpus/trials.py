@@ -16,7 +16,7 @@ from fixedvq.errors import InputError
 
 WORD_LABELS = {"target": True, "nontarget": False, "non-target": False, "tgt": True, "imp": False}
 WORD_LABELS |= {"impostor": False, "imposter": False, "true": True, "false": False}
-DIGIT_LABELS = {"1": True, "0": False}
+DIGIT_LABELS = {"1": True, "0": False, "1.0": True, "0.0": False}
 LABELS = WORD_LABELS | DIGIT_LABELS
 LABEL_HEADINGS = {"label", "key", "targettype", "is_target"}
 FIELD = re.compile(r'"([^"]*)"|(\S+)')

@@ -214,6 +214,7 @@ def test_clips_read_together_equal_clips_read_alone(folder):
         ("\ufeffa\ta2\tTarget\r\n\r\n# a note\r\n b  a2 nontarget \r\nb;b2;target", "ab"),
         ("a1 a2 target\nb1 a2 nontarget\nb1 b2 target\n", ("a1", "b1")),
         ("1 a1 a2\n0 b1 a2\n1 b1 b2\n", ("a1", "b1")),
+        ("a,a2,1.0\nb,a2,0.0\nb,b2,1.0\n", "ab"),
         ("a a2 1\nb a2 0\nb b2 1\n", "ab"),
         ("model,test,Label\na1,a2,TRUE\nb1,a2,FALSE\nb1,b2,TRUE\n", ("a1", "b1")),
         ("target a a2\nnontarget b a2\ntarget b b2\n", "ab"),
@@ -326,10 +327,3 @@ def test_damaged_text_loads_or_gives_one_line(folder, damage, manifest):
             assert str(error).isprintable()
         else:
             assert 0 < corpus.trial_target.sum() < len(corpus.trial_target)
-
-
-@pytest.mark.parametrize(
-    ("name", "targets", "impostors"), [("same-chapter", 765, 35955), ("cross-chapter", 381, 17907)]
-)
-def test_the_real_manifests(speech, name, targets, impostors):
-    assert np.bincount(load_corpus(speech / f"{name}.csv").trial_target).tolist() == [impostors, targets]

@@ -120,8 +120,10 @@ def test_what_is_not_a_corpus(tmp_path):
             load_corpus(tmp_path / name)
 
 
-@pytest.mark.parametrize(("name", "tried", "others"), [("digits", 4, 2), ("speakers", 32, 16)])
-def test_the_real_folders(speech, name, tried, others):
-    corpus = load_corpus(speech / name)
-    assert (len(corpus.speakers), len({clip.speaker for clip in corpus.background})) == (tried, others)
-    assert 10 < seconds(corpus.enrolments[0], 8000) <= 25
+def test_the_real_corpus_has_the_trials_that_the_manual_quotes(speech):
+    for name, targets, impostors in [("same-chapter", 765, 35955), ("cross-chapter", 381, 17907)]:
+        assert np.bincount(load_corpus(speech / f"{name}.csv").trial_target).tolist() == [impostors, targets]
+    for name, tried, others in [("digits", 4, 2), ("speakers", 32, 16)]:
+        corpus = load_corpus(speech / name)
+        assert (len(corpus.speakers), len({clip.speaker for clip in corpus.background})) == (tried, others)
+        assert 10 < seconds(corpus.enrolments[0], 8000) <= 25

@@ -82,27 +82,38 @@ def test_distortion_on_the_books_sources(source, one_pass, two_more, tolerance):
     assert not np.array_equal(found.direct, found.principal)
 
 
-def test_on_speech_it_costs_little_more_than_an_iteration(real_frames):
-    for values in real_frames:
+def test_on_voices_it_costs_little_more_than_an_iteration(synthetic_frames):
+    for values in synthetic_frames:
         whole, iteration = li.operations(jobs(values, 32)[0])
         assert 1 < whole / iteration <= 1.3
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-def test_on_speech_it_beats_kmeans_plus_plus_with_one_iteration(real_frames):
+def test_on_speech_it_beats_kmeans_plus_plus_with_one_iteration_for_little_more(real_frames):
     for values in real_frames:
         ours = [OnePassVQ(32, random_state=seed).fit(FEATURE.fxp(values)).inertia_ for seed in SEEDS]
         peer = [cluster.KMeans(32, n_init=1, max_iter=1, random_state=seed).fit(values / 32).inertia_ for seed in SEEDS]
         assert np.mean(ours) < np.mean(peer)
+        whole, iteration = li.operations(jobs(values, 32)[0])
+        assert 1 < whole / iteration <= 1.3
 
 
-@pytest.mark.filterwarnings("ignore::fixedvq.InputWarning")
-@pytest.mark.parametrize("reach", [4, 30, 1e6])
-def test_on_speech_outliers_do_not_move_the_outlier_proof_finish(real_frames, reach):
-    def distortion(training, clean):
+def distortion_added_by_outliers(values, reach):
+    def score(training):
         proof = (OnePassVQ(32, ignore_outliers=True, random_state=seed) for seed in SEEDS)
         return np.mean([each.fit(training).score(clean) for each in proof])
 
-    for clean in (values / 32 for values in real_frames):
-        outliers = np.random.default_rng(0).uniform(-reach, reach, (len(clean) // 20, 20))
-        assert distortion(np.vstack([clean, outliers]), clean) == pytest.approx(distortion(clean, clean), rel=0.02)
+    clean = values / 32
+    outliers = np.random.default_rng(0).uniform(-reach, reach, (len(clean) // 20, 20))
+    return abs(score(np.vstack([clean, outliers])) / score(clean) - 1)
+
+
+@pytest.mark.filterwarnings("ignore::fixedvq.InputWarning")
+@pytest.mark.parametrize("reach", [30, 1e6])
+def test_on_voices_far_outliers_do_not_move_the_outlier_proof_finish(synthetic_frames, reach):
+    assert distortion_added_by_outliers(synthetic_frames[1], reach) <= 0.02
+
+
+@pytest.mark.filterwarnings("ignore::fixedvq.InputWarning")
+def test_on_speech_outliers_do_not_move_the_outlier_proof_finish(real_frames):
+    assert max(distortion_added_by_outliers(values, reach) for values in real_frames for reach in (4, 30, 1e6)) <= 0.02

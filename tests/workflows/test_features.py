@@ -18,14 +18,24 @@ def wav(tmp_path):
     return path
 
 
-@pytest.mark.parametrize("gain_db", [0, -30])
-@pytest.mark.parametrize(("rate", "pattern"), [(16000, "background/*.flac"), (8000, "digits/*/*.wav")])
-def test_cepstra_of_real_speech_are_within_45_db_of_float(speech, rate, pattern, gain_db):
+def decibels_from_float(pcm, rate, gain_db):
     design = load_design("paper", {"frontend.sample_rate": rate})
-    pcm = np.concatenate([read_audio(path, rate) for path in sorted(speech.glob(pattern))[::8]])
     pcm = np.rint(pcm * 10 ** (gain_db / 20)).astype(np.int16)
     fixed, exact = (features(pcm, design=design, reference=each).values for each in (False, True))
-    assert 10 * np.log10(np.square(exact).sum() / np.square(fixed - exact).sum()) >= 45
+    return 10 * np.log10(np.square(exact).sum() / np.square(fixed - exact).sum())
+
+
+@pytest.mark.parametrize("gain_db", [0, -30])
+@pytest.mark.parametrize("rate", [16000, 8000])
+def test_cepstra_of_synthetic_voices_are_within_45_db_of_float(rate, gain_db):
+    pcm = np.concatenate([voice(speaker, 0, 2, rate) for speaker in range(6)])
+    assert decibels_from_float(pcm, rate, gain_db) >= 45
+
+
+def test_cepstra_of_real_speech_are_within_45_db_of_float(speech):
+    for rate, pattern in [(16000, "background/*.flac"), (8000, "digits/*/*.wav")]:
+        pcm = np.concatenate([read_audio(path, rate) for path in sorted(speech.glob(pattern))[::8]])
+        assert min(decibels_from_float(pcm, rate, gain_db) for gain_db in (0, -30)) >= 45
 
 
 def test_paths_arrays_and_fxp_give_the_same_cepstra(wav):
