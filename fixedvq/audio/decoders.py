@@ -14,6 +14,7 @@ import soundfile
 from fixedvq.audio import headers
 from fixedvq.audio.raw import RawPcm
 from fixedvq.errors import InputError, InputWarning
+from fixedvq.files.signals import signals_held
 
 CONVERT = "convert it to WAV or FLAC"
 SIGNATURES = (b"RIFF", b"RIFX", b"RF64", b"riff", b"fLaC", b"OggS", b"NIST", b"FORM", b".snd", b"dns.", b"caff", b"ID3")
@@ -116,12 +117,20 @@ class _Window:
         return self._file.tell() - self._start
 
 
+class _WindowStream(_Stream):
+    """libsndfile calls Python to read a _Window, and would take a KeyboardInterrupt there for the end of the file."""
+
+    __init__ = signals_held()(_Stream.__init__)
+    read = signals_held()(_Stream.read)
+    seek = signals_held()(_Stream.seek)
+
+
 class _SoundDecoder(AbstractContextManager["_SoundDecoder"]):
-    def __init__(self, sound: _Stream, length_known: bool = True) -> None:
+    def __init__(self, sound: _Stream) -> None:
         self._sound, self._position = sound, 0
         self.rate: int = sound.samplerate
         self.channels: int = sound.channels
-        self.frames: int | None = sound.frames if length_known and sound.frames < headers.UNKNOWN_FRAMES else None
+        self.frames: int | None = sound.frames if sound.frames < headers.UNKNOWN_FRAMES else None
         self.slack = 0
 
     def __exit__(self, *_: Any) -> None:
@@ -149,13 +158,26 @@ class _UnsignedDecoder(_SoundDecoder):
         return (self._read_as(frames, "int32") ^ np.int32(-(2**31))).astype(np.float32) / 2**31
 
 
+class _LengthlessMp3Decoder(_SoundDecoder):
+    """libsndfile would stop at a length that it guesses from the file's size, so it is told a huge size."""
+
+    def __init__(self, path: Path, file: io.FileIO) -> None:
+        super().__init__(_WindowStream(_Window(file, 0, ENDLESS_BYTES)))
+        self._path, self._file, self.frames = path, file, None
+
+    def read(self, frames: int) -> np.ndarray:
+        block = super().read(frames)
+        if not len(block) and self._path.stat().st_size - self._file.tell() > headers.HEADER_BYTES:
+            warnings.warn(f"{self._path}: it is damaged, so only its start is read; copy it again", InputWarning, 2)
+        return block
+
+
 @contextmanager
 def _open_sound(path: Path, file: io.FileIO) -> Iterator[Decoder]:
     with _Stream(file.fileno(), closefd=False) as sound:
         data_offset = file.tell()
         if sound.format == "MP3" and not re.search(b"Xing|Info", headers.after_id3(path)[:64]):
-            # libsndfile guesses the length from the file's size and the first frame's bit rate, and stops there.
-            decoder = _SoundDecoder(_Stream(_Window(file, 0, ENDLESS_BYTES)), length_known=False)
+            decoder: _SoundDecoder = _LengthlessMp3Decoder(path, file)
         elif headers.runs_past_its_length(path, sound, data_offset):
             decoder = _SoundDecoder(_to_the_end(path, file, sound, data_offset))
         else:
@@ -175,7 +197,7 @@ def _to_the_end(path: Path, file: io.FileIO, sound: _Stream, data_offset: int) -
     usual = "BIG" if sound.format in BIG_ENDIAN_FORMATS else "LITTLE"
     samples = _Window(file, data_offset, path.stat().st_size - data_offset)
     endian = usual if sound.endian == "FILE" else sound.endian
-    return _Stream(samples, "r", sound.samplerate, sound.channels, sound.subtype, endian, "RAW")
+    return _WindowStream(samples, "r", sound.samplerate, sound.channels, sound.subtype, endian, "RAW")
 
 
 class _MediaDecoder:

@@ -17,7 +17,7 @@ import typer
 
 from fixedvq.cli.terminal import printable
 from fixedvq.errors import InputError, TooLittleSpeech
-from fixedvq.files.atomic import TERMINATIONS
+from fixedvq.files.signals import TERMINATIONS
 
 ERROR, TOO_LITTLE_SPEECH, PIPE_CLOSED = 2, 3, 141
 SIGNALLED = 128  # plus the signal's number, as shells report it

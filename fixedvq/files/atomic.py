@@ -6,19 +6,17 @@ Results go through `fixedvq.files.outputs`, which decides what may be replaced. 
 import os
 import secrets
 import shutil
-import signal
 import sys
-import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from fixedvq.errors import InputError
+from fixedvq.files.signals import signals_held, tidied_on_termination
 
 Content = bytes | str | Callable[[], Iterable[bytes | str]]  # a large file is made piece by piece
 
 DESCRIPTOR_PATHS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/")
-TERMINATIONS = tuple(each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP"))
 
 
 def replace_file(path: Path, data: Content, *, private: bool = False) -> None:
@@ -47,7 +45,7 @@ def replace_files(
             for name in streams:
                 with (folder / name).open("ab") as stream:
                     stream.writelines(encoded(files[name]))
-            with _signals_noted((signal.SIGINT, *TERMINATIONS), leave=False):  # never old and new files side by side
+            with signals_held():  # never old and new files side by side
                 for name in remove:
                     (folder / name).unlink(missing_ok=True)
                 for name, stage in stages.items():
@@ -109,34 +107,6 @@ def created(folder: Path) -> Iterator[None]:
             yield
         finally:
             _remove_if_empty(made)
-
-
-@contextmanager
-def tidied_on_termination() -> Iterator[None]:
-    """Where SIGTERM or SIGHUP would end the process at once, let the block's clean-up run first."""
-    with _signals_noted([each for each in TERMINATIONS if signal.getsignal(each) == signal.SIG_DFL], leave=True):
-        yield
-
-
-@contextmanager
-def _signals_noted(numbers: Iterable[int], leave: bool) -> Iterator[None]:
-    """Deliver these signals only after the block. With `leave`, the first one also ends the block."""
-    caught: list[int] = []
-
-    def note(number: int, _: object) -> None:
-        caught.append(number)
-        if leave and len(caught) == 1:
-            raise SystemExit(128 + number)
-
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    handlers = {number: signal.signal(number, note) for number in numbers if in_main_thread}
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-        for number in caught:
-            signal.raise_signal(number)
 
 
 def _write_new(path: Path, data: Content, private: bool) -> None:

@@ -1,21 +1,27 @@
 """Files from loggers, boards and taggers, whose headers are wrong or missing."""
 
+import inspect
 import io
 import json
 import shutil
+import signal
 import struct
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import pytest
 import soundfile
+import typer
 from hypothesis import given
 from hypothesis import strategies as st
 
+import fixedvq
 from fixedvq.audio.raw import SUBTYPES
 from fixedvq.audio.reading import duration, read_audio
-from fixedvq.audio.synthetic import voice
+from fixedvq.audio.synthetic import voice, write_corpus
+from fixedvq.cli import app
 from fixedvq.errors import InputError, InputWarning
 
 pytestmark = pytest.mark.filterwarnings("error::fixedvq.errors.InputWarning")
@@ -162,6 +168,26 @@ def test_an_mp3_without_a_length_is_read_whole_with_no_pipe_or_extra(tmp_path, m
     assert 3 <= duration(path) < 3.1
 
 
+def test_ctrl_c_inside_the_decoder_is_not_taken_for_the_end(tmp_path, monkeypatch):
+    path, real = saved(tmp_path, with_sizes(coded("WAV"), 36, 0)), io.FileIO
+
+    class Interrupted(real):
+        def readinto(self, buffer):
+            signal.raise_signal(signal.SIGINT)
+            return super().readinto(buffer)
+
+    monkeypatch.setattr(io, "FileIO", Interrupted)
+    with pytest.warns(InputWarning, match="read to the end"), pytest.raises(KeyboardInterrupt):
+        read_audio(path, RATE)
+
+
+def test_an_mp3_without_a_length_that_stops_early_is_warned_of(tmp_path):
+    ffmpeg("-write_xing", 0, first := tmp_path / "a.mp3")
+    ffmpeg("-write_xing", 0, "-id3v2_version", 0, "-ar", 44100, second := tmp_path / "b.mp3")
+    with pytest.warns(InputWarning, match="only its start"):
+        read_audio(saved(tmp_path, first.read_bytes() + second.read_bytes(), "joined.mp3"), RATE)
+
+
 LOG = "".join(f"{each}\r\n" for each in SPEECH.tolist())
 AS_TEXT = {
     "lines": LOG.encode(),
@@ -208,3 +234,25 @@ def test_quiet_bytes_are_not_taken_for_text(tmp_path, level):
 def test_a_raw_format_that_cannot_be_used(tmp_path, options, cause):
     with pytest.raises(InputError, match=cause):
         read_audio(saved(tmp_path, SPEECH.tobytes(), "capture.raw"), RATE, **options)
+
+
+def test_every_command_and_call_with_a_raw_rate_takes_a_raw_format():
+    for name, command in typer.main.get_command(app).commands.items():
+        for names in ({each.name for each in command.params}, inspect.signature(getattr(fixedvq, name)).parameters):
+            assert ("raw_rate" in names) == ("raw_format" in names)
+
+
+def test_raw_captures_give_the_results_of_their_wav_files(tmp_path, run):
+    warnings.simplefilter("ignore", InputWarning)  # the corpus is small
+    write_corpus(tmp_path / "wav", RATE, speakers=3, background_speakers=0, tests=0, enroll_seconds=12).unlink()
+    for wav in tmp_path.glob("wav/*/*.wav"):
+        (folder := tmp_path / "raw" / wav.parent.name).mkdir(parents=True)
+        (read_audio(wav, RATE).astype(int) + 32768).astype(">u2").tofile(folder / wav.name)
+    raw, told = folder / wav.name, {"raw_rate": RATE, "raw_format": "u16be"}
+    speaker = fixedvq.enroll(wav, design="lean")
+    assert fixedvq.enroll(raw, design="lean", **told).to_bytes() == speaker.to_bytes()
+    assert fixedvq.verify(speaker, raw, **told).score == fixedvq.verify(speaker, wav).score
+    scores = fixedvq.evaluate(tmp_path / "raw", with_float=False, **told).scores_csv()
+    assert scores == fixedvq.evaluate(tmp_path / "wav", with_float=False).scores_csv()
+    run("features", raw, "--raw-rate", RATE, "--raw-format", "u16be", "--out", tmp_path / "f.npy")
+    assert np.array_equal(np.load(tmp_path / "f.npy"), fixedvq.features(wav).values)
