@@ -1,12 +1,11 @@
 """Trial lists: Kaldi's `model test target`, VoxCeleb's `1 model test`, and `model test 1`."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fixedvq.corpus.clips import Clip, Listing, by_speaker, plain_name
 from fixedvq.corpus.folders import AUDIO_SUFFIX
@@ -21,8 +20,6 @@ LABELS = WORD_LABELS | DIGIT_LABELS
 LABEL_HEADINGS = {"label", "key", "targettype", "is_target"}
 FIELD = re.compile(r'"([^"]*)"|(\S+)')
 
-Indices = NDArray[np.intp]
-
 
 @dataclass(frozen=True, slots=True)
 class Trial:
@@ -33,14 +30,38 @@ class Trial:
 
 
 def read_trials(path: Path, listing: Listing) -> Corpus:
-    """Return the listed trials, each once, in the list's order and without a background.
-
-    A model is a speaker, enrolled on the clips that the corpus sets aside or the list does not test, or else one clip.
-    """
+    """Return the listed trials, each once, in the list's order and without a background."""
     names = _Names(path, listing.clips)
     trials = list(_parse(path, names))
     tests: dict[Clip, int] = {}
     trial_test = [tests.setdefault(names.find(trial.test, trial.line), len(tests)) for trial in trials]
+    named = _enrolments(path, trials, listing, names, tests)
+    models: dict[tuple[Clip, ...], int] = {}  # by their clips, which a list may name in several ways
+    number = {name: models.setdefault(clips, len(models)) for name, clips in named.items()}
+    first_name = {clips: name for name, clips in reversed(named.items())}
+    distinct: dict[tuple[int, int], Trial] = {}
+    repeated = []
+    for trial, test in zip(trials, trial_test, strict=True):
+        if (first := distinct.setdefault((number[trial.model], test), trial)) is not trial:
+            repeated.append(origin := f"{path}, line {trial.line}")
+            if first.target != trial.target:
+                raise InputError(f"{origin}: line {first.line} has this trial with the other label; remove one")
+    return Corpus(
+        background=(),
+        speakers=tuple(first_name[clips] for clips in models),
+        enrolments=tuple(models),
+        tests=tuple(tests),
+        trial_model=np.array([model for model, _ in distinct], np.intp),
+        trial_test=np.array([test for _, test in distinct], np.intp),
+        trial_target=np.array([trial.target for trial in distinct.values()], np.bool_),
+        warnings=tuple(repeats("trials", repeated)),
+    )
+
+
+def _enrolments(
+    path: Path, trials: Sequence[Trial], listing: Listing, names: "_Names", tests: Container[Clip]
+) -> dict[str, tuple[Clip, ...]]:
+    """A model is one clip, or a speaker, enrolled on the clips that the corpus sets aside or the list does not test."""
     speakers = {clip.speaker for clip in listing.clips}
     spare = by_speaker(listing.roles.enroll if listing.roles else (c for c in listing.clips if c not in tests))
     enrolments: dict[str, tuple[Clip, ...]] = {}
@@ -53,33 +74,7 @@ def read_trials(path: Path, listing: Listing) -> Corpus:
             raise InputError(f"{path}, line {trial.line}: speaker {trial.model!r} has no clip to enrol on; add one")
         else:
             enrolments[trial.model] = (names.find(trial.model, trial.line),)
-    # A clip may be named in several ways. Its model takes the first.
-    first_names = {clips: model for model, clips in reversed(enrolments.items())}
-    models = [model for model, clips in enrolments.items() if first_names[clips] == model]
-    numbers = {enrolments[model]: index for index, model in enumerate(models)}
-    number = {model: numbers[clips] for model, clips in enrolments.items()}
-    table = np.array([[number[each.model] for each in trials], trial_test, [each.target for each in trials]], np.intp)
-    kept, repeated = _distinct(path, trials, table[0] * len(tests) + table[1], table[2])
-    return Corpus(
-        background=(),
-        speakers=tuple(models),
-        enrolments=tuple(enrolments[model] for model in models),
-        tests=tuple(tests),
-        trial_model=table[0, kept],
-        trial_test=table[1, kept],
-        trial_target=table[2, kept].astype(np.bool_),
-        warnings=tuple(repeats("trials", [f"{path}, line {trials[index].line}" for index in repeated])),
-    )
-
-
-def _distinct(path: Path, trials: Sequence[Trial], pairs: Indices, labels: Indices) -> tuple[Indices, Indices]:
-    """Return the indices of each pair's first trial, and of its later ones, which must have the same label."""
-    _, firsts, pair = np.unique(pairs, return_index=True, return_inverse=True)
-    first = firsts[pair]
-    for index in np.flatnonzero(labels != labels[first]).tolist():
-        here, earlier = trials[index].line, trials[first[index]].line
-        raise InputError(f"{path}, line {here}: line {earlier} has this trial with the other label; remove one")
-    return np.sort(firsts), np.flatnonzero(first != np.arange(len(pairs)))
+    return enrolments
 
 
 class _Names:
@@ -110,10 +105,9 @@ class _Names:
 
 def _parse(path: Path, names: _Names) -> Iterator[Trial]:
     # A model may be named 0 or 1 too, so the list as a whole shows where the label stands in `1 test 0`.
-    rows = list(_rows(path))
-    doubtful = (row for _, _, row in rows if len(row) == 3 and row[0] in DIGIT_LABELS)
+    doubtful = (row for _, _, row in _rows(path) if len(row) == 3 and row[0] in DIGIT_LABELS)
     label_last = all(row[2].lower() in LABELS and not names.knows(row[2]) for row in doubtful)
-    for index, (number, line, row) in enumerate(rows):
+    for index, (number, line, row) in enumerate(_rows(path)):
         match row:
             case [label, model, test] if label in DIGIT_LABELS and not label_last and test.lower() not in WORD_LABELS:
                 yield Trial(number, model, test, DIGIT_LABELS[label])
