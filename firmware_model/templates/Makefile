@@ -26,6 +26,7 @@ board.elf: $(BOARD_SOURCES) $(wildcard fvq*.h extras/board/*.h) extras/board/mic
 	$(ARM)size $@
 
 # With -icount, QEMU's clock counts instructions and skips sleep, so a run is quick and always the same.
+# It may warn that no timer is active, which does no harm.
 board: board.elf
 	qemu-system-arm -machine microbit -display none -serial none -monitor none -semihosting -icount shift=4,sleep=off \
 	    -global nrf51-soc.sram-size=0x$$($(ARM)nm board.elf | sed -n 's/ . ram_bytes$$//p') \

@@ -1,6 +1,7 @@
 /* The board as QEMU models it. The flash controller and the timer are the nRF51's. It has no microphone or DMA, so a
    timer interrupt reads each block from a file on the host, and a script on standard input presses the buttons.
    {{ stamp }} */
+#include <ctype.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -184,13 +185,16 @@ board_request board_next_request(void)
     static const char *const requests[] = {[BOARD_LISTEN] = "listen", [BOARD_ENROLL] = "enroll"};
     char line[256];
     stop_microphone();
-    while (fgets(line, sizeof line, stdin) != NULL) {
-        const char *command = strtok(line, " \t\r\n"), *rest = strtok(NULL, "\r\n");
-        const char *argument = rest != NULL ? rest : "";
-        if (command == NULL || command[0] == '#') {
+    while (scanf(" %255[^\r\n]", line) == 1) {
+        char command[16], argument[sizeof line] = "";
+        if (line[0] == '#') {
             continue;
         }
-        printf("> %s %s\n", command, argument);
+        printf("> %s\n", line);
+        (void)sscanf(line, "%15s %255[^\n]", command, argument);
+        for (size_t end = strlen(argument); end > 0 && isspace((unsigned char)argument[end - 1]); end--) {
+            argument[end - 1] = '\0';
+        }
         for (board_request request = BOARD_LISTEN; request <= BOARD_ENROLL; request++) {
             if (strcmp(command, requests[request]) == 0) {
                 start_microphone(argument);
