@@ -8,13 +8,14 @@ from pathlib import Path
 from fixedvq import Evaluation, evaluate, load_design
 from fixedvq.files.atomic import replace_files
 from fixedvq.report import Page, Section, Table
-from fixedvq.report.evaluation import evaluation_page, with_span
+from fixedvq.report.evaluation import evaluation_page
+from fixedvq.report.intervals import with_span
 from fixedvq.report.page import Cell
 
 TRAINERS = ("kmeans", "lbg", "em", "onepass")
-MOST_LOSS_POINTS = {"same-chapter": 0.1, "cross-chapter": 0.3, "cross-chapter-long": 0.5}
+CORPORA = ("same-chapter", "cross-chapter", "cross-chapter-long")
 SEEDS = 5
-HEADER = ("corpus", "trainer", "fixed EER, %", "float EER, %", "fixed minus float", "scoring alone", "target", "met")
+HEADER = ("corpus", "trainer", "fixed EER, %", "float EER, %", "fixed minus float", "scoring alone")
 
 CREDIT = (
     "The speech is excerpts of LibriSpeech, © 2014 Vassil Panayotov, CC BY 4.0, openslr.org/12. It is neither TIMIT "
@@ -25,14 +26,13 @@ CREDIT = (
 
 def build(speech: Path, out: Path) -> None:
     rows = []
-    for corpus, limit in MOST_LOSS_POINTS.items():
+    for corpus in CORPORA:
         for trainer in TRAINERS:
             design = load_design("paper", {"training.trainer": trainer})
-            rows.append(_row(evaluate(speech / f"{corpus}.csv", design=design, seeds=SEEDS), limit))
-    met = sum(row[-1] == "yes" for row in rows)
+            rows.append(_row(evaluate(speech / f"{corpus}.csv", design=design, seeds=SEEDS, with_decisions=False)))
     answer = (
-        f"{met} of {len(rows)} rows meet their target. The `paper` design, as a mean of {SEEDS} seeds, on the same "
-        "trials and starts in integers and in float. LBG has no random start. Differences are in "
+        f"The `paper` design, as a mean of {SEEDS} seeds, on the same trials and starts in integers and in float. "
+        "LBG has no random start. Differences are in "
         "points of EER, with 95% intervals that resample speakers. Scoring alone is the loss when the float-trained "
         "models are quantised and scored in integers."
     )
@@ -48,7 +48,7 @@ def build(speech: Path, out: Path) -> None:
     replace_files(out, files)
 
 
-def _row(evaluation: Evaluation, limit: float) -> list[Cell]:
+def _row(evaluation: Evaluation) -> list[Cell]:
     fixed, comparison = evaluation.fixed, evaluation.comparison
     assert fixed.loss and comparison and comparison.scoring_alone.loss
     return [
@@ -58,6 +58,4 @@ def _row(evaluation: Evaluation, limit: float) -> list[Cell]:
         f"{100 * comparison.reference.eer.value:.2f}",
         with_span(fixed.loss, "+"),
         with_span(comparison.scoring_alone.loss, "+"),
-        f"≤ {limit}",
-        "yes" if 100 * fixed.loss.value <= limit else "no",
     ]

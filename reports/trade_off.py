@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from evaluation import CREDIT
@@ -10,7 +11,7 @@ from evaluation import CREDIT
 from fixedvq import Design, Optimum, evaluate, load_design, measure, optimize
 from fixedvq.files.atomic import replace_files
 from fixedvq.report import Section, Table
-from fixedvq.report.evaluation import with_span
+from fixedvq.report.intervals import with_span
 from fixedvq.report.optimum import optimum_page
 from fixedvq.report.page import Cell
 from fixedvq.report.trade_off_plots import front_figure
@@ -36,7 +37,8 @@ def build(speech: Path, out: Path) -> None:
 def _checks(speech: Path, optimum: Optimum) -> Section:
     def row(name: str, design: Design) -> list[Cell]:
         measured = measure(design=design)
-        runs = (evaluate(speech / f"{each}.csv", design=design, with_float=False, seeds=SEEDS) for each in CORPORA)
+        eer_only = partial(evaluate, design=design, with_float=False, with_decisions=False, seeds=SEEDS)
+        runs = (eer_only(speech / f"{each}.csv") for each in CORPORA)
         costs = round(measured.instructions_per_second), measured.flash_bytes, measured.ram_bytes
         return [name, *costs, *(with_span(each.fixed.eer) for each in runs)]
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import astuple, dataclass, replace
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,8 @@ from fixedvq.corpus import Corpus
 from fixedvq.design import Design
 from fixedvq.errors import InputError
 from fixedvq.evaluation.experiment import Analysed, enroll_speakers, score_trials
-from fixedvq.evaluation.metrics import Floats, Interval, eer, eer_intervals, min_dcf
+from fixedvq.evaluation.intervals import Floats, Interval
+from fixedvq.evaluation.metrics import eer, eer_draws, min_dcf
 from fixedvq.progress import Progress
 
 MAX_SEEDS = 100
@@ -31,7 +32,12 @@ class Run:
         """`system` is the integer `Verifier` or the float one."""
         background = analysed.of(analysed.corpus.background)
         (verifier,) = (system.train(each, background) for each in progress([design], 1, "Background model"))
-        speakers = enroll_speakers(verifier, analysed, progress)
+        return Run.against(verifier, analysed, progress)
+
+    @staticmethod
+    def against(verifier: Any, analysed: Analysed[Any], progress: Progress, left_out: Container[int] = ()) -> Run:
+        """With a background that is trained already. The speakers numbered in `left_out` get no model."""
+        speakers = enroll_speakers(verifier, analysed, progress, left_out)
         return Run(verifier, speakers, score_trials(verifier, speakers, analysed, progress))
 
 
@@ -47,10 +53,10 @@ class Accuracy:
 
     def summary(self) -> dict[str, Any]:
         return {
-            **_percent("eer", self.eer),
+            **self.eer.percent("eer"),
             "eer_percent_by_seed": [100 * each for each in self.eer_by_seed],
             "min_dcf": self.min_dcf,
-            **(_percent("loss", self.loss) if self.loss else {}),
+            **(self.loss.percent("loss") if self.loss else {}),
         }
 
 
@@ -63,13 +69,9 @@ def seeded(design: Design, seeds: int) -> list[Design]:
 
 def accuracies(corpus: Corpus, systems: Sequence[Sequence[Floats]]) -> list[Accuracy]:
     """Judge each system's scores, seed by seed. Those after the first get their loss against it."""
-    target, judged = corpus.trial_target, []
-    for rows, (interval, loss) in zip(systems, eer_intervals(systems, target, corpus.speaker_pairs()), strict=True):
-        cost = float(np.mean([min_dcf(row, target) for row in rows]))
-        judged.append(Accuracy(np.array(rows), interval, tuple(eer(row, target) for row in rows), cost, loss))
-    return [replace(judged[0], loss=None), *judged[1:]]
-
-
-def _percent(name: str, interval: Interval) -> dict[str, Any]:
-    value, low, high = (100 * each for each in astuple(interval))
-    return {f"{name}_percent": value, f"{name}_interval_percent": [low, high]}
+    target, judged = corpus.trial_target, list[Accuracy]()
+    draws = [eer_draws(rows, target, corpus.speaker_pairs()) for rows in systems]
+    for rows, own in zip(systems, draws, strict=True):
+        by_seed, cost = tuple(eer(row, target) for row in rows), float(np.mean([min_dcf(row, target) for row in rows]))
+        judged.append(Accuracy(np.array(rows), own.interval(), by_seed, cost, own.minus(draws[0]) if judged else None))
+    return judged

@@ -3,34 +3,40 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, TypeVar
 
 from fixedvq.compiler.counting import observe
 from fixedvq.corpus import Clip, Corpus
 from fixedvq.costs.observed import count_frame, count_training
 from fixedvq.design import Design
-from fixedvq.errors import InputWarning
-from fixedvq.evaluation.accuracy import Run, accuracies, seeded
+from fixedvq.errors import InputWarning, TooLittleSpeech
+from fixedvq.evaluation.accuracy import Accuracy, Run, accuracies, seeded
+from fixedvq.evaluation.decisions import Decisions, Source, decide
 from fixedvq.evaluation.experiment import Analysed, Analyser, analyse_clips, score_trials
-from fixedvq.evaluation.metrics import Floats
+from fixedvq.evaluation.intervals import Floats
 from fixedvq.evaluation.projection import Projection
-from fixedvq.evaluation.quantisation import Quantiser
+from fixedvq.evaluation.quantisation import Quantiser, dequantised
 from fixedvq.evaluation.result import Comparison, Evaluation, Sample, tests_without_speech
-from fixedvq.evaluation.shelf import Shelf
 from fixedvq.evaluation.signals import signal_uses
+from fixedvq.evaluation.spool import Spool
 from fixedvq.evaluation.stages import SilenceAgreement, StageError, frame_errors
 from fixedvq.progress import SILENT, Progress
+from fixedvq.reference.verifier import Verifier as FloatVerifier
 from fixedvq.verifier import frontend
+from fixedvq.verifier.models import Background
 from fixedvq.verifier.pipeline import Verifier
+from fixedvq.verifier.thresholds import DEFAULT_RATE
 from fixedvq.verifier.training import Job
 
 Item = TypeVar("Item")
 
 COMPARED_TESTS = 64  # stage by stage
 OBSERVED_TESTS, OBSERVED_SECONDS = 8, 10.0  # by the counting builds, which are slower
+NEAR_CHANCE = 0.35  # of EER. Chance is 0.5, and less on the convex hull of few trials
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,23 +50,37 @@ class _FloatSide:
     projection: Projection | None
 
 
+@dataclass(frozen=True, eq=False)
+class OperatingPoint:
+    """Whose decisions to measure, and at which requested false-accept rate."""
+
+    background: Background
+    source: Source
+    rate: float = DEFAULT_RATE
+
+
 def assess(
     name: str,
     corpus: Corpus,
     design: Design,
+    point: OperatingPoint | None = None,
     *,
     with_float: bool = True,
     seeds: int = 1,
     progress: Progress = SILENT,
 ) -> Evaluation:
+    """The EER is that of a mixture trained on the corpus's background, unless the `point`'s background was given."""
     designs = seeded(design, seeds)
-    with _noted() as notes, closing(Shelf()) as shelf:
-        analysers: list[Analyser] = [frontend.analyse, shelf.analyse] if with_float else [frontend.analyse]
+    with collected_warnings() as notes, closing(Spool()) as spool:
+        analysers: list[Analyser] = [frontend.analyse, spool.analyse] if with_float else [frontend.analyse]
         recordings = analyse_clips(corpus.clips, design, analysers, progress)
         analysed, *twin = (Analysed(corpus, each) for each in recordings)
-        first = Run.of(Verifier, design, analysed, progress)
-        scores = [first.scores, *(Run.of(Verifier, each, analysed, progress).scores for each in designs[1:])]
-        side = _compare(designs, first, analysed, twin[0], progress) if twin else None
+        given = decisions_at(point, analysed, progress) if point and point.source == "given" else None
+        runner = _Runner(given, progress)
+        first = runner.fixed(design, analysed)
+        scores = [first.scores, *(runner.fixed(each, analysed).scores for each in designs[1:])]
+        decisions = decisions_at(point, analysed, progress) if point and not given else given
+        side = _compare(designs, runner, first, analysed, twin[0]) if twin else None
         sample = _observe(first, analysed)
         del recordings, analysed, twin  # the features and the bootstrap each take much memory, so they take turns
         if side:
@@ -68,49 +88,95 @@ def assess(
             comparison = Comparison(reference, scoring_alone, side.stages, side.silence, side.projection)
         else:
             (fixed,), comparison = accuracies(corpus, [scores]), None
-        if silent := tests_without_speech(corpus, fixed):
-            message = (
-                f"tests with too little speech to score count as rejects: {len(silent)}, such as {silent[0].name!r}"
-            )
-            warnings.warn(message, InputWarning, 2)
-    return Evaluation(name, design, corpus, first.verifier, fixed, comparison, sample, (*corpus.warnings, *notes))
+        for caution in _cautions(corpus, fixed, decisions):
+            warnings.warn(caution, InputWarning, 2)
+    cautions = (*corpus.warnings, *notes)
+    return Evaluation(name, design, corpus, first.verifier, fixed, decisions, comparison, sample, cautions)
+
+
+def decisions_at(point: OperatingPoint, analysed: Analysed[Any], progress: Progress) -> Decisions | None:
+    """If `enroll` refuses everyone, that is an error with a given background, and a warning with any other."""
+    try:
+        return decide(point.background, point.source, analysed, point.rate, progress)
+    except TooLittleSpeech as refusal:
+        if point.source == "given":
+            raise
+        warnings.warn(f"no decisions were measured: {refusal}", InputWarning, 3)
+        return None
+
+
+@dataclass(frozen=True, eq=False)
+class _Runner:
+    """Scores the trials against a given background, for the speakers it enrolled, or against one that it trains."""
+
+    given: Decisions | None
+    progress: Progress
+
+    def fixed(self, design: Design, analysed: Analysed[Any]) -> Run:
+        return self._run(Verifier, lambda verifier: verifier, design, analysed)
+
+    def exact(self, design: Design, analysed: Analysed[Any]) -> Run:
+        return self._run(FloatVerifier, dequantised, design, analysed)
+
+    def _run(self, system: type, convert: Callable[[Verifier], Any], design: Design, analysed: Analysed[Any]) -> Run:
+        if not self.given:
+            return Run.of(system, design, analysed, self.progress)
+        refused = {number for number, speaker in enumerate(self.given.speakers) if speaker is None}
+        return Run.against(convert(self.given.background.under(design).verifier), analysed, self.progress, refused)
+
+
+def _cautions(corpus: Corpus, fixed: Accuracy, decisions: Decisions | None) -> Iterator[str]:
+    if silent := tests_without_speech(corpus, fixed):
+        yield f"tests with too little speech to score count as rejects: {len(silent)}, such as {silent[0].name!r}"
+    if decisions and (refused := [each.speaker for each in decisions.by_speaker if not each.enrolled]):
+        yield (
+            f"speakers with too little speech to enrol: {len(refused)}, such as {refused[0]!r}; "
+            "their own tests count as false rejects"
+        )
+    if fixed.eer.value >= NEAR_CHANCE:
+        yield (
+            f"an EER of {100 * fixed.eer.value:.0f}% is near chance; check that the corpus's speaker names are people "
+            "and not words or sessions, that the trials' labels are right, and that the audio is speech"
+        )
 
 
 def _compare(
-    designs: Sequence[Design], first: Run, analysed: Analysed[Any], twin: Analysed[Any], progress: Progress
+    designs: Sequence[Design], runner: _Runner, first: Run, analysed: Analysed[Any], twin: Analysed[Any]
 ) -> _FloatSide:
-    from fixedvq.reference.verifier import Verifier as FloatVerifier
-
     corpus, stages, exact, quantised = analysed.corpus, list[StageError](), [], []
     for design in designs:
-        run = Run.of(FloatVerifier, design, twin, progress)
+        run = runner.exact(design, twin)
         quantiser = Quantiser(run.verifier)
-        speakers = [quantiser.speaker(model) for model in run.speakers]
+        speakers = [model and quantiser.speaker(model) for model in run.speakers]
         exact.append(run.scores)
-        quantised.append(score_trials(quantiser.verifier(), speakers, analysed, progress))
+        quantised.append(score_trials(quantiser.verifier(), speakers, analysed, runner.progress))
         if not stages:
             tests = _spread(corpus.tests, COMPARED_TESTS)
-            stages = frame_errors(quantiser, run.speakers[0], analysed.of(tests), twin.of(tests))
+            stages = frame_errors(quantiser, run.speakers[_first_enrolled(run)], analysed.of(tests), twin.of(tests))
     stages.append(StageError.between("scores, float-trained models", "nats", quantised[0], exact[0]))
     stages.append(StageError.between("scores, integer-trained models", "nats", first.scores, exact[0]))
     silence = SilenceAgreement.between(
         *([each.speech for each in side.recordings.values()] for side in (analysed, twin))
     )
-    frames = first.verifier.features.frames(analysed.of(corpus.background))
-    projection = Projection.of(frames, first.verifier.background, first.speakers[0])
+    frames = first.verifier.features.frames(analysed.of(corpus.background or chain(*corpus.enrolments)))
+    projection = Projection.of(frames, first.verifier.background, first.speakers[_first_enrolled(first)])
     return _FloatSide(exact, quantised, tuple(stages), silence, projection)
 
 
 def _observe(run: Run, analysed: Analysed[Any]) -> Sample:
-    verifier, corpus = run.verifier, analysed.corpus
-    design, enrolment = verifier.design, analysed.of(corpus.enrolments[0])
+    verifier, corpus, number = run.verifier, analysed.corpus, _first_enrolled(run)
+    design, enrolment = verifier.design, analysed.of(corpus.enrolments[number])
     tests = _spread(corpus.tests, OBSERVED_TESTS)
     with warnings.catch_warnings(action="ignore", category=InputWarning), observe() as seen:  # all were given before
         heard = [frontend.analyse(design, [_opening(design, clip, analysed)]) for clip in tests]
         verifier.probe(heard).scores(verifier.enroll(enrolment))
     job = Job(design, verifier.features.frames(enrolment), design.speaker_components, verifier.background)
-    frame = count_frame(verifier.features, verifier.background, run.speakers[0])
-    return Sample(corpus.speakers[0], len(tests), count_training(job), frame, signal_uses(design, seen))
+    frame = count_frame(verifier.features, verifier.background, run.speakers[number])
+    return Sample(corpus.speakers[number], len(tests), count_training(job), frame, signal_uses(design, seen))
+
+
+def _first_enrolled(run: Run) -> int:
+    return next(number for number, model in enumerate(run.speakers) if model is not None)
 
 
 def _opening(design: Design, clip: Clip, analysed: Analysed[Any]) -> frontend.Pcm:
@@ -124,7 +190,7 @@ def _spread(items: Sequence[Item], most: int) -> Sequence[Item]:
 
 
 @contextmanager
-def _noted() -> Iterator[list[str]]:
+def collected_warnings() -> Iterator[list[str]]:
     """Collect the block's input warnings, from every thread, in an order that does not depend on the threads.
 
     The caller still gets each of them.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -60,12 +60,15 @@ def analyse_clips(
     return [{clip: each[i] for file in files for clip, each in file.items()} for i in range(len(analysers))]
 
 
-def enroll_speakers(system: System, analysed: Analysed[Any], progress: Progress = SILENT) -> list[Any]:
+def enroll_speakers(
+    system: System, analysed: Analysed[Any], progress: Progress = SILENT, left_out: Container[int] = ()
+) -> list[Any]:
+    """A model for each speaker, or None for those numbered in `left_out`."""
     corpus = analysed.corpus
 
     def enroll(index: int) -> Any:
         try:
-            return system.enroll(analysed.of(corpus.enrolments[index]))
+            return None if index in left_out else system.enroll(analysed.of(corpus.enrolments[index]))
         except InputError as error:
             raise InputError(f"speaker {corpus.speakers[index]!r}: {error}") from None
 
@@ -75,9 +78,9 @@ def enroll_speakers(system: System, analysed: Analysed[Any], progress: Progress 
 def score_trials(
     system: System, speakers: Sequence[Any], analysed: Analysed[Any], progress: Progress = SILENT
 ) -> NDArray[np.float64]:
-    """Each trial's score in nats a frame. A test without speech scores minus infinity, which is a reject."""
+    """Each trial's score in nats a frame. Without speech or a model it is minus infinity, which is a reject."""
     corpus = analysed.corpus
-    tests, scores = analysed.of(corpus.tests), np.empty(len(corpus.trial_test))
+    tests, scores = analysed.of(corpus.tests), np.full(len(corpus.trial_test), -np.inf)
     if 2 * len(scores) >= len(tests) * len(speakers):
         batch_of_test = np.cumsum([len(each.speech) for each in tests]) // PROBE_FRAMES
     else:  # in a sparse list, tests have few models in common
@@ -88,13 +91,14 @@ def score_trials(
     def score_batch(trials: NDArray[np.intp]) -> None:
         numbers = np.unique(corpus.trial_test[trials])
         probe = system.probe([tests[number] for number in numbers])
-        for own in _runs(trials, corpus.trial_model):
-            scored = probe.scores(speakers[corpus.trial_model[own[0]]])
-            scores[own] = scored[np.searchsorted(numbers, corpus.trial_test[own])]
+        for own in grouped(trials, corpus.trial_model):
+            if (speaker := speakers[corpus.trial_model[own[0]]]) is not None:
+                scores[own] = probe.scores(speaker)[np.searchsorted(numbers, corpus.trial_test[own])]
 
-    in_parallel(score_batch, _runs(order, batch_of_trial), progress, "Scores")
+    in_parallel(score_batch, grouped(order, batch_of_trial), progress, "Scores")
     return scores
 
 
-def _runs(trials: NDArray[np.intp], keys: NDArray[np.intp]) -> list[NDArray[np.intp]]:
+def grouped(trials: NDArray[np.intp], keys: NDArray[np.intp]) -> list[NDArray[np.intp]]:
+    """Split trials, which are sorted by their keys, into those that share one."""
     return np.split(trials, np.flatnonzero(np.diff(keys[trials])) + 1)

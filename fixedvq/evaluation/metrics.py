@@ -1,22 +1,28 @@
-"""Error rates of verification scores, as fractions, and intervals that resample speakers.
+"""Error rates of verification scores, as fractions.
 
 A trial is accepted when its score reaches the threshold, so tied scores stand or fall together.
 A clip without speech scores -inf.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from fixedvq.errors import InputError
+from fixedvq.evaluation.intervals import (
+    CONFIDENCE,
+    RESAMPLES,
+    Bootstrap,
+    Floats,
+    Interval,
+    Labels,
+    SampleSize,
+    interval_of,
+)
 
-Floats = NDArray[np.float64]
-Labels = NDArray[np.bool_]
-
-RESAMPLES, CONFIDENCE = 500, 0.95
-BATCH_WEIGHTS = 1 << 21  # trial weights that the bootstrap holds at once
+SMOOTHING = 0.25  # the kernel's scale, in standard deviations of the impostors' scores
+SMOOTHING_BINS = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,13 +34,25 @@ class DetCurve:
     false_reject: Floats
 
 
-@dataclass(frozen=True)
-class Interval:
-    """A figure measured on all the trials, and its percentile interval."""
+@dataclass(frozen=True, eq=False)
+class EerDraws:
+    """The mean EER over seeds: first on the trials as they are, then on each draw of speakers."""
 
-    value: float
-    low: float
-    high: float
+    values: Floats
+    size: SampleSize  # of the target trials
+
+    def interval(self, confidence: float = CONFIDENCE) -> Interval:
+        return self._interval(self.values, 0, confidence)
+
+    def minus(self, other: "EerDraws", confidence: float = CONFIDENCE) -> Interval:
+        """The difference from a system that was judged on the same trials and draws."""
+        return self._interval(self.values - other.values, -1, confidence)
+
+    def _interval(self, values: Floats, lowest: float, confidence: float) -> Interval:
+        if not 0 < confidence < 1:
+            raise InputError(f"confidence: {confidence} is not a usable probability; give one such as 0.95")
+        # The EER is the mean of two rates, so false rejects that went unseen move it by half their share.
+        return interval_of(values, self.size, self.size.unseen(confidence) / 2, lowest, confidence)
 
 
 @dataclass(frozen=True)
@@ -64,6 +82,19 @@ def eer(scores: ArrayLike, target: ArrayLike) -> float:
     return float(_hull_eer(curve.false_reject[None], curve.false_accept[None])[0])
 
 
+def smoothed_eer(scores: ArrayLike, target: ArrayLike) -> float:
+    """Return the EER once each score is blurred by a logistic kernel. It is higher, and near misses count toward it."""
+    [values], labels = _checked(scores, target, single=True)
+    scored = np.isfinite(values)
+    impostors = values[scored & ~labels]
+    if not len(impostors) or not (scale := SMOOTHING * impostors.std()):
+        return eer(values, labels)
+    edges = np.histogram_bin_edges(values[scored], SMOOTHING_BINS)
+    passing = (1 + np.tanh(((edges[1:] + edges[:-1])[:, None] / 2 - edges) / (2 * scale))) / 2  # scores x thresholds
+    hits, accepts = (np.histogram(values[scored & kind], edges)[0] @ passing / kind.sum() for kind in (labels, ~labels))
+    return float(np.interp(0, 1 - hits - accepts, (1 - hits + accepts) / 2))
+
+
 def min_dcf(scores: ArrayLike, target: ArrayLike, target_prior: float = 0.01) -> float:
     """Return the lowest detection cost with equal costs, where 1 is the cost of the better fixed decision."""
     if not 0 < target_prior < 1:
@@ -71,22 +102,6 @@ def min_dcf(scores: ArrayLike, target: ArrayLike, target_prior: float = 0.01) ->
     curve = det_curve(scores, target)
     cost = target_prior * curve.false_reject + (1 - target_prior) * curve.false_accept
     return float(cost.min() / min(target_prior, 1 - target_prior))
-
-
-def eer_interval(
-    scores: ArrayLike,
-    target: ArrayLike,
-    speaker_pairs: ArrayLike,
-    *,
-    resamples: int = RESAMPLES,
-    confidence: float = CONFIDENCE,
-    seed: int = 0,
-) -> Interval:
-    """Return the mean EER of [seeds, trials] scores, with an interval that resamples speakers.
-
-    `speaker_pairs` is [2, trials]: whose model each trial uses, and who speaks in its test.
-    """
-    return interval_of(eer_draws(scores, target, speaker_pairs, resamples, seed), confidence)
 
 
 def compare_eer(
@@ -99,17 +114,24 @@ def compare_eer(
     confidence: float = CONFIDENCE,
     seed: int = 0,
 ) -> EerComparison:
-    """Return `eer_interval` of two systems and of their difference, with both judged on the same resamples."""
+    """Return two systems' EERs and their difference, with both judged on the same resamples."""
     one, other = (eer_draws(scores, target, speaker_pairs, resamples, seed) for scores in (first, second))
-    return EerComparison(*(interval_of(eers, confidence) for eers in (one, other, one - other)))
+    return EerComparison(one.interval(confidence), other.interval(confidence), one.minus(other, confidence))
 
 
-def eer_intervals(
-    systems: Sequence[ArrayLike], target: ArrayLike, speaker_pairs: ArrayLike
-) -> list[tuple[Interval, Interval]]:
-    """Return `eer_interval` of each system, and of its EER minus the first system's on the same resamples."""
-    eers = [eer_draws(scores, target, speaker_pairs, RESAMPLES, 0) for scores in systems]
-    return [(interval_of(each, CONFIDENCE), interval_of(each - eers[0], CONFIDENCE)) for each in eers]
+def eer_draws(
+    scores: ArrayLike, target: ArrayLike, speaker_pairs: ArrayLike, resamples: int = RESAMPLES, seed: int = 0
+) -> EerDraws:
+    """Resample the speakers of [seeds, trials] scores.
+
+    `speaker_pairs` is [2, trials]: whose model each trial uses, and who speaks in its test.
+    """
+    values, labels = _checked(scores, target)
+    if np.shape(speaker_pairs) != (2, len(labels)):
+        raise InputError(f"speaker_pairs: give an array of shape (2, {len(labels)})")
+    bootstrap = Bootstrap.of(speaker_pairs, resamples, seed)
+    eers = np.mean([_resampled_eers(row, labels, bootstrap) for row in values], axis=0)
+    return EerDraws(eers, SampleSize.of(labels, speaker_pairs))
 
 
 def _checked(scores: ArrayLike, target: ArrayLike, *, single: bool = False) -> tuple[Floats, Labels]:
@@ -145,52 +167,21 @@ def _hull_eer(false_reject: Floats, false_accept: Floats) -> Floats:
         strict = np.where(below & (point[0] > point[1]), point, strict)
 
 
-def eer_draws(scores: ArrayLike, target: ArrayLike, speaker_pairs: ArrayLike, resamples: int, seed: int) -> Floats:
-    """Return the mean EER over seeds: first on the trials as they are, then on each draw of speakers.
-
-    A trial counts once for each way to pick its speakers from those drawn. Draws without both kinds of trial are void.
-    """
-    values, labels = _checked(scores, target)
-    if np.shape(speaker_pairs) != (2, len(labels)) or resamples < 1:
-        raise InputError(f"bootstrap: give speaker_pairs of shape (2, {len(labels)}) and at least one resample")
-    owners, talkers = np.asarray(speaker_pairs)
-    count = len(names := np.union1d(np.unique(owners), np.unique(talkers)))
-    pair = np.asarray(np.searchsorted(names, owners) * count + np.searchsorted(names, talkers))
-    draws = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), resamples)
-    copies = np.vstack([np.ones(count), draws])
-    return np.mean([_weighted_eers(row, labels, pair, copies) for row in values], axis=0)
-
-
-def _weighted_eers(scores: Floats, labels: Labels, pair: NDArray[np.intp], copies: Floats) -> Floats:
-    """Return the EER for each row of [draws, speakers] `copies`, or NaN for a void draw."""
+def _resampled_eers(scores: Floats, labels: Labels, bootstrap: Bootstrap) -> Floats:
+    """Return the EER of each draw, or NaN for one that lacks target or impostor trials."""
     # The hull turns only at target scores, so trials between the same two, of the same speakers, are one entry.
     thresholds = np.unique(scores[labels])
-    speakers, bins = copies.shape[1], len(thresholds) + 1
+    bins = len(thresholds) + 1
     slot = labels * bins + np.searchsorted(thresholds, scores, side="right")
-    entries, trials = np.unique(slot * speakers**2 + pair, return_counts=True)
-    slots, owner, talker = np.unravel_index(entries, (2 * bins, speakers, speakers))
+    entries, trials = np.unique(slot * bootstrap.pair_count + bootstrap.pair, return_counts=True)
+    slots, pairs = np.divmod(entries, bootstrap.pair_count)
     filled, firsts = np.unique(slots, return_index=True)
-    talker = np.where(owner == talker, speakers, talker)  # a target trial has one speaker to pick, not two
     eers = []
-    for batch in np.array_split(copies, min(len(copies), 1 + len(copies) * len(entries) // BATCH_WEIGHTS)):
-        batch = np.column_stack([batch, np.ones(len(batch))])
-        weights = batch.take(owner, axis=1)
-        weights *= batch.take(talker, axis=1)
+    for weights in bootstrap.weights(pairs):
         weights *= trials
-        totals = np.zeros((len(batch), 2 * bins))
+        totals = np.zeros((len(weights), 2 * bins))
         totals[:, filled] = np.add.reduceat(weights, firsts, axis=1)
-        rejected = totals.reshape(len(batch), 2, bins).cumsum(axis=2)
+        rejected = totals.reshape(len(weights), 2, bins).cumsum(axis=2)
         shares = rejected / np.maximum(rejected[:, :, -1:], 1)
         eers.append(np.where(rejected[:, :, -1].all(axis=1), _hull_eer(shares[:, 1], 1 - shares[:, 0]), np.nan))
     return np.concatenate(eers)
-
-
-def interval_of(eers: Floats, confidence: float = CONFIDENCE) -> Interval:
-    """Summarise `eer_draws`, or the difference of two systems' draws."""
-    if not 0 < confidence < 1:
-        raise InputError(f"confidence: {confidence} is not a usable probability; give one such as 0.95")
-    valid = eers[1:][~np.isnan(eers[1:])]
-    if not len(valid):
-        raise InputError("resamples: no draw of speakers held both kinds of trial; use more resamples or speakers")
-    low, high = np.quantile(valid, [(1 - confidence) / 2, (1 + confidence) / 2])
-    return Interval(float(eers[0]), float(low), float(high))

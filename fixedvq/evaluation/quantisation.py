@@ -1,4 +1,4 @@
-"""The integer form of a verifier that was trained in float, which shows what integer scoring alone loses."""
+"""The integer form of a verifier that was trained in float, and the float form of one trained in integers."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from fixedvq.design.formats import CEPSTRUM, MEAN, Q
 from fixedvq.kernels.cepstrum import dct_table
 from fixedvq.kernels.features import GAIN_FRACTION
 from fixedvq.kernels.scoring import ScoringPlan
+from fixedvq.reference import frontend as float_frontend
 from fixedvq.reference import verifier as reference
 from fixedvq.reference.mixture import Gmm, Model
 from fixedvq.verifier.frontend import FeatureMap, Transform
@@ -21,6 +22,8 @@ GAIN = Q(16, GAIN_FRACTION + MEAN.fraction - CEPSTRUM.fraction)
 
 @dataclass(frozen=True, eq=False)
 class Quantiser:
+    """Shows what integer scoring alone loses."""
+
     twin: reference.Verifier
 
     def verifier(self) -> Verifier:
@@ -39,3 +42,13 @@ class Quantiser:
         means = (gmm.means * learnt.deviation + learnt.centre - centre) * gain
         variances = gmm.variances * (learnt.deviation * gain) ** 2
         return Mixture.quantised(ScoringPlan.of(self.twin.design), gmm.weights, means, variances)
+
+
+def dequantised(verifier: Verifier) -> reference.Verifier:
+    """The float twin of a stored background: the same parameters, with exact arithmetic around them."""
+    design, (centre, gain) = verifier.design, verifier.features.scaling.T
+    axes = np.eye(design.features.cepstra)
+    if design.features.pca:  # the stored table is the product of the axes and the plain DCT
+        axes = verifier.features.transform.dct @ np.linalg.pinv(dct_table(design, axes).astype(np.float64))
+    features = float_frontend.FeatureMap(design, axes, CEPSTRUM.real(centre), 1 / GAIN.real(gain))
+    return reference.Verifier(design, features, Gmm(*verifier.background.parameters()))

@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from fixedvq.api import brief_repr
 from fixedvq.corpus import Clip, Corpus
 from fixedvq.costs.work import FrameWork, TrainingWork
 from fixedvq.design import Design
 from fixedvq.evaluation.accuracy import Accuracy
+from fixedvq.evaluation.decisions import OUTCOME_NAMES, Decisions
 from fixedvq.evaluation.projection import Projection
 from fixedvq.evaluation.signals import SignalUse
 from fixedvq.evaluation.stages import SilenceAgreement, StageError
@@ -53,10 +55,13 @@ class Evaluation:
     corpus: Corpus
     verifier: Verifier
     fixed: Accuracy
+    decisions: Decisions | None  # None if they were not asked for, or a warning says why
     comparison: Comparison | None
     sample: Sample
     warnings: tuple[str, ...]
     synthetic: bool = False
+
+    __repr__ = brief_repr
 
     @property
     def seeds(self) -> range:
@@ -65,6 +70,11 @@ class Evaluation:
     @property
     def tests_without_speech(self) -> tuple[Clip, ...]:
         return tests_without_speech(self.corpus, self.fixed)
+
+    @property
+    def background_given(self) -> bool:
+        """Whether every figure is of a stored background, so that none was trained on the corpus."""
+        return self.decisions is not None and self.decisions.source == "given"
 
     def summary(self) -> dict[str, Any]:
         """The content of result.json, which docs/evaluation.md describes."""
@@ -79,6 +89,7 @@ class Evaluation:
             "target_trials": targets,
             "impostor_trials": len(corpus.trial_target) - targets,
             "tests_without_speech": [clip.name for clip in self.tests_without_speech],
+            "decisions": self.decisions and self.decisions.summary(),
             "fixed": self.fixed.summary(),
             "float": comparison and comparison.reference.summary(),
             "scoring_alone": comparison and comparison.scoring_alone.summary(),
@@ -94,30 +105,29 @@ class Evaluation:
             "design": self.design.model_dump(mode="json"),
         }
 
-    def scores_csv(self) -> str:
-        return "".join(self.scores_csv_pieces())
-
-    def scores_csv_pieces(self) -> Iterator[str]:
-        """A row a trial. Names repeat millions of times in a long list, so each is quoted once."""
+    def scores_csv(self) -> Iterator[str]:
+        """A row a trial, in pieces. Names repeat millions of times in a long list, so each is quoted once."""
         corpus = self.corpus
         speakers = [csv_text([[name, ""]])[:-1] for name in corpus.speakers]
         tests = [csv_text([[clip.name, ""]])[:-1] for clip in corpus.tests]
         exact = self.comparison.reference.scores[0] if self.comparison else np.full(len(corpus.trial_test), -np.inf)
-        columns = (corpus.trial_model, corpus.trial_test, corpus.trial_target, self.fixed.scores[0], exact)
+        outcomes, names = (self.decisions.outcomes, OUTCOME_NAMES) if self.decisions else (corpus.trial_target, {})
+        columns = (corpus.trial_model, corpus.trial_test, corpus.trial_target, self.fixed.scores[0], exact, outcomes)
 
         def lines(first: int) -> str:
             rows = zip(*(each[first : first + ROWS_AT_ONCE].tolist() for each in columns), strict=True)
             return "".join(
-                f"{speakers[model]}{tests[test]}{target:d},{_score(fixed)},{_score(real)}\n"
-                for model, test, target, fixed, real in rows
+                f"{speakers[model]}{tests[test]}{target:d},{_score(fixed)},{_score(real)},{names.get(outcome, '')}\n"
+                for model, test, target, fixed, real, outcome in rows
             )
 
-        yield "speaker,test,target,fixed,float\n"
+        yield "speaker,test,target,fixed,float,decision\n"
         yield from map(lines, range(0, len(exact), ROWS_AT_ONCE))
 
 
 def tests_without_speech(corpus: Corpus, fixed: Accuracy) -> tuple[Clip, ...]:
-    return tuple(corpus.tests[test] for test in sorted(set(corpus.trial_test[np.isinf(fixed.scores[0])].tolist())))
+    scored = np.bincount(corpus.trial_test, np.isfinite(fixed.scores[0]))
+    return tuple(corpus.tests[test] for test in np.flatnonzero(scored == 0))
 
 
 def _score(nats: float) -> str:

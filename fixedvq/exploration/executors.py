@@ -1,4 +1,4 @@
-"""Where points are judged: in this process's threads, or on a Dask cluster's workers."""
+"""Where points are evaluated: in this process's threads, or on a Dask cluster's workers."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from pathlib import Path
 from fixedvq.corpus import load_corpus
 from fixedvq.design import Design
 from fixedvq.errors import InputError, InputWarning
-from fixedvq.exploration.bench import Bench, Outcome
-from fixedvq.exploration.journal import experiment_digest
+from fixedvq.exploration.checkpoints import experiment_digest
+from fixedvq.exploration.evaluator import Evaluator, Outcome
 from fixedvq.progress import cores
 
 POINTS_AT_ONCE = 3  # each spreads over all cores itself; the others fill its gaps, at a cost in memory
@@ -22,8 +22,8 @@ CONNECT_SECONDS = 5
 
 
 @dataclass(frozen=True)
-class RemoteBench:
-    """Stands for a Bench in another process, which opens the corpus by its path once."""
+class RemoteEvaluator:
+    """Stands for an Evaluator in another process, which opens the corpus by its path once."""
 
     corpus: Path
     trials: Path | None
@@ -31,12 +31,12 @@ class RemoteBench:
     digest: str
     raw_format: str | None = None
 
-    def judge(self, design: Design, seeds: int) -> Outcome | str:
-        return _opened(self).judge(design, seeds)
+    def outcome(self, design: Design, seeds: int) -> Outcome | str:
+        return _opened(self).outcome(design, seeds)
 
 
 @lru_cache(1)
-def _opened(remote: RemoteBench) -> Bench:
+def _opened(remote: RemoteEvaluator) -> Evaluator:
     try:
         corpus = load_corpus(
             remote.corpus, trials=remote.trials, raw_rate=remote.raw_rate, raw_format=remote.raw_format
@@ -45,7 +45,7 @@ def _opened(remote: RemoteBench) -> Bench:
         raise InputError(f"on a worker, which needs the corpus at the same path: {error}") from None
     if experiment_digest(corpus) != remote.digest:
         raise InputError("a worker has other audio, code or libraries than this machine; give all of them the same")
-    return Bench(corpus)
+    return Evaluator(corpus)
 
 
 @contextmanager

@@ -1,24 +1,24 @@
-"""The space that `optimize` searches. To search another setting, add a ladder or a choice here."""
+"""The space that `optimize` searches. To search another setting, add its values or a choice here."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from fixedvq.design import Design
+from fixedvq.design import NAMED_DESIGNS, Design, load_design
 from fixedvq.errors import InputError
 
 Move = Mapping[str, Any]
 
-# EER sees neither the guards nor a calibrated threshold, so the ladders end before those fail. Past a hop of 40 ms,
-# loops of a syllable get through; with an 8 ms window, 12 cepstra and 8 components, owners are rejected.
+# The ranges end before decisions fail in ways that a corpus of speech does not show. Past a hop of 40 ms, for example,
+# loops of a syllable are taken for speech.
 STRUCTURE = {
     "frontend.hop_ms": (10.0, 12.5, 16.0, 20.0, 25.0, 32.0, 40.0),
     "frontend.window_ms": (12.0, 16.0, 20.0, 32.0),
     "frontend.filters": (20, 24, 32),
     "features.cepstra": (16, 18, 20, 23),
     "features.mean_share": (0.0, 0.25, 0.5, 0.75),
-    "background.components": (16, 24, 32, 64, 128),
+    "background.components": (16, 24, 32, 48, 64, 96, 128),
     "training.components": (16, 24, 32, 64),
     "scoring.best": (1, 2, 3),
     "scoring.frame_step": (1, 2, 3, 4),
@@ -49,6 +49,7 @@ CHOICES: tuple[Move, ...] = (
     CLAMPS,
     RUNNING_MEAN,
     {"features.deltas": False},
+    {"features.deltas": True},
     {"firmware.unroll": True},
     {"firmware.unroll": False},
     {"frontend.fft_size": None},
@@ -65,19 +66,28 @@ TRAINERS: tuple[Move, ...] = (  # those that a device can run
 )
 
 
-def origins(start: Design) -> list[Design]:
-    """Where descents begin: the design with what usually helps it, at a sparse frame rate and at its own."""
+def starting_points(start: Design) -> list[Design]:
+    """The design with what usually helps it, at a sparse frame rate and at its own."""
     helped = applied(start, CLAMPS | RUNNING_MEAN | (ADAPTED if start.states == 1 else {})) or start
     return [applied(helped, SPARSE) or helped, helped]
+
+
+def named_designs(start: Design) -> dict[str, Design]:
+    """The named designs for tests like `start`'s, with the settings of `start` that are the user's own."""
+    named = {name: load_design(name) for name in NAMED_DESIGNS}
+    usual, searched = [each.settings() for each in named.values()], STRUCTURE | WORD_LENGTHS
+    own = {k: v for k, v in start.settings().items() if k not in searched and all(v != each[k] for each in usual)}
+    changed = {name: applied(each, own) if own else each for name, each in named.items()}
+    return {name: each for name, each in changed.items() if each and _kind_of_test(each) == _kind_of_test(start)}
 
 
 def directions(design: Design) -> Iterator[list[Move]]:
     """Each way to leave a design, as ever longer steps. A pass-phrase design keeps its trainer."""
     settings = design.settings()
-    for key, rungs in (STRUCTURE | WORD_LENGTHS).items():
-        now = settings[key] if settings[key] is not None else rungs[-1] + 1
-        yield [{key: rung} for rung in reversed(rungs) if rung < now]
-        yield [{key: rung} for rung in rungs if rung > now]
+    for key, values in (STRUCTURE | WORD_LENGTHS).items():
+        now = settings[key] if settings[key] is not None else values[-1] + 1
+        yield [{key: value} for value in reversed(values) if value < now]
+        yield [{key: value} for value in values if value > now]
     yield from ([move] for move in (*CHOICES, *(TRAINERS if design.states == 1 else ())))
 
 
@@ -94,6 +104,16 @@ def applied(design: Design, move: Move) -> Design | None:
         return None
     usable = _scored_rate(moved) >= min(LEAST_SCORED_RATE, _scored_rate(design))
     return moved if usable and moved != design and not _idle(moved, move) else None
+
+
+def structure(design: Design) -> str:
+    """The same for designs that differ only in their arithmetic."""
+    settings = design.settings()
+    return repr([settings[key] for key in (*STRUCTURE, "features.deltas", "training.trainer", "scoring.method")])
+
+
+def _kind_of_test(design: Design) -> tuple[int, float]:
+    return design.states, design.decision.least_speech_s
 
 
 def _scored_rate(design: Design) -> float:

@@ -2,42 +2,25 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import astuple, dataclass
 from functools import cached_property
 from typing import Any
 
 from fixedvq.costs.estimates import Estimate
-from fixedvq.costs.profiles import Profile
 from fixedvq.design import Design
 from fixedvq.errors import InputError
-from fixedvq.evaluation.metrics import Interval
-from fixedvq.exploration.bench import Outcome
-
-
-@dataclass(frozen=True)
-class Resource:
-    name: str
-    field: str  # of an Estimate, and the column of a CSV file
-    unit: str
-
-    def of(self, cost: Estimate) -> float:
-        return getattr(cost, self.field)
-
-    def shown(self, amount: float) -> str:
-        return f"{amount:,.0f} {self.unit}" if amount >= 1000 else f"{amount:.3g} {self.unit}"
-
-
-INSTRUCTIONS = Resource("instructions", "instructions_per_second", "instructions a second")
-ENERGY = Resource("energy", "energy_uj_per_second", "µJ a second")
-FLASH, RAM = Resource("flash", "flash_bytes", "bytes of flash"), Resource("ram", "ram_bytes", "bytes of RAM")
-RESOURCES = {each.name: each for each in (INSTRUCTIONS, ENERGY, FLASH, RAM)}
+from fixedvq.evaluation.intervals import Interval
+from fixedvq.exploration.evaluator import Outcome
+from fixedvq.exploration.resources import CLOCK, ENERGY, FLASH, INSTRUCTIONS, RAM
 
 COLUMNS = (
     *(f"{rate}{end}_percent" for rate in ("eer", "loss") for end in ("", "_low", "_high")),
     "min_dcf",
-    *(each.field for each in RESOURCES.values()),
+    *(each.column for each in (INSTRUCTIONS, ENERGY, FLASH, RAM)),
     "area_um2",
+    CLOCK.column,
 )
 
 
@@ -60,13 +43,17 @@ class Point:
         return self.outcome.loss(self.reference) if self.reference else None
 
     def within(self, max_eer_loss: float) -> bool:
-        return self.loss is not None and 100 * self.loss.value <= max_eer_loss
+        """By the mean loss. On few trials the mean shows little, so there the whole interval must be within."""
+        if self.loss is None:
+            return False
+        return 100 * (self.loss.value if self.outcome.draws.size.ample else self.loss.high) <= max_eer_loss
 
     def figures(self) -> dict[str, Any]:
         """By COLUMNS, to six decimals."""
-        rates = [*astuple(self.eer), *(astuple(self.loss) if self.loss else [None] * 3)]
-        costs = [*(each.of(self.cost) for each in RESOURCES.values()), self.cost.area_um2]
-        values = [*(each and 100 * each for each in rates), self.outcome.min_dcf, *costs]
+        rates = [*astuple(self.eer), *(astuple(self.loss) if self.loss else [math.nan] * 3)]
+        costs = [each.of(self.cost) for each in (INSTRUCTIONS, ENERGY, FLASH, RAM)]
+        percents = [None if math.isnan(each) else 100 * each for each in rates]
+        values = [*percents, self.outcome.min_dcf, *costs, self.cost.area_um2, CLOCK.of(self.cost)]
         return {name: value and round(value, 6) for name, value in zip(COLUMNS, values, strict=True)}
 
 
@@ -85,15 +72,6 @@ def pareto_front(points: Iterable[Point], price: Callable[[Estimate], float]) ->
         if not front or point.eer.value < front[-1].eer.value:
             front.append(point)
     return front
-
-
-def objective(name: str | None, profile: Profile) -> Resource:
-    """Word lengths change a custom datapath's energy and not its steps, so there energy is the default."""
-    if name is None:
-        return INSTRUCTIONS if profile.area is None else ENERGY
-    if name not in RESOURCES:
-        raise InputError(f"--minimize {name!r:.80}: choose among {', '.join(RESOURCES)}")
-    return RESOURCES[name]
 
 
 def check_budget(max_eer_loss: float) -> None:

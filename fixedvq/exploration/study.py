@@ -5,22 +5,28 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+from fixedvq.api import brief_repr
 from fixedvq.corpus import Corpus
 from fixedvq.design import Design
+from fixedvq.evaluation.decisions import Decisions
 from fixedvq.evaluation.result import Evaluation
+from fixedvq.exploration.confirming import Attempt
+from fixedvq.exploration.evaluator import Outcome
+from fixedvq.exploration.goal import EER, Goal
 from fixedvq.exploration.grid import Value, written
-from fixedvq.exploration.points import COLUMNS, Curve, Point, Resource, changed_settings
+from fixedvq.exploration.points import COLUMNS, Curve, Point, changed_settings
+from fixedvq.exploration.resources import Resource
 from fixedvq.files.text import csv_text
 
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """Points that were judged on the same trials and seeds, one of them chosen."""
+    """Points that were evaluated on the same trials and seeds, one of them chosen."""
 
     corpus: Corpus
     start: Design
     objective: Resource
-    max_eer_loss: float  # percentage points
+    max_eer_loss: float | None  # percentage points
     seeds: int
     points: tuple[Point, ...]
     chosen: Point
@@ -52,14 +58,23 @@ class Row:
 class Sweep:
     study: Study
     rows: tuple[Row, ...]  # in the grid's order
-    resumed: int  # points that an earlier run had judged
+    resumed: int  # points that an earlier run had evaluated
+
+    __repr__ = brief_repr
 
     @property
     def invalid(self) -> list[Row]:
         return [row for row in self.rows if not row.point]
 
+    @property
+    def chosen(self) -> Point | None:
+        """None if the trials are too few to rank the points, and show none of them to be within the budget."""
+        point, budget = self.study.chosen, self.study.max_eer_loss
+        return point if point.outcome.draws.size.ample or (budget is not None and point.within(budget)) else None
+
     def summary(self) -> dict[str, Any]:
-        return self.study.summary() | {"points": len(self.rows), "invalid": len(self.invalid), "resumed": self.resumed}
+        counts = {"points": len(self.rows), "invalid": len(self.invalid), "resumed": self.resumed}
+        return self.study.summary() | counts | ({} if self.chosen else {"settings": None, "chosen": None})
 
     def points_csv(self) -> str:
         def cells(row: Row) -> list[object]:
@@ -70,19 +85,14 @@ class Sweep:
 
 
 @dataclass(frozen=True, eq=False)
-class Attempt:
-    """A candidate on the speakers of the search, and on the others."""
-
-    searched: Point
-    confirmed: Point
-
-
-@dataclass(frozen=True, eq=False)
 class Optimum:
     study: Study  # on the speakers of the search
     confirming: Corpus
-    attempts: tuple[Attempt, ...]  # cheapest first; only the last held the budget
-    limits: dict[Resource, float]
+    attempts: tuple[Attempt, ...]  # best first; only the last held
+    goal: Goal
+    named: dict[str, Outcome]  # the named designs that fit the limits, on the confirming speakers
+
+    __repr__ = brief_repr
 
     @property
     def design(self) -> Design:
@@ -92,9 +102,25 @@ class Optimum:
     def confirmed(self) -> Point:
         return self.attempts[-1].confirmed
 
+    @property
+    def decisions(self) -> Decisions:
+        """Of the confirming speakers' trials, with a background that was trained on the other speakers."""
+        assert self.attempts[-1].decisions
+        return self.attempts[-1].decisions
+
     def summary(self) -> dict[str, Any]:
+        cost, own = self.confirmed.cost, self.confirmed.outcome
         return self.study.summary() | {
+            "objective": EER if self.goal.minimize_eer else self.goal.resource.name,
+            "limits": {
+                each.name: {"limit": most, "estimate": each.of(cost)} for each, most in self.goal.limits.items()
+            },
             "confirmed": self.confirmed.figures(),
+            "decisions": self.decisions.operating.summary(),
+            "named_designs": {
+                name: each.eer.percent("eer") | own.loss(each).percent("chosen_minus_it")
+                for name, each in self.named.items()
+            },
             "designs_judged": len(self.study.points),
             "candidates_failed": len(self.attempts) - 1,
             "search_speakers": list(self.study.corpus.trial_speakers),
@@ -102,14 +128,16 @@ class Optimum:
         }
 
     def points_csv(self) -> str:
-        """A row for each design on each half, with the settings that any of them changed."""
-        judged = [("search", point) for point in self.study.points]
-        judged += [("confirm", each.confirmed) for each in self.attempts]
-        changed = {key for _, point in judged for key in changed_settings(point.design, self.study.start)}
+        """A row for each design on each set of speakers, with the settings that any of them changed."""
+        searched = self.study.points
+        evaluated = [("search", point) for point in searched]
+        evaluated += [("curves", point) for each in self.study.curves for point in each.points if point not in searched]
+        evaluated += [("confirm", each.confirmed) for each in self.attempts]
+        changed = {key for _, point in evaluated for key in changed_settings(point.design, self.study.start)}
         keys = [key for key in self.design.settings() if key in changed]
 
         def cells(speakers: str, point: Point) -> list[object]:
             chosen, settings = point in (self.study.chosen, self.confirmed), point.design.settings()
             return [speakers, int(chosen), *(written(settings[key]) for key in keys), *point.figures().values()]
 
-        return csv_text([["speakers", "chosen", *keys, *COLUMNS], *(cells(*each) for each in judged)])
+        return csv_text([["speakers", "chosen", *keys, *COLUMNS], *(cells(*each) for each in evaluated)])

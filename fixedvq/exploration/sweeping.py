@@ -1,4 +1,4 @@
-"""Judges the points of a grid through an Executor, and keeps each outcome as it arrives."""
+"""Evaluates the points of a grid through an Executor, and keeps each outcome as it arrives."""
 
 from __future__ import annotations
 
@@ -7,10 +7,11 @@ from concurrent.futures import Executor, as_completed
 
 from fixedvq.design import Design
 from fixedvq.errors import InputError
-from fixedvq.exploration.bench import Outcome, score_key, work_keys
+from fixedvq.exploration.checkpoints import Checkpoints
+from fixedvq.exploration.evaluator import Outcome, score_key, work_keys
 from fixedvq.exploration.grid import Axes, Value
-from fixedvq.exploration.journal import Journal
-from fixedvq.exploration.points import Curve, Point, Resource
+from fixedvq.exploration.points import Curve, Point
+from fixedvq.exploration.resources import Resource
 from fixedvq.exploration.study import Row
 from fixedvq.progress import Progress
 
@@ -22,21 +23,21 @@ def design_or_reason(start: Design, settings: dict[str, Value]) -> Design | str:
         return str(error)
 
 
-def judge_all(
+def outcomes_of(
     designs: Iterable[Design],
-    judge: Callable[[Design], Outcome | str],
+    evaluate: Callable[[Design], Outcome | str],
     executor: Executor,
-    journal: Journal,
+    checkpoints: Checkpoints,
     progress: Progress,
 ) -> dict[str, Outcome | str]:
     """Outcomes by `score_key`. A reason is not kept, since its cause may pass."""
     distinct = {score_key(design): design for design in designs}
-    futures = {executor.submit(judge, design): design for design in sorted(distinct.values(), key=work_keys)}
+    futures = {executor.submit(evaluate, design): design for design in sorted(distinct.values(), key=work_keys)}
     outcomes = {}
     for future in progress(as_completed(futures), len(futures), "Points"):
         outcomes[score_key(futures[future])] = outcome = future.result()
         if isinstance(outcome, Outcome):
-            journal.write(futures[future], outcome)
+            checkpoints.write(futures[future], outcome)
     return outcomes
 
 

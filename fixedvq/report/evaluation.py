@@ -5,13 +5,16 @@ from __future__ import annotations
 from dataclasses import astuple
 
 from fixedvq.design import Design
-from fixedvq.evaluation.metrics import Interval
 from fixedvq.evaluation.result import Evaluation
-from fixedvq.report import counts, plots
+from fixedvq.report import counts, operating_point, plots
+from fixedvq.report.intervals import difference_card, in_brackets, percent, rate_card, with_span
 from fixedvq.report.page import Block, Cell, Headline, Headlines, Notes, Page, Section, Table
 
 FIXED, FLOAT, SCORING_ALONE = "fixed point", "float", "float-trained, integer scoring"
-SYNTHETIC = "These voices are synthetic. They show the whole job, but their error rates say nothing about real speech."
+SYNTHETIC = (
+    "These voices are synthetic. They show the whole job, but their error rates say nothing about real speech. "
+    "The EER is of half-second tests, and the decisions are of longer takes of the same trials."
+)
 MOST_WARNINGS = 100
 
 
@@ -25,46 +28,41 @@ def evaluation_page(evaluation: Evaluation) -> Page:
     return Page(f"Fixed-point speaker verification on {evaluation.name}", sections, subtitle)
 
 
-def verdict(evaluation: Evaluation) -> str:
-    """The answer in a sentence or two."""
-    rate, loss = f"The integer verifier's EER is {100 * evaluation.fixed.eer.value:.2f}%", evaluation.fixed.loss
+def verdict(evaluation: Evaluation) -> list[str]:
+    """The answer in a few sentences: the decisions, then the EER."""
+    decided = [operating_point.verdict(evaluation.decisions)] if evaluation.decisions else []
+    mixture = " with a mixture trained on this corpus" * bool(decided and not evaluation.background_given)
+    rate, loss = f"The integer verifier's EER{mixture} is {percent(evaluation.fixed.eer)}", evaluation.fixed.loss
     if not (loss and evaluation.comparison):
-        return f"{rate} (95% interval {span(evaluation.fixed.eer)}). The float reference was not run."
+        return [*decided, f"{rate} {in_brackets(evaluation.fixed.eer)}. The float reference was not run."]
     finding = "Fixed point is worse" if loss.low > 0 else "Fixed point is better" if loss.high < 0 else None
-    return (
-        f"{rate}, against {100 * evaluation.comparison.reference.eer.value:.2f}% in float: "
-        f"{100 * loss.value:+z.2f} points (95% interval {span(loss, '+')}). "
-        + (f"{finding} on these speakers." if finding else "These trials cannot tell the two apart.")
-    )
-
-
-def span(interval: Interval, sign: str = "") -> str:
-    return f"{100 * interval.low:{sign}z.2f} to {100 * interval.high:{sign}z.2f}"
-
-
-def with_span(interval: Interval, sign: str = "") -> str:
-    return f"{100 * interval.value:{sign}z.2f} ({span(interval, sign)})"
+    return [
+        *decided,
+        f"{rate}, against {percent(evaluation.comparison.reference.eer)} in float: "
+        f"{100 * loss.value:+z.2f} points {in_brackets(loss, '+')}. "
+        + (f"{finding} on these speakers." if finding else "These trials cannot tell the two apart."),
+    ]
 
 
 def answer(evaluation: Evaluation) -> Section:
-    fixed, comparison, sample = evaluation.fixed, evaluation.comparison, evaluation.sample
-    cards = [Headline("EER, fixed point", f"{100 * fixed.eer.value:.2f}%", span(fixed.eer))]
-    if comparison and fixed.loss:
-        cards.append(
-            Headline("EER, float", f"{100 * comparison.reference.eer.value:.2f}%", span(comparison.reference.eer))
-        )
-        cards.append(
-            Headline("Fixed minus float", f"{100 * fixed.loss.value:+z.2f}", "points, " + span(fixed.loss, "+"))
-        )
+    fixed, sample = evaluation.fixed, evaluation.sample
+    cards = operating_point.cards(evaluation.decisions.operating) if evaluation.decisions else []
+    cards.append(rate_card("EER", fixed.eer))
+    if fixed.loss:
+        cards.append(difference_card("EER minus float's", fixed.loss))
     frame = sample.frame.frontend.counts + sample.frame.scoring.counts
+    cards.append(Headline("Verifying", f"{frame.total:,}", "operations a frame"))
     training = f"operations, on {sample.training.size.frames:,} frames"
     cards.append(Headline("Training one speaker", f"{sample.training.whole.counts.total / 1e6:,.1f} M", training))
-    cards.append(Headline("Verifying", f"{frame.total:,}", "operations a frame"))
-    blocks: list[Block] = [Headlines(cards), verdict(evaluation)]
+    blocks: list[Block] = [Headlines(cards), *verdict(evaluation)]
     notes = [SYNTHETIC] * evaluation.synthetic + list(evaluation.warnings[:MOST_WARNINGS])
     if (more := len(evaluation.warnings) - MOST_WARNINGS) > 0:
         notes.append(f"{more:,} more warnings are in result.json.")
     return Section("The answer", [*blocks, Notes(notes, warning=True)] if notes else blocks)
+
+
+def decisions(evaluation: Evaluation) -> Section | None:
+    return operating_point.section(evaluation.decisions) if evaluation.decisions else None
 
 
 def error_rates(evaluation: Evaluation) -> Section:
@@ -82,10 +80,12 @@ def error_rates(evaluation: Evaluation) -> Section:
         if len(seeds) > 1
         else f"One training seed ({seeds[0]}). The seed can move EER more than a word length does: see `--seeds`."
     )
+    caption = "DET curves of the frames' mean ratio, whose EER lies on the diagonal"
+    caption += ", and of the decision, with the point that its threshold chooses." if evaluation.decisions else "."
     return Section(
-        "Error rates",
+        "Equal error rate",
         [
-            plots.det_figure("DET curve. The EER lies where it meets the diagonal.", scores, target),
+            plots.det_figure(caption, scores, target, evaluation.decisions),
             plots.histogram_figure("Scores of the integer verifier.", scores[FIXED], scores.get(FLOAT), target),
             Table(["system", "EER, %", "minus float, points", "minDCF"], rows),
             f"{basis} Intervals are 95% and resample speakers. minDCF takes a target prior of 0.01. "
@@ -150,7 +150,8 @@ def ranges(evaluation: Evaluation) -> Section:
 def code_vectors(evaluation: Evaluation) -> Section | None:
     if not (evaluation.comparison and evaluation.comparison.projection):
         return None
-    caption = "The density of the background's frames, with the means of its model and of the first speaker's."
+    frames = "background's" if evaluation.corpus.background else "enrolments'"
+    caption = f"The density of the {frames} frames, with the means of the background's model and of one speaker's."
     return Section("Frames and code vectors", [plots.projection_figure(caption, evaluation.comparison.projection)])
 
 
@@ -167,4 +168,4 @@ def settings(evaluation: Evaluation) -> Section:
     )
 
 
-SECTIONS = (answer, error_rates, error_by_stage, operations, ranges, code_vectors, settings)
+SECTIONS = (answer, decisions, error_rates, error_by_stage, operations, ranges, code_vectors, settings)

@@ -1,85 +1,106 @@
-"""The page of a search for the cheapest design."""
+"""The page of a search for the cheapest design, or for the most accurate."""
 
 from __future__ import annotations
 
-from fixedvq.evaluation.metrics import Interval
-from fixedvq.exploration.points import Point
+from fixedvq.exploration.confirming import MOST_FALSE_ACCEPTS, MOST_FALSE_REJECTS, Attempt
+from fixedvq.exploration.resources import FLASH, RAM, Resource
 from fixedvq.exploration.study import Optimum
-from fixedvq.report import trade_off
-from fixedvq.report.evaluation import span, with_span
-from fixedvq.report.page import Cell, Headline, Headlines, Page, Section, Table
+from fixedvq.report import operating_point, trade_off
+from fixedvq.report.intervals import in_brackets, percent, rate_card, with_span
+from fixedvq.report.page import Block, Cell, Headlines, Page, Section, Table
+from fixedvq.report.trade_off_plots import front_figure
 
 
 def optimum_page(optimum: Optimum, design_file: str, points_file: str) -> Page:
-    study = optimum.study
+    study, goal = optimum.study, optimum.goal
     sections = [
         _answer(optimum),
         trade_off.chosen_design(study, design_file),
         _confirmation(optimum, points_file),
-        trade_off.fronts(study),
+        trade_off.fronts(study, _pictured(optimum)),
         trade_off.curves(study, "EER against word length"),
         trade_off.stages(study),
         trade_off.ranges(study),
     ]
-    limits = "".join(f", and {resource.shown(limit)}" for resource, limit in optimum.limits.items())
-    budget = f"The budget: at most {study.max_eer_loss:g} points of EER over the starting design in float{limits}."
-    return Page(f"The cheapest design found for {study.evaluation.name}", sections, budget)
+    terms = [resource.shown(limit) for resource, limit in goal.limits.items()]
+    if goal.max_eer_loss is not None:
+        terms.insert(0, f"{goal.max_eer_loss:g} points of EER over the starting design in float")
+    title = f"The {'most accurate' if goal.minimize_eer else 'cheapest'} design found for {study.evaluation.name}"
+    budget = f"at most {', and '.join(terms)}" if terms else "with no limit on cost"
+    return Page(title, sections, f"On {goal.profile.name}, {budget}. Error rates are of the confirming speakers.")
 
 
-def verdict(optimum: Optimum) -> str:
-    study, loss, failed = optimum.study, _loss(optimum.confirmed), len(optimum.attempts) - 1
-    doubt = " That interval reaches beyond the budget, so other speakers may lose more."
-    return (
-        f"The chosen design needs {trade_off.saving(study)}. Its EER minus the float reference's is "
-        f"{100 * _loss(study.chosen).value:+z.2f} points on the search's speakers, and {100 * loss.value:+z.2f} on the "
-        f"confirming ones (95% interval {span(loss, '+')})."
-        + doubt * (100 * loss.high > study.max_eer_loss)
-        + f" Cheaper candidates that failed on them first: {failed}." * bool(failed)
-    )
+def verdict(optimum: Optimum) -> list[str]:
+    """The answer in a few sentences: the costs, the error rates, and how they compare."""
+    goal, confirmed, rates = optimum.goal, optimum.confirmed, optimum.decisions.operating
+    used = [each.shown(each.of(confirmed.cost)) for each in goal.limits if each is not goal.resource]
+    lines = [
+        f"The chosen design needs {'; '.join([trade_off.saving(optimum.study), *used])}.",
+        f"On the confirming speakers its EER is {percent(confirmed.eer)} {in_brackets(confirmed.eer)}. With a decision "
+        f"trained on the others, it has {percent(rates.false_accept)} false accepts {in_brackets(rates.false_accept)} "
+        f"and {percent(rates.false_reject)} false rejects {in_brackets(rates.false_reject)}.",
+    ]
+    if goal.max_eer_loss is not None and confirmed.loss and (searched := optimum.study.chosen.loss):
+        lines.append(
+            f"Its EER minus the float reference's is {100 * searched.value:+z.2f} points on the search's speakers, and "
+            f"{100 * confirmed.loss.value:+z.2f} on the confirming ones {in_brackets(confirmed.loss, '+')}."
+            + trade_off.doubt(confirmed, goal.max_eer_loss)
+        )
+    for name, other in optimum.named.items():
+        gap = confirmed.outcome.loss(other)
+        finding = "better" if gap.high < 0 else "worse" if gap.low > 0 else None
+        lines.append(
+            f"`{name}` fits too, with an EER of {percent(other.eer)}. The chosen design's differs by "
+            f"{100 * gap.value:+z.2f} points {in_brackets(gap, '+')}: "
+            + (f"it is {finding} on these speakers." if finding else "these trials cannot tell the two apart.")
+        )
+    if failed := len(optimum.attempts) - 1:
+        lines.append(f"Candidates that failed on the confirming speakers before it: {failed}.")
+    return lines
+
+
+def _pictured(optimum: Optimum) -> list[Resource]:
+    """What was minimised, and each limit."""
+    goal = optimum.goal
+    return list(dict.fromkeys([*([] if goal.minimize_eer else [goal.resource]), *goal.limits])) or [goal.resource]
 
 
 def _answer(optimum: Optimum) -> Section:
-    study = optimum.study
-    cards = [
-        Headline(f"Loss, {name} speakers", f"{100 * loss.value:+z.2f}", "points, " + span(loss, "+"))
-        for name, loss in (("search's", _loss(study.chosen)), ("confirming", _loss(optimum.confirmed)))
-    ]
-    cards = [*trade_off.cost_cards(study), *cards]
-    return Section("The answer", [Headlines(cards), verdict(optimum), *trade_off.warning_notes(study)])
+    study, goal, pictured = optimum.study, optimum.goal, _pictured(optimum)
+    memory = [each for each in (FLASH, RAM) if each.name not in {other.name for other in pictured}]
+    cards = [rate_card("EER", optimum.confirmed.eer), *operating_point.cards(optimum.decisions.operating)]
+    cards += trade_off.cost_cards(study.chosen.cost, [*pictured, *memory], goal.limits)
+    caption = "Every design that was tried, on the search's speakers."
+    figures = [front_figure(caption, study, each, len(pictured) == 1, goal) for each in pictured]
+    return Section("The answer", [Headlines(cards), *figures, *verdict(optimum), *trade_off.warning_notes(study)])
 
 
 def _confirmation(optimum: Optimum, points_file: str) -> Section:
     study = optimum.study
-    halves = (("search", study.corpus, study.chosen), ("confirm", optimum.confirming, optimum.confirmed))
+    parts = (("search", study.corpus, study.chosen), ("confirm", optimum.confirming, optimum.confirmed))
     rates: list[list[Cell]] = [
         [name, with_span(point.reference.eer) if point.reference else None, *trade_off.point_cells(point)[:2]]
-        for name, _, point in halves
+        for name, _, point in parts
     ]
-    attempts: list[list[Cell]] = [
-        [
-            study.objective.of(each.searched.cost),
-            with_span(_loss(each.searched), "+"),
-            with_span(_loss(each.confirmed), "+"),
-            "held" if each.confirmed.within(study.max_eer_loss) else "failed",
-        ]
-        for each in optimum.attempts
+
+    def cells(attempt: Attempt) -> list[Cell]:
+        eers = (with_span(each.eer) for each in (attempt.searched, attempt.confirmed))
+        decided = operating_point.rate_cells(attempt.decisions.operating)[:2] if attempt.decisions else [None, None]
+        return [study.objective.of(attempt.searched.cost), *eers, *decided, attempt.fault or "chosen"]
+
+    header = [study.objective.unit, "EER, search", "EER, confirm", *operating_point.RATES_HEADER[:2], "result"]
+    members = [[name, ", ".join(corpus.trial_speakers)] for name, corpus, _ in parts]
+    blocks: list[Block] = [
+        f"The search evaluated {len(study.points):,} designs on {trade_off.trials(study.corpus)}. Its candidates were "
+        f"then tried, best first, on the other {trade_off.trials(optimum.confirming)}. EERs are means over "
+        f"training seeds ({study.seeds}), with 95% intervals that resample speakers. A negative loss is a gain.",
+        Table(["speakers", "float start, EER %", "chosen, EER %", "loss, points"], rates),
+        "Each candidate's decision was trained on the background's and the search's speakers. It must accept at most "
+        f"{MOST_FALSE_ACCEPTS:.0%} of the confirming impostors, and reject at most {MOST_FALSE_REJECTS:.0%} of the "
+        "owners or twice as many as the starting design. The first candidate to hold is taken, so each failure before "
+        "it makes its figures a little more hopeful.",
+        Table(header, [cells(each) for each in optimum.attempts], "Candidates, as tried."),
+        f"The sections below use the search's speakers, and `{points_file}` has their data.",
+        Table(["speakers", "names"], members, "Who was in each set", folded=True),
     ]
-    members = [[name, ", ".join(corpus.trial_speakers)] for name, corpus, _ in halves]
-    return Section(
-        "Search and confirmation",
-        [
-            f"The search judged {len(study.points):,} designs on {trade_off.trials(study.corpus)}. Its candidates were "
-            f"then tried, cheapest first, on the other {trade_off.trials(optimum.confirming)}. Rates are means over "
-            f"training seeds ({study.seeds}), with 95% intervals that resample speakers. A negative loss is a gain.",
-            Table(["speakers", "float start, EER %", "chosen, EER %", "loss, points"], rates),
-            Table([study.objective.unit, "loss, search", "loss, confirm", "budget"], attempts, "Candidates, as tried."),
-            "The first candidate to hold is taken, so each failure before it makes its figure a little more hopeful. "
-            f"The sections below use the search's speakers, and `{points_file}` has their data.",
-            Table(["speakers", "names"], members, "Who was in each half", folded=True),
-        ],
-    )
-
-
-def _loss(point: Point) -> Interval:
-    assert point.loss  # a search always has its reference
-    return point.loss
+    return Section("Search and confirmation", blocks)

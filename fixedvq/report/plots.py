@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from statistics import NormalDist
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fixedvq.evaluation.metrics import Floats, Labels, det_curve
+from fixedvq.evaluation.decisions import NOT_ENROLLED, Decisions
+from fixedvq.evaluation.intervals import Floats, Labels
+from fixedvq.evaluation.metrics import det_curve
 from fixedvq.evaluation.projection import Projection
 from fixedvq.report.drawing import COLOURS, GREY, draw
 from fixedvq.report.page import Figure
@@ -24,23 +26,36 @@ DASHES = ("-", "--", ":")
 _deviate = np.vectorize(NormalDist().inv_cdf)
 
 
-def det_figure(caption: str, systems: Mapping[str, Floats], target: Labels) -> Figure:
+def det_figure(
+    caption: str, systems: Mapping[str, Floats], target: Labels, decisions: Decisions | None = None
+) -> Figure:
     """False rejects against false accepts, both on the normal deviate scale."""
     ticks, labels = _deviate(np.array(DET_PERCENT) / 100), [f"{each:g}" for each in DET_PERCENT]
 
     def paint(axes: Axes) -> None:
         axes.plot(ticks[[0, -1]], ticks[[0, -1]], color=GREY, linewidth=0.6)
         for index, (name, scores) in enumerate(systems.items()):
-            curve = det_curve(scores, target)
-            rates = np.clip([curve.false_accept, curve.false_reject], 1e-9, 1 - 1e-9)
-            kept = np.linspace(0, rates.shape[1] - 1, min(rates.shape[1], DET_POINTS)).round().astype(int)
-            axes.plot(*_deviate(rates[:, kept]), linestyle=DASHES[index % len(DASHES)], label=name)
+            axes.plot(*_det_line(scores, target), linestyle=DASHES[index % len(DASHES)], label=name)
+        if decisions and np.isfinite(decisions.operating.false_accept.value):
+            counted, rates = target | (decisions.outcomes != NOT_ENROLLED), decisions.operating
+            axes.plot(*_det_line(decisions.odds[counted], target[counted]), color=COLOURS[3], label="decision")
+            point = np.clip([rates.false_accept.value, rates.false_reject.value], *np.take(DET_PERCENT, [0, -1]) / 100)
+            style: dict[str, Any] = {"color": COLOURS[3], "markersize": 8, "markeredgecolor": "white"}
+            axes.plot(*_deviate(point), "o", label="operating point", clip_on=False, zorder=3, **style)
         axes.set_xticks(ticks, labels)
         axes.set_yticks(ticks, labels)
         axes.set(xlim=ticks[[0, -1]], ylim=ticks[[0, -1]], xlabel="False accepts, %", ylabel="False rejects, %")
         axes.legend(loc="upper right")
 
     return draw(caption, paint, fit=False)
+
+
+def _det_line(scores: Floats, target: Labels) -> Floats:
+    curve = det_curve(scores, target)
+    reachable = curve.thresholds > -np.inf  # no threshold accepts a trial without a score
+    rates = np.clip([curve.false_accept[reachable], curve.false_reject[reachable]], 1e-9, 1 - 1e-9)
+    kept = np.linspace(0, rates.shape[1] - 1, min(rates.shape[1], DET_POINTS)).round().astype(int)
+    return _deviate(rates[:, kept])
 
 
 def histogram_figure(caption: str, fixed: Floats, exact: Floats | None, target: Labels) -> Figure:

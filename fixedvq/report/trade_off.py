@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from fixedvq.corpus import Corpus
-from fixedvq.costs.estimates import estimate
+from fixedvq.costs.estimates import Estimate, estimate
 from fixedvq.exploration.grid import written
-from fixedvq.exploration.points import ENERGY, FLASH, INSTRUCTIONS, RAM, RESOURCES, Point, changed_settings
+from fixedvq.exploration.points import Point, changed_settings
+from fixedvq.exploration.resources import ENERGY, FLASH, INSTRUCTIONS, RAM, RESOURCES, Resource, figure
 from fixedvq.exploration.study import Study
 from fixedvq.report import evaluation, trade_off_plots
-from fixedvq.report.evaluation import MOST_WARNINGS, with_span
+from fixedvq.report.evaluation import MOST_WARNINGS
+from fixedvq.report.intervals import with_span
 from fixedvq.report.page import Block, Cell, Headline, Notes, Section, Table
 
-POINT_HEADER = ("EER, %", "loss, points", "instructions a second", "µJ a second", "flash, bytes", "RAM, bytes")
+POINT_HEADER = ("EER, %", "loss, points", "instructions a second", "µJ a second", "flash, bytes", "RAM, bytes", "MHz")
 
 
 def assignments(settings: Mapping[str, Any]) -> str:
@@ -42,12 +44,19 @@ def saving(study: Study) -> str:
     )
 
 
-def cost_cards(study: Study) -> list[Headline]:
-    cost = study.chosen.cost
-    speed = Headline("Instructions a second", f"{cost.instructions_per_second / 1e6:.2f} M", "estimated")
-    energy = Headline("Energy a second", f"{cost.energy_uj_per_second:.3g} µJ", "estimated")
-    memory = Headline("Flash", f"{cost.flash_bytes:,} B", f"and {cost.ram_bytes:,} B of RAM, estimated")
-    return [energy if study.objective is ENERGY else speed, memory]
+def doubt(point: Point, max_eer_loss: float | None) -> str:
+    """A sentence, with a space before it, if only the mean of the loss is within the budget."""
+    if max_eer_loss is None or not point.loss or 100 * point.loss.high <= max_eer_loss:
+        return ""
+    return f" The loss's 95% interval reaches {100 * point.loss.high:+.2f} points, so other speakers may lose more."
+
+
+def cost_cards(cost: Estimate, resources: Iterable[Resource], limits: Mapping[Resource, float]) -> list[Headline]:
+    def card(resource: Resource) -> Headline:
+        limit = f"; the limit is {figure(limits[resource])}" if resource in limits else ""
+        return Headline(resource.label, figure(resource.of(cost)), f"{resource.unit}, estimated{limit}")
+
+    return [card(each) for each in dict.fromkeys(resources)]
 
 
 def warning_notes(study: Study) -> list[Block]:
@@ -62,7 +71,7 @@ def chosen_design(study: Study, file: str) -> Section:
         "The chosen design",
         [
             Table(["setting", "start", "chosen"], rows) if rows else "It is the starting design, unchanged.",
-            f"It is saved as `{file}`. These commands train its background and thresholds on your corpus, write its C, "
+            f"It is saved as `{file}`. These commands train its background and decision on your corpus, write its C, "
             "and replace the estimates with counts from an emulated core:",
             Notes(
                 [
@@ -75,8 +84,9 @@ def chosen_design(study: Study, file: str) -> Section:
     )
 
 
-def fronts(study: Study) -> Section:
-    figures = [trade_off_plots.front_figure("", study, each) for each in (INSTRUCTIONS, ENERGY, FLASH, RAM)]
+def fronts(study: Study, shown_before: Container[Resource] = ()) -> Section:
+    resources = (each for each in (INSTRUCTIONS, ENERGY, FLASH, RAM) if each not in shown_before)
+    figures = [trade_off_plots.front_figure("", study, each) for each in resources]
     seeds = f"a mean of {study.seeds} training seeds" if study.seeds > 1 else "from one training seed"
     return Section(
         "Accuracy against cost",

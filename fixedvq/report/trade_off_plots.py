@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fixedvq.costs.estimates import Estimate
-from fixedvq.evaluation.metrics import Interval
+from fixedvq.evaluation.intervals import Interval
 from fixedvq.evaluation.signals import SignalUse
+from fixedvq.exploration.goal import Goal
 from fixedvq.exploration.grid import written
-from fixedvq.exploration.points import Curve, Point, Resource, pareto_front
+from fixedvq.exploration.points import Curve, Point, pareto_front
+from fixedvq.exploration.resources import Resource
 from fixedvq.exploration.study import Study
 from fixedvq.report.drawing import COLOURS, GREY, draw
 from fixedvq.report.page import Figure
@@ -20,25 +22,37 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 BLUE, ORANGE, GREEN, PURPLE = COLOURS[:4]
-PALE = "#c3cad2"
+PALE, RED = "#c3cad2", "#c0392b"
 MOST_TICKS = 12
+HIGHEST_SHOWN = 3  # times the front's highest EER, so that a design that fails does not flatten the picture
 
 
-def front_figure(caption: str, study: Study, resource: Resource, wide: bool = False) -> Figure:
+def front_figure(
+    caption: str, study: Study, resource: Resource, wide: bool = False, goal: Goal | None = None
+) -> Figure:
+    """With a `goal`, its limit on this resource is drawn, and designs that pass another limit are not on the front."""
+    others = [each for each in study.points if goal and set(goal.broken(each.cost)) - {resource}]
+    eligible = [each for each in study.points if each not in others]
+
     def places(points: Sequence[Point]) -> tuple[list[float], list[float]]:
         return [resource.of(each.cost) for each in points], [100 * each.eer.value for each in points]
 
     def paint(axes: Axes) -> None:
         from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
-        front, (costs, _) = pareto_front(study.points, resource.of), places(study.points)
-        axes.plot(*places(study.points), ".", color=GREY, alpha=0.45, markeredgewidth=0, label="designs")
+        front, (costs, _) = pareto_front(eligible, resource.of), places(study.points)
+        axes.plot(*places(eligible), ".", color=GREY, alpha=0.45, markeredgewidth=0, label="designs")
+        if others:
+            axes.plot(*places(others), "x", color=PALE, markersize=3, zorder=1, label="past another limit")
+        if goal and resource in goal.limits:
+            axes.axvline(goal.limits[resource], color=RED, linewidth=1.2, linestyle="--", label="limit")
+            costs.append(goal.limits[resource])
         axes.vlines(places(front)[0], *_ends([each.eer for each in front]), color=BLUE, alpha=0.25)
         axes.step(*places(front), "o-", where="post", color=BLUE, markersize=3.5, label="Pareto front")
         if starts := [each for each in study.points if each.design == study.start]:
             axes.plot(*places(starts), "s", color=PURPLE, label="starting design")
         axes.plot(*places([study.chosen]), "*", color=GREEN, markersize=14, markeredgecolor="white", label="chosen")
-        if reference := study.chosen.reference:
+        if (reference := study.chosen.reference) and study.max_eer_loss is not None:
             axes.axhline(100 * reference.eer.value, color=ORANGE, linewidth=1, label="start, in float")
             budget = 100 * reference.eer.value + study.max_eer_loss
             axes.axhline(budget, color=ORANGE, linewidth=1, linestyle=":", label="budget")
@@ -50,10 +64,10 @@ def front_figure(caption: str, study: Study, resource: Resource, wide: bool = Fa
             axes.locator_params("x", nbins=5)
         axes.xaxis.set_major_formatter(EngFormatter() if max(costs) >= 1000 else "{x:g}")
         axes.set(xlabel=f"Estimated {resource.unit}, {study.chosen.cost.profile.name}", ylabel="EER, %")
-        axes.set_ylim(bottom=0)
+        axes.set_ylim(0, min(axes.get_ylim()[1], HIGHEST_SHOWN * 100 * front[0].eer.value + 1))
         axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=6 if wide else 3, fontsize=8.5, columnspacing=1)
 
-    return draw(caption, paint, wide=wide)
+    return draw(caption, paint, wide=wide, height=3.4)
 
 
 def curve_figures(curves: Sequence[Curve], chosen: Point) -> list[Figure]:

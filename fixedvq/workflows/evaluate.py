@@ -1,20 +1,29 @@
-"""What fixed point costs in accuracy on a corpus, and what training costs in operations."""
+"""How often a verifier is wrong on a corpus, what fixed point adds to that, and what it costs in operations."""
 
 from __future__ import annotations
 
 import json
+import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from firmware_model.tables import table_headers
-from fixedvq.corpus import load_corpus
-from fixedvq.design import DesignSource, load_design
-from fixedvq.evaluation.assessment import assess
+from fixedvq.backgrounds import shipped_background, train_background
+from fixedvq.corpus import Corpus, load_corpus
+from fixedvq.design import Design, DesignSource, load_design
+from fixedvq.errors import InputError, InputWarning
+from fixedvq.evaluation.assessment import OperatingPoint, assess, collected_warnings
 from fixedvq.evaluation.result import Evaluation
 from fixedvq.files.atomic import Content
 from fixedvq.files.outputs import Location, check_folder, write_folder
 from fixedvq.progress import SILENT, Progress
 from fixedvq.report.evaluation import evaluation_page
+from fixedvq.verifier.models import Background
+from fixedvq.verifier.thresholds import DEFAULT_RATE
+from fixedvq.workflows.sources import BackgroundSource, open_background, under_design
 
 REPORT, RESULT, SCORES, MANIFEST, DESIGN = "report.html", "result.json", "scores.csv", "manifest.csv", "design.toml"
 
@@ -22,29 +31,73 @@ REPORT, RESULT, SCORES, MANIFEST, DESIGN = "report.html", "result.json", "scores
 def evaluate(
     corpus: Location,
     out: Location | None = None,
-    design: DesignSource = "paper",
+    design: DesignSource | None = None,
     *,
+    background: BackgroundSource | None = None,
+    false_accept_rate: float = DEFAULT_RATE,
     with_float: bool = True,
+    with_decisions: bool = True,
     trials: Location | None = None,
     seeds: int = 1,
     raw_rate: int | None = None,
     raw_format: str | None = None,
     progress: Progress = SILENT,
 ) -> Evaluation:
-    """Run a corpus's trials in integers and in float. With `out`, write the report, the scores and the C tables."""
-    chosen = load_design(design)
+    """Run a corpus's trials in integers and in float. With `out`, write the report, the scores and the C tables.
+
+    The design is by default the `background`'s, or else `paper`. With a `background`, every figure is of that one, and
+    the corpus needs no background clips.
+    """
+    if background is not None and not with_decisions:
+        raise InputError("--background measures a background's decisions; leave out --no-decisions")
+    given = None if background is None else open_background(background)
+    default = given.design if given else "paper"
+    chosen = load_design(default if design is None else design)
+    given = given and under_design(given, chosen)
+    _check_rate(given, false_accept_rate)
     if out is not None:
-        check_outputs(out, [corpus, trials, design])
+        check_outputs(out, [corpus, trials, design, background])
+    rate = chosen.frontend.sample_rate
     loaded = load_corpus(
-        corpus, trials=trials, raw_rate=raw_rate, raw_format=raw_format, rate=chosen.frontend.sample_rate
+        corpus, trials=trials, raw_rate=raw_rate, raw_format=raw_format, rate=rate, with_background=given is None
     )
     if out is not None and loaded.split_here:
         check_folder(out, "evaluate", [MANIFEST], [corpus, trials])
-    name = Path(corpus).absolute().name
-    evaluation = assess(name, loaded, chosen, with_float=with_float, seeds=seeds, progress=progress)
+    with collected_warnings() as notes:
+        point = None
+        if given:
+            point = OperatingPoint(given, "given", false_accept_rate)
+            for caution in given.origin.cautions:
+                warnings.warn(caution, InputWarning, 2)
+        elif with_decisions:
+            point = operating_point(chosen, loaded, false_accept_rate, progress)
+    loaded, name = replace(loaded, warnings=(*loaded.warnings, *notes)), Path(corpus).absolute().name
+    evaluation = assess(name, loaded, chosen, point, with_float=with_float, seeds=seeds, progress=progress)
     if out is not None:
         write_evaluation(evaluation, out, [corpus, *(clip.path for clip in loaded.clips)])
     return evaluation
+
+
+def operating_point(design: Design, corpus: Corpus, rate: float, progress: Progress) -> OperatingPoint | None:
+    """The design's shipped background, or else one trained quickly. Without either, a warning says why."""
+    if shipped := shipped_background(design):
+        _check_rate(shipped, rate)
+        return OperatingPoint(shipped, "shipped", rate)
+    try:
+        trained = train_background(design, corpus.background, progress=progress)
+        _check_rate(trained, rate)
+    except InputError as error:
+        cause = f"no shipped background fits this design, and the corpus's background cannot train one: {error}"
+        warnings.warn(f"no decisions were measured, since {cause}", InputWarning, 3)
+        return None
+    return OperatingPoint(trained, "trained", rate)
+
+
+def _check_rate(background: Background | None, rate: float) -> None:
+    if background:
+        background.thresholds.at(rate)
+    elif not isinstance(rate, int | float | np.floating) or not 0 < rate < 1:
+        raise InputError(f"--false-accept-rate {rate!r:.40}: give a fraction between 0 and 1 (0.01 is 1%)")
 
 
 def check_outputs(out: Location, inputs: Sequence[object]) -> None:
@@ -56,7 +109,7 @@ def write_evaluation(evaluation: Evaluation, out: Location, inputs: Sequence[Loc
     files: dict[str, Content] = {
         REPORT: evaluation_page(evaluation).html(),
         RESULT: json.dumps(evaluation.summary(), indent=2, allow_nan=False) + "\n",
-        SCORES: evaluation.scores_csv_pieces,
+        SCORES: evaluation.scores_csv,
     }
     if evaluation.corpus.split_here:
         files[MANIFEST] = evaluation.corpus.manifest(out)

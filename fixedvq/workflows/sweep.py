@@ -14,10 +14,12 @@ from fixedvq.design import Design, DesignSource, load_design
 from fixedvq.errors import InputError, InputWarning
 from fixedvq.evaluation.accuracy import seeded
 from fixedvq.evaluation.assessment import assess
+from fixedvq.evaluation.intervals import SampleSize
 from fixedvq.exploration import executors, grid, sweeping
-from fixedvq.exploration.bench import Bench, Outcome, score_key
-from fixedvq.exploration.journal import Journal, experiment_digest
-from fixedvq.exploration.points import Point, check_budget, objective
+from fixedvq.exploration.checkpoints import Checkpoints, experiment_digest
+from fixedvq.exploration.evaluator import Evaluator, Outcome, score_key
+from fixedvq.exploration.points import Point, check_budget
+from fixedvq.exploration.resources import resource_named
 from fixedvq.exploration.study import Row, Study, Sweep
 from fixedvq.files.outputs import Location, check_folder, write_folder
 from fixedvq.progress import SILENT, Progress
@@ -25,7 +27,7 @@ from fixedvq.report.sweep import CHOSEN, sweep_page
 from fixedvq.workflows.evaluate import REPORT
 from fixedvq.workflows.sources import paths_among
 
-POINTS, JOURNAL = "points.csv", "resume"
+POINTS, RESUME = "points.csv", "resume"
 
 
 def sweep(
@@ -44,12 +46,13 @@ def sweep(
     scheduler: str | None = None,
     progress: Progress = SILENT,
 ) -> Sweep:
-    """Judge `design` under every combination of `vary`'s values, and choose the cheapest within `max_eer_loss`.
+    """Evaluate `design` under every combination of `vary`'s values, and choose the cheapest within `max_eer_loss`.
 
-    With `out`, write the report and the points, and resume from what an earlier run left there.
+    The result's `chosen` is None if the trials are too few to choose. With `out`, write the report and the points, and
+    resume from what an earlier run left there.
     """
     start, chip, inputs = load_design(design), load_profile(profile), paths_among([corpus, trials, design, profile])
-    axes, resource = grid.checked_axes(start, vary), objective(minimize, chip)
+    axes, resource = grid.checked_axes(start, vary), resource_named(minimize, chip)
     check_budget(max_eer_loss)
     seeded(start, seeds)
     check_outputs(out, inputs)
@@ -59,16 +62,19 @@ def sweep(
     with executors.threads() if scheduler is None else executors.cluster(scheduler) as executor:
         lowest_rate = min(each.frontend.sample_rate for each in designs)
         loaded = load_corpus(corpus, trials=trials, raw_rate=raw_rate, raw_format=raw_format, rate=lowest_rate)
-        bench, digest = Bench(loaded), experiment_digest(loaded)
-        folder = None if out is None else Path(out, JOURNAL)
-        reference = _reference(bench, start, seeds, Journal(folder, f"{digest} {seeds} float"), progress)
-        journal = Journal(folder, f"{digest} {seeds}")
-        kept = {design: outcome for design in designs if (outcome := journal.read(design))}
-        remote = executors.RemoteBench(
+        evaluator, digest = Evaluator(loaded), experiment_digest(loaded)
+        folder = None if out is None else Path(out, RESUME)
+        size = SampleSize.of(loaded.trial_target, loaded.speaker_pairs())
+        reference = _reference(evaluator, start, seeds, Checkpoints(folder, f"{digest} {seeds} float", size), progress)
+        checkpoints = Checkpoints(folder, f"{digest} {seeds}", size)
+        kept = {design: outcome for design in designs if (outcome := checkpoints.read(design))}
+        remote = executors.RemoteEvaluator(
             Path.cwd() / corpus, Path.cwd() / trials if trials else None, raw_rate, digest, raw_format
         )
-        judge = partial((bench if scheduler is None else remote).judge, seeds=seeds)
-        fresh = sweeping.judge_all((each for each in designs if each not in kept), judge, executor, journal, progress)
+        evaluate = partial((evaluator if scheduler is None else remote).outcome, seeds=seeds)
+        fresh = sweeping.outcomes_of(
+            (each for each in designs if each not in kept), evaluate, executor, checkpoints, progress
+        )
 
     def row(settings: dict[str, grid.Value], design: Design | str) -> Row:
         if isinstance(design, str):
@@ -79,14 +85,15 @@ def sweep(
 
     rows = tuple(row(*each) for each in progress(wanted, len(wanted), "Costs"))
     if not (points := tuple(each.point for each in rows if each.point)):
-        raise InputError(f"no point could be judged; the first: {rows[0].reason}")
+        raise InputError(f"no point could be evaluated; the first: {rows[0].reason}")
     chosen = sweeping.choose(points, resource, max_eer_loss)
     evaluation = assess(Path(corpus).absolute().name, loaded, chosen.design, with_float=False)
     curves = sweeping.curves_through(chosen, rows, axes)
     study = Study(loaded, start, resource, max_eer_loss, seeds, points, chosen, curves, evaluation)
     result = Sweep(study, rows, sum(each in kept for each in designs))
     if out is not None:
-        files = {REPORT: sweep_page(result).html(), POINTS: result.points_csv(), CHOSEN: chosen.design.to_toml()}
+        files = {REPORT: sweep_page(result).html(), POINTS: result.points_csv()}
+        files |= {CHOSEN: chosen.design.to_toml()} if result.chosen else {}
         write_folder(out, "sweep", files, inputs=[*inputs, *(clip.path for clip in loaded.clips)])
     return result
 
@@ -94,17 +101,19 @@ def sweep(
 def check_outputs(out: Location | None, inputs: Sequence[Location]) -> None:
     if out is not None:
         check_folder(out, "sweep", [REPORT, POINTS, CHOSEN], inputs)
-        check_folder(Path(out, JOURNAL), "sweep")
+        check_folder(Path(out, RESUME), "sweep")
 
 
-def _reference(bench: Bench, start: Design, seeds: int, journal: Journal, progress: Progress) -> Outcome | None:
+def _reference(
+    evaluator: Evaluator, start: Design, seeds: int, checkpoints: Checkpoints, progress: Progress
+) -> Outcome | None:
     """It runs in this process even with a cluster, whose floating point might differ in the last bits."""
-    if outcome := journal.read(start):
+    if outcome := checkpoints.read(start):
         return outcome
     try:
-        outcome = bench.judge_float(start, seeds, progress)
+        outcome = evaluator.float_outcome(start, seeds, progress)
     except InputError as error:
         warnings.warn(f"the points have no loss, since the starting design fails in float: {error}", InputWarning, 3)
         return None
-    journal.write(start, outcome)
+    checkpoints.write(start, outcome)
     return outcome

@@ -82,7 +82,7 @@ def test_optimize_keeps_a_users_own_design(voices, tmp_path):
 def test_evaluate_replaces_its_own_files(voices, tmp_path):
     for name in ("paper", "lean"):
         evaluation = fixedvq.evaluate(voices, tmp_path, name, with_float=False)
-    assert (tmp_path / "scores.csv").read_text() == evaluation.scores_csv()
+    assert (tmp_path / "scores.csv").read_text() == "".join(evaluation.scores_csv())
 
 
 def test_a_name_outside_the_terminals_character_set_is_escaped(tmp_path):
@@ -99,7 +99,7 @@ def test_a_mistyped_command_gets_one_line(arguments, run):
 
 def test_a_corpus_too_large_to_hold_gives_the_same_scores(voices, monkeypatch):
     held = fixedvq.evaluate(voices).comparison.reference.scores
-    monkeypatch.setattr("fixedvq.evaluation.shelf.HELD_BYTES", 1)
+    monkeypatch.setattr("fixedvq.evaluation.spool.HELD_BYTES", 1)
     monkeypatch.setattr("fixedvq.evaluation.experiment.LARGE_FILE_BYTES", 1)
     monkeypatch.setattr("fixedvq.reference.scoring.FRAMES_AT_ONCE", 37)
     assert np.allclose(fixedvq.evaluate(voices).comparison.reference.scores, held, rtol=0, atol=1e-6)

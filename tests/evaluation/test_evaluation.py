@@ -3,16 +3,20 @@
 import csv
 import json
 import tempfile
+from functools import partial
 
 import numpy as np
 import pytest
 import soundfile
 from llreval.quick_eval import tarnon_2_eer
 
-from fixedvq import InputWarning, evaluate, load_design
+import fixedvq
+from fixedvq import InputWarning, load_design
 from fixedvq.audio.synthetic import voice, write_corpus
 from fixedvq.files.text import csv_text
 from fixedvq.report.evaluation import evaluation_page
+
+evaluate = partial(fixedvq.evaluate, with_decisions=False)  # test_operating_point.py has those
 
 
 @pytest.fixture(scope="module")
@@ -50,10 +54,10 @@ def test_fixed_point_loses_little_on_real_speech(speech, name, limit, trainer, s
 
 
 def test_the_scores_written_give_the_error_rates_reported(run, manifest, tmp_path):
-    result = run("evaluate", manifest, "--out", tmp_path, "--set", "features.bits=2", "--json")
+    result = run("evaluate", manifest, "--out", tmp_path, "--set", "features.bits=2", "--no-decisions", "--json")
     found, rows = json.loads(result.stdout), read_rows(tmp_path / "scores.csv")
     assert found == json.loads((tmp_path / "result.json").read_text())
-    assert (list(rows[0]), len(rows)) == (["speaker", "test", "target", "fixed", "float"], 100)
+    assert (list(rows[0]), len(rows)) == (["speaker", "test", "target", "fixed", "float", "decision"], 100)
     assert all(row["target"] == str(int(row["test"].startswith(row["speaker"]))) for row in rows)
     for system in ("fixed", "float"):
         targets, impostors = (np.array([float(row[system]) for row in rows if row["target"] == each]) for each in "10")
@@ -150,7 +154,7 @@ def test_the_manifest_of_a_split_folder_repeats_the_evaluation(tmp_path):
     write_corpus(tmp_path / "voices", 16000, speakers=8, background_speakers=0, tests=3, enroll_seconds=4).unlink()
     first = evaluate(tmp_path / "voices", tmp_path / "out", with_float=False)
     again = evaluate(tmp_path / "out" / "manifest.csv", tmp_path / "out", with_float=False)
-    assert again.scores_csv() == first.scores_csv()
+    assert list(again.scores_csv()) == list(first.scores_csv())
 
 
 def test_a_trial_list_chooses_the_trials(run, manifest, tmp_path):
@@ -194,7 +198,11 @@ def test_the_demo_is_labelled_and_the_same_each_time(run, tmp_path):
     files = contents(tmp_path / "first")
     assert files == contents(tmp_path / "second")
     assert b"These voices are synthetic" in files["report.html"]
-    assert 0 < json.loads(files["result.json"])["fixed"]["eer_percent"] < 10
+    found = json.loads(files["result.json"])
+    assert 0 < found["fixed"]["eer_percent"] < 10
+    rejected = [row["decision"] != "accept" for row in read_rows(tmp_path / "first/scores.csv") if row["target"] == "1"]
+    assert found["decisions"]["false_reject_percent"] == pytest.approx(100 * np.mean(rejected))
+    assert found["decisions"]["too_little_speech_percent"] < 20
     assert not any(tempfile.gettempdir().encode() in data for data in files.values())
 
 
@@ -203,5 +211,27 @@ def test_a_corpus_whose_every_test_is_silent_still_gets_its_report(manifest, tmp
     soundfile.write(tmp_path / "silent.wav", np.zeros(100), 16000)
     silent = ["test", "synthetic00", "silent.wav"]
     path = changed_manifest(manifest, tmp_path / "m.csv", lambda rows: [*(r for r in rows if r[0] != "test"), silent])
-    with pytest.warns(InputWarning, match="rejects"):
+    with pytest.warns(InputWarning, match="rejects|near chance"):
         assert evaluate(path, tmp_path / "out", name).fixed.eer.value == 0.5
+
+
+def test_two_speakers_with_one_test_each_get_no_interval_and_no_finding(run, tmp_path):
+    manifest = write_corpus(tmp_path / "voices", 16000, speakers=2, background_speakers=3, tests=1)
+    printed = run("evaluate", manifest, "--out", tmp_path / "out").stdout
+    assert "too few speakers for an interval" in printed and "95%" not in printed
+    assert "Fixed point is" not in printed
+    found = json.loads((tmp_path / "out/result.json").read_text())
+    assert found["fixed"]["loss_interval_percent"] is found["decisions"]["false_accept_interval_percent"] is None
+    assert "nan" not in (tmp_path / "out/report.html").read_text(encoding="utf-8").split()
+
+
+def test_labels_that_are_not_people_get_a_warning(tmp_path):
+    manifest = write_corpus(tmp_path, 16000, speakers=6, tests=6, enroll_seconds=3, test_seconds=0.5)
+
+    def by_take(rows):
+        return [[a, f"synthetic0{int(c[-5]) - 1}" if a == "test" else b, c] for a, b, c in rows]
+
+    assert not evaluate(manifest, with_float=False).warnings
+    with pytest.warns(InputWarning, match="near chance"):
+        evaluate(changed_manifest(manifest, tmp_path / "m.csv", by_take), tmp_path / "out", with_float=False)
+    assert "near chance" in (tmp_path / "out/report.html").read_text(encoding="utf-8")

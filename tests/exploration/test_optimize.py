@@ -2,7 +2,6 @@
 
 import csv
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,16 +15,18 @@ from fixedvq.corpus import load_corpus
 from fixedvq.costs.estimates import estimate
 from fixedvq.evaluation.assessment import assess
 from fixedvq.exploration import confirming, moves
-from fixedvq.exploration.bench import Outcome
-from fixedvq.exploration.points import FLASH, INSTRUCTIONS, Point, pareto_front
-from fixedvq.exploration.search import Goal, Search
-from fixedvq.progress import SILENT
 
 
 @pytest.fixture(scope="module")
 def manifest(tmp_path_factory):
     folder = tmp_path_factory.mktemp("corpus")
-    return write_corpus(folder, 16000, speakers=6, background_speakers=6, tests=3, enroll_seconds=4, test_seconds=1)
+    return write_corpus(folder, 16000, speakers=20, background_speakers=6, tests=10, enroll_seconds=8, test_seconds=0.3)
+
+
+@pytest.fixture
+def any_decision_holds(monkeypatch):
+    """These tests are too short for `verify`, which keeps the searches quick. test_search.py has the rule."""
+    monkeypatch.setattr(confirming, "_fault", lambda *_: "")
 
 
 @pytest.fixture(scope="module")
@@ -71,82 +72,60 @@ def test_its_design_verifies_people_and_refuses_other_sounds(speech, found, tmp_
     assert fixedvq.export(owners[0], tmp_path)
 
 
-def test_an_asic_gets_short_words_within_a_limit(manifest):
-    lean = load_design("lean").settings()
-    design = optimize(manifest, 5, design="lean", profile="asic", seeds=1, max_flash=3500).design
+def test_an_asic_gets_short_words_within_a_limit(manifest, any_decision_holds):
+    lean, limit = load_design("lean").settings(), 0.9 * estimate("lean", "asic").flash_bytes
+    design = optimize(manifest, 5, design="lean", profile="asic", seeds=1, max_flash=limit).design
     assert sum(design.settings()[key] < lean[key] for key in moves.WORD_LENGTHS if lean[key]) >= 4
-    assert estimate(design, "asic").flash_bytes <= 3500 < estimate("lean", "asic").flash_bytes
+    assert estimate(design, "asic").flash_bytes <= limit
+
+
+def test_the_most_accurate_design_is_confirmed_with_its_decisions(manifest, any_decision_holds, tmp_path):
+    lean = estimate("lean")
+    limits = {"max_flash": 1.1 * lean.enrolment.flash_bytes, "max_mhz": 1.1e-6 * lean.cycles_per_second}
+    found = optimize(manifest, None, tmp_path, "lean", minimize="eer", with_enrolment=True, seeds=1, **limits)
+    cost, summary = estimate(tmp_path / "design.toml"), found.summary()
+    assert cost.enrolment.flash_bytes == summary["limits"]["flash"]["estimate"] <= limits["max_flash"]
+    assert cost.cycles_per_second <= 1e6 * limits["max_mhz"]
+    fitting = [each for each in found.study.points if not found.goal.broken(each.cost)]
+    assert found.study.chosen.eer.value == min(each.eer.value for each in fitting)
+    assert (summary["objective"], list(summary["named_designs"])) == ("eer", ["lean"])
+    assert list(found.decisions.corpus.trial_speakers) == summary["confirming_speakers"]
+    assert not set(summary["search_speakers"]) & set(summary["confirming_speakers"])
+    first_section = (tmp_path / "report.html").read_text(encoding="utf-8").split("</section>")[0]
+    assert first_section.count(">limit</text>") == 2
+    assert f"<strong>{summary['decisions']['false_reject_percent']:.2f}%" in first_section
 
 
 def test_when_nothing_fits_the_binding_limit_is_named(manifest, run, tmp_path):
     quick = ("--design", "lean", "--seeds", 1, "--out", tmp_path / "out")
-    done = run("optimize", manifest, "--max-eer-loss", 5, "--max-ram", 100, "--max-flash", 10**6, *quick)
+    done = run("optimize", manifest, "--minimize", "eer", "--max-ram", 100, "--max-flash", 10**6, *quick)
     assert done.returncode == 2
     assert "--max-ram 100 binds" in done.stderr and "--max-flash" not in done.stderr
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize("bad", [{"max_eer_loss": float("nan")}, {"max_ram": 0}, {"minimize": "fun"}, {"seeds": 0}])
+@pytest.mark.parametrize(
+    "bad",
+    [
+        {"max_eer_loss": float("nan")},
+        {"max_eer_loss": None},
+        {"max_ram": 0},
+        {"max_mhz": float("nan")},
+        {"minimize": "fun"},
+        {"seeds": 0},
+        {"with_enrolment": True, "design": load_design("paper", {"training.trainer": "segmental"})},
+    ],
+)
 def test_a_bad_goal_is_refused_before_the_corpus_is_read(bad):
     with pytest.raises(InputError, match=f"--{next(iter(bad)).replace('_', '-')}"):
         optimize("no such corpus", **{"max_eer_loss": 1} | bad)
 
 
-def test_too_few_speakers_are_refused(tmp_path):
-    with pytest.raises(InputError, match="3 trial speakers"):
-        optimize(write_corpus(tmp_path, 16000, speakers=3, tests=1, enroll_seconds=2, background_speakers=2), 1)
-
-
-def rate(percent):
-    return Outcome(np.full(3, percent / 100), 0)
-
-
-class HopBench:
-    """Speakers on whom the EER is 1%, and one point more past a certain hop."""
-
-    def __init__(self, longest_hop_ms):
-        self.longest_hop_ms = longest_hop_ms
-
-    def judge(self, design, seeds):
-        return rate(1 + (design.frontend.hop_ms > self.longest_hop_ms))
-
-    def judge_float(self, design, seeds, progress):
-        return rate(1)
-
-
-def test_a_candidate_that_fails_confirmation_gives_way_to_a_dearer_one():
-    start = load_design("paper")
-    search = Search(HopBench(32), rate(1), Goal(estimate(start).profile, INSTRUCTIONS, 0.25, {}), 1, SILENT)
-    search.descend(start)
-    assert search.path[-1].design.frontend.hop_ms == 32
-    *failed, held = confirming.confirm(search, HopBench(20), start)
-    assert failed and all(each.searched.design.frontend.hop_ms > 20 for each in failed)
-    assert 10 < held.searched.design.frontend.hop_ms <= 20
-    with pytest.raises(InputError, match=r"confirming speakers, the least loss was \+1.00"):
-        confirming.confirm(search, HopBench(5), start)
-
-
-def test_a_limit_outweighs_the_objective_and_a_budget_can_bind():
-    start = load_design("paper")
-
-    def best(budget, limits):
-        search = Search(HopBench(32), rate(1), Goal(estimate(start).profile, INSTRUCTIONS, budget, limits), 1, SILENT)
-        search.descend(start)
-        return confirming.confirm(search, HopBench(32), start)[-1].searched.cost
-
-    limit = best(0, {}).flash_bytes - 500
-    assert best(0, {FLASH: limit}).flash_bytes <= limit
-    with pytest.raises(InputError, match="--max-eer-loss -1 binds; on the search's speakers"):
-        best(-1, {})
-
-
-def test_a_pass_phrase_design_stays_one():
-    start = load_design("paper", {"training.trainer": "segmental"})
-    moved = [moves.applied(start, move) for way in moves.directions(start) for move in way]
-    assert {each.training.trainer for each in (*moves.origins(start), *moved) if each} == {"segmental"}
-
-
-def test_the_front_keeps_only_points_that_nothing_beats():
-    pairs = [(1, 5), (1, 4), (2, 4), (3, 6), (4, 2), (5, 3)]
-    points = [Point(replace(estimate(), flash_bytes=flash), rate(eer), None) for flash, eer in pairs]
-    assert pareto_front(points, lambda cost: cost.flash_bytes) == [points[1], points[4]]
+@pytest.mark.parametrize(
+    ("speakers", "goal", "needed"),
+    [(3, {"max_eer_loss": 1}, "12 speakers"), (12, {"minimize": "eer"}, "20 speakers and 200 target trials")],
+)
+def test_too_few_trials_are_refused(tmp_path, speakers, goal, needed):
+    corpus = write_corpus(tmp_path, 16000, speakers=speakers, tests=1, enroll_seconds=1, background_speakers=1)
+    with pytest.raises(InputError, match=f"{speakers} speakers with {speakers} target trials.*at least {needed}"):
+        optimize(corpus, **goal)

@@ -3,11 +3,14 @@
 import csv
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -21,7 +24,7 @@ from fixedvq.audio.synthetic import write_corpus
 from fixedvq.corpus import load_corpus
 from fixedvq.evaluation.accuracy import Run
 from fixedvq.evaluation.experiment import Analysed, analyse_clips
-from fixedvq.exploration import bench, executors, journal
+from fixedvq.exploration import checkpoints, evaluator, executors
 from fixedvq.exploration.grid import MAX_POINTS, checked_axes, combinations, parse_vary
 from fixedvq.progress import SILENT
 from fixedvq.verifier import frontend
@@ -34,7 +37,7 @@ BITS = {"features.bits": [2, 8]}
 @pytest.fixture(scope="module")
 def manifest(tmp_path_factory):
     folder = tmp_path_factory.mktemp("corpus")
-    return write_corpus(folder, 16000, speakers=6, background_speakers=5, tests=6, enroll_seconds=3, test_seconds=0.4)
+    return write_corpus(folder, 16000, speakers=10, background_speakers=5, tests=10, enroll_seconds=3, test_seconds=0.4)
 
 
 @pytest.fixture(scope="module")
@@ -90,9 +93,12 @@ def test_points_agree_with_evaluate_and_invalid_ones_are_listed(manifest, plain)
     assert "features.bits = 9" in (plain / "report.html").read_text(encoding="utf-8")
     settings = {"frontend.fft_bits": 14, "features.bits": 2, "training.trainer": "map"}
     assert [rows[1][key] for key in settings] == ["14", "2", "map"]
-    direct = evaluate(manifest, design=load_design("paper", settings), with_float=False)
+    direct = evaluate(manifest, design=load_design("paper", settings), with_float=False, with_decisions=False)
     scores, target = direct.fixed.scores[0], direct.corpus.trial_target
-    expected, exact = tarnon_2_eer(scores[target], scores[~target]), evaluate(manifest).comparison.reference.eer.value
+    expected, exact = (
+        tarnon_2_eer(scores[target], scores[~target]),
+        evaluate(manifest, with_decisions=False).comparison.reference.eer.value,
+    )
     assert expected > 0
     assert float(rows[1]["eer_percent"]) == pytest.approx(100 * expected, abs=1e-4)
     assert float(rows[1]["loss_percent"]) == pytest.approx(100 * (expected - exact), abs=1e-4)
@@ -105,7 +111,7 @@ def test_points_agree_with_evaluate_and_invalid_ones_are_listed(manifest, plain)
 @pytest.mark.parametrize("trainer", ["kmeans", "em", "map", "onepass", "segmental"])
 def test_reuse_never_changes_a_score(manifest, trainer):
     corpus = load_corpus(manifest)
-    shared = bench.Bench(corpus)
+    shared = evaluator.Evaluator(corpus)
     small = {"background.components": 8, "training.components": 8, "training.states": 2, "scoring.method": "best"}
     start = load_design("paper", small | {"training.trainer": trainer})
     changes = {
@@ -127,11 +133,11 @@ def test_shared_work_is_done_once_and_long_audio_is_not_held(manifest, monkeypat
     for module, name in ((frontend, "analyse"), (Verifier, "train"), (Verifier, "enroll")):
         real = getattr(module, name)
         monkeypatch.setattr(module, name, lambda *given, real=real, name=name: made.append(name) or real(*given))
-    shared = bench.Bench(corpus)
+    shared = evaluator.Evaluator(corpus)
     held = [shared.scores(each) for each in (Design(), *designs)]
-    assert [made.count(name) for name in ("analyse", "train", "enroll")] == [len(corpus.clips), 1, 2 * 6]
-    monkeypatch.setattr(bench, "MOST_HELD_SAMPLES", 0)
-    np.testing.assert_array_equal(bench.Bench(corpus).scores(Design()), held[0])
+    assert [made.count(name) for name in ("analyse", "train", "enroll")] == [len(corpus.clips), 1, 2 * 10]
+    monkeypatch.setattr(evaluator, "MOST_HELD_SAMPLES", 0)
+    np.testing.assert_array_equal(evaluator.Evaluator(corpus).scores(Design()), held[0])
 
 
 def test_a_killed_sweep_resumes_to_the_same_bytes(manifest, plain, tmp_path, run):
@@ -152,7 +158,7 @@ def test_changed_audio_code_or_seeds_reuse_nothing(manifest, tmp_path, monkeypat
     corpus, code, out = shutil.copytree(manifest.parent, tmp_path / "corpus"), tmp_path / "code", tmp_path / "out"
     (code / "kernels").mkdir(parents=True)
     (kernel := code / "kernels" / "scoring.py").write_text("SHIFT = 1")
-    monkeypatch.setattr(journal, "PACKAGE", code)
+    monkeypatch.setattr(checkpoints, "PACKAGE", code)
 
     def resumed(**options):
         return sweep(corpus / manifest.name, BITS, out, **options).resumed
@@ -172,7 +178,7 @@ def test_a_start_that_cannot_be_trained_spoils_only_its_own_point(manifest):
     with pytest.warns(InputWarning, match="no loss"):
         found = sweep(manifest, {"training.components": [512, 8]}, design=start)
     assert "cannot train 512" in found.rows[0].reason
-    assert found.study.chosen is found.rows[1].point
+    assert found.chosen is found.rows[1].point
 
 
 def test_values_stay_text_and_inputs_stay_whole(manifest, tmp_path):
@@ -183,23 +189,50 @@ def test_values_stay_text_and_inputs_stay_whole(manifest, tmp_path):
         sweep(manifest, BITS, tmp_path, tmp_path / "chosen.toml")
 
 
-def test_two_dask_workers_give_the_same_bytes(manifest, plain, tmp_path):
-    distributed = pytest.importorskip("distributed")
-    loopback = {
-        "host": "127.0.0.1",
-        "dashboard_address": None,
-        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
-    }
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, local_directory=tmp_path, **loopback) as cluster:
-        sweep(manifest, parse_vary(VARY), tmp_path / "out", scheduler=cluster.scheduler_address)
-        with distributed.Client(cluster) as client:
-            assert list(client.run(lambda: executors._opened.cache_info().currsize).values()) == [1, 1]
+@pytest.mark.parametrize(("speakers", "tests"), [(2, 1), (5, 30), (8, 3)])
+def test_too_few_trials_choose_nothing(manifest, run, tmp_path, speakers, tests):
+    sweep(manifest, BITS, out := tmp_path / "out")
+    assert (out / "chosen.toml").exists()
+    sizes = {"speakers": speakers, "tests": tests, "background_speakers": 3, "enroll_seconds": 4, "test_seconds": 0.5}
+    few = write_corpus(tmp_path / "few", 16000, **sizes)
+    assert "No point is chosen" in run("sweep", few, "--vary", "features.bits=2,8", "--out", out).stdout
+    assert not (out / "chosen.toml").exists()
+    assert "The chosen design" not in (out / "report.html").read_text(encoding="utf-8")
+    with (out / "points.csv").open(encoding="utf-8") as file:
+        rows = list(csv.DictReader(file))
+    assert all(row["eer_percent"] and bool(row["loss_high_percent"]) == (speakers >= 6) for row in rows)
+    assert sweep(few, BITS).summary()["chosen"] is None
+    assert bool(sweep(few, BITS, max_eer_loss=50).chosen) == (speakers >= 6)  # a whole interval within is enough
+
+
+def test_the_documented_cluster_listens_on_loopback_and_gives_the_same_bytes(manifest, plain, tmp_path):
+    distributed, psutil = pytest.importorskip("distributed"), pytest.importorskip("psutil")
+    page = (Path(__file__).parents[2] / "docs/exploring.md").read_text(encoding="utf-8")
+    recipe = re.findall(r"^dask (.*) &$", page, re.MULTILINE)
+    assert [line.split()[0] for line in recipe] == ["scheduler", "worker"]
+    assert all("--host 127.0.0.1 --dashboard-address 127.0.0.1:0" in line for line in recipe)  # before anything starts
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = str(free.getsockname()[1])
+    address, started = f"tcp://127.0.0.1:{port}", []
+    with ExitStack() as stack:
+        for line in recipe:
+            arguments = [sys.executable, "-m", "dask", *line.replace("8786", port).split()]
+            started.append(stack.enter_context(psutil.Popen(arguments, cwd=tmp_path, stderr=subprocess.DEVNULL)))
+            stack.callback(started[-1].terminate)
+        client = stack.enter_context(distributed.Client(address, timeout=120))
+        client.wait_for_workers(2, 120)
+        sweep(manifest, parse_vary(VARY), tmp_path / "out", scheduler=address)
+        assert list(client.run(lambda: executors._opened.cache_info().currsize).values()) == [1, 1]
+        processes = [each for parent in started for each in (parent, *parent.children(recursive=True))]
+        listening = [each.laddr.ip for one in processes for each in one.net_connections() if not each.raddr]
+        assert len(listening) >= 6 and set(listening) == {"127.0.0.1"}
     assert (tmp_path / "out" / "points.csv").read_bytes() == (plain / "points.csv").read_bytes()
 
 
 def test_a_worker_with_other_audio_or_code_refuses(manifest):
     with pytest.raises(InputError, match="other audio, code"):
-        executors.RemoteBench(manifest, None, None, "another digest").judge(Design(), 1)
+        executors.RemoteEvaluator(manifest, None, None, "another digest").outcome(Design(), 1)
 
 
 def test_a_missing_scheduler_or_extra_is_one_line(manifest, monkeypatch):

@@ -39,7 +39,9 @@ def test_without_speech_it_gives_the_tables_that_need_none_and_says_how_to_get_t
 def test_a_corpus_and_digits_fill_in_the_rest(corpus, tmp_path):
     found = reproduce([corpus, write_digits(tmp_path, 4)])
     (comparison,), page = found.comparisons, papers_page(found).html()
-    plain = evaluate(corpus, design=load_design("paper", {"training.trainer": "lbg"}), with_float=False)
+    plain = evaluate(
+        corpus, design=load_design("paper", {"training.trainer": "lbg"}), with_float=False, with_decisions=False
+    )
     np.testing.assert_array_equal(comparison.trainer(singh.LBG).accuracy.scores, plain.fixed.scores)
     operations = [comparison.trainer(name).training_operations for name in ("One-pass", "LBG", "K-means", "EM")]
     assert operations == sorted(operations)
@@ -81,6 +83,11 @@ def test_the_correlated_source_is_the_books():
 
 @pytest.mark.parametrize("trainer", ["em", "onepass"])
 def test_on_speech_integers_lose_little_to_float(speech, trainer):
-    found = evaluate(speech / "same-chapter.csv", design=load_design("paper", {"training.trainer": trainer}), seeds=2)
+    found = evaluate(
+        speech / "same-chapter.csv",
+        design=load_design("paper", {"training.trainer": trainer}),
+        seeds=2,
+        with_decisions=False,
+    )
     assert found.fixed.eer.value <= 0.012
     assert found.fixed.loss.value <= 0.001

@@ -35,27 +35,37 @@ def demo(
 def evaluate(
     corpus: options.Corpus,
     out: options.OutFolder,
-    design: options.DesignName = "paper",
+    background: Annotated[
+        str | None, typer.Option(help="Measure this background as it ships: a design's name, or a file from `train`.")
+    ] = None,
+    false_accept_rate: options.FalseAcceptRate = 0.01,
+    design: options.OptionalDesign = None,
     settings: options.Settings = None,
     trainer: options.Trainer = None,
     seed: options.Seed = None,
     seeds: Annotated[int, typer.Option(help="Average over this many seeds, from --seed up.")] = 1,
     no_float: Annotated[bool, typer.Option("--no-float", help="Leave out the float reference.")] = False,
+    no_decisions: Annotated[bool, typer.Option("--no-decisions", help="Measure only the EER.")] = False,
     trials: options.Trials = None,
     raw_rate: options.RawRate = None,
     raw_format: options.RawFormat = None,
     as_json: options.Json = False,
 ) -> None:
-    """Measure a design on a corpus: fixed against float, and counts."""
+    """Measure false accepts, false rejects, EER against float, and counts on a corpus. By default, of `paper`."""
+    from fixedvq.design import load_design
     from fixedvq.workflows.evaluate import check_outputs, evaluate
+    from fixedvq.workflows.sources import open_background
 
     check_outputs(out, [corpus, trials, design])
-    chosen = options.chosen_design(design, settings, trainer, seed)
+    base = design or (open_background(background).design if background else "paper")
     evaluation = evaluate(
         corpus,
         out,
-        chosen,
+        load_design(base, options.changes(settings, trainer, seed)),
+        background=background,
+        false_accept_rate=false_accept_rate,
         with_float=not no_float,
+        with_decisions=not no_decisions,
         trials=trials,
         seeds=seeds,
         raw_rate=raw_rate,
@@ -74,5 +84,5 @@ def _show(evaluation: Evaluation, out: Path, as_json: bool) -> None:
         return
     if evaluation.synthetic:
         print(SYNTHETIC)
-    print(verdict(evaluation))
+    print(*verdict(evaluation), sep="\n")
     print(f"Report: {printable(str(out / REPORT))}, with the scores and the C tables beside it")

@@ -14,7 +14,7 @@ app = typer.Typer()
 MOST_REASONS = 5
 
 Profile = Annotated[str, Option(help="A hardware profile's name, or a TOML file.")]
-Minimize = Annotated[str | None, Option(help="instructions, energy, flash or ram. Default: energy on an ASIC.")]
+RESOURCES = "instructions (the default; energy on an ASIC), mhz, energy, flash or ram."
 Seeds = Annotated[int, Option(help="Average over this many seeds, from --seed up.")]
 
 
@@ -30,7 +30,7 @@ def sweep(
     seeds: Seeds = 1,
     profile: Profile = "cortex-m0plus",
     max_eer_loss: Annotated[float, Option(help="Choose the cheapest point within this many points of float.")] = 0.25,
-    minimize: Minimize = None,
+    minimize: Annotated[str | None, Option(help=RESOURCES)] = None,
     trials: options.Trials = None,
     raw_rate: options.RawRate = None,
     raw_format: options.RawFormat = None,
@@ -65,30 +65,34 @@ def sweep(
     print(f"{len(result.rows):,} points: {len(result.invalid):,} invalid, {result.resumed:,} from an earlier run.")
     for row in result.invalid[:MOST_REASONS]:
         print(printable(f"  {assignments(row.settings)}: {row.reason}"))
-    _show(verdict(result), out, "points.csv and chosen.toml")
+    _show([verdict(result)], out, "points.csv and chosen.toml" if result.chosen else "points.csv")
 
 
 @app.command()
 def optimize(
     corpus: options.Corpus,
-    max_eer_loss: Annotated[float, Option(help="Percentage points of EER over the starting design in float.")],
     out: options.OutFolder,
+    max_eer_loss: Annotated[float | None, Option(help="Points of EER over the starting design in float.")] = None,
     design: options.DesignName = "paper",
     settings: options.Settings = None,
     trainer: options.Trainer = None,
     seed: options.Seed = None,
     seeds: Seeds = 5,
     profile: Profile = "cortex-m0plus",
-    minimize: Minimize = None,
+    minimize: Annotated[str | None, Option(help=f"eer, {RESOURCES}")] = None,
     max_flash: Annotated[float | None, Option(metavar="BYTES", help="Of a build that verifies.")] = None,
     max_ram: Annotated[float | None, Option(metavar="BYTES", help="Of a build that verifies, with its stack.")] = None,
     max_instructions: Annotated[float | None, Option(metavar="N", help="In a second of speech, such as 2e6.")] = None,
+    max_mhz: Annotated[float | None, Option(metavar="MHZ", help="Millions of cycles in a second of speech.")] = None,
+    with_enrolment: Annotated[
+        bool, Option("--with-enrolment", help="Count the flash and RAM of a build that also enrols.")
+    ] = False,
     trials: options.Trials = None,
     raw_rate: options.RawRate = None,
     raw_format: options.RawFormat = None,
     as_json: options.Json = False,
 ) -> None:
-    """Find the cheapest design within an accuracy budget, and confirm it on other speakers."""
+    """Find the cheapest design within --max-eer-loss, or the most accurate within limits. Confirm it on others."""
     from fixedvq.report.optimum import verdict
     from fixedvq.workflows.optimize import check_outputs, optimize
 
@@ -103,6 +107,8 @@ def optimize(
         max_flash=max_flash,
         max_ram=max_ram,
         max_instructions=max_instructions,
+        max_mhz=max_mhz,
+        with_enrolment=with_enrolment,
         seeds=seeds,
         trials=trials,
         raw_rate=raw_rate,
@@ -115,6 +121,6 @@ def optimize(
     _show(verdict(result), out, "design.toml and points.csv")
 
 
-def _show(verdict: str, out: Path, beside: str) -> None:
-    print(printable(verdict))
+def _show(verdict: list[str], out: Path, beside: str) -> None:
+    print(*map(printable, verdict), sep="\n")
     print(f"Report: {printable(str(out / 'report.html'))}, with {beside} beside it")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from fixedvq.evaluation.accuracy import Accuracy
 from fixedvq.papers.digits import RECIPE, TARGET, PhraseTrials
 from fixedvq.papers.singh import Comparison
-from fixedvq.report.evaluation import with_span
+from fixedvq.report.intervals import with_span
 from fixedvq.report.page import Block, Cell, Section, Table
 from fixedvq.report.plots import projection_figure
 

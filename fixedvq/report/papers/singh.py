@@ -11,7 +11,7 @@ from fixedvq.costs.work import TrainingWork
 from fixedvq.papers.singh import COUNTED_SPEAKERS, EM, KING, KMEANS, LBG, TIMIT, Comparison, Outcome, Published
 from fixedvq.report.counts import training_table
 from fixedvq.report.drawing import COLOURS, GREY, draw
-from fixedvq.report.evaluation import with_span
+from fixedvq.report.intervals import with_span
 from fixedvq.report.page import Block, Cell, Figure, Notes, Section, Table
 
 if TYPE_CHECKING:

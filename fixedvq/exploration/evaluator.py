@@ -1,4 +1,4 @@
-"""Judges one design after another on a corpus, and repeats no work that two of them have in common."""
+"""Evaluates one design after another on a corpus, and repeats no work that two of them have in common."""
 
 from __future__ import annotations
 
@@ -18,7 +18,8 @@ from fixedvq.design import Design
 from fixedvq.errors import InputError
 from fixedvq.evaluation.accuracy import Run, seeded
 from fixedvq.evaluation.experiment import Analysed, analyse_clips, enroll_speakers, score_trials
-from fixedvq.evaluation.metrics import RESAMPLES, Floats, Interval, eer_draws, interval_of, min_dcf
+from fixedvq.evaluation.intervals import Floats, Interval
+from fixedvq.evaluation.metrics import EerDraws, eer_draws, min_dcf, smoothed_eer
 from fixedvq.progress import SILENT, Progress, in_parallel
 from fixedvq.verifier import frontend
 from fixedvq.verifier.mixture import Mixture
@@ -42,15 +43,16 @@ AFTER_BACKGROUND = (
 class Outcome:
     """How well a design did, as a mean over seeds. Rates are fractions."""
 
-    draws: Floats  # the EER on the trials as they are, then on each resample of the speakers
+    draws: EerDraws
     min_dcf: float
+    smoothed_eer: float
 
     @cached_property
     def eer(self) -> Interval:
-        return interval_of(self.draws)
+        return self.draws.interval()
 
     def loss(self, reference: Outcome) -> Interval:
-        return interval_of(self.draws - reference.draws)
+        return self.draws.minus(reference.draws)
 
 
 def score_key(design: Design) -> str:
@@ -68,22 +70,22 @@ def work_keys(design: Design) -> tuple[int, str, str, str]:
     )
 
 
-class Bench:
-    """Threads may share one."""
+class Evaluator:
+    """A corpus, and a cache of what was computed from it. Threads may share one."""
 
     def __init__(self, corpus: Corpus) -> None:
         self.corpus, self._pairs = corpus, corpus.speaker_pairs()
         self._seconds = sum(map(Durations().seconds, set(corpus.clips)))
-        self._samples, self._analyses, self._backgrounds, self._speakers = (_Recent(size) for size in (1, 3, 32, 10))
+        self._samples, self._analyses, self._backgrounds, self._speakers = (_Cache(size) for size in (1, 3, 32, 10))
 
-    def judge(self, design: Design, seeds: int) -> Outcome | str:
+    def outcome(self, design: Design, seeds: int) -> Outcome | str:
         """The integer verifier's outcome, or the reason that it has none."""
         try:
             return self._outcome([self.scores(each) for each in seeded(design, seeds)])
         except InputError as error:
             return str(error)
 
-    def judge_float(self, design: Design, seeds: int, progress: Progress = SILENT) -> Outcome:
+    def float_outcome(self, design: Design, seeds: int, progress: Progress = SILENT) -> Outcome:
         from fixedvq.reference.frontend import analyse
         from fixedvq.reference.verifier import Verifier as FloatVerifier
 
@@ -117,11 +119,11 @@ class Bench:
 
     def _outcome(self, scores: Sequence[Floats]) -> Outcome:
         target = self.corpus.trial_target
-        cost = float(np.mean([min_dcf(row, target) for row in scores]))
-        return Outcome(eer_draws(scores, target, self._pairs, RESAMPLES, 0), cost)
+        cost, smoothed = (float(np.mean([each(row, target) for row in scores])) for each in (min_dcf, smoothed_eer))
+        return Outcome(eer_draws(scores, target, self._pairs), cost, smoothed)
 
 
-class _Recent:
+class _Cache:
     """The last few things made. A thread that wants one that is being made waits for it."""
 
     def __init__(self, size: int) -> None:

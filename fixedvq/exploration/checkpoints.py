@@ -13,8 +13,9 @@ import numpy as np
 from fixedvq.corpus import Corpus
 from fixedvq.design import Design
 from fixedvq.errors import InputError
-from fixedvq.evaluation.metrics import RESAMPLES
-from fixedvq.exploration.bench import Outcome, score_key
+from fixedvq.evaluation.intervals import RESAMPLES, SampleSize
+from fixedvq.evaluation.metrics import EerDraws
+from fixedvq.exploration.evaluator import Outcome, score_key
 from fixedvq.files.atomic import replace_file
 from fixedvq.progress import in_parallel
 
@@ -28,7 +29,8 @@ def experiment_digest(corpus: Corpus) -> str:
     contents = dict(zip(files, in_parallel(_content_digest, files), strict=True))
     groups = (corpus.background, *corpus.enrolments, corpus.tests)
     clips = [
-        [(clip.speaker, contents[clip.path], clip.start, clip.end, clip.raw) for clip in group] for group in groups
+        [(clip.speaker, contents[clip.path], clip.start, clip.end, clip.raw, clip.channel) for clip in group]
+        for group in groups
     ]
     digest = hashlib.sha256(ascii([*contents.values(), *map(version, LIBRARIES), clips]).encode())
     for column in (corpus.trial_model, corpus.trial_test, corpus.trial_target):
@@ -37,22 +39,24 @@ def experiment_digest(corpus: Corpus) -> str:
 
 
 @dataclass(frozen=True)
-class Journal:
-    """A file an outcome, each written in one step, so two sweeps can share a folder. Without one, nothing is kept."""
+class Checkpoints:
+    """A file for each outcome, written in one step, so that two sweeps can share a folder. With no folder, none."""
 
     folder: Path | None
     experiment: str
+    size: SampleSize  # of the experiment's target trials
 
     def read(self, design: Design) -> Outcome | None:
         try:
-            *draws, min_dcf = map(float, json.loads(self._path(design).read_bytes()) if self.folder else ())
+            min_dcf, smoothed, *draws = map(float, json.loads(self._path(design).read_bytes()) if self.folder else ())
         except (OSError, ValueError, TypeError):
-            return None  # missing or damaged: it is judged again
-        return Outcome(np.array(draws), min_dcf) if len(draws) == 1 + RESAMPLES else None
+            return None  # missing or damaged: it is evaluated again
+        return Outcome(EerDraws(np.array(draws), self.size), min_dcf, smoothed) if len(draws) == 1 + RESAMPLES else None
 
     def write(self, design: Design, outcome: Outcome) -> None:
         if self.folder:
-            replace_file(self._path(design), json.dumps([*outcome.draws.tolist(), outcome.min_dcf]))
+            figures = [outcome.min_dcf, outcome.smoothed_eer, *outcome.draws.values.tolist()]
+            replace_file(self._path(design), json.dumps(figures))
 
     def _path(self, design: Design) -> Path:
         name = hashlib.sha256((self.experiment + score_key(design)).encode()).hexdigest()[:32]

@@ -17,20 +17,20 @@ from fixedvq.design import Design
 HELD_BYTES = 64 << 20  # nearly two hours of audio
 
 
-class Shelf:
+class Spool:
     """A temporary file that threads share."""
 
     def __init__(self) -> None:
         self._file, self._lock = SpooledTemporaryFile(HELD_BYTES), threading.Lock()  # noqa: SIM115 (see close)
 
-    def analyse(self, design: Design, blocks: Iterable[Pcm]) -> Shelved:
+    def analyse(self, design: Design, blocks: Iterable[Pcm]) -> SpooledAnalysis:
         from fixedvq.reference.frontend import analyse
 
         recording = analyse(design, blocks)
         with self._lock:
             offset = self._file.seek(0, io.SEEK_END)
             self._file.write(recording.logs.ravel().data)
-        return Shelved(self, offset, design.frontend.filters, recording.speech)
+        return SpooledAnalysis(self, offset, design.frontend.filters, recording.speech)
 
     def read(self, offset: int, size: int) -> bytes:
         with self._lock:
@@ -42,15 +42,15 @@ class Shelf:
 
 
 @dataclass(frozen=True, eq=False)
-class Shelved:
-    """Stands in for the float reference's Analysis."""
+class SpooledAnalysis:
+    """The float reference's Analysis, with its logs read back when they are asked for."""
 
-    shelf: Shelf
+    spool: Spool
     offset: int
     filters: int
     speech: NDArray[np.bool_]
 
     @property
     def logs(self) -> NDArray[np.float32]:
-        data = self.shelf.read(self.offset, 4 * self.filters * len(self.speech))
+        data = self.spool.read(self.offset, 4 * self.filters * len(self.speech))
         return np.frombuffer(data, np.float32).reshape(-1, self.filters)

@@ -1,0 +1,160 @@
+"""False accepts and false rejects of the verifier as shipped, by the calls that `enroll` and `verify` make."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property, lru_cache
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fixedvq.corpus import Clip, Corpus
+from fixedvq.errors import TooLittleSpeech
+from fixedvq.evaluation.experiment import Analysed, grouped
+from fixedvq.evaluation.intervals import Floats, Interval, Labels, rate_intervals
+from fixedvq.kernels.decision import length_class
+from fixedvq.progress import SILENT, Progress, in_parallel
+from fixedvq.verifier.decision import Decision, Listener
+from fixedvq.verifier.frontend import Analysis
+from fixedvq.verifier.models import Background, Speaker
+
+# `--background`; the shipped one of the design; or one trained at the least effort on the corpus's background rows.
+Source = Literal["given", "shipped", "trained"]
+
+NOT_ENROLLED = -1  # the outcome of a trial whose speaker `enroll` refused
+OUTCOME_NAMES = {each.value: each.name.lower() for each in Decision} | {NOT_ENROLLED: "not_enrolled"}
+
+
+@dataclass(frozen=True)
+class ErrorRates:
+    """Fractions, at the threshold for one requested false-accept rate."""
+
+    requested: float
+    false_accept: Interval  # of the impostor trials against speakers who were enrolled
+    false_reject: Interval  # of the target trials: anything but an accept
+    too_little_speech: Interval  # of the target trials: the false rejects that lacked speech, in test or enrolment
+
+    def summary(self) -> dict[str, Any]:
+        rates = (getattr(self, name).percent(name) for name in ("false_accept", "false_reject", "too_little_speech"))
+        return {"false_accept_rate": self.requested} | {key: value for each in rates for key, value in each.items()}
+
+
+@dataclass(frozen=True)
+class SpeakerErrors:
+    """Counts of the trials against one speaker's model."""
+
+    speaker: str
+    enrolled: bool
+    target_trials: int
+    false_rejects: int
+    too_little_speech: int
+    impostor_trials: int
+    false_accepts: int
+
+
+@dataclass(frozen=True, eq=False)
+class Decisions:
+    """What `verify` says of every trial of a corpus."""
+
+    background: Background
+    source: Source
+    corpus: Corpus
+    speakers: tuple[Speaker | None, ...]  # None where `enroll` refused
+    outcomes: NDArray[np.int8]  # of each trial, at the operating threshold: a Decision, or NOT_ENROLLED
+    odds: Floats  # what the threshold is set on; minus infinity where no threshold would accept
+    operating: ErrorRates
+    by_rate: tuple[ErrorRates, ...]  # for each rate that the background was calibrated for
+    in_float: ErrorRates | None = None  # the float twin, at the operating threshold
+
+    @cached_property
+    def by_speaker(self) -> tuple[SpeakerErrors, ...]:
+        corpus = self.corpus
+        accepts, rejects, unheard = _errors(corpus, self.outcomes)
+        columns = (corpus.trial_target, rejects, unheard, _impostor_trials(corpus, self.outcomes), accepts)
+        counts = (np.bincount(corpus.trial_model[each], minlength=len(corpus.speakers)).tolist() for each in columns)
+        enrolled = (each is not None for each in self.speakers)
+        return tuple(SpeakerErrors(*row) for row in zip(corpus.speakers, enrolled, *counts, strict=True))
+
+    def summary(self) -> dict[str, Any]:
+        return self.operating.summary() | {
+            "background": self.source,
+            "float": self.in_float and self.in_float.summary(),
+            "by_rate": [each.summary() for each in self.by_rate],
+            "by_speaker": [asdict(each) for each in self.by_speaker],
+        }
+
+
+def decide(
+    background: Background, source: Source, analysed: Analysed[Analysis], rate: float, progress: Progress = SILENT
+) -> Decisions:
+    """Enrol every speaker and verify every trial. Raises TooLittleSpeech if `enroll` refuses everyone."""
+    corpus, rates = analysed.corpus, sorted({rate, *background.thresholds.rates})
+    speakers = _enrolled(background, analysed, progress)
+    outcomes = np.full((len(rates), len(corpus.trial_test)), NOT_ENROLLED, np.int8)
+    odds = np.full(len(corpus.trial_test), -np.inf)
+
+    def verify(trials: NDArray[np.intp]) -> None:
+        recording = analysed.recordings[corpus.tests[corpus.trial_test[trials[0]]]]
+        claimed = [speaker for model in corpus.trial_model[trials] if (speaker := speakers[model])]
+        outcomes[:, trials], odds[trials] = _verdicts(background, recording, claimed, rates)
+
+    possible = np.flatnonzero(np.array([each is not None for each in speakers])[corpus.trial_model])
+    by_test = possible[np.argsort(corpus.trial_test[possible], kind="stable")]
+    in_parallel(verify, grouped(by_test, corpus.trial_test), progress, "Decisions")
+    by_rate, operating = error_rates(corpus, outcomes, rates), rates.index(rate)
+    return Decisions(background, source, corpus, speakers, outcomes[operating], odds, by_rate[operating], by_rate)
+
+
+def error_rates(corpus: Corpus, outcomes: NDArray[np.int8], rates: Sequence[float]) -> tuple[ErrorRates, ...]:
+    """`outcomes` has a row of trials for each of the requested `rates`."""
+    pairs, (accepts, rejects, unheard) = corpus.speaker_pairs(), _errors(corpus, outcomes)
+    false_accepts = rate_intervals(accepts, _impostor_trials(corpus, outcomes[0]), pairs)
+    false_rejects, too_little = (rate_intervals(each, corpus.trial_target, pairs) for each in (rejects, unheard))
+    return tuple(ErrorRates(*each) for each in zip(rates, false_accepts, false_rejects, too_little, strict=True))
+
+
+def _verdicts(
+    background: Background, recording: Analysis, speakers: Sequence[Speaker], rates: Sequence[float]
+) -> tuple[NDArray[np.int8], Floats]:
+    """One recording's decisions, rates x speakers, and its odds for each speaker. The rates ascend."""
+    listener, thresholds = Listener(background.verifier, recording), _thresholds(background, tuple(rates))
+    verdicts = [listener.hear(each.mixture, thresholds[-1], each.anchor_q8).latest for each in speakers]
+    decided, frames = np.array([each.decision for each in verdicts], np.int8), verdicts[0].frames
+    over = np.array([a.total_q8 - b.anchor_q8 * frames for a, b in zip(verdicts, speakers, strict=True)])
+    levels = thresholds[:, length_class(listener.plan, frames), None].astype(np.int64) * frames
+    heard = decided != Decision.TOO_LITTLE_SPEECH
+    outcomes = np.where(heard, np.where(over > levels, Decision.ACCEPT, Decision.REJECT), decided)
+    return outcomes, np.where(heard, (over - levels[len(rates) // 2]) / max(frames, 1), -np.inf)
+
+
+@lru_cache(4)
+def _thresholds(background: Background, rates: tuple[float, ...]) -> NDArray[np.int16]:
+    return np.array([background.thresholds.at(rate) for rate in rates])
+
+
+def _enrolled(background: Background, analysed: Analysed[Analysis], progress: Progress) -> tuple[Speaker | None, ...]:
+    def enroll(clips: Sequence[Clip]) -> Speaker | TooLittleSpeech:
+        try:
+            return background.enroll(analysed.of(clips))
+        except TooLittleSpeech as refusal:
+            return refusal
+
+    corpus = analysed.corpus
+    results = in_parallel(enroll, corpus.enrolments, progress, "Enrolments")
+    speakers = tuple(each if isinstance(each, Speaker) else None for each in results)
+    if not any(speakers):
+        raise TooLittleSpeech(f"`enroll` refuses every speaker, such as {corpus.speakers[0]!r}: {results[0]}")
+    return speakers
+
+
+def _errors(corpus: Corpus, outcomes: NDArray[np.int8]) -> tuple[Labels, Labels, Labels]:
+    """Mark the false accepts, the false rejects, and those of the false rejects that lacked speech."""
+    target, accepted = corpus.trial_target, outcomes == Decision.ACCEPT
+    return accepted & ~target, ~accepted & target, ~accepted & target & (outcomes != Decision.REJECT)
+
+
+def _impostor_trials(corpus: Corpus, outcomes: NDArray[np.int8]) -> Labels:
+    """Nobody can pass for a speaker who has no model, so counting those trials would flatter the rate."""
+    return ~corpus.trial_target & (outcomes != NOT_ENROLLED)
