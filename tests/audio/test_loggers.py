@@ -252,7 +252,7 @@ def test_raw_captures_give_the_results_of_their_wav_files(tmp_path, run):
     speaker = fixedvq.enroll(wav, design="lean")
     assert fixedvq.enroll(raw, design="lean", **told).to_bytes() == speaker.to_bytes()
     assert fixedvq.verify(speaker, raw, **told).score == fixedvq.verify(speaker, wav).score
-    scores = fixedvq.evaluate(tmp_path / "raw", with_float=False, **told).scores_csv()
-    assert scores == fixedvq.evaluate(tmp_path / "wav", with_float=False).scores_csv()
+    scores = fixedvq.evaluate(tmp_path / "raw", with_float=False, **told).fixed.scores
+    assert np.array_equal(scores, fixedvq.evaluate(tmp_path / "wav", with_float=False).fixed.scores)
     run("features", raw, "--raw-rate", RATE, "--raw-format", "u16be", "--out", tmp_path / "f.npy")
     assert np.array_equal(np.load(tmp_path / "f.npy"), fixedvq.features(wav).values)
