@@ -53,7 +53,7 @@ def answer(evaluation: Evaluation) -> Section:
     frame = sample.frame.frontend.counts + sample.frame.scoring.counts
     cards.append(Headline("Verifying", f"{frame.total:,}", "operations a frame"))
     training = f"operations, on {sample.training.size.frames:,} frames"
-    cards.append(Headline("Training one speaker", f"{sample.training.whole.counts.total / 1e6:,.1f} M", training))
+    cards.append(Headline("Enrolling", f"{sample.training.whole.counts.total / 1e6:,.1f} M", training))
     blocks: list[Block] = [Headlines(cards), *verdict(evaluation)]
     notes = [SYNTHETIC] * evaluation.synthetic + list(evaluation.warnings[:MOST_WARNINGS])
     if (more := len(evaluation.warnings) - MOST_WARNINGS) > 0:
