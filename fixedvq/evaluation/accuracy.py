@@ -27,6 +27,10 @@ class Run:
     speakers: Sequence[Any]
     scores: Floats
 
+    @property
+    def first_enrolled(self) -> int:
+        return next(number for number, model in enumerate(self.speakers) if model is not None)
+
     @staticmethod
     def of(system: type[Any], design: Design, analysed: Analysed[Any], progress: Progress) -> Run:
         """`system` is the integer `Verifier` or the float one."""

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
-from itertools import chain
-from typing import Any, TypeVar
+from typing import Any
 
 from fixedvq.compiler.counting import observe
 from fixedvq.corpus import Clip, Corpus
@@ -16,38 +15,19 @@ from fixedvq.design import Design
 from fixedvq.errors import InputWarning, TooLittleSpeech
 from fixedvq.evaluation.accuracy import Accuracy, Run, accuracies, seeded
 from fixedvq.evaluation.decisions import Decisions, Source, decide
-from fixedvq.evaluation.experiment import Analysed, Analyser, analyse_clips, score_trials
-from fixedvq.evaluation.intervals import Floats
-from fixedvq.evaluation.projection import Projection
-from fixedvq.evaluation.quantisation import Quantiser, dequantised
+from fixedvq.evaluation.experiment import Analysed, Analyser, analyse_clips, spread
 from fixedvq.evaluation.result import Comparison, Evaluation, Sample, tests_without_speech
 from fixedvq.evaluation.signals import signal_uses
 from fixedvq.evaluation.spool import Spool
-from fixedvq.evaluation.stages import SilenceAgreement, StageError, frame_errors
 from fixedvq.progress import SILENT, Progress
-from fixedvq.reference.verifier import Verifier as FloatVerifier
 from fixedvq.verifier import frontend
 from fixedvq.verifier.models import Background
 from fixedvq.verifier.pipeline import Verifier
 from fixedvq.verifier.thresholds import DEFAULT_RATE
 from fixedvq.verifier.training import Job
 
-Item = TypeVar("Item")
-
-COMPARED_TESTS = 64  # stage by stage
 OBSERVED_TESTS, OBSERVED_SECONDS = 8, 10.0  # by the counting builds, which are slower
 NEAR_CHANCE = 0.35  # of EER. Chance is 0.5, and less on the convex hull of few trials
-
-
-@dataclass(frozen=True, eq=False)
-class _FloatSide:
-    """What a Comparison needs of the recordings. Scores are by seed."""
-
-    exact: Sequence[Floats]
-    quantised: Sequence[Floats]
-    stages: tuple[StageError, ...]
-    silence: SilenceAgreement
-    projection: Projection | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,11 +56,13 @@ def assess(
         recordings = analyse_clips(corpus.clips, design, analysers, progress)
         analysed, *twin = (Analysed(corpus, each) for each in recordings)
         given = decisions_at(point, analysed, progress) if point and point.source == "given" else None
-        runner = _Runner(given, progress)
-        first = runner.fixed(design, analysed)
-        scores = [first.scores, *(runner.fixed(each, analysed).scores for each in designs[1:])]
+        first, side = _run(design, analysed, given, progress), None
+        scores = [first.scores, *(_run(each, analysed, given, progress).scores for each in designs[1:])]
         decisions = decisions_at(point, analysed, progress) if point and not given else given
-        side = _compare(designs, runner, first, analysed, twin[0]) if twin else None
+        if twin:
+            from fixedvq.evaluation.comparison import compare
+
+            side = compare(designs, first, analysed, twin[0], given is not None, progress)
         sample = _observe(first, analysed)
         del recordings, analysed, twin  # the features and the bootstrap each take much memory, so they take turns
         if side:
@@ -90,7 +72,7 @@ def assess(
             (fixed,), comparison = accuracies(corpus, [scores]), None
         for caution in _cautions(corpus, fixed, decisions):
             warnings.warn(caution, InputWarning, 2)
-    cautions = (*corpus.warnings, *notes)
+    cautions = tuple(dict.fromkeys([*corpus.warnings, *notes]))
     return Evaluation(name, design, corpus, first.verifier, fixed, decisions, comparison, sample, cautions)
 
 
@@ -105,24 +87,12 @@ def decisions_at(point: OperatingPoint, analysed: Analysed[Any], progress: Progr
         return None
 
 
-@dataclass(frozen=True, eq=False)
-class _Runner:
-    """Scores the trials against a given background, for the speakers it enrolled, or against one that it trains."""
-
-    given: Decisions | None
-    progress: Progress
-
-    def fixed(self, design: Design, analysed: Analysed[Any]) -> Run:
-        return self._run(Verifier, lambda verifier: verifier, design, analysed)
-
-    def exact(self, design: Design, analysed: Analysed[Any]) -> Run:
-        return self._run(FloatVerifier, dequantised, design, analysed)
-
-    def _run(self, system: type, convert: Callable[[Verifier], Any], design: Design, analysed: Analysed[Any]) -> Run:
-        if not self.given:
-            return Run.of(system, design, analysed, self.progress)
-        refused = {number for number, speaker in enumerate(self.given.speakers) if speaker is None}
-        return Run.against(convert(self.given.background.under(design).verifier), analysed, self.progress, refused)
+def _run(design: Design, analysed: Analysed[Any], given: Decisions | None, progress: Progress) -> Run:
+    """Against a given background, only the speakers that it enrolled are scored."""
+    if not given:
+        return Run.of(Verifier, design, analysed, progress)
+    refused = {number for number, speaker in enumerate(given.speakers) if speaker is None}
+    return Run.against(given.background.under(design).verifier, analysed, progress, refused)
 
 
 def _cautions(corpus: Corpus, fixed: Accuracy, decisions: Decisions | None) -> Iterator[str]:
@@ -140,33 +110,10 @@ def _cautions(corpus: Corpus, fixed: Accuracy, decisions: Decisions | None) -> I
         )
 
 
-def _compare(
-    designs: Sequence[Design], runner: _Runner, first: Run, analysed: Analysed[Any], twin: Analysed[Any]
-) -> _FloatSide:
-    corpus, stages, exact, quantised = analysed.corpus, list[StageError](), [], []
-    for design in designs:
-        run = runner.exact(design, twin)
-        quantiser = Quantiser(run.verifier)
-        speakers = [model and quantiser.speaker(model) for model in run.speakers]
-        exact.append(run.scores)
-        quantised.append(score_trials(quantiser.verifier(), speakers, analysed, runner.progress))
-        if not stages:
-            tests = _spread(corpus.tests, COMPARED_TESTS)
-            stages = frame_errors(quantiser, run.speakers[_first_enrolled(run)], analysed.of(tests), twin.of(tests))
-    stages.append(StageError.between("scores, float-trained models", "nats", quantised[0], exact[0]))
-    stages.append(StageError.between("scores, integer-trained models", "nats", first.scores, exact[0]))
-    silence = SilenceAgreement.between(
-        *([each.speech for each in side.recordings.values()] for side in (analysed, twin))
-    )
-    frames = first.verifier.features.frames(analysed.of(corpus.background or chain(*corpus.enrolments)))
-    projection = Projection.of(frames, first.verifier.background, first.speakers[_first_enrolled(first)])
-    return _FloatSide(exact, quantised, tuple(stages), silence, projection)
-
-
 def _observe(run: Run, analysed: Analysed[Any]) -> Sample:
-    verifier, corpus, number = run.verifier, analysed.corpus, _first_enrolled(run)
+    verifier, corpus, number = run.verifier, analysed.corpus, run.first_enrolled
     design, enrolment = verifier.design, analysed.of(corpus.enrolments[number])
-    tests = _spread(corpus.tests, OBSERVED_TESTS)
+    tests = spread(corpus.tests, OBSERVED_TESTS)
     with warnings.catch_warnings(action="ignore", category=InputWarning), observe() as seen:  # all were given before
         heard = [frontend.analyse(design, [_opening(design, clip, analysed)]) for clip in tests]
         verifier.probe(heard).scores(verifier.enroll(enrolment))
@@ -175,18 +122,10 @@ def _observe(run: Run, analysed: Analysed[Any]) -> Sample:
     return Sample(corpus.speakers[number], len(tests), count_training(job), frame, signal_uses(design, seen))
 
 
-def _first_enrolled(run: Run) -> int:
-    return next(number for number, model in enumerate(run.speakers) if model is not None)
-
-
 def _opening(design: Design, clip: Clip, analysed: Analysed[Any]) -> frontend.Pcm:
     if len(analysed.recordings[clip].speech) > design.frontend.frames_for(OBSERVED_SECONDS):
         clip = replace(clip, end=(clip.start or 0) + OBSERVED_SECONDS)
     return clip.samples(design.frontend.sample_rate)
-
-
-def _spread(items: Sequence[Item], most: int) -> Sequence[Item]:
-    return items[:: -(-len(items) // most)]
 
 
 @contextmanager

@@ -99,6 +99,11 @@ def score_trials(
     return scores
 
 
+def spread(clips: Sequence[Clip], most: int) -> Sequence[Clip]:
+    """At most so many, evenly spaced."""
+    return clips[:: -(-len(clips) // most)]
+
+
 def grouped(trials: NDArray[np.intp], keys: NDArray[np.intp]) -> list[NDArray[np.intp]]:
     """Split trials, which are sorted by their keys, into those that share one."""
     return np.split(trials, np.flatnonzero(np.diff(keys[trials])) + 1)

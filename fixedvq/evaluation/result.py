@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,10 +16,12 @@ from fixedvq.evaluation.accuracy import Accuracy
 from fixedvq.evaluation.decisions import OUTCOME_NAMES, Decisions
 from fixedvq.evaluation.projection import Projection
 from fixedvq.evaluation.signals import SignalUse
-from fixedvq.evaluation.stages import SilenceAgreement, StageError
 from fixedvq.files.text import csv_text
 from fixedvq.verifier.pipeline import Verifier
 from fixedvq.version import __version__
+
+if TYPE_CHECKING:
+    from fixedvq.evaluation.stages import SilenceAgreement, StageError
 
 ROWS_AT_ONCE = 1 << 14  # of scores.csv; a Python object for every cell would outweigh the text
 

@@ -1,0 +1,65 @@
+"""The float reference's side of an evaluation. It loads SciPy, so it is imported only when it is wanted."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any
+
+from fixedvq.design import Design
+from fixedvq.evaluation.accuracy import Run
+from fixedvq.evaluation.experiment import Analysed, score_trials, spread
+from fixedvq.evaluation.intervals import Floats
+from fixedvq.evaluation.projection import Projection
+from fixedvq.evaluation.quantisation import Quantiser, dequantised
+from fixedvq.evaluation.stages import SilenceAgreement, StageError, frame_errors
+from fixedvq.progress import Progress
+from fixedvq.reference.verifier import Verifier
+
+COMPARED_TESTS = 64  # stage by stage
+
+
+@dataclass(frozen=True, eq=False)
+class FloatSide:
+    """What a Comparison needs of the recordings. Scores are by seed."""
+
+    exact: Sequence[Floats]
+    quantised: Sequence[Floats]
+    stages: tuple[StageError, ...]
+    silence: SilenceAgreement
+    projection: Projection | None
+
+
+def compare(
+    designs: Sequence[Design],
+    fixed: Run,
+    analysed: Analysed[Any],
+    twin: Analysed[Any],
+    stored: bool,
+    progress: Progress,
+) -> FloatSide:
+    """`fixed` is the first design's run. If its background was `stored`, float uses that too, and trains none."""
+    corpus, speaker = analysed.corpus, fixed.first_enrolled
+    refused = {number for number, model in enumerate(fixed.speakers) if model is None}
+    stages, exact, quantised = list[StageError](), [], []
+    for design in designs:
+        if stored:
+            run = Run.against(replace(dequantised(fixed.verifier), design=design), twin, progress, refused)
+        else:
+            run = Run.of(Verifier, design, twin, progress)
+        quantiser = Quantiser(run.verifier)
+        speakers = [model and quantiser.speaker(model) for model in run.speakers]
+        exact.append(run.scores)
+        quantised.append(score_trials(quantiser.verifier(), speakers, analysed, progress))
+        if not stages:
+            tests = spread(corpus.tests, COMPARED_TESTS)
+            stages = frame_errors(quantiser, run.speakers[speaker], analysed.of(tests), twin.of(tests))
+    stages.append(StageError.between("scores, float-trained models", "nats", quantised[0], exact[0]))
+    stages.append(StageError.between("scores, integer-trained models", "nats", fixed.scores, exact[0]))
+    silence = SilenceAgreement.between(
+        *([each.speech for each in side.recordings.values()] for side in (analysed, twin))
+    )
+    frames = fixed.verifier.features.frames(analysed.of(corpus.background or chain(*corpus.enrolments)))
+    projection = Projection.of(frames, fixed.verifier.background, fixed.speakers[speaker])
+    return FloatSide(exact, quantised, tuple(stages), silence, projection)
