@@ -9,6 +9,7 @@ import ast
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 from llvmlite import ir
 
@@ -27,20 +28,22 @@ STACK = ir.IntType(8).as_pointer()
 FALSE, TRUE, ONE = ir.IntType(1)(0), ir.IntType(1)(1), I32(1)
 
 
-def emit(checked: Checked, counting: bool) -> tuple[ir.Module, Tally]:
+def emit(checked: Checked, counting: bool, least_lanes: int) -> tuple[ir.Module, Tally]:
     """The module's function `entry` takes the tally's address and each argument's value or address, as 64 bits."""
-    module, tally = ir.Module(), Tally([], [], {})
-    entry = ir.Function(module, ir.FunctionType(I64, [I64] * (1 + len(checked.parameters))), "entry")
-    builder, body = Builder(entry.append_basic_block()), entry.append_basic_block()
-    builder.branch(body)
-    builder.position_at_end(body)
-    counters, *words = entry.args
-    caller = _Call(builder, tally, builder.inttoptr(counters, I64.as_pointer()), checked, "other" if counting else None)
+    builder, tally = Builder.of_entry(I64, [I64] * (1 + len(checked.parameters))), Tally([], [], {})
+    counters, *words = builder.function.args
+    counters = builder.inttoptr(counters, I64.as_pointer())
+    caller = _Call(builder, tally, counters, least_lanes, checked, "other" if counting else None)
     result = caller.inline(
         checked, [caller.unpacked(*each) for each in zip(words, [p.type for p in checked.parameters], strict=True)]
     )
     builder.ret(builder.fit(result, 64))
-    return module, tally
+    return builder.module, tally
+
+
+@cache
+def _allocates(node: ast.AST) -> bool:
+    return any(word_of(part) in ("scratch", "row") for part in ast.walk(node))
 
 
 @dataclass
@@ -50,6 +53,7 @@ class _Call:
     builder: Builder
     tally: Tally
     counters: ir.Value
+    least_lanes: int  # that fill a register
     checked: Checked
     stage: str | None  # None: nothing is counted
     function: str = "shell"  # the nearest caller that stands alone in C
@@ -100,7 +104,7 @@ class _Call:
 
     def mark_stack(self, node: ast.AST) -> Callable[[], object]:
         """Return what frees the local arrays that `node` makes."""
-        if not any(word_of(part) in ("scratch", "row") for part in ast.walk(node)):
+        if not _allocates(node):
             return lambda: None
         top = self.builder.intrinsic("stacksave", STACK)
         return lambda: self.builder.intrinsic("stackrestore", ir.VoidType(), top)
@@ -143,13 +147,13 @@ class _Call:
     def loop(self, node: ast.For) -> None:
         builder, loop = self.builder, self.checked.loops[node]
         start, stop, step = (self.value(bound) for bound in (loop.start, loop.stop, loop.step))
-        at_once = loop.kind == "lanes" and self.lanes == 1
+        at_once = max(loop.factor, self.least_lanes) if loop.kind == "lanes" and self.lanes == 1 else 0
         free_scratch = self.mark_stack(node)
-        with builder.loop(start, stop, I32(loop.factor) if at_once else step) as (counter, after):
+        with builder.loop(start, stop, I32(at_once) if at_once else step) as (counter, after):
             inner = replace(self, loop_end=after)
             if at_once:  # lanes past the end repeat the last frame, so that they stay in bounds
-                inner.lanes, inner.frames = loop.factor, builder.least(builder.sub(stop, counter), I32(loop.factor))
-                numbers = builder.add(*builder.alike(counter, constants(range(loop.factor))))
+                inner.lanes, inner.frames = at_once, builder.least(builder.sub(stop, counter), I32(at_once))
+                numbers = builder.add(*builder.alike(counter, constants(range(at_once))))
                 counter = builder.least(numbers, builder.sub(stop, I32(1)))
             self.values[self.checked.variables[node.target]] = counter
             inner.block(node.body, None if loop.kind in ("unrolled", "lanes") else "loop")
@@ -171,7 +175,12 @@ class _Call:
         if isinstance(node, ast.Attribute):
             return self.value(node.value), I32(list(fields_of(self.checked.types[node.value])).index(node.attr))
         assert isinstance(node, ast.Subscript)
-        return self.value(node.value), self.harmless(self.value(node.slice), 0)
+        array, index = self.value(node.value), node.slice
+        scatters = self.lanes > lanes_of(array) and isinstance(node.ctx, ast.Store)
+        if scatters and isinstance(index, ast.BinOp) and isinstance(index.op, ast.Add):
+            # In out[t * n + i], the lanes' offsets need not be found again for each i.
+            return self.builder.at(array, self.value(index.right)), self.value(index.left)
+        return array, self.harmless(self.value(index), 0)
 
     def harmless(self, value: ir.Value, stand_in: int) -> ir.Value:
         """Vectors compute both sides of a choice, so frames that did not choose this one must not fault in it."""
@@ -200,7 +209,7 @@ class _Call:
                 return self.divide(left, right, floor=True)
             case ast.BinOp(left=left, op=op, right=right):
                 # Positions never wrap, and saying so lets LLVM simplify addresses.
-                flags = {"flags": ["nsw"]} if kind == "Index" and isinstance(op, ast.Add | ast.Sub | ast.Mult) else {}
+                flags = {"flags": ["nsw"]} if kind == "Index" and isinstance(op, ast.Add) else {}
                 return getattr(builder, OPERATIONS[type(op)])(
                     *builder.alike(self.value(left), self.value(right)), **flags
                 )

@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 import ctypes
 import threading
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from itertools import permutations
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -14,8 +15,8 @@ import numpy as np
 
 from fixedvq.compiler.counting import OBSERVER, Tally
 from fixedvq.compiler.emitter import emit
-from fixedvq.compiler.kinds import DTYPES, Array, Definition, Plan, Type, fields_of, is_writable, wrapped
-from fixedvq.compiler.machine_code import MachineCode
+from fixedvq.compiler.kinds import BITS, DTYPES, Array, Definition, Plan, Type, fields_of, is_plan, is_writable
+from fixedvq.compiler.machine_code import MachineCode, register_words
 from fixedvq.compiler.syntax import check
 from fixedvq.compiler.tree import Checked
 
@@ -28,7 +29,7 @@ def run(kernel: Definition, arguments: tuple[Any, ...]) -> Any:
     seen = OBSERVER.get()
     with _compiling:
         build = _build(kernel, seen is not None)
-    words = [_word(value, kind) for value, kind in zip(arguments, build.kinds, strict=True)]
+    words = [convert(value) for convert, value in zip(build.converters, arguments, strict=True)]
     for i, j in build.must_not_overlap:
         if words[i] < words[j] + arguments[j].nbytes and words[j] < words[i] + arguments[i].nbytes:
             raise ValueError(f"{kernel.name} runs frames at once, so an array that it writes cannot overlap another")
@@ -41,17 +42,21 @@ def run(kernel: Definition, arguments: tuple[Any, ...]) -> Any:
     return build.result(result)
 
 
-@cache
-class _build:
+class _Build:
     def __init__(self, kernel: Definition, counting: bool) -> None:
         checked = check(kernel)
-        self.kinds = [each.type for each in checked.parameters]
-        self.code = MachineCode(kernel.name, f"{counting}{_source(checked)}", lambda: emit(checked, counting))
-        self.entry = ctypes.CFUNCTYPE(*[ctypes.c_int64] * (2 + len(self.kinds)))(self.code.address)
+        kinds = [each.type for each in checked.parameters]
+        build, level = partial(emit, checked, counting, register_words()), 1 if counting else 3
+        self.code = MachineCode(kernel.name, f"{counting}{_source(checked)}", build, level)
+        self.entry = ctypes.CFUNCTYPE(*[ctypes.c_int64] * (2 + len(kinds)))(self.code.address)
         self.tally = Tally(*self.code.notes)
+        self.converters = list(map(_converter, kinds))
         self.result: Any = {"None": lambda _: None, "bool": bool}.get(str(checked.returns), int)
-        arrays = [i for i, kind in enumerate(self.kinds) if isinstance(kind, Array)] if checked.has_lanes else []
-        self.must_not_overlap = [(i, j) for i, j in permutations(arrays, 2) if is_writable(self.kinds[i])]
+        arrays = [i for i, kind in enumerate(kinds) if isinstance(kind, Array)] if checked.has_lanes else []
+        self.must_not_overlap = [(i, j) for i, j in permutations(arrays, 2) if is_writable(kinds[i])]
+
+
+_build = cache(_Build)
 
 
 @cache
@@ -64,20 +69,33 @@ def _source(checked: Checked) -> str:
     return f"{ast.dump(checked.node)}{own}{''.join(map(_source, callees))}"
 
 
-def _word(value: Any, kind: Type) -> int:
-    """An argument's value or address."""
+def _converter(kind: Type) -> Callable[[Any], int]:
+    """What checks an argument, and gives its value or address."""
     if isinstance(kind, str):
-        if kind != "bool" and value != wrapped(value, kind):
-            raise OverflowError(f"a kernel needs an {kind}, which cannot hold {value}")
-        return int(value)
-    if isinstance(kind, type) and issubclass(kind, Plan):
-        if not isinstance(value, kind):
-            raise TypeError(f"a kernel needs a {kind.__name__}, not a {type(value).__name__}")
-        return (_packed_plans.get(value) or _packed_plans.setdefault(value, _packed(value)))[0]
+        return bool if kind == "bool" else partial(_number, kind, 1 << BITS[kind] - 1)
+    if is_plan(kind):
+        return partial(_plan_address, kind)
     array = kind if isinstance(kind, Array) else Array("i32", True)
-    if value.dtype != DTYPES[array.element] or not value.flags.c_contiguous or array.writable > value.flags.writeable:
-        raise TypeError(f"a kernel needs a contiguous {array}, not {value.dtype} with strides {value.strides}")
+    return partial(_address, array, np.dtype(DTYPES[array.element]))
+
+
+def _number(kind: str, limit: int, value: Any) -> int:
+    if not -limit <= (number := int(value)) < limit:
+        raise OverflowError(f"a kernel needs an {kind}, which cannot hold {value}")
+    return number
+
+
+def _address(kind: Array, dtype: np.dtype, value: np.ndarray) -> int:
+    flags = value.flags
+    if value.dtype != dtype or not flags.c_contiguous or kind.writable > flags.writeable:
+        raise TypeError(f"a kernel needs a contiguous {kind}, not {value.dtype} with strides {value.strides}")
     return value.ctypes.data
+
+
+def _plan_address(kind: Any, plan: Plan) -> int:
+    if not isinstance(plan, kind):
+        raise TypeError(f"a kernel needs a {kind.__name__}, not a {type(plan).__name__}")
+    return (_packed_plans.get(plan) or _packed_plans.setdefault(plan, _packed(plan)))[0]
 
 
 def _packed(plan: Plan) -> tuple[int, list[np.ndarray]]:
@@ -91,6 +109,6 @@ def _packed(plan: Plan) -> tuple[int, list[np.ndarray]]:
                 raise OverflowError(f"the table {name} holds values that {kind.element} cannot")
             # A vector is filled fastest from a word of 32 bits or more.
             tables.append(np.array(value, np.int64 if kind.element == "i64" else np.int32, order="C"))
-        words.append(tables[-1].ctypes.data if isinstance(kind, Array) else _word(value, kind))
+        words.append(tables[-1].ctypes.data if isinstance(kind, Array) else _converter(kind)(value))
     fields = np.array(words, np.int64)
     return fields.ctypes.data, [fields, *tables]

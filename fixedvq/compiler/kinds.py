@@ -62,7 +62,7 @@ class Record:
     def zeroed(cls) -> Any:
         import numpy as np
 
-        return np.zeros(len(inspect.get_annotations(cls)), np.int32)
+        return np.zeros(len(cls.__annotations__), np.int32)
 
 
 @dataclass(frozen=True, eq=False)

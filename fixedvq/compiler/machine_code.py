@@ -26,11 +26,12 @@ class MachineCode:
     """The `address` of the function `entry` in the module that `build` gives, and the JSON `notes` that it gives too.
 
     `source` must hold all that the module is made from. The stored build is named by its hash, so it is never stale.
+    `level` is how hard LLVM optimises, from 1 to 3.
     """
 
-    def __init__(self, name: str, source: str, build: Build) -> None:
+    def __init__(self, name: str, source: str, build: Build, level: int = 3) -> None:
         digest = hashlib.sha256(source.encode() + _compiler()).hexdigest()[:20]
-        stored = _cached(platformdirs.user_cache_path("fixedvq") / "kernels" / f"{name}-{digest}.bin", build)
+        stored = _cached(platformdirs.user_cache_path("fixedvq") / "kernels" / f"{name}-{digest}.bin", build, level)
         notes, _, code = stored.partition(b"\n")
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine())
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
@@ -44,6 +45,11 @@ def _processor() -> tuple[str, str]:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+
+
+def register_words() -> int:
+    """The 32-bit words in one of this processor's vector registers, or 8 if it has fewer."""
+    return 16 if "+avx512f" in _processor()[1].split(",") else 8
 
 
 def _target_machine() -> Any:
@@ -60,23 +66,25 @@ def _compiler() -> bytes:
     ).digest()
 
 
-def _cached(path: Path, build: Build) -> bytes:
+def _cached(path: Path, build: Build, level: int) -> bytes:
     with suppress(OSError):
         stored = path.read_bytes()
         if hashlib.sha256(content := stored[CHECKSUM_BYTES:]).digest() == stored[:CHECKSUM_BYTES]:
             return content
     module, notes = build()
-    content = json.dumps(notes).encode() + b"\n" + _object_code(module)
+    content = json.dumps(notes).encode() + b"\n" + _object_code(module, level)
     with suppress(InputError):  # with nowhere to keep it, each process compiles for itself
         replace_file(path, hashlib.sha256(content).digest() + content)
     return content
 
 
-def _object_code(source: ir.Module) -> bytes:
+def _object_code(source: ir.Module, level: int) -> bytes:
     machine = _target_machine()
     source.triple, source.data_layout = machine.triple, str(machine.target_data)
     module = llvm.parse_assembly(str(source))
     module.verify()
-    passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=3))
+    tuning = llvm.create_pipeline_tuning_options(speed_level=level)
+    tuning.loop_interleaving = tuning.loop_unrolling = False  # loops here are short, or are vectors already
+    passes = llvm.create_pass_builder(machine, tuning)
     passes.getModulePassManager().run(module, passes)
     return machine.emit_object(module)

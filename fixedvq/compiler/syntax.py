@@ -203,8 +203,8 @@ class _Checker:
         step = bounds[2] if len(bounds) > 2 else ast.Constant(1)
         for bound in (start, stop, step):
             self.type(bound, scope)
-        if factor < 1 or (kind == "lanes" and factor not in (16, 32, 64)) or self.tree.known(step) == 0:
-            self.refuse(node, "needs a step other than 0, a constant factor, or 16, 32 or 64 lanes")
+        if factor < 1 or (kind == "lanes" and factor not in (8, 16, 32, 64)) or self.tree.known(step) == 0:
+            self.refuse(node, "needs a step other than 0, a constant factor, or 8, 16, 32 or 64 lanes")
         return Loop(kind, start, stop, step, factor)
 
     def condition(self, node: ast.expr, scope: Scope) -> None:

@@ -7,11 +7,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
+from itertools import product
 
 from llvmlite import ir
 
 I32, I64 = ir.IntType(32), ir.IntType(64)
-TILE = 16
 
 
 def vector(bits: int, lanes: int) -> ir.Type:
@@ -33,6 +34,15 @@ def constants(values: Iterable[int]) -> ir.Constant:
 
 
 class Builder(ir.IRBuilder):
+    @staticmethod
+    def of_entry(result: ir.Type, parameters: list[ir.Type]) -> Builder:
+        """A builder in the function `entry` of a new module. The first block is left for variables."""
+        entry = ir.Function(ir.Module(), ir.FunctionType(result, parameters), "entry")
+        builder, body = Builder(entry.append_basic_block()), entry.append_basic_block()
+        builder.branch(body)
+        builder.position_at_end(body)
+        return builder
+
     def fit(self, value: ir.Value, bits: int, lanes: int = 1, signed: bool = True) -> ir.Value:
         """Resize a value, and spread a scalar over the lanes. One bit means "is not zero"."""
         have, sized = bits_of(value), vector(bits, lanes_of(value))
@@ -90,52 +100,79 @@ class Builder(ir.IRBuilder):
     def at(self, array: ir.Value, index: ir.Value) -> ir.Value:
         return self.gep(array, [self.fit(index, 64)], inbounds=True)
 
-    def _places(self, array: ir.Value, indices: ir.Value) -> Iterator[tuple[ir.Value, ir.Value]]:
-        elements = self.bitcast(array, ir.IntType(bits_of(array)).as_pointer())
+    def _elements(self, array: ir.Value, indices: ir.Value) -> tuple[ir.Value, ir.Value]:
+        """The same array and indices, as one flat array and each lane's position in it."""
         if (lanes := lanes_of(array)) > 1:
             indices = self.add(self.mul(*self.alike(indices, I32(lanes))), constants(range(lanes)))
-        for lane in map(I32, range(lanes_of(indices))):
-            yield lane, self.at(elements, self.extract_element(indices, lane))
+        return self.bitcast(array, ir.IntType(bits_of(array)).as_pointer()), indices
+
+    def _places(self, array: ir.Value, indices: ir.Value) -> list[ir.Value]:
+        flat, positions = self._elements(array, indices)
+        return [self.at(flat, self.extract_element(positions, I32(lane))) for lane in range(lanes_of(positions))]
+
+    def _stored(self, value: ir.Value) -> ir.Value:
+        """A vector as an array, so that a loop can go through its lanes."""
+        return self.bitcast(self.slot(value), value.type.element.as_pointer())
+
+    @cached_property
+    def _alias_tags(self) -> dict[int, ir.Value]:
+        node = self.module.add_metadata
+        kinds = {bits: node([f"i{bits}", node(["elements"]), I64(0)]) for bits in (8, 16, 32, 64)}
+        return {bits: node([kind, kind, I64(0)]) for bits, kind in kinds.items()}
+
+    def _typed(self, access: ir.Instruction, array: ir.Value) -> ir.Instruction:
+        """Tell LLVM that arrays with elements of different sizes never overlap."""
+        access.set_metadata("tbaa", self._alias_tags[bits_of(array)])
+        return access
 
     def read(self, array: ir.Value, index: ir.Value) -> ir.Value:
         if lanes_of(index) == 1:
-            return self.load(self.at(array, index))
+            return self._typed(self.load(self.at(array, index)), array)
         result = vector(bits_of(array), lanes_of(index))(None)
-        for lane, place in self._places(array, index):
-            result = self.insert_element(result, self.load(place), lane)
+        for lane, place in enumerate(self._places(array, index)):
+            result = self.insert_element(result, self._typed(self.load(place), array), I32(lane))
         return result
 
     def write(self, array: ir.Value, index: ir.Value, value: ir.Value) -> None:
         value = self.fit(value, bits_of(array), lanes_of(array, index))
         if lanes_of(index) == 1:
-            self.store(value, self.at(array, index))
+            self._typed(self.store(value, self.at(array, index)), array)
             return
-        for lane, place in self._places(array, index):
-            self.store(self.extract_element(value, lane), place)
+        flat, positions = self._elements(array, index)
+        places, values = self._stored(positions), self._stored(value)
+        with self.loop(I32(0), I32(lanes_of(index)), I32(1)) as (lane, _):
+            self.write(flat, self.load(self.at(places, lane)), self.load(self.at(values, lane)))
 
     def rows(self, array: ir.Value, starts: ir.Value, length: ir.Value, signed: bool) -> ir.Value:
-        """Copy each lane's row into a local array with the frames innermost, a square tile at a time."""
-        lanes, bits = lanes_of(starts), max(32, bits_of(array))
-        local = self.alloca(vector(bits, lanes), length)
-        source, target = vector(bits_of(array), TILE).as_pointer(), vector(bits, TILE).as_pointer()
-        with self.if_else(self.icmp_signed("<", length, I32(TILE))) as (short, long):
-            with short, self.loop(I32(0), length, I32(1)) as (i, _):
-                self.write(local, i, self.fit(self.read(self.at(array, i), starts), bits, signed=signed))
-            with long, self.loop(I32(0), length, I32(TILE)) as (position, _):
-                first = self.least(position, self.sub(length, I32(TILE)))  # the last tile overlaps the one before
-                places = [place for _, place in self._places(self.at(array, first), starts)]
-                for tile in range(lanes // TILE):
-                    rows = [self.load(self.bitcast(each, source), align=1) for each in places[tile * TILE :][:TILE]]
-                    for i, column in enumerate(self._transposed([self.fit(each, bits, 1, signed) for each in rows])):
-                        self.write(self.bitcast(self.at(local, self.add(first, I32(i))), target), I32(tile), column)
+        """Copy each lane's row into a local array with the frames innermost, 16 bytes of each row at a time."""
+        bits, step = bits_of(array), I32(128 // bits_of(array))
+        local = self.alloca(vector(max(32, bits), lanes_of(starts)), length)
+        places, offsets, lanes = self._places(array, starts), self._stored(starts), I32(lanes_of(starts))
+        in_tiles = self.icmp_signed(">=", length, step) if bits <= 32 else ir.IntType(1)(0)
+        with self.if_else(in_tiles) as (tiled, single):
+            with single, self.loop(I32(0), length, I32(1)) as (i, _), self.loop(I32(0), lanes, I32(1)) as (lane, _):
+                element = self.read(self.at(array, i), self.load(self.at(offsets, lane)))
+                column = self.bitcast(self.at(local, i), ir.IntType(bits_of(local)).as_pointer())
+                self.write(column, lane, self.fit(element, bits_of(local), signed=signed))
+            with tiled, self.loop(I32(0), length, step) as (position, _):
+                first = self.least(position, self.sub(length, step))  # the last tile overlaps the one before
+                tile = [self.bitcast(self.at(each, first), vector(32, 4).as_pointer()) for each in places]
+                words = self._transposed([self.load(each, align=1) for each in tile])
+                for i, (word, above) in enumerate(product(words, range(32 - bits, -1, -bits))):
+                    raised = self.shl(*self.alike(word, I32(above)))
+                    element = (self.ashr if signed else self.lshr)(*self.alike(raised, I32(32 - bits)))
+                    self.write(local, self.add(first, I32(i)), element)
         return local
 
     def _transposed(self, rows: list[ir.Value]) -> list[ir.Value]:
-        """Four perfect shuffles transpose a 16 x 16 tile."""
-        half = TILE // 2
-        zips = [constants(start + i // 2 + i % 2 * TILE for i in range(TILE)) for start in (0, half)]
-        for _ in range(4):
-            rows = [self.shuffle_vector(rows[i], rows[i + half], order) for i in range(half) for order in zips]
+        """Turn rows of four words into four columns, with the fast shuffles: those that stay within 128 bits."""
+        while len(rows) > 4:  # join rows r, r + 4, r + 8 and so on
+            pairs = ((rows[i], rows[i + 4]) for i in range(len(rows)) if i % 8 < 4)
+            rows = [self.shuffle_vector(a, b, constants(range(2 * lanes_of(a)))) for a, b in pairs]
+        lanes = lanes_of(rows[0])
+        zips = [constants(i // 4 * 4 + half + i % 4 // 2 + i % 2 * lanes for i in range(lanes)) for half in (0, 2)]
+        for _ in range(2):
+            rows = [self.shuffle_vector(rows[i], rows[i + 2], order) for i in range(2) for order in zips]
         return rows
 
     def halves(self, value: ir.Value) -> ir.Value:
@@ -158,7 +195,7 @@ def _quadratic(builder: Builder, total: ir.Value, coefficients: ir.Value, term: 
 
 
 def _add_squared_gaps(builder: Builder, total: ir.Value, a: ir.Value, b: ir.Value) -> ir.Value:
-    gaps = builder.sub(builder.halves(a), builder.halves(b))
+    gaps = builder.sub(builder.halves(b), builder.halves(a))  # so that a, the frames' side, can be read from memory
     return builder.dual_mac(total, gaps, gaps)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,20 +11,21 @@ from numpy.typing import NDArray
 from fixedvq.design.formats import FEATURE, real_values
 from fixedvq.design.sections import MAX_TRAINING_FRAMES
 from fixedvq.errors import InputError
-
-Floats = NDArray[np.float64]
-Rows = NDArray[np.floating]  # checked, in the units of the user
+from fixedvq.estimators.loops import Floats, Rows, extremes, narrowed
 
 LARGEST = 1e100  # so that squares, and their reciprocals, stay finite
-SAMPLE_ROWS = 512
-BLOCK = 1024  # rows at once, so that temporaries stay in the cache
+# Where to sample the rows: golden-ratio steps, because an even stride could meet the same class of row every time.
+SAMPLE = np.arange(512) * (5**0.5 - 1) / 2 % 1
 DECILE = 1.2816  # standard deviations from a Gaussian's centre to its last decile
 FENCE = 10  # spreads from the centre, past which a value is an outlier
 FULL_SCALE = FEATURE.highest / 2**FEATURE.fraction
 
 
-def checked_rows(given: Any, most_columns: int) -> Rows:
-    """An array, nested lists, a data frame or an `Fxp` as rows of finite floats. The result may be the input itself."""
+def checked_rows(given: Any, most_columns: int) -> tuple[Rows, Floats]:
+    """An array, nested lists, a data frame or an `Fxp` as rows of finite floats, and their `extremes`.
+
+    The rows may be the input itself.
+    """
     try:
         array = real_values(given) if _is_fxp(given) and np.isrealobj(given.val) else np.asarray(given)
     except ValueError:
@@ -38,9 +38,9 @@ def checked_rows(given: Any, most_columns: int) -> Rows:
         limit = f"{MAX_TRAINING_FRAMES:,} rows of {most_columns:,} columns"
         raise InputError(f"X: its shape {array.shape} is over the limit of {limit}; give a part of it")
     rows: Rows = np.ascontiguousarray(array, np.float32 if array.dtype == np.float32 else np.float64)
-    if not -LARGEST <= float(rows.min()) <= float(rows.max()) <= LARGEST:
+    if not np.abs(bounds := extremes(rows)).max() <= LARGEST:
         raise InputError(f"X: it holds NaN, infinity or a value beyond {LARGEST:g}; remove or replace those rows")
-    return rows
+    return rows, bounds
 
 
 def is_feature_format(given: Any) -> bool:
@@ -51,17 +51,6 @@ def _is_fxp(given: Any) -> bool:
     return hasattr(given, "n_frac")
 
 
-def row_blocks(count: int) -> Iterator[slice]:
-    return (slice(start, start + BLOCK) for start in range(0, count, BLOCK))
-
-
-def _reach(rows: Rows, centre: Floats) -> Floats:
-    """Each column's farthest value from its centre. NumPy reduces long rows much faster, so they are joined first."""
-    joined, rest = rows[: len(rows) // 64 * 64].reshape(-1, 64 * len(centre)), rows[-64:]
-    extremes = [joined.min(axis=0), joined.max(axis=0)] if len(joined) else []
-    return np.abs(np.vstack([rest, *(each.reshape(64, -1) for each in extremes)]) - centre).max(axis=0)
-
-
 @dataclass(frozen=True, eq=False)
 class Scaling:
     """A feature is (value - centre) / unit, for each column."""
@@ -69,28 +58,32 @@ class Scaling:
     centre: Floats
     unit: Floats
     fits_all: bool = False  # it was learnt from the rows in hand, and none is an outlier
+    spans_zero: bool = False  # zero lies between each column's deciles
 
     @staticmethod
-    def learn(rows: Rows, one_unit: bool) -> Scaling:
+    def learn(rows: Rows, one_unit: bool, bounds: Floats | None = None) -> Scaling:
         """Measure each column between its first and last deciles, then widen its unit until all but outliers fit.
 
-        `one_unit` gives every column the widest one's, which keeps distances in proportion.
+        `one_unit` gives every column the widest one's, which keeps distances in proportion. `bounds` are the rows'
+        `extremes`, if they are at hand.
         """
 
         def shared(values: Floats) -> Floats:
             return np.full_like(values, values.max()) if one_unit else values
 
-        # Golden-ratio steps, because an even stride could meet the same class of row every time.
-        picks = (np.arange(SAMPLE_ROWS) * (5**0.5 - 1) / 2 % 1 * len(rows)).astype(np.intp)
-        sample = np.sort(rows[picks] if len(rows) > SAMPLE_ROWS else rows, axis=0)
-        low, high = sample[[len(sample) // 10, -1 - len(sample) // 10]].astype(np.float64)
+        sample = rows.take((SAMPLE * len(rows)).astype(np.intp), axis=0) if len(rows) > len(SAMPLE) else rows
+        (columns := sample.T.copy()).sort()
+        low, high = columns.T[[len(sample) // 10, -1 - len(sample) // 10]].astype(np.float64)
         centre, spread = (low + high) / 2, shared((high - low) / 2 / DECILE)
-        fence, reach = np.where(spread > 0, FENCE * spread, np.inf), _reach(rows, centre)
+        fence = np.where(spread > 0, FENCE * spread, np.inf)
+        reach = np.abs((extremes(rows) if bounds is None else bounds) - centre).max(axis=0)
         if not (fits_all := bool((reach <= fence).all())):
             gaps = np.abs(rows - centre)
             reach = gaps.max(axis=0, where=gaps <= fence, initial=0)
         unit = shared(np.maximum(spread, reach / FULL_SCALE))
-        return Scaling(centre, np.where(unit > 1 / LARGEST, unit, 1.0), fits_all)
+        return Scaling(
+            centre, np.where(unit > 1 / LARGEST, unit, 1.0), fits_all, bool(((low <= 0) & (high >= 0)).all())
+        )
 
     def apply(self, rows: Rows) -> Floats:
         return (rows - self.centre) / self.unit
@@ -99,17 +92,11 @@ class Scaling:
         return scaled * self.unit + self.centre
 
     def narrow(self, rows: Rows) -> NDArray[np.int8]:
-        """The nearest Q2.5 features, saturated. It is several times faster than the general cast."""
-        features = np.empty(rows.shape, np.int8)
-        centres, gains = (np.tile(each, (BLOCK, 1)) for each in (self.centre, 2**FEATURE.fraction / self.unit))
-        for block in row_blocks(len(rows)):
-            steps = rows[block] - centres[: len(features[block])]
-            steps *= gains[: len(steps)]
-            features[block] = np.rint(steps.clip(FEATURE.lowest, FEATURE.highest, out=steps), out=steps)
-        return features
+        """The nearest Q2.5 features, saturated."""
+        return narrowed(rows, self.centre, 2**FEATURE.fraction / self.unit)
 
     def outliers(self, rows: Rows) -> NDArray[np.intp]:
         """The numbers of the rows that reach past the features' range."""
-        if self.fits_all or (_reach(rows, self.centre) <= 4 * self.unit).all():
+        if self.fits_all or (np.abs(extremes(rows) - self.centre) <= 4 * self.unit).all():
             return np.empty(0, np.intp)
         return np.flatnonzero((np.abs(self.apply(rows)) > 4).any(axis=1))

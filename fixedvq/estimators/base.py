@@ -17,7 +17,7 @@ from fixedvq.design import Design
 from fixedvq.design.formats import FEATURE
 from fixedvq.errors import InputError
 from fixedvq.estimators.arithmetic import FloatArithmetic, IntegerArithmetic
-from fixedvq.estimators.arrays import Rows, Scaling, checked_rows, is_feature_format
+from fixedvq.estimators.arrays import Floats, Rows, Scaling, checked_rows, is_feature_format
 
 if TYPE_CHECKING:
     from fxpmath import Fxp
@@ -112,18 +112,18 @@ class Estimator:
         if not isinstance(self.arithmetic, str) or self.arithmetic not in ARITHMETICS:
             raise InputError(f"arithmetic = {self.arithmetic!r}: use 'integer' or 'float'")
         self._engine = ARITHMETICS[self.arithmetic]
-        rows = checked_rows(X, self._engine.most_columns)
+        rows, bounds = checked_rows(X, self._engine.most_columns)
         self.n_features_in_ = rows.shape[1]
-        self.scaling_ = self._scaling(rows, is_feature_format(X))
+        self.scaling_ = self._scaling(rows, bounds, is_feature_format(X))
         self.design_ = _design(self._parameters())
         if len(rows) < (wanted := self._least_rows()):
             raise InputError(f"X: {len(rows)} rows cannot train {wanted} components; give more rows or ask for fewer")
         return rows
 
-    def _scaling(self, rows: Rows, already_features: bool) -> Scaling:
+    def _scaling(self, rows: Rows, bounds: Floats, already_features: bool) -> Scaling:
         if already_features:
             return Scaling(np.zeros(rows.shape[1]), np.ones(rows.shape[1]))
-        return Scaling.learn(rows, self._ONE_UNIT)
+        return Scaling.learn(rows, self._ONE_UNIT, bounds)
 
     def _parameters(self) -> dict[str, Any]:
         """Those that the design holds, as plain values."""
@@ -154,7 +154,7 @@ class Estimator:
 
     def _rows(self, X: ArrayLike | Fxp) -> Rows:
         self._check_fitted()
-        rows = checked_rows(X, FloatArithmetic.most_columns)
+        rows, _ = checked_rows(X, FloatArithmetic.most_columns)
         if rows.shape[1] != self.n_features_in_:
             raise InputError(f"X: it has {rows.shape[1]} columns; give the {self.n_features_in_} that fit was given")
         return rows

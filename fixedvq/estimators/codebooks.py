@@ -13,8 +13,9 @@ from numpy.typing import ArrayLike
 from fixedvq.design.formats import MEAN
 from fixedvq.errors import InputError, InputWarning
 from fixedvq.estimators.arithmetic import Labels
-from fixedvq.estimators.arrays import Floats, Rows, row_blocks
+from fixedvq.estimators.arrays import Floats, Rows
 from fixedvq.estimators.base import Estimator, Seed
+from fixedvq.estimators.loops import distortions
 from fixedvq.reference.training.onepass import principal_medians
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ class Codebook(Estimator):
 
     def score_samples(self, X: ArrayLike | Fxp) -> Floats:
         """Minus each row's squared distance from its code vector."""
-        return -self._distortions(self._rows(X), self.predict(X))
+        return -distortions(self._rows(X), self.cluster_centers_, self.predict(X))
 
     def score(self, X: ArrayLike | Fxp, y: None = None) -> float:
         """Minus the summed distortion, as scikit-learn's K-means has it."""
@@ -62,18 +63,10 @@ class Codebook(Estimator):
     def _publish(self, trained: Floats, rows: Rows, frames: Any) -> None:
         self._means, self.cluster_centers_ = trained, self.scaling_.undo(trained)
         self.labels_ = self._engine.nearest(self.design_, frames, trained)
-        self.inertia_ = float(self._distortions(rows, self.labels_).sum())
+        self.inertia_ = float(distortions(rows, self.cluster_centers_, self.labels_).sum())
         if (used := np.count_nonzero(np.bincount(self.labels_))) < len(trained):
             message = f"only {used} of {len(trained)} clusters hold rows; X may have too few distinct ones for so many"
             warnings.warn(message, InputWarning, 4)
-
-    def _distortions(self, rows: Rows, labels: Labels) -> Floats:
-        distortions = np.empty(len(rows))
-        for block in row_blocks(len(rows)):
-            gaps = self.cluster_centers_.take(labels[block], axis=0)
-            gaps -= rows[block]
-            np.einsum("ij,ij->i", gaps, gaps, out=distortions[block])
-        return distortions
 
 
 @dataclass(eq=False)

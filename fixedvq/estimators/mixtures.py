@@ -91,7 +91,7 @@ class AdaptedMixture(Density):
     mean_relevance: int = 2
     variance_relevance: int = 32
 
-    def _scaling(self, rows: Rows, already_features: bool) -> Scaling:
+    def _scaling(self, rows: Rows, bounds: Floats, already_features: bool) -> Scaling:
         prior = self.background
         if not isinstance(prior, GaussianMixture) or not hasattr(prior, "model_"):
             raise InputError("background: it is not a fitted GaussianMixture; give GaussianMixture(n).fit(X)")

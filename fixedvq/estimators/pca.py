@@ -9,13 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fixedvq.errors import InputError
-from fixedvq.estimators.arrays import BLOCK, Floats, Rows, checked_rows, row_blocks
+from fixedvq.estimators.arrays import Floats, Rows, checked_rows
 from fixedvq.estimators.base import Estimator
 from fixedvq.kernels.projection import PROJECTION
 from fixedvq.reference.principal_axes import axes_of_scatter
 
 if TYPE_CHECKING:
     from fxpmath import Fxp
+
+SUMMED_ROWS = 4096  # at once in the rows' own precision; those sums are added in float64
 
 
 @dataclass(eq=False)
@@ -43,7 +45,7 @@ class PCA(Estimator):
 
     def inverse_transform(self, X: ArrayLike | Fxp) -> Floats:
         self._check_fitted()
-        rows = checked_rows(X, self._engine.most_columns)
+        rows, _ = checked_rows(X, self._engine.most_columns)
         if rows.shape[1] != len(self.components_):
             raise InputError(f"X: it has {rows.shape[1]} columns; give the {len(self.components_)} of transform")
         return rows @ self.components_ + self.mean_
@@ -67,12 +69,16 @@ class PCA(Estimator):
 
     def _measure(self, X: ArrayLike | Fxp) -> Rows:
         rows = super()._measure(X)
-        squares_fit = self.scaling_.fits_all and 1e-9 < self.scaling_.unit[0] < 1e9  # then float32 rows stay float32
-        centre, count = self.scaling_.centre.astype(rows.dtype if squares_fit else np.float64), len(rows)
-        centres, ones = np.tile(centre, (BLOCK, 1)), np.ones(BLOCK, centre.dtype)
+        scaling, count = self.scaling_, len(rows)
+        squares_fit = scaling.fits_all and 1e-9 < scaling.unit[0] < 1e9  # then float32 rows stay float32
+        # Columns that lie around zero lose no precision in their squares, so they are not moved first.
+        in_place = squares_fit and scaling.spans_zero
+        centre = (0 * scaling.centre if in_place else scaling.centre).astype(rows.dtype if squares_fit else np.float64)
         total, products = np.zeros(rows.shape[1]), np.zeros((rows.shape[1],) * 2)
-        for block in row_blocks(count):
-            gaps = rows[block] - centres[: len(rows[block])]
+        ones = np.ones(SUMMED_ROWS, centre.dtype)
+        for start in range(0, count, SUMMED_ROWS):
+            block = rows[start : start + SUMMED_ROWS]
+            gaps = block if in_place else block - centre
             total += ones[: len(gaps)] @ gaps
             products += gaps.T @ gaps
         scatter = products - np.outer(total, total / count)

@@ -1,21 +1,41 @@
-"""K-means and LBG. The stages `assign`, `accumulate`, `update` and `split` are what Table 3 counts.
+"""K-means and LBG. An iteration labels each frame with its nearest mean, and moves each mean to its frames' centroid.
 
-Means are Q2.9. `statistics` holds, for each cluster, its count, its sums and its sums of squares.
+Frames are Q2.5 and means Q2.9. The statistics hold 2 D + 1 words for each cluster: its count, then its sums (Q5) and
+its sums of squares (Q10) for each of the D dimensions.
 """
 
 from __future__ import annotations
 
-from fixedvq.compiler.language import In, Index, Out, i8, i32, i64, kernel, lanes, row, scratch, signal, u16
+from fixedvq.compiler.language import (
+    In,
+    Index,
+    Out,
+    i8,
+    i32,
+    i64,
+    kernel,
+    lanes,
+    row,
+    scratch,
+    signal,
+    u16,
+    unrolled_by,
+)
 from fixedvq.kernels.gaussians import MixturePlan
 from fixedvq.kernels.primitives import add_squared_gaps, divide, maximum, pair, wrapping_mac
 
-SPLIT_Q9 = 5  # a hundredth of a standard deviation
+# Table 3 counts the stages assign, accumulate, update and split. The rest of an iteration is bookkeeping.
+
+SPLIT_Q9 = 5  # how far LBG moves each half of a split mean: a hundredth of a standard deviation
 GOLDEN, MIX_1, MIX_2 = 0x1E3779B9, 0x7FEB352D, 0x2C1B3C6D  # odd multipliers that spread a word's bits
 
 
 @kernel("start")
 def start_rank(seed: i32, position: i32) -> i32:
-    """Return a 30-bit hash. Ranking frames by time keeps one changed silence decision from moving every start."""
+    """Return a 30-bit hash of a frame's position. The frames of lowest rank become the first means.
+
+    A position counts silent frames too, so one changed silence decision changes at most one of those means.
+    """
     mixed = wrapping_mac(position, seed, GOLDEN)
     mixed = wrapping_mac(0, mixed ^ ((mixed >> 16) & 65535), MIX_1)
     mixed = wrapping_mac(0, mixed ^ ((mixed >> 16) & 65535), MIX_2)
@@ -24,7 +44,7 @@ def start_rank(seed: i32, position: i32) -> i32:
 
 @kernel("start")
 def offer_start(ranks: Out[i32], picks: Out[i32], clusters: Index, rank: i32, frame: Index) -> None:
-    """Keep, in order, the frames of lowest rank among those offered so far, which are numbered from 0."""
+    """Keep the `clusters` frames of lowest rank so far, sorted by insertion. Frames are offered in order, from 0."""
     last = frame if frame < clusters else clusters - 1
     if frame >= clusters and rank >= ranks[clusters - 1]:
         return
@@ -39,52 +59,62 @@ def offer_start(ranks: Out[i32], picks: Out[i32], clusters: Index, rank: i32, fr
 
 @kernel("start")
 def pick_starts(positions: In[i32], count: Index, seed: i32, clusters: Index, ranks: Out[i32], picks: Out[i32]) -> None:
+    """Write the numbers of the frames that K-means starts from."""
     for t in range(count):
         offer_start(ranks, picks, clusters, start_rank(seed, positions[t]), t)
 
 
 @kernel("start")
 def means_from_picks(d: MixturePlan, frames: In[i8], picks: In[i32], clusters: Index, means: Out[i32]) -> None:
+    """Copy the picked frames, from Q2.5 to Q2.9."""
     for m in range(clusters):
         for i in range(d.dimensions):
             means[m * d.dimensions + i] = frames[Index(picks[m]) * d.dimensions + i] << 4
 
 
-@kernel(inline=True)
-def lone_dimensions(d: MixturePlan) -> Index:
-    """The first one or two. The rest make pairs, which many processors square and add in one step."""
-    return 2 - (d.dimensions & 1)
+@kernel(counts_as=("add", "mul", "add", "mul", "add"), inline=True)
+def squared_gaps(a: i32, b: i32) -> i32:
+    """Return the sum of the squared gaps between the halves of two pairs."""
+    return add_squared_gaps(0, a, b)
 
 
 @kernel(inline=True)
-def paired_distance(d: MixturePlan, x: In[i32], mean: In[i32]) -> i32:
-    """Return the squared distance, Q18, from a frame whose pairs are made. It is at most 2^24 a dimension."""
-    lone, gap = lone_dimensions(d), x[0] - mean[0]
-    total = gap * gap
-    if lone == 2:
-        gap = x[1] - mean[1]
-        total += gap * gap
-    for i in range((d.dimensions - lone) >> 1):
-        total = add_squared_gaps(total, x[lone + i], pair(mean[lone + 2 * i], mean[lone + 2 * i + 1]))
+def pack_frame(d: MixturePlan, frame: In[i8], pairs_q9: Out[i32]) -> None:
+    """Put a frame in Q2.9, two values a word. With an odd number of dimensions, the first has a word to itself."""
+    odd = d.dimensions & 1
+    if odd:
+        pairs_q9[0] = frame[0] << 4
+    for i in unrolled_by(2, odd, (d.dimensions + 1) >> 1):
+        pairs_q9[i] = pair(frame[2 * i - odd] << 4, frame[2 * i + 1 - odd] << 4)
+
+
+@kernel(inline=True)
+def distance_q18(d: MixturePlan, pairs_q9: In[i32], mean: In[i32]) -> i32:
+    """Return the sum over the dimensions of (x - mean)^2, for a packed frame. Each term is at most 2^24."""
+    odd = d.dimensions & 1
+    total: i32 = 0
+    if odd:
+        gap = pairs_q9[0] - mean[0]
+        total = gap * gap
+    else:
+        total = squared_gaps(pairs_q9[0], pair(mean[0], mean[1]))
+    for i in range(1, (d.dimensions + 1) >> 1):
+        total = add_squared_gaps(total, pairs_q9[i], pair(mean[2 * i - odd], mean[2 * i + 1 - odd]))
     return total
 
 
 @kernel("assign")
 def assign(d: MixturePlan, frames: In[i8], count: Index, means: In[i32], clusters: Index, labels: Out[u16]) -> None:
     """Label each frame with its nearest mean. Ties go to the lowest index."""
-    lone = lone_dimensions(d)
     for t in lanes(count, 64):
-        frame, x_q9 = row(frames, t, d.dimensions, d.dimensions), scratch(i32, d.dimensions)
-        for i in range(lone):
-            x_q9[i] = frame[i] << 4
-        for i in range((d.dimensions - lone) >> 1):
-            x_q9[lone + i] = pair(frame[lone + 2 * i] << 4, frame[lone + 2 * i + 1] << 4)
-        least = paired_distance(d, x_q9, means)
+        pairs_q9 = scratch(i32, (d.dimensions + 1) >> 1)
+        pack_frame(d, row(frames, t, d.dimensions, d.dimensions), pairs_q9)
+        least = distance_q18(d, pairs_q9, means)
         label: i32 = 0
         for m in range(1, clusters):
-            other = paired_distance(d, x_q9, means[m * d.dimensions :])
-            closer = other < least
-            least = other if closer else least
+            distance = distance_q18(d, pairs_q9, means[m * d.dimensions :])
+            closer = distance < least
+            least = distance if closer else least
             label = m if closer else label
         signal("distances", least)
         labels[t] = label
@@ -98,6 +128,7 @@ def clear_statistics(d: MixturePlan, statistics: Out[i64], clusters: Index) -> N
 
 @kernel("accumulate")
 def accumulate(d: MixturePlan, frames: In[i8], count: Index, labels: In[u16], statistics: Out[i64]) -> None:
+    """Add each frame to its cluster's count and sums."""
     for t in range(count):
         frame, sums = frames[t * d.dimensions :], statistics[Index(labels[t]) * (2 * d.dimensions + 1) :]
         sums[0] += 1
@@ -106,7 +137,7 @@ def accumulate(d: MixturePlan, frames: In[i8], count: Index, labels: In[u16], st
 
 
 @kernel("bookkeeping", inline=True)
-def settle(mean: Out[i32], members: i32, centroid: i32) -> i32:
+def move_mean(mean: Out[i32], members: i32, centroid: i32) -> i32:
     """Move one coordinate unless its cluster is empty, and return the bits that changed."""
     before = mean[0]
     mean[0] = centroid if members > 0 else before
@@ -115,19 +146,20 @@ def settle(mean: Out[i32], members: i32, centroid: i32) -> i32:
 
 @kernel("bookkeeping", inline=True)
 def divisor(members: i32) -> i32:
+    """An empty cluster is divided by one, and its result is not used."""
     return maximum(members, 1)
 
 
 @kernel("update")
 def update_means(d: MixturePlan, statistics: In[i64], clusters: Index, means: Out[i32]) -> i32:
-    """Move each mean to its cluster's centroid. Return zero if none moved."""
+    """Set mean = 16 sum / count, from Q5 to Q9 and to the nearest step. Return zero if none moved."""
     moved: i32 = 0
     for m in range(clusters):
         sums = statistics[m * (2 * d.dimensions + 1) :]
         members = i32(sums[0])
-        share = divisor(members)
+        size = divisor(members)
         for i in range(d.dimensions):
-            moved |= settle(means[m * d.dimensions + i :], members, divide(sums[1 + i] << 4, share))
+            moved |= move_mean(means[m * d.dimensions + i :], members, divide(sums[1 + i] << 4, size))
     return moved
 
 
@@ -154,6 +186,7 @@ def kmeans(
 
 @kernel("first mean")
 def first_mean(d: MixturePlan, frames: In[i8], count: Index, mean: Out[i32]) -> None:
+    """Write the mean of all frames, which LBG starts from."""
     for i in range(d.dimensions):
         total: i32 = 0
         for t in range(count):
@@ -163,7 +196,7 @@ def first_mean(d: MixturePlan, frames: In[i8], count: Index, mean: Out[i32]) -> 
 
 @kernel("split")
 def split(d: MixturePlan, means: Out[i32], clusters: Index) -> None:
-    """Double the means: mean m becomes m and m + clusters."""
+    """Double the means: mean m moves up by SPLIT_Q9, and mean m + clusters is a copy that moves down as far."""
     for i in range(clusters * d.dimensions):
         means[clusters * d.dimensions + i] = means[i] - SPLIT_Q9
         means[i] += SPLIT_Q9
@@ -180,7 +213,7 @@ def lbg(
     labels: Out[u16],
     statistics: Out[i64],
 ) -> None:
-    """Grow 2^levels means from the mean of all frames."""
+    """Grow 2^levels means from the mean of all frames. Each level splits them, and runs K-means `passes` times."""
     first_mean(d, frames, count, means)
     if levels == 0:
         kmeans(d, frames, count, means, 1, 1, labels, statistics)
@@ -191,7 +224,7 @@ def lbg(
 
 @kernel("variances")
 def add_squares(d: MixturePlan, frames: In[i8], count: Index, labels: In[u16], statistics: Out[i64]) -> None:
-    """Complete the statistics of the last iteration, so that they can be made into Gaussians."""
+    """Add each frame's squares to its cluster's statistics, after the last iteration. They give the variances."""
     for t in range(count):
         frame, sums = frames[t * d.dimensions :], statistics[Index(labels[t]) * (2 * d.dimensions + 1) :]
         for i in range(d.dimensions):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -49,14 +49,20 @@ class Frames:
 
 def analyse(design: Design, blocks: Iterable[Pcm]) -> Analysis:
     """Analyse a recording that arrives in blocks of any size."""
-    plan, parts = mel.MelPlan.of(design), [np.empty((0, design.frontend.filters + 1), np.uint16)]
+    runs = [Analysis(np.empty((0, design.frontend.filters + 1), np.uint16), np.empty(0, np.bool_))]
+    runs += analyse_runs(design, blocks)
+    return Analysis(np.concatenate([each.logs for each in runs]), np.concatenate([each.speech for each in runs]))
+
+
+def analyse_runs(design: Design, blocks: Iterable[Pcm]) -> Iterator[Analysis]:
+    """Yield a recording's analysis in runs of frames that fit the processor's cache."""
+    plan, silence_plan = mel.MelPlan.of(design), silence.SilencePlan.of(design)
+    state = silence.SilenceState.zeroed()
     for samples, count in whole_frames(design.frontend, blocks):
-        parts.append(np.empty((count, plan.filters + 1), np.uint16))
-        mel.analyse_frames(plan, samples, count, parts[-1])
-    logs = np.concatenate(parts)
-    speech, state = np.empty(len(logs), np.uint8), silence.SilenceState.zeroed()
-    silence.mark_speech(silence.SilencePlan.of(design), state, logs[:, -1].copy(), len(logs), speech)
-    return Analysis(logs, speech.view(np.bool_))
+        logs, speech = np.empty((count, plan.filters + 1), np.uint16), np.empty(count, np.uint8)
+        mel.analyse_frames(plan, samples, count, logs)
+        silence.mark_speech(silence_plan, state, logs[:, -1].copy(), count, speech)
+        yield Analysis(logs, speech.view(np.bool_))
 
 
 @dataclass(frozen=True, eq=False)

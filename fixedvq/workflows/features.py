@@ -74,10 +74,16 @@ def _npy_pieces(values: NDArray[np.float32]) -> Iterator[bytes]:
 
 
 def _in_integers(design: Design, blocks: Iterable[Pcm]) -> Cepstra:
-    from fixedvq.verifier.frontend import Transform, analyse
+    from fixedvq.verifier.frontend import Transform, analyse_runs
 
-    recording = analyse(design, blocks)
-    return Cepstra(Transform.plain(design).cepstra(recording) * np.float32(CEPSTRUM.real(1)), recording.speech)
+    transform = Transform.plain(design)
+    words, speech = [np.empty((0, design.features.cepstra), np.int16)], [np.empty(0, np.bool_)]
+    for run in analyse_runs(design, blocks):
+        words.append(transform.cepstra(run))
+        speech.append(run.speech)
+    values = np.concatenate(words, dtype=np.float32)
+    values *= 2.0**-CEPSTRUM.fraction
+    return Cepstra(values, np.concatenate(speech))
 
 
 def _in_float(design: Design, blocks: Iterable[Pcm]) -> Cepstra:

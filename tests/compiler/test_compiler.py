@@ -11,7 +11,8 @@ import pytest
 
 from firmware_model.translator import translate
 from fixedvq import observe
-from fixedvq.compiler.language import In, Index, Out, i16, i32, kernel, lanes, row, signal
+from fixedvq.compiler.language import In, Index, Out, Plan, i8, i16, i32, i64, kernel, lanes, row, signal, u8, u16
+from fixedvq.kernels.elementary import LogPlan, log2_q15
 from fixedvq.kernels.primitives import saturate
 
 
@@ -33,6 +34,14 @@ def sum_rows_with_one_more_multiply(rows: In[i16], count: Index, length: Index, 
     out[0] = out[0] * 5
 
 
+@kernel()
+def add_rows(a: In[i8], b: In[u8], c: In[u16], e: In[i32], f: In[i64], count: Index, n: Index, out: Out[i64]) -> None:
+    for t in lanes(count, 32):
+        for i in range(n):
+            narrow = row(a, t, n, n)[i] + row(b, t, n, n)[i] + row(c, t, n, n)[i]
+            out[t * n + i] = row(f, t, n, n)[i] + row(e, t, n, n)[i] + narrow
+
+
 @pytest.mark.parametrize(("count", "length"), [(1, 1), (15, 15), (16, 16), (17, 17), (50, 37)])
 def test_counts_and_ranges_ignore_padding_lanes(count, length):
     rows = np.random.default_rng(count).integers(-300, 300, (count, length), np.int16)
@@ -46,6 +55,29 @@ def test_counts_and_ranges_ignore_padding_lanes(count, length):
     extent = seen.signals["sum"]
     assert (extent.low, extent.high, extent.values) == (plain.min(), plain.max(), count)
     assert extent.saturations == np.sum(exact != plain)
+
+
+@pytest.mark.parametrize("length", [1, 3, 4, 15, 16, 21])
+def test_rows_of_every_element_type_reach_their_lanes(length):
+    rng = np.random.default_rng(length)
+    rows = [
+        rng.integers(np.iinfo(each).min, np.iinfo(each).max, (70, length), each) for each in ("i1", "u1", "u2", "i4")
+    ]
+    wide, out = rng.integers(-(2**60), 2**60, (70, length)), np.empty((70, length), np.int64)
+    add_rows(*rows, wide, 70, length, out)
+    assert np.array_equal(out, sum(rows, wide))
+
+
+def test_arguments_that_would_change_the_meaning_never_reach_a_kernel():
+    words = np.zeros(64, np.int32)
+    with pytest.raises(OverflowError, match="cannot hold"):
+        sum_rows(np.ones(4, np.int16), 2**32 + 1, 4, words)
+    with pytest.raises(ValueError, match="overlap"):
+        sum_rows(words.view(np.int16), 4, 4, words[1:])
+    with pytest.raises(TypeError, match="needs a LogPlan"):
+        log2_q15(Plan(), 1)
+    with pytest.raises(OverflowError, match="log_table"):
+        log2_q15(LogPlan(1, np.array([0, 1, 70000])), 1)
 
 
 def test_one_more_multiply_is_counted_as_one_more():

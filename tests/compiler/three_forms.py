@@ -209,6 +209,6 @@ class Writer:
                 inner[name] = "frame"
                 lines = [line for _ in range(3) for line in self.statement(inner, depth - 1)]
                 lines += [f"out[2 * {name} + 1] += {self.short(inner)}", f"small[{name}] = {self.short(inner)}"]
-                return [f"for {name} in lanes(n):", *(f"    {line}" for line in lines)]
+                return [f"for {name} in lanes(n, {self.pick([8, 16, 64])}):", *(f"    {line}" for line in lines)]
         names[name] = "variable"
         return [f"{name}: i32 = {value}"]

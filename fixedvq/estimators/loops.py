@@ -1,0 +1,98 @@
+"""Three passes over a user's floats, each compiled as one loop. In NumPy they took a third of the time of a fit."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from llvmlite import ir
+from numpy.typing import NDArray
+
+from fixedvq.compiler.machine_code import MachineCode
+from fixedvq.compiler.vectors import I32, I64, Builder
+from fixedvq.design.formats import FEATURE
+
+Floats = NDArray[np.float64]
+Rows = NDArray[np.floating]  # checked, and in the units of the user
+
+F64 = ir.DoubleType()
+TYPES = {"f": ir.FloatType(), "d": F64, "b": ir.IntType(8), "i": I32}  # by NumPy's letter
+JOINED = 16  # rows that are read as one, so that narrow rows fill whole vectors
+
+
+def extremes(rows: Rows) -> Floats:
+    """Each column's lowest and highest value, as two rows. A NaN in a column makes its lowest NaN."""
+    joined = min(JOINED, len(rows))
+    lows, highs = rows[-joined:].copy(), rows[-joined:].copy()
+    _run(_extremes, rows[: len(rows) // joined * joined].reshape(-1, lows.size), lows, highs)
+    return np.array([lows.min(axis=0), highs.max(axis=0)], np.float64)
+
+
+def narrowed(rows: Rows, centres: Floats, gains: Floats) -> NDArray[np.int8]:
+    """(row - centres) gains, to the nearest byte, saturated."""
+    features = np.empty(rows.shape, np.int8)
+    _run(_narrow, rows, *np.array([centres, gains], np.float64), features)
+    return features
+
+
+def distortions(rows: Rows, codebook: Floats, labels: NDArray[np.integer]) -> Floats:
+    """Each row's squared distance from the code vector that its label names."""
+    _run(_distortion, rows, np.ascontiguousarray(codebook), labels.astype(np.int32), sums := np.empty(len(rows)))
+    return sums
+
+
+def _extremes(b: Builder, t: ir.Value, columns: ir.Value, row: ir.Value, lows: ir.Value, highs: ir.Value) -> None:
+    with b.loop(I32(0), columns, I32(1)) as (i, _):
+        x, low, high = (b.load(b.at(each, i)) for each in (row, lows, highs))
+        minimum = b.module.declare_intrinsic("llvm.minimum", [x.type], ir.FunctionType(x.type, [x.type] * 2))
+        b.store(b.call(minimum, [x, low]), b.at(lows, i))
+        b.store(b.select(b.fcmp_ordered(">", x, high), x, high), b.at(highs, i))
+
+
+def _narrow(b: Builder, t: ir.Value, columns: ir.Value, row: ir.Value, *arrays: ir.Value) -> None:
+    centres, gains, features = arrays
+    with b.loop(I32(0), columns, I32(1)) as (i, _):
+        x = b.fmul(b.fsub(b.fpext(b.load(b.at(row, i)), F64), b.load(b.at(centres, i))), b.load(b.at(gains, i)))
+        for inside, limit in ((">", F64(FEATURE.lowest)), ("<", F64(FEATURE.highest))):
+            x = b.select(b.fcmp_ordered(inside, x, limit), x, limit)
+        nearest = b.fptosi(b.call(b.module.declare_intrinsic("llvm.rint", [F64]), [x]), I32)
+        b.store(b.fit(nearest, 8), b.at(_row(b, features, t, columns), i))
+
+
+def _distortion(b: Builder, t: ir.Value, columns: ir.Value, row: ir.Value, *arrays: ir.Value) -> None:
+    codebook, labels, sums = arrays
+    code, total = _row(b, codebook, b.load(b.at(labels, t)), columns), b.slot(F64(0))
+    with b.loop(I32(0), columns, I32(1)) as (i, _):
+        gap = b.fsub(b.load(b.at(code, i)), b.fpext(b.load(b.at(row, i)), F64))
+        b.store(b.fadd(b.load(total), b.fmul(gap, gap), flags=["reassoc"]), total)
+    b.store(b.load(total), b.at(sums, t))
+
+
+def _row(b: Builder, array: ir.Value, number: ir.Value, columns: ir.Value) -> ir.Value:
+    return b.at(array, b.mul(b.sext(number, I64), b.sext(columns, I64)))
+
+
+def _run(body: Callable[..., None], *arrays: np.ndarray) -> None:
+    """Run `body` for each row of the first array."""
+    entry, _ = _compiled(body, "".join(each.dtype.char for each in arrays))
+    arrays = np.ascontiguousarray(arrays[0]), *arrays[1:]
+    entry(*arrays[0].shape, *(each.ctypes.data for each in arrays))
+
+
+@cache
+def _compiled(body: Callable[..., None], letters: str) -> tuple[Callable[..., None], MachineCode]:
+    def build() -> tuple[ir.Module, None]:
+        b = Builder.of_entry(ir.VoidType(), [I32, I32, *(TYPES[each].as_pointer() for each in letters)])
+        count, columns, rows, *others = b.function.args
+        for array in (rows, *others):
+            array.add_attribute("noalias")
+        with b.loop(I32(0), count, I32(1)) as (t, _):
+            body(b, t, columns, _row(b, rows, t, columns), *others)
+        b.ret_void()
+        return b.module, None
+
+    code = MachineCode(body.__name__, f"{letters}{FEATURE}{Path(__file__).read_text('utf-8')}", build)
+    return ctypes.CFUNCTYPE(None, ctypes.c_int32, ctypes.c_int32, *[ctypes.c_void_p] * len(letters))(code.address), code
