@@ -72,10 +72,10 @@ def seeded(design: Design, seeds: int) -> list[Design]:
 
 
 def accuracies(corpus: Corpus, systems: Sequence[Sequence[Floats]]) -> list[Accuracy]:
-    """Judge each system's scores, seed by seed. Those after the first get their loss against it."""
-    target, judged = corpus.trial_target, list[Accuracy]()
+    """The accuracy of each system's scores, which are by seed. All but the first get a loss against it."""
+    target, found = corpus.trial_target, list[Accuracy]()
     draws = [eer_draws(rows, target, corpus.speaker_pairs()) for rows in systems]
     for rows, own in zip(systems, draws, strict=True):
         by_seed, cost = tuple(eer(row, target) for row in rows), float(np.mean([min_dcf(row, target) for row in rows]))
-        judged.append(Accuracy(np.array(rows), own.interval(), by_seed, cost, own.minus(draws[0]) if judged else None))
-    return judged
+        found.append(Accuracy(np.array(rows), own.interval(), by_seed, cost, own.minus(draws[0]) if found else None))
+    return found

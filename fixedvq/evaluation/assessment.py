@@ -115,8 +115,8 @@ def _observe(run: Run, analysed: Analysed[Any]) -> Sample:
     design, enrolment = verifier.design, analysed.of(corpus.enrolments[number])
     tests = spread(corpus.tests, OBSERVED_TESTS)
     with warnings.catch_warnings(action="ignore", category=InputWarning), observe() as seen:  # all were given before
-        heard = [frontend.analyse(design, [_opening(design, clip, analysed)]) for clip in tests]
-        verifier.probe(heard).scores(verifier.enroll(enrolment))
+        openings = [frontend.analyse(design, [_opening(design, clip, analysed)]) for clip in tests]
+        verifier.probe(openings).scores(verifier.enroll(enrolment))
     job = Job(design, verifier.features.frames(enrolment), design.speaker_components, verifier.background)
     frame = count_frame(verifier.features, verifier.background, run.speakers[number])
     return Sample(corpus.speakers[number], len(tests), count_training(job), frame, signal_uses(design, seen))

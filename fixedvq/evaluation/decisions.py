@@ -71,8 +71,8 @@ class Decisions:
     @cached_property
     def by_speaker(self) -> tuple[SpeakerErrors, ...]:
         corpus = self.corpus
-        accepts, rejects, unheard = _errors(corpus, self.outcomes)
-        columns = (corpus.trial_target, rejects, unheard, _impostor_trials(corpus, self.outcomes), accepts)
+        accepts, rejects, too_little = _errors(corpus, self.outcomes)
+        columns = (corpus.trial_target, rejects, too_little, _impostor_trials(corpus, self.outcomes), accepts)
         counts = (np.bincount(corpus.trial_model[each], minlength=len(corpus.speakers)).tolist() for each in columns)
         enrolled = (each is not None for each in self.speakers)
         return tuple(SpeakerErrors(*row) for row in zip(corpus.speakers, enrolled, *counts, strict=True))
@@ -109,10 +109,10 @@ def decide(
 
 def error_rates(corpus: Corpus, outcomes: NDArray[np.int8], rates: Sequence[float]) -> tuple[ErrorRates, ...]:
     """`outcomes` has a row of trials for each of the requested `rates`."""
-    pairs, (accepts, rejects, unheard) = corpus.speaker_pairs(), _errors(corpus, outcomes)
+    pairs, (accepts, rejects, too_little) = corpus.speaker_pairs(), _errors(corpus, outcomes)
     false_accepts = rate_intervals(accepts, _impostor_trials(corpus, outcomes[0]), pairs)
-    false_rejects, too_little = (rate_intervals(each, corpus.trial_target, pairs) for each in (rejects, unheard))
-    return tuple(ErrorRates(*each) for each in zip(rates, false_accepts, false_rejects, too_little, strict=True))
+    false_rejects, lacking = (rate_intervals(each, corpus.trial_target, pairs) for each in (rejects, too_little))
+    return tuple(ErrorRates(*each) for each in zip(rates, false_accepts, false_rejects, lacking, strict=True))
 
 
 def _verdicts(

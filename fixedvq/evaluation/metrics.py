@@ -45,7 +45,7 @@ class EerDraws:
         return self._interval(self.values, 0, confidence)
 
     def minus(self, other: "EerDraws", confidence: float = CONFIDENCE) -> Interval:
-        """The difference from a system that was judged on the same trials and draws."""
+        """The difference from a system that was run on the same trials and draws."""
         return self._interval(self.values - other.values, -1, confidence)
 
     def _interval(self, values: Floats, lowest: float, confidence: float) -> Interval:
@@ -114,7 +114,7 @@ def compare_eer(
     confidence: float = CONFIDENCE,
     seed: int = 0,
 ) -> EerComparison:
-    """Return two systems' EERs and their difference, with both judged on the same resamples."""
+    """Return two systems' EERs and their difference, with both measured on the same resamples."""
     one, other = (eer_draws(scores, target, speaker_pairs, resamples, seed) for scores in (first, second))
     return EerComparison(one.interval(confidence), other.interval(confidence), one.minus(other, confidence))
 

@@ -1,21 +1,21 @@
-"""Tries a search's candidates, best first, on speakers that it never heard."""
+"""Tries a search's candidates, best first, on speakers that it did not use."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
 from fixedvq.design import Design
 from fixedvq.errors import InputError
 from fixedvq.evaluation.decisions import Decisions
-from fixedvq.exploration.evaluator import Evaluator
+from fixedvq.exploration.evaluator import Evaluator, Outcome
 from fixedvq.exploration.goal import HEADROOM, Goal
 from fixedvq.exploration.moves import structure
 from fixedvq.exploration.points import Point
 from fixedvq.exploration.search import Search
 
-LEAST_STEP_BACK = 1.08  # in cost. Among many near twins, one would pass by luck.
+LEAST_STEP_BACK = 1.08  # in cost, from one candidate to the next
 MOST_FALSE_ACCEPTS = 0.02
 MOST_FALSE_REJECTS, MOST_TIMES_THE_START = 0.15, 2  # a design fails only if it passes both
 MOST_DECISIONS = 8  # trained for candidates, since each takes long
@@ -53,31 +53,41 @@ def candidates(goal: Goal, points: Sequence[Point], last_resort: Sequence[Point]
 
 
 def confirm(
-    search: Search, ranked: Sequence[Point], evaluator: Evaluator, start: Design, decide: Decider
+    search: Search,
+    ranked: Sequence[Point],
+    evaluator: Evaluator,
+    start: Design,
+    decide: Decider,
+    named: Mapping[Design, Outcome],
 ) -> list[Attempt]:
-    """Every attempt up to the first that holds. A structure whose decisions failed is not tried again."""
+    """Every attempt up to the first that holds. It must do as well on these speakers as the `named` designs.
+
+    Among near twins one would pass by luck, so a structure that failed is not tried again.
+    """
     goal, attempts, decide = search.goal, list[Attempt](), cache(decide)
-    reference, refused = evaluator.float_outcome(start, search.seeds, search.progress), set[str]()
-    reason = ""
+    reference, failed = evaluator.float_outcome(start, search.seeds, search.progress), set[str]()
+    reason, trained = "", 0
     for point in ranked:
-        if structure(point.design) in refused or len(refused) == MOST_DECISIONS:
+        if trained == MOST_DECISIONS:
+            break
+        if structure(point.design) in failed and point.design not in (start, *named):
             continue
         if isinstance(outcome := evaluator.outcome(point.design, search.seeds), str):
             reason = outcome
             continue
-        confirmed = Point(point.cost, outcome, reference)
-        if goal.max_eer_loss is not None and not confirmed.within(goal.max_eer_loss):
-            loss = 100 * outcome.loss(reference).value
-            attempts.append(Attempt(point, confirmed, None, f"its loss of {loss:+.2f} points is not within the budget"))
-            continue
-        try:
-            decisions = decide(point.design)
-            attempts.append(Attempt(point, confirmed, decisions, _fault(decisions, lambda: decide(start))))
-        except InputError as error:
-            attempts.append(Attempt(point, confirmed, None, f"its decisions cannot be measured: {error}"))
-        if not attempts[-1].fault:
+        confirmed, decisions = Point(point.cost, outcome, reference), None
+        if not (fault := _eer_fault(goal, confirmed, named)):
+            trained += 1
+            try:
+                decisions = decide(point.design)
+                fault = _decisions_fault(decisions, lambda: decide(start))
+            except InputError as error:
+                fault = f"its decisions cannot be measured: {error}"
+        attempts.append(Attempt(point, confirmed, decisions, fault))
+        if not fault:
             return attempts
-        refused.add(structure(point.design))
+        if decisions or goal.minimize_eer:  # against a budget, the next candidate's longer words may be the cure
+            failed.add(structure(point.design))
     if not attempts:
         raise InputError(f"no candidate can be trained on the confirming speakers: {reason}")
     options = ["--max-eer-loss"] * (goal.max_eer_loss is not None) + [f"--max-{each.name}" for each in goal.limits]
@@ -88,7 +98,15 @@ def confirm(
     )
 
 
-def _fault(decisions: Decisions, of_start: Callable[[], Decisions]) -> str:
+def _eer_fault(goal: Goal, confirmed: Point, named: Mapping[Design, Outcome]) -> str:
+    if goal.max_eer_loss is not None and confirmed.loss and not confirmed.within(goal.max_eer_loss):
+        return f"its loss of {100 * confirmed.loss.value:+.2f} points is not within the budget"
+    if any(each.eer.value < confirmed.eer.value for each in named.values()):
+        return "its EER is above that of a named design that fits"
+    return ""
+
+
+def _decisions_fault(decisions: Decisions, of_start: Callable[[], Decisions]) -> str:
     accepts, rejects = decisions.operating.false_accept.value, decisions.operating.false_reject.value
     if not accepts <= MOST_FALSE_ACCEPTS:
         return f"it accepts {accepts:.1%} of impostors, which is over {MOST_FALSE_ACCEPTS:.0%}"

@@ -40,19 +40,17 @@ def improve(search: Search, starts: Sequence[Design]) -> None:
 
 
 def _worth_trying(search: Search, point: Point) -> Iterator[Move]:
-    """The nearest step in each direction, but of a shorter word only the first that frees something."""
-    settings = point.design.settings()
-    now = _usage(search, point.design)
+    """The nearest step in each direction, and the longest that spends more and still fits, whose gain is easier to see.
+
+    A shorter word gains nothing itself, so it is tried only where it frees something.
+    """
+    settings, now = point.design.settings(), _usage(search, point.design)
     for way in directions(point.design):
-        for move in way:
-            if (design := applied(point.design, move)) is None:
-                continue
-            usage = _usage(search, design)
-            shorter = any(key in WORD_LENGTHS and bits < (settings[key] or math.inf) for key, bits in move.items())
-            if not shorter or (now - usage > LEAST_WORD_SAVING).any():
-                if (usage <= np.maximum(now, MOST_OVERSHOOT)).all():
-                    yield move
-                break
+        steps = [(move, _usage(search, design)) for move in way if (design := applied(point.design, move))]
+        if any(key in WORD_LENGTHS and way[0][key] < (settings[key] or math.inf) for key in (way[0] if way else ())):
+            steps = [(move, usage) for move, usage in steps if (now - usage > LEAST_WORD_SAVING).any()][:1]
+        yield from (move for move, usage in steps[:1] if (usage <= np.maximum(now, MOST_OVERSHOOT)).all())
+        yield from [move for move, usage in steps[1:] if (usage <= 1).all() and (usage > now).any()][-1:]
 
 
 def _combined(search: Search, point: Point, singles: Sequence[tuple[Move, Point]]) -> Iterator[Design]:

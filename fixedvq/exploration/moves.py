@@ -107,9 +107,10 @@ def applied(design: Design, move: Move) -> Design | None:
 
 
 def structure(design: Design) -> str:
-    """The same for designs that differ only in their arithmetic."""
+    """The same for designs that differ only in details of their arithmetic."""
     settings = design.settings()
-    return repr([settings[key] for key in (*STRUCTURE, "features.deltas", "training.trainer", "scoring.method")])
+    keys = (*STRUCTURE, "features.deltas", "features.bits", "training.trainer", "scoring.method")
+    return repr([settings[key] for key in keys])
 
 
 def _kind_of_test(design: Design) -> tuple[int, float]:

@@ -35,7 +35,7 @@ def verdict(optimum: Optimum) -> list[str]:
     goal, confirmed, rates = optimum.goal, optimum.confirmed, optimum.decisions.operating
     used = [each.shown(each.of(confirmed.cost)) for each in goal.limits if each is not goal.resource]
     lines = [
-        f"The chosen design needs {'; '.join([trade_off.saving(optimum.study), *used])}.",
+        f"The chosen design needs {trade_off.saving(optimum.study)}." + f" It takes {' and '.join(used)}." * bool(used),
         f"On the confirming speakers its EER is {percent(confirmed.eer)} {in_brackets(confirmed.eer)}. With a decision "
         f"trained on the others, it has {percent(rates.false_accept)} false accepts {in_brackets(rates.false_accept)} "
         f"and {percent(rates.false_reject)} false rejects {in_brackets(rates.false_reject)}.",
@@ -48,11 +48,10 @@ def verdict(optimum: Optimum) -> list[str]:
         )
     for name, other in optimum.named.items():
         gap = confirmed.outcome.loss(other)
-        finding = "better" if gap.high < 0 else "worse" if gap.low > 0 else None
         lines.append(
             f"`{name}` fits too, with an EER of {percent(other.eer)}. The chosen design's differs by "
             f"{100 * gap.value:+z.2f} points {in_brackets(gap, '+')}: "
-            + (f"it is {finding} on these speakers." if finding else "these trials cannot tell the two apart.")
+            + ("it is better on these speakers." if gap.high < 0 else "these trials cannot tell the two apart.")
         )
     if failed := len(optimum.attempts) - 1:
         lines.append(f"Candidates that failed on the confirming speakers before it: {failed}.")

@@ -84,14 +84,15 @@ def optimize(
     else:
         path = cheapest.descend(search, starting_points(start), max_eer_loss)
         ranked = candidates(goal, path, search.evaluate([start]))
-    attempts = confirm(search, ranked, confirming, start, partial(_decisions, searching.corpus, confirming, progress))
+    outcomes = {name: confirming.outcome(each, seeds) for name, each in named.items() if search.fits(each)}
+    fitting = {name: each for name, each in outcomes.items() if isinstance(each, Outcome)}
+    decider = partial(_decisions, searching.corpus, confirming, progress)
+    attempts = confirm(search, ranked, confirming, start, decider, {named[k]: v for k, v in fitting.items()})
     chosen, points = attempts[-1].searched, tuple(search.points.values())
     curves = search.word_length_curves(chosen)
     evaluation = assess(Path(corpus).absolute().name, searching.corpus, chosen.design, with_float=False)
     study = Study(searching.corpus, start, goal.resource, max_eer_loss, seeds, points, chosen, curves, evaluation)
-    outcomes = {name: confirming.outcome(each, seeds) for name, each in named.items() if search.fits(each)}
-    rivals = {name: each for name, each in outcomes.items() if isinstance(each, Outcome)}
-    result = Optimum(study, confirming.corpus, tuple(attempts), goal, rivals)
+    result = Optimum(study, confirming.corpus, tuple(attempts), goal, fitting)
     if out is not None:
         page = optimum_page(result, DESIGN, POINTS)
         design_text = f"# {STAMP} optimize.\n\n{result.design.to_toml()}"

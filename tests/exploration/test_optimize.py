@@ -26,7 +26,7 @@ def manifest(tmp_path_factory):
 @pytest.fixture
 def any_decision_holds(monkeypatch):
     """These tests are too short for `verify`, which keeps the searches quick. test_search.py has the rule."""
-    monkeypatch.setattr(confirming, "_fault", lambda *_: "")
+    monkeypatch.setattr(confirming, "_decisions_fault", lambda *_: "")
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +37,7 @@ def found(speech, run, tmp_path_factory):
     return out / "design.toml", json.loads(done.stdout)
 
 
-def test_the_budget_holds_on_speakers_that_the_search_never_heard(speech, found):
+def test_the_budget_holds_on_speakers_that_the_search_did_not_use(speech, found):
     file, summary = found
     corpus = load_corpus(speech / "cross-chapter.csv")
     assert sorted(summary["search_speakers"] + summary["confirming_speakers"]) == list(corpus.trial_speakers)
@@ -87,7 +87,8 @@ def test_the_most_accurate_design_is_confirmed_with_its_decisions(manifest, any_
     assert cost.enrolment.flash_bytes == summary["limits"]["flash"]["estimate"] <= limits["max_flash"]
     assert cost.cycles_per_second <= 1e6 * limits["max_mhz"]
     fitting = [each for each in found.study.points if not found.goal.broken(each.cost)]
-    assert found.study.chosen.eer.value == min(each.eer.value for each in fitting)
+    assert found.attempts[0].searched.eer.value == min(each.eer.value for each in fitting)
+    assert found.confirmed.eer.value <= found.named["lean"].eer.value
     assert (summary["objective"], list(summary["named_designs"])) == ("eer", ["lean"])
     assert list(found.decisions.corpus.trial_speakers) == summary["confirming_speakers"]
     assert not set(summary["search_speakers"]) & set(summary["confirming_speakers"])

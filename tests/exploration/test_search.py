@@ -56,7 +56,7 @@ def search_on(speakers, budget=None, limits=None):
 def attempts_of(search, others, decide=lambda design: decided(0, 0)):
     path = cheapest.descend(search, [PAPER], search.goal.max_eer_loss)
     ranked = confirming.candidates(search.goal, path, search.evaluate([PAPER]))
-    return confirming.confirm(search, ranked, others, PAPER, decide)
+    return confirming.confirm(search, ranked, others, PAPER, decide, {})
 
 
 @pytest.fixture(scope="module")
@@ -129,6 +129,16 @@ def test_the_most_accurate_design_within_limits_is_near_the_best_of_a_grid():
     grid = (dict(zip(keys, each, strict=True)) for each in product(*(moves.STRUCTURE[key] for key in keys)))
     lowest = min(eer_percent(design) for each in grid if search.fits(design := LEAN.with_settings(each)))
     assert 100 * best.eer.value <= lowest + 1e-9 < 0.8 * eer_percent(LEAN)
+
+
+def test_a_gain_that_other_speakers_do_not_share_gives_way_to_a_named_design():
+    search = search_on(Speakers(lambda design: 1 if design == LEAN else 0.5))
+    twin = LEAN.with_settings({"model.mean_bits": 8})
+    ranked = confirming.candidates(search.goal, search.evaluate([LEAN, twin]))
+    others = Speakers(lambda design: 1 if design == LEAN else 2)
+    failed, held = confirming.confirm(search, ranked, others, PAPER, lambda _: decided(0, 0), {LEAN: outcome(1)})
+    assert (failed.searched.design, held.searched.design) == (twin, LEAN)
+    assert "named design" in failed.fault
 
 
 def test_a_search_that_starts_past_a_limit_comes_within_it_or_names_it():
