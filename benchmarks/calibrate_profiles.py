@@ -1,32 +1,34 @@
-"""Refit the four cores' profiles to `measure`: python benchmarks/calibrate_profiles.py [--designs N]
+"""Refit the cores' profiles to the emulator: python benchmarks/calibrate_profiles.py [--designs N] [--jobs N]
 
-It measures random designs on each emulated core, and rewrites the fitted end of fixedvq/costs/named/CORE.toml.
+It runs random designs on each core, and fits each C function's cost to the operations that its kernel was observed to
+execute. It rewrites fixedvq/costs/fitted/CORE.json. Run it after a change to the kernels, the C or the compiler.
 """
 
 from __future__ import annotations
 
 import argparse
+import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, get_args
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
-import tomli_w
-from scipy.optimize import least_squares, nnls
+from random_designs import CALIBRATION_SEEDS, calibration_design
+from scipy.optimize import least_squares, lsq_linear
 
-from firmware_model.cores import CORES, Core
-from firmware_model.library import kernels_by_name
-from firmware_model.measurement import VERIFY, Measurement, measure_core, sources_for_cores
-from firmware_model.toolchain import cross_compile
+from firmware_model.cores import CORES, THUMB, Core
+from firmware_model.emulator import Cost
+from firmware_model.measurement import ENROLL, VERIFY, Device, sources_for_cores
+from firmware_model.toolchain import Compiler, compiled
 from fixedvq.audio.framing import Pcm
 from fixedvq.audio.synthetic import voice
 from fixedvq.cli.terminal import progress_bar
-from fixedvq.costs import memory, workload
-from fixedvq.costs.estimates import in_scored_frame
-from fixedvq.costs.profiles import NAMED_PROFILES, CallPath, Operation, load_profile
-from fixedvq.costs.sampling import CALIBRATION_SEEDS, random_design
-from fixedvq.costs.workload import Task
+from fixedvq.costs import fits, memory, workload
+from fixedvq.costs.functions import reached
+from fixedvq.costs.workload import Task, Tasks
 from fixedvq.design import Design
 from fixedvq.kernels.decision import LENGTHS
 from fixedvq.verifier.frontend import analyse
@@ -35,171 +37,233 @@ from fixedvq.verifier.pipeline import Verifier
 from fixedvq.verifier.thresholds import Thresholds
 from fixedvq.verifier.training import Job
 
-MARK = "# Fitted by benchmarks/calibrate_profiles.py"
-PULL = 0.01  # toward the prior; it decides between operations that always occur together
-FIRST_GUESS = dict.fromkeys(get_args(Operation), 1.0) | {"loop": 3, "exp": 5, "call": 15, "log": 20, "div": 100}
+FRAMES = 24  # that are timed: every frame step in the random designs divides it
+PULL = 0.01  # toward the weights of all functions together; it decides between operations that always occur together
+CHOICE_PULL = 0.05  # toward no effect
+OUTLIER = 0.05  # an error at which a run counts half
+NEGLIGIBLE = 5e-4  # a term that explains less is left out
+LEAST_SUPPORT = 3  # runs that must have made a choice for it to get a weight
 
-Terms = Mapping[tuple[str, str], float]  # by table and name
-Tables = dict[str, dict[str, float]]
+Terms = Mapping[tuple[str, str], float]  # by function and name
+
+
+class Row(NamedTuple):
+    terms: Terms
+    measured: float
+    whole: float  # that it is a part of: an error matters less in a small part
 
 
 @dataclass(frozen=True)
-class Sample:
-    design: Design
-    training: Sequence[Task]  # observed on the frames that the device trained on
-    measured: Measurement
-    symbol_bytes: Mapping[str, int]
+class Run:
+    """What one design took on one core."""
+
+    seed: int
+    phases: Mapping[str, Mapping[str, Cost]]  # by function, for a frame of verifying or listening, or for the training
+    code_bytes: Mapping[str, int]  # by function
+    flash_bytes: Sequence[int]  # to verify, and to enrol too
+    stack_bytes: Sequence[int]
 
 
-def calibration_design(seed: int) -> Design:
-    """Some are made to adapt an unrolled background, which users often choose and chance seldom does."""
-    design = random_design(seed).with_settings({"silence.margin_db": -1})
-    if seed % 13 not in (6, 12):
-        return design
-    scoring = {"scoring.method": "best" if seed % 3 else "logsumexp", "scoring.best": 1, "model.mean_bits": 12}
-    return design.with_settings(scoring | {"training.trainer": "map", "firmware.unroll": True})
-
-
-def subject(seed: int) -> tuple[Speaker, Pcm, Sequence[Task]]:
-    """A random design's speaker, and a synthetic voice that is just long enough and counts as speech throughout."""
+def subject(seed: int) -> tuple[Speaker, Pcm, Job]:
+    """A random design's speaker, a voice that is just long enough and is speech throughout, and the training on it."""
     design = calibration_design(seed)
-    front, frames = design.frontend, max(40, design.training.components, design.background.components) + 8
+    front, frames = design.frontend, max(2 * FRAMES, design.training.components, design.background.components) + 8
     pcm = voice(0, 0, (front.window + frames * front.hop) / front.sample_rate, front.sample_rate)
     recordings = [analyse(design, [pcm])]
     verifier = Verifier.train(design, recordings)
     speaker = Background(verifier, Thresholds((0.001, 0.1), np.zeros((2, len(LENGTHS)), np.int16))).fit(recordings)
-    job = Job(design, verifier.features.frames(recordings), design.speaker_components)
-    return speaker, pcm, workload.training(job) if memory.enrolment_frames(design) else ()
+    return (
+        speaker,
+        pcm,
+        Job(design, verifier.features.frames(recordings), design.speaker_components, verifier.background),
+    )
 
 
-def samples_of(seed: int) -> dict[str, Sample]:
-    speaker, pcm, training = subject(seed)
-
-    def sample(core: Core) -> Sample:
-        sizes = cross_compile(sources_for_cores(speaker), core, keep=(*VERIFY, "fvq_model")).sizes
-        return Sample(speaker.background.design, training, measure_core(speaker, core, pcm, enrol=seed % 2 == 0), sizes)
-
-    return {core.name: sample(core) for core in CORES}
-
-
-def fit(rows: Sequence[tuple[Terms, float]], prior: Mapping[str, float], known: Tables | None = None) -> Tables:
-    """Weights of no sign but plus, with the least relative error, for the tables that are not `known` yet."""
-    known = known or {}
-    names = sorted({name for terms, _ in rows for name, value in terms.items() if value})
-    shares = np.array([[terms.get(name, 0) / total for name in names] for terms, total in rows])
-    free = np.array([table not in known for table, _ in names])
-    start = np.array([known.get(table, prior).get(name, 0) for table, name in names])
-    pull = PULL * np.sqrt(np.mean(shares[:, free] ** 2, axis=0))
-    wanted = np.concatenate([1 - shares[:, ~free] @ start[~free], pull * start[free]])
-    weights, _ = nnls(np.vstack([shares[:, free], np.diag(pull)]), wanted, maxiter=10_000)
-    tables: Tables = defaultdict(dict)
-    for (table, name), weight in zip((name for name in names if name[0] not in known), weights, strict=True):
-        tables[table] |= {name: float(f"{weight:.4g}")} if weight else {}
-    return dict(tables)
+def runs_of(seed: int) -> dict[str, Run]:
+    speaker, pcm, _ = subject(seed)
+    design, sources, runs = speaker.background.design, sources_for_cores(speaker), {}
+    roots = [(*VERIFY, "fvq_model"), (*VERIFY, *ENROLL, "fvq_model")][: 2 if memory.enrolment_frames(design) else 1]
+    for _, (first, *alike) in groupby(CORES, lambda core: core.target):
+        with compiled(sources, first, Compiler()) as link:
+            images = [link(*each, "fvq_layout") for each in roots]
+        sizes = Counter[str]()
+        for name, size in images[-1].sizes.items():
+            sizes[name.split(".")[0]] += size
+        for core in (first, *alike):
+            phases, stacks = run(Device(replace(images[-1], core=core), design), design, pcm)
+            flash = [image.flash_bytes - sizes["fvq_layout"] for image in images]
+            runs[core.name] = Run(seed, phases, sizes, flash, stacks)
+    return runs
 
 
-def terms_of(tasks: Iterable[tuple[Task, float]]) -> Terms:
+def run(device: Device, design: Design, pcm: Pcm) -> tuple[dict[str, dict[str, Cost]], list[int]]:
+    machine, timed = device.machine, FRAMES * design.frontend.hop
+    samples = machine.allocate(pcm.tobytes())
+
+    def costs(function: str, *arguments: int, times: int = 1) -> dict[str, Cost]:
+        found = defaultdict(list)
+        for name, cost in machine.call(function, *arguments).by_function.items():
+            found[name.split(".")[0]].append(cost)
+        return {name: Cost.total(each, 1 / times) for name, each in found.items()}
+
+    def last_frames(function: str, state: int) -> dict[str, Cost]:
+        machine.call(function, state, samples, len(pcm) - timed)
+        return costs(function, state, samples + 2 * (len(pcm) - timed), timed, times=FRAMES)
+
+    verifier, _ = device.start()
+    phases = {"verifying": last_frames("fvq_push", verifier)}
+    device.verdict(verifier)
+    stacks = [machine.stack_bytes]
+    if memory.enrolment_frames(design):
+        enroller = device.start_enrolment()
+        phases |= {
+            "listening": last_frames("fvq_enroll_push", enroller),
+            "training": costs("fvq_enroll_finish", enroller),
+        }
+        stacks.append(machine.stack_bytes)
+    return phases, stacks
+
+
+def tasks_of(seed: int) -> dict[str, Tasks]:
+    job = subject(seed)[2]
+    enrols = memory.enrolment_frames(job.design)
+    more = {"listening": workload.listening(job.design), "training": workload.training(job)} if enrols else {}
+    return {"verifying": workload.verification(job.design), **more}
+
+
+def solve(rows: Sequence[Row], prior: Mapping[str, float], known: fits.Weights) -> dict[str, dict[str, float]]:
+    """The weights with the least relative error, for the functions that are not `known`. Only a choice can save."""
+    support = Counter(name for row in rows for name, value in row.terms.items() if value and name[0] not in known)
+    names = sorted(
+        name for name, n in support.items() if not name[1].startswith("if ") or LEAST_SUPPORT <= n < len(rows)
+    )
+    scales = np.array([np.sqrt(max(row.measured, 0.01 * row.whole) * row.whole) or 1 for row in rows])
+    shares = np.array([[row.terms.get(name, 0) for name in names] for row in rows]) / scales[:, None]
+    explained = [sum(n * known.get(f, {}).get(term, 0) for (f, term), n in row.terms.items()) for row in rows]
+    left = (np.array([row.measured for row in rows]) - explained) / scales
+    is_choice = np.array([term.startswith(("if ", "unrolled")) for _, term in names])
+    size = np.sqrt(np.sum(shares**2, axis=0) / np.count_nonzero(shares, axis=0))
+    pull, start = np.where(is_choice, CHOICE_PULL, PULL), size * [prior.get(term, 0) for _, term in names]
+    bounds = np.where(is_choice, -np.inf, 0), np.inf
+    trust = np.ones(len(rows))
+    for _ in range(3):  # a design for which the compiler removes a whole loop must not bend the others' weights
+        system = np.vstack([trust[:, None] * shares / size, np.diag(pull)])
+        solved = lsq_linear(system, np.r_[trust * left, pull * start], bounds, "bvls")
+        trust = 1 / np.hypot(1, (shares / size @ solved.x - left) / OUTLIER)
+    weights: dict[str, dict[str, float]] = defaultdict(dict)
+    for (function, term), weight, share in zip(names, solved.x / size, solved.x, strict=True):
+        weights[function] |= {term: float(f"{weight:.3g}")} if abs(share) > NEGLIGIBLE else {}
+    return dict(weights)
+
+
+def terms_of(tasks: Iterable[Task]) -> Terms:
     terms: dict[tuple[str, str], float] = defaultdict(float)
-    for task, runs in tasks:
-        for name, count in task.counts.items():
-            terms[task.kind, name] += count * runs
+    for task in tasks:
+        for name, count in task.function.terms(task.counts).items():
+            terms[task.function.name, name] += count * task.runs
     return terms
 
 
-def fit_instructions(samples: Sequence[Sample]) -> Tables:
-    rows = defaultdict(list)
-    for sample in samples:
-        tasks = workload.verification(sample.design)
-        for cost in sample.measured.stages:
-            if cost.stage == "repetition" and sample.design.scoring.frame_step > 1:
-                continue  # its share of the scored frames depends on how two beats fall
-            own = [
-                (each, in_scored_frame(each)) for each in tasks if (each.part, each.stage) == (cost.part, cost.stage)
-            ]
-            if own:
-                rows[cost.part, cost.stage].append((terms_of(own), cost.mean))
-    pooled = [(_pooled(terms), total) for stage in rows.values() for terms, total in stage]
-    default = FIRST_GUESS | fit(pooled, FIRST_GUESS)["default"]
-    tables = {"default": default}
-    for stage in rows.values():
-        tables |= fit(stage, default)
-    enrolled = [(each, each.measured.enrolment) for each in samples if each.measured.enrolment]
-    trained = [(terms_of((task, 1) for task in each.training), cost.training_instructions) for each, cost in enrolled]
-    tables |= fit(trained, default, tables)
-    heard = [
-        (
-            terms_of((task, task.runs * cost.frames) for task in workload.listening(each.design)),
-            cost.instructions - cost.training_instructions,
-        )
-        for each, cost in enrolled
-    ]
-    return tables | fit(heard, default, tables)
+def pooled_weights(rows: Iterable[Row]) -> dict[str, float]:
+    pooled = []
+    for terms, measured, whole in rows:
+        sums = Counter[tuple[str, str]]()
+        for (_, term), count in terms.items():
+            sums[fits.DEFAULT, term] += count * (not term.startswith(("if ", "unrolled")))
+        pooled.append(Row(sums, measured, whole))
+    return solve(pooled, {}, {})[fits.DEFAULT]
 
 
-def _pooled(terms: Terms) -> Terms:
-    pooled: dict[tuple[str, str], float] = defaultdict(float)
-    for (_, name), count in terms.items():
-        pooled["default", name] += count
-    return pooled
+def fit_running(quantity: str, runs: Sequence[Run], tasks: Mapping[int, Mapping[str, Tasks]]) -> fits.Weights:
+    """Each function that the device has is fitted alone. What the host has instead stands for the handwritten C."""
+    own, rest = defaultdict(list), defaultdict(list)
+    for each in runs:
+        for phase, costs in each.phases.items():
+            whole = getattr(Cost.total(costs.values()), quantity)
+            left, running = dict(costs), [task for task in tasks[each.seed][phase] if task.runs]
+            for name in {task.function.name for task in running}.intersection(costs):
+                terms = terms_of(task for task in running if task.function.name == name)
+                own[name].append(Row(terms, getattr(left.pop(name), quantity), whole))
+            others = [task for task in running if task.function.name not in costs]
+            if phase == "verifying":
+                front = terms_of(task for task in others if task.part == "frontend")
+                rest["frontend"].append(Row(front, getattr(left.pop("fvq_frontend_push"), quantity), whole))
+                others = [task for task in others if task.part != "frontend"]
+            rest[phase].append(Row(terms_of(others), getattr(Cost.total(left.values()), quantity), whole))
+    default = pooled_weights(row for rows in own.values() for row in rows)
+    weights = {fits.DEFAULT: default}
+    for rows in (*own.values(), *rest.values()):
+        weights |= solve(rows, default, weights)
+    return weights
 
 
-def fit_code(samples: Sequence[Sample], twiddle_bytes: int) -> Tables:
-    stage_of = {name: kernel.stage for name, kernel in kernels_by_name().items()}
-    rows: dict[str, list[tuple[Terms, float]]] = defaultdict(list)
-    for sample in samples:
-        pieces, measured, sizes = memory.code_pieces(sample.design), sample.measured, Counter[Any]()
-        for symbol, size in sample.symbol_bytes.items():
-            if (stage := stage_of.get(symbol.split(".")[0])) in pieces:
-                sizes[stage] += size
-        tables = sum(table.bytes for table in memory.tables(sample.design, twiddle_bytes))
-        sizes["rest"] = measured.flash_bytes - tables - sizes.total()
-        if measured.enrolment:
-            sizes["enrolment"] = measured.enrolment.flash_bytes - measured.flash_bytes
-        for part, size in sizes.items():
-            rows[part].append(({(part, name): float(count) for name, count in pieces[part].items()}, size))
-    return {part: fit(each, {})[part] for part, each in sorted(rows.items())}
+def fit_code(runs: Sequence[Run], tasks: Mapping[int, Mapping[str, Tasks]], twiddle_bytes: int) -> fits.Weights:
+    rows: dict[str, list[Row]] = defaultdict(list)
+    for each in runs:
+        phases, seen, counted = tasks[each.seed], set[str](), 0
+        design = phases["verifying"].design
+        builds = {"shell": phases["verifying"], "enrolment": Tasks.joined(phases.values())}
+        for (shell, built), flash in zip(builds.items(), each.flash_bytes, strict=False):
+            for name, function in reached(task.function for task in built).items():
+                if name in each.code_bytes and name not in seen:
+                    terms = {(name, term): count for term, count in function.terms(function.operations).items()}
+                    rows[name].append(Row(terms, each.code_bytes[name], flash))
+                    seen.add(name)
+            left = flash - sum(each.code_bytes[name] for name in seen) - counted
+            left -= sum(table.bytes for table in memory.tables(design, twiddle_bytes, built))
+            rows[shell].append(
+                Row({(shell, term): n for term, n in memory.shell_code(design)[shell].items()}, left, flash)
+            )
+            counted += left
+    default = pooled_weights(row for name in rows if name not in builds for row in rows[name])
+    return {name: solve(each, default, {})[name] for name, each in rows.items()}
 
 
-def fit_stack(samples: Sequence[Sample]) -> dict[str, int]:
-    """The stack is as deep as the deepest path of calls. The last path is taken only by an enrolment."""
-    paths, rows = get_args(CallPath), []
-    for sample in samples:
-        design, measured = sample.design, sample.measured
-        arrays = [float(memory.local_arrays(design)[path]) for path in paths]
-        rows.append(([*arrays[:-1], -np.inf], memory.verifier_bytes(design), measured.ram_bytes))
-        if measured.enrolment and (frames := memory.enrolment_frames(design)):
-            rows.append((arrays, memory.enroller_bytes(design, frames), measured.enrolment.ram_bytes))
-    depths, state, total = map(np.array, zip(*rows, strict=True))
-    frames_bytes = least_squares(
-        lambda extra: 100 * (((depths + extra).max(axis=1) + state) / total - 1), [200] * len(paths), bounds=(0, 1000)
-    ).x
-    return dict(zip(paths, map(round, frames_bytes), strict=True))
-
-
-def rewrite(core: str, samples: Sequence[Sample]) -> None:
-    path = NAMED_PROFILES[core]
-    fitted = {
-        "instructions": fit_instructions(samples),
-        "code_bytes": fit_code(samples, load_profile(core).twiddle_bytes),
-        "stack_bytes": fit_stack(samples),
-    }
-    note = (
-        f"{MARK} to `measure` on {len(samples)} random designs; it rewrites all below.\n"
-        "# Operations that occur together share their cost, so trust a table's sum more than any one weight.\n"
+def fit_stack(runs: Sequence[Run], tasks: Mapping[int, Mapping[str, Tasks]]) -> dict[str, int]:
+    """The stack is as deep as the deepest path of calls."""
+    paths, rows = ("fft", "mel", "scoring", "training"), []
+    for each in runs:
+        phases = tasks[each.seed]
+        for built, stack in zip((phases["verifying"], Tasks.joined(phases.values())), each.stack_bytes, strict=False):
+            arrays = memory.local_arrays(built.design, built)
+            rows.append(([arrays.get(path, -np.inf) for path in paths], stack))
+    depths, stacks = map(np.array, zip(*rows, strict=True))
+    solved = least_squares(
+        lambda more: (depths + more).max(axis=1) / stacks - 1, [200] * 4, bounds=(0, 2000), x_scale=100
     )
-    path.write_text(path.read_text("utf-8").partition(MARK)[0] + note + tomli_w.dumps(fitted), "utf-8")
+    return dict(zip(paths, map(round, solved.x), strict=True))
+
+
+def lines_of(core: Core, runs: Sequence[Run], tasks: Mapping[int, Mapping[str, Tasks]]) -> Iterator[str]:
+    """The members of a fit's JSON, with a line for each function."""
+    twiddle_bytes = 4 if core.architecture is THUMB else 2
+    yield f'"about": "Written by benchmarks/calibrate_profiles.py from {len(runs)} random designs. Do not edit it."'
+    yield f'"twiddle_bytes": {twiddle_bytes}'
+    yield f'"stack_bytes": {json.dumps(fit_stack(runs, tasks))}'
+    tables = {quantity: fit_running(quantity, runs, tasks) for quantity in fits.QUANTITIES}
+    for name, weights in {"code_bytes": fit_code(runs, tasks, twiddle_bytes), **tables}.items():
+        rows = ",\n".join(f'  "{function}": {json.dumps(each)}' for function, each in sorted(weights.items()))
+        yield f'"{name}": {{\n{rows}\n}}'
+
+
+def write_fits(samples: Sequence[Mapping[str, Run]]) -> None:
+    tasks = {run.seed: tasks_of(run.seed) for sample in samples for run in list(sample.values())[:1]}
+    for core in CORES:
+        members = ",\n".join(lines_of(core, [sample[core.name] for sample in samples], tasks))
+        (fits.FOLDER / f"{core.name}.json").write_text(f"{{\n{members}\n}}\n", "utf-8")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Refit the cores' profiles to `measure`.")
-    parser.add_argument("--designs", type=int, default=100, help="random designs to measure, from 40 to 1000")
-    count = parser.parse_args().designs
-    if not 40 <= count <= len(CALIBRATION_SEEDS):
+    parser = argparse.ArgumentParser(description="Refit the cores' profiles to the emulator.")
+    parser.add_argument("--designs", type=int, default=80, help="random designs to run, from 40 to 1000")
+    parser.add_argument("--jobs", type=int, help="processes; by default one for each processor")
+    arguments = parser.parse_args()
+    if not 40 <= arguments.designs <= len(CALIBRATION_SEEDS):
         parser.error("give from 40 to 1000 designs; fewer leave some forms of the code unseen")
-    samples = [samples_of(seed) for seed in progress_bar(CALIBRATION_SEEDS[:count], count, "Measuring")]
-    for core in CORES:
-        rewrite(core.name, [each[core.name] for each in samples])
-        print(f"Rewrote {NAMED_PROFILES[core.name]}")
+    with ProcessPoolExecutor(arguments.jobs) as pool:
+        samples = pool.map(runs_of, CALIBRATION_SEEDS[: arguments.designs])
+        write_fits(list(progress_bar(samples, arguments.designs, "Measuring")))
+    print(f"Rewrote {fits.FOLDER}")
 
 
 if __name__ == "__main__":

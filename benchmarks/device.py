@@ -57,23 +57,28 @@ def run(speech: Path) -> Results:
     cepstra = [_cepstral_snr_db(each, is_loud(pcm)) for each in levels]
     ratios = [_ratio_snr_db(speakers["paper"], each) for each in levels]
     rows = []
-    for core, ours in zip(CORES, designs["paper"], strict=True):
-        frontend, scoring = (round(ours.instructions_per_frame[part]) for part in ("frontend", "scoring"))
-        rows.append(Row(OURS, "frontend", core.name, frontend, ours.frontend_flash_bytes, ours.ram_bytes, *cepstra))
-        rest = ours.flash_bytes - ours.frontend_flash_bytes
-        rows.append(Row(OURS, "scoring", core.name, scoring, rest, ours.ram_bytes, *ratios))
-        rows += measure_peers(pcm, core)
-    return Results(rows, designs)
+    for ours in designs["paper"]:
+        rows.append(_row(OURS, "frontend", ours, ours.frontend_flash_bytes, cepstra))
+        rows.append(_row(OURS, "scoring", ours, ours.flash_bytes - ours.frontend_flash_bytes, ratios))
+    rows += measure_peers(pcm, CORES)
+    order = [core.name for core in CORES]
+    return Results(sorted(rows, key=lambda row: (order.index(row.core), row.stage)), designs)
+
+
+def _row(name: str, part: str, ours: Measurement, flash_bytes: int, snrs: list[float]) -> Row:
+    counts = round(ours.instructions_per_frame[part]), round(ours.cycles_per_frame[part])
+    return Row(name, part, ours.core, *counts, flash_bytes, ours.ram_bytes, *snrs)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("speech", type=Path, help="the folder that holds speakers/")
-    print(f"{'core':14}{'stage':10}{'':34}{'instructions':>13}{'flash':>8}{'RAM':>8}{'SNR dB':>8}{'quiet':>8}")
+    sizes = "".join(f"{title:>8}" for title in ("flash", "RAM", "SNR dB", "quiet"))
+    print(f"{'core':14}{'stage':44}{'instructions':>13}{'cycles':>11}{sizes}")
     for row in run(parser.parse_args().speech).rows:
         print(
-            f"{row.core:14}{row.stage:10}{row.name:34}{row.instructions:13,}{row.flash_bytes:8,}{row.ram_bytes:8,}"
-            f"{row.snr_db:8.1f}{row.quiet_snr_db:8.1f}"
+            f"{row.core:14}{row.stage:10}{row.name:34}{row.instructions:13,}{row.cycles:11,}"
+            f"{row.flash_bytes:8,}{row.ram_bytes:8,}{row.snr_db:8.1f}{row.quiet_snr_db:8.1f}"
         )
 
 

@@ -7,8 +7,9 @@ import subprocess
 import sys
 import tarfile
 import tempfile
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from numpy.typing import NDArray
 from scipy.special import logsumexp
 
 from firmware_model.cores import Core
-from firmware_model.emulator import EmulationError, Machine
+from firmware_model.emulator import Cost, EmulationError, Machine
 from firmware_model.toolchain import cache_folder, cross_compile
 
 Floats = NDArray[np.float64]
@@ -31,9 +32,9 @@ QUIET_GAIN = 10 ** (-30 / 20)
 SILENCE_LEVEL = 10 ** (-30 / 20)
 
 # CMSIS-DSP recommends -O3 and -ffast-math. Each peer is built at each level, and its fastest build is reported.
-COMMON_FLAGS = ("-Ishim", "-ffast-math", "-fno-strict-aliasing", "-DARM_MATH_LOOPUNROLL")
+COMMON_FLAGS = ("-ffast-math", "-fno-strict-aliasing", "-DARM_MATH_LOOPUNROLL")
 OPTIMISATION_LEVELS = ("-O3", "-O2", "-Os")
-FRAMES_TO_CHOOSE_BY = 8
+TIMED_FRAMES = 16
 
 # The library files of an MFCC, without their `arm_` prefix and format suffix.
 MFCC_PARTS = (
@@ -62,6 +63,7 @@ class Row:
     stage: str  # "frontend" or "scoring"
     core: str
     instructions: int  # a frame, on average
+    cycles: int
     flash_bytes: int
     ram_bytes: int  # with the stack
     snr_db: float
@@ -116,7 +118,7 @@ def is_loud(pcm: Pcm) -> NDArray[np.bool_]:
     return levels >= levels.max() * SILENCE_LEVEL
 
 
-def measure_peers(pcm: Pcm, core: Core) -> list[Row]:
+def measure_peers(pcm: Pcm, cores: Sequence[Core]) -> list[Row]:
     """Run every peer on the loud frames of 16 kHz mono audio."""
     frames = _frames(pcm)[is_loud(pcm)]
     peers = [
@@ -124,39 +126,42 @@ def measure_peers(pcm: Pcm, core: Core) -> list[Row]:
         mfcc_peer("Power MFCC on CMSIS-DSP's q15 FFT", "power_mfcc.c", Q15, exponent=2),
         gmm_peer(frames),
     ]
-    return [measure(peer, frames, core) for peer in peers]
+    alike = [list(group) for _, group in groupby(cores, lambda core: core.target)]
+    return [row for group in alike for peer in peers for row in measure(peer, frames, group)]
 
 
-def measure(peer: Peer, frames: Pcm, core: Core) -> Row:
-    """Measure the peer's fastest build."""
+def measure(peer: Peer, frames: Pcm, cores: Sequence[Core]) -> Iterator[Row]:
+    """On cores that run one binary. Instructions and cycles are each the least that any build of the peer takes."""
     inputs, quiet_inputs = peer.inputs(frames), peer.inputs(np.round(frames * QUIET_GAIN).astype(np.int16))
     builds = [
-        cross_compile(peer.sources, core, keep=["start", "process"], flags=[level, *COMMON_FLAGS, *peer.flags])
+        cross_compile(peer.sources, cores[0], keep=["start", "process"], flags=[level, *COMMON_FLAGS, *peer.flags])
         for level in OPTIMISATION_LEVELS
     ]
-    sample = inputs[:: -(-len(inputs) // FRAMES_TO_CHOOSE_BY)]
-    image = min(builds, key=lambda build: run(peer, Machine(build), sample)[0])
-    machine = Machine(image)
-    instructions, snr_db = run(peer, machine, inputs)
-    _, quiet_snr_db = run(peer, machine, quiet_inputs)
-    ram_bytes = image.static_ram_bytes + machine.stack_bytes
-    return Row(peer.name, peer.stage, core.name, instructions, image.flash_bytes, ram_bytes, snr_db, quiet_snr_db)
+    sample, snrs = inputs[:: -(-len(inputs) // TIMED_FRAMES)], []
+    for core in cores:
+        machines = [Machine(replace(build, core=core)) for build in builds]
+        costs = {machine: run(peer, machine, sample)[0] for machine in machines}
+        fastest = min(machines, key=lambda machine: costs[machine].cycles)
+        image, least = fastest.image, round(min(cost.instructions for cost in costs.values()))
+        snrs = snrs or [run(peer, Machine(image, count=False), each)[1] for each in (inputs, quiet_inputs)]
+        sizes = image.flash_bytes, image.static_ram_bytes + fastest.stack_bytes
+        yield Row(peer.name, peer.stage, core.name, least, round(costs[fastest].cycles), *sizes, *snrs)
 
 
-def run(peer: Peer, machine: Machine, inputs: np.ndarray) -> tuple[int, float]:
-    """Return the mean instructions a frame, and the SNR in dB."""
+def run(peer: Peer, machine: Machine, inputs: np.ndarray) -> tuple[Cost, float]:
+    """Return the mean cost of a frame, and the SNR in dB."""
     if status := machine.call("start").result:
         raise EmulationError(f"{peer.name} failed to start, with status {status}")
     expected = peer.reference(inputs)
     outputs = np.zeros(expected.shape, peer.output_type)
     source, target = machine.allocate(inputs[0].nbytes), machine.allocate(outputs[0].nbytes)
-    instructions = 0
+    costs = []
     for row, output in zip(inputs, outputs, strict=True):
         machine.write(source, row.tobytes())
-        instructions += machine.call("process", source, target).instructions
+        costs.append(machine.call("process", source, target).cost)
         output[:] = np.frombuffer(machine.read(target, output.nbytes), peer.output_type)
     noise = outputs.astype(np.float64) * peer.output_unit - expected
-    return round(instructions / len(inputs)), float(10 * np.log10(np.sum(expected**2) / np.sum(noise**2)))
+    return Cost.total(costs, 1 / len(costs)), float(10 * np.log10(np.sum(expected**2) / np.sum(noise**2)))
 
 
 def mel_filters() -> Floats:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from firmware_model import timing
-from firmware_model.instructions import Access, Instruction, rv32_access, thumb_access
+from firmware_model.instructions import Access, rv32_access, thumb_access
 from firmware_model.timing import Timing
 from fixedvq.errors import InputError
 
@@ -23,7 +23,7 @@ class Architecture:
     argument_registers: tuple[str, ...]  # the first also holds the result
     link_register: str
     code_bit: int  # set in every pointer to code
-    access: Callable[[Instruction], Access | None]
+    access: Callable[[str], Access | None]  # given an instruction's text
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Core:
 
     def configured(self, *, wait_states: int = 0, slow_multiplier: bool = False) -> "Core":
         """Return the core as one chip has it."""
-        if not isinstance(wait_states, int) or not 0 <= wait_states <= MOST_WAIT_STATES:
+        if not 0 <= wait_states <= MOST_WAIT_STATES:
             raise InputError(f"{wait_states!r} wait states: give a whole number from 0 to {MOST_WAIT_STATES}")
         chosen = self.slow_multiplier_timing if slow_multiplier else self.timing
         if chosen is None:

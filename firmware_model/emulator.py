@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from firmware_model.cores import Core
 from firmware_model.image import Image
-from firmware_model.instructions import Instruction
-from firmware_model.timing import Cycles, exactly, is_multiply
+from firmware_model.timing import Cycles, Step, exactly, is_multiply
 
 _PAGE = 4096
 _STACK_TOP = 0x3000_0000
@@ -20,6 +19,7 @@ _STACK_PAINT = 0xC5A3_9E7B
 _BUFFERS = 0x6000_0000
 _RETURN_ADDRESS = 0x0700_0000
 _WORD = 0xFFFF_FFFF
+_EVENTS = 4  # that the tracer counts for each instruction
 
 
 class EmulationError(RuntimeError):
@@ -92,14 +92,14 @@ class Machine:
         self._permitted = np.array(
             [image.core.has_instruction(each.mnemonic, each.size) for each in self._instructions]
         )
-        self._prices = np.array(list(_prices(image.core, self._instructions)), np.int64)
         self._totals = np.zeros((len(self._instructions), len(vars(Cost()))), np.int64)
+        self._prices = np.zeros((len(self._instructions), _EVENTS, self._totals.shape[1]), np.int64)
         self._in_helper = np.array([function.name in helpers for function in self._functions])[self._owners]
         for function in self._functions:
             if function.name in helpers:
                 self._tracer.mark_helper(function)
         for instruction in self._instructions:
-            if (access := architecture.access(instruction)) and access.base not in ("sp", "pc"):
+            if (access := architecture.access(instruction.text)) and access.base not in ("sp", "pc"):
                 self._tracer.watch(instruction.address, access, self._register)
 
     def call(self, function: str, *arguments: int) -> Call:
@@ -200,6 +200,9 @@ class Machine:
             raise EmulationError(f"{self.image.core.name}: code ran that is in no function, or cannot be decoded")
         if self._tracer.unaligned_at:
             raise self._fault(self._tracer.unaligned_at, "the real core refuses this unaligned access")
+        for new in ran[self._totals[ran, 0] == 0]:
+            before, this, after = (self._instructions[(new + step) % len(events)] for step in (-1, 0, 1))
+            self._prices[new] = _prices(self.image.core, Step(this, before, after, jumps=False))
         costs = np.einsum("ie,ieq->iq", events[ran], self._prices[ran])
         self._totals[ran] += costs
         total, own = Cost(*costs.sum(axis=0).tolist()), ~self._in_helper[ran]
@@ -226,26 +229,25 @@ class Machine:
         return self.image.symbol(where).address if isinstance(where, str) else where
 
 
-def _prices(core: Core, instructions: list[Instruction]) -> Iterator[list[tuple[int, ...]]]:
-    """For each instruction, the fields of a Cost for each of the events in `Tracer.events`."""
+def _prices(core: Core, step: Step) -> list[tuple[int, ...]]:
+    """The fields of a Cost for each of the events in `Tracer.events`."""
 
     def price(cycles: Cycles, reads: int, unhidden: int, runs: int = 0, multiplies: int = 0) -> tuple[int, ...]:
         """Every read from flash waits. At best a prefetch buffer hides all but the `unhidden` ones."""
-        wait = core.wait_states
-        waiting = cycles + Cycles(wait * unhidden, wait * reads, wait * reads)
-        return runs, waiting.usual, waiting.least, waiting.most, multiplies, reads
+        wait, least_wait = core.wait_states * reads, core.wait_states * unhidden
+        return runs, cycles.usual + wait, cycles.least + least_wait, cycles.most + wait, multiplies, reads
 
-    for before, this in zip([None, *instructions], instructions, strict=False):
-        plain, access = core.timing(this, before, False), core.architecture.access(this)
-        words = access.words if access and access.reads else 0
-        literals = words if access and access.base == "pc" else 0
-        starts_word = this.address % 4 == 0
-        yield [
-            price(plain, (starts_word or this.straddles_words) + literals, literals, 1, is_multiply(this)),
-            price(core.timing(this, before, True) - plain, 0, 0),
-            price(core.timing(this, None, False) - plain, not starts_word, 1),
-            price(exactly(0), words, words),
-        ]
+    this = step.this
+    plain, access = core.timing(step), core.architecture.access(this.text)
+    words = access.words if access and access.reads else 0
+    literals = words if access and access.base == "pc" else 0
+    starts_word = this.address % 4 == 0
+    return [
+        price(plain, (starts_word or this.straddles_words) + literals, literals, 1, is_multiply(this)),
+        price(core.timing(step._replace(jumps=True)) - plain, 0, 0),
+        price(core.timing(step._replace(before=None)) - plain, not starts_word, 1),
+        price(exactly(0), words, words),
+    ]
 
 
 def _round_up(size: int, multiple: int) -> int:

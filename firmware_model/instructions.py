@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 
 @dataclass(frozen=True)
@@ -37,23 +38,25 @@ _THUMB_MULTIPLE = re.compile(r"v?(ldm|stm|pop|push)\S* (?:(\w+)!?, )?\{(.*)\}")
 _RV32 = re.compile(r"(?:c\.)?([ls])([whb])(?:u|sp)? \w+, (\S+)\((\w+)\)")
 
 
-def thumb_access(instruction: Instruction) -> Access | None:
+@lru_cache(1 << 14)
+def thumb_access(text: str) -> Access | None:
     """Only multiple and float transfers need alignment on ARMv7-M. The M0's emulator traps the others itself."""
-    if found := _THUMB_MULTIPLE.match(instruction.text):
+    if found := _THUMB_MULTIPLE.match(text):
         operation, base, registers = found.groups()
         words = sum(2 if register.startswith("d") else 1 for register in registers.split(", "))
         return Access(operation in ("ldm", "pop"), base or "sp", words=words, alignment=4)
-    if found := _THUMB_SINGLE.match(instruction.text):
+    if found := _THUMB_SINGLE.match(text):
         operation, pair, double, base, index, shift = found.groups()
         words = 2 if pair or double else 1
-        alignment = 4 if pair or instruction.text.startswith("v") else 1
+        alignment = 4 if pair or text.startswith("v") else 1
         return Access(operation != "str", base, index, int(shift or 0), words=words, alignment=alignment)
     return None
 
 
-def rv32_access(instruction: Instruction) -> Access | None:
+@lru_cache(1 << 14)
+def rv32_access(text: str) -> Access | None:
     """Small RISC-V cores trap on any unaligned transfer."""
-    if found := _RV32.fullmatch(instruction.text):
+    if found := _RV32.fullmatch(text):
         operation, width, offset, base = found.groups()
         return Access(operation == "l", base, offset=int(offset, 0), alignment={"b": 1, "h": 2, "w": 4}[width])
     return None

@@ -17,6 +17,7 @@ from firmware_model.image import Image
 from firmware_model.library import Options, kernels_by_name, library_sources
 from firmware_model.toolchain import Compiler, compiled
 from firmware_model.vectors import Trace, enrolled_unguarded, frames_of, trace_recording
+from fixedvq.api import brief_repr
 from fixedvq.audio.framing import Pcm
 from fixedvq.costs.memory import enrolment_frames
 from fixedvq.design import Design
@@ -83,6 +84,8 @@ class Measurement:
     stack_bytes: int  # included in ram_bytes
     enrolment: EnrolmentCost | None  # None if the trainer runs only on the host
 
+    __repr__ = brief_repr
+
     @property
     def bit_exact(self) -> bool:
         return not self.mismatches
@@ -93,7 +96,7 @@ class Measurement:
         return {"bit_exact": self.bit_exact, **fields, **{f"enroll_{key}": each for key, each in enrolment.items()}}
 
 
-class _Device:
+class Device:
     """A build with all of the library in it, and the layouts of its structs."""
 
     def __init__(self, image: Image, design: Design) -> None:
@@ -121,6 +124,12 @@ class _Device:
         verifier, model = self.machine.allocate(self.verifier_bytes), self.machine.image.symbol("fvq_model")
         return verifier, self.machine.call("fvq_init", verifier, model.address, model.size).cost
 
+    def start_enrolment(self) -> int:
+        enroller = self.machine.allocate(self.enroller_bytes)
+        self.machine.call("fvq_enroll_begin", enroller)
+        self.machine.write(enroller + self.trusted_offset, (2**30).to_bytes(4, "little"))  # waives the guards
+        return enroller
+
     def stream(self, function: str, state: int, pcm: Pcm, chunk: int) -> Cost:
         samples = self.machine.allocate(pcm.tobytes())
         chunks = ((samples + 2 * start, min(chunk, len(pcm) - start)) for start in range(0, len(pcm), chunk))
@@ -141,7 +150,7 @@ def _by_stage(front: Call, back: Call, stage_of: dict[str, Any]) -> FrameCost:
     return {key: Cost.total(costs) for key, costs in found.items()}
 
 
-def _run_frames(device: _Device, pcm: Pcm) -> tuple[np.ndarray, np.ndarray, list[FrameCost]]:
+def _run_frames(device: Device, pcm: Pcm) -> tuple[np.ndarray, np.ndarray, list[FrameCost]]:
     """Every frame's results and cost."""
     machine = device.machine
     verifier, samples = device.start()[0], machine.allocate(pcm.tobytes())
@@ -160,7 +169,7 @@ def _run_frames(device: _Device, pcm: Pcm) -> tuple[np.ndarray, np.ndarray, list
     return np.concatenate(frames), np.concatenate(scores), costs
 
 
-def _spectra(device: _Device, design: Design, pcm: Pcm) -> dict[str, np.ndarray]:
+def _spectra(device: Device, design: Design, pcm: Pcm) -> dict[str, np.ndarray]:
     plan, machine, frames = MelPlan.of(design), device.machine, frames_of(design, pcm)
     samples, work = (
         machine.allocate(2 * (plan.spectrum.window_length + 1)),
@@ -181,12 +190,10 @@ def _differences(expected: Trace, frames: np.ndarray, scores: np.ndarray, spectr
     return [name for name, values in found.items() if not np.array_equal(values, expected[name])]
 
 
-def _enroll(device: _Device, speaker: Speaker, pcm: Pcm, most_frames: int) -> tuple[bool, Cost, Cost]:
+def _enroll(device: Device, speaker: Speaker, pcm: Pcm, most_frames: int) -> tuple[bool, Cost, Cost]:
     """Whether the device trains Python's model, its cost in all, and its cost after the last sample."""
     machine, expected = device.machine, enrolled_unguarded(speaker.background, pcm, most_frames)
-    enroller = machine.allocate(device.enroller_bytes)
-    machine.call("fvq_enroll_begin", enroller)
-    machine.write(enroller + device.trusted_offset, (2**30).to_bytes(4, "little"))  # waives the guards
+    enroller = device.start_enrolment()
     listening = device.stream("fvq_enroll_push", enroller, pcm, speaker.background.design.frontend.hop)
     finish = machine.call("fvq_enroll_finish", enroller)
     same = bool(finish.result) and machine.read(finish.result % 2**32, expected.words.nbytes) == expected.to_bytes()
@@ -229,7 +236,7 @@ def measure_core(
     most_frames = enrolment_frames(design) if enrol else None
     verifying = (*VERIFY, "fvq_model")
     with compiled(sources_for_cores(speaker), core, compiler) as link:
-        device = _Device(link(*verifying, *STAGEWISE, *(ENROLL if most_frames else ()), "fvq_layout"), design)
+        device = Device(link(*verifying, *STAGEWISE, *(ENROLL if most_frames else ()), "fvq_layout"), design)
         flash, frontend_flash = (
             link(*verifying).flash_bytes,
             link("fvq_frontend_push", "fvq_frontend_reset").flash_bytes,

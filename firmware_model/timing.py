@@ -1,15 +1,14 @@
-"""The cycles of one instruction on each core, with memory that never waits. docs/measuring.md tabulates them.
-
-A table is given the instruction, the one that ran before it (None after a jump), and whether it jumps itself.
-"""
+"""The cycles of one instruction on each core, with memory that never waits. docs/measuring.md tabulates them."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import NamedTuple
 
-from firmware_model.instructions import Access, Instruction, rv32_access, thumb_access
+from firmware_model.instructions import Access, Instruction, thumb_access
 
 
 @dataclass(frozen=True)
@@ -27,9 +26,19 @@ class Cycles:
         return Cycles(self.least - other.least, self.usual - other.usual, self.most - other.most)
 
 
-Timing = Callable[[Instruction, Instruction | None, bool], Cycles]
+class Step(NamedTuple):
+    """One execution of an instruction."""
+
+    this: Instruction
+    before: Instruction | None  # the one that ran before it, or None after a jump
+    after: Instruction  # the next in memory
+    jumps: bool
 
 
+Timing = Callable[[Step], Cycles]
+
+
+@cache
 def exactly(cycles: int) -> Cycles:
     return Cycles(cycles, cycles, cycles)
 
@@ -44,9 +53,10 @@ def is_multiply(instruction: Instruction) -> bool:
     return bool(re.match(r"mul|ml[as]|[su]m[ulma]", instruction.mnemonic))
 
 
-def cortex_m0plus(this: Instruction, before: Instruction | None, jumps: bool, *, multiply: int = 1) -> Cycles:
+def cortex_m0plus(step: Step, *, multiply: int = 1) -> Cycles:
     """Arm DDI 0484, Table 3.1."""
-    if access := thumb_access(this):
+    this, _, _, jumps = step
+    if access := thumb_access(this.text):
         return exactly(1 + access.words + 2 * jumps)
     if this.size == 4:  # BL, and the barriers and moves of special registers
         return exactly(3)
@@ -72,24 +82,25 @@ _CONDITIONAL = re.compile(r"s?(eq|ne|hs|lo|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)\b")
 _WRITES_FIRST_OPERAND = re.compile(r"(?!cmp|cmn|tst|teq|cbn?z|bl?x)\S+ (\w+),")
 
 
-def cortex_m3(this: Instruction, before: Instruction | None, jumps: bool) -> Cycles:
+def cortex_m3(step: Step) -> Cycles:
     """Arm DDI 0337: the instruction set summary, and its notes on loads and stores."""
-    return _armv7m(this, before, jumps, _M3)
+    return _armv7m(step, _M3)
 
 
-def cortex_m4(this: Instruction, before: Instruction | None, jumps: bool) -> Cycles:
+def cortex_m4(step: Step) -> Cycles:
     """Arm DDI 0439. It differs from the M3 in its multiplier and its floating-point unit."""
-    return _armv7m(this, before, jumps, _M4)
+    return _armv7m(step, _M4)
 
 
-def cortex_m33(this: Instruction, before: Instruction | None, jumps: bool) -> Cycles:
+def cortex_m33(step: Step) -> Cycles:
     """Arm publishes no table, so the M4's stands in. The M33 forms addresses a stage earlier, and may be faster."""
-    cycles, access = cortex_m4(this, before, jumps), thumb_access(this)
-    return Cycles(access.words + jumps, cycles.usual, cycles.most) if access else cycles
+    cycles, access = cortex_m4(step), thumb_access(step.this.text)
+    return Cycles(access.words + step.jumps, cycles.usual, cycles.most) if access else cycles
 
 
-def _armv7m(this: Instruction, before: Instruction | None, jumps: bool, table: dict[str, Cycles]) -> Cycles:
-    access = thumb_access(this)
+def _armv7m(step: Step, table: dict[str, Cycles]) -> Cycles:
+    this, before, _, jumps = step
+    access = thumb_access(this.text)
     cycles = _armv7m_transfer(this, access, before) if access else table.get(this.mnemonic, exactly(1))
     if jumps:
         return cycles + _REFILL
@@ -100,7 +111,7 @@ def _armv7m(this: Instruction, before: Instruction | None, jumps: bool, table: d
 def _armv7m_transfer(this: Instruction, access: Access, before: Instruction | None) -> Cycles:
     if access.alignment > 1:  # multiple and float transfers overlap with nothing
         return exactly(1 + access.words)
-    earlier = before and thumb_access(before)
+    earlier = before and thumb_access(before.text)
     result = before and (not earlier or earlier.reads) and _WRITES_FIRST_OPERAND.match(before.text)
     waits_for_address = bool(result and result[1] in (access.base, access.index))
     if not access.reads and not access.index:
@@ -114,32 +125,38 @@ def _armv7m_transfer(this: Instruction, access: Access, before: Instruction | No
     return cycles + Cycles(0, 0, 1) if access.base == "pc" else cycles  # it may contend with the fetch
 
 
-def _rv32_group(this: Instruction) -> str:
-    if access := rv32_access(this):
-        return "load" if access.reads else "store"
-    name = this.text.split()[0].removeprefix("c.")
+@lru_cache(1 << 14)
+def _rv32_group(text: str) -> str:
+    name = text.removeprefix("c.")
     groups = {"mulh": "mulh", "mul": "mul", "div|rem": "div", "jalr|jr|ret": "jalr", "j": "jal", "b": "branch"}
+    groups |= {"l[whb]": "load", "s[whb]": "store"}
     return next((group for start, group in groups.items() if re.match(start, name)), "other")
 
 
-def ibex(this: Instruction, before: Instruction | None, jumps: bool, *, slow_multiplier: bool = False) -> Cycles:
-    """The default configuration, from "Pipeline Details" in its manual."""
-    group = _rv32_group(this)
-    table = {"load": 2, "store": 2, "mul": 3, "mulh": 4, "div": 38, "jal": 2, "jalr": 2, "branch": 1 + 2 * jumps}
+def ibex(step: Step, *, slow_multiplier: bool = False) -> Cycles:
+    """The default configuration, from "Pipeline Details" in its manual. Its RTL divides in 37 cycles."""
+    this, before, _, jumps = step
+    group = _rv32_group(this.text)
+    table = {"load": 2, "store": 2, "mul": 3, "mulh": 4, "div": 37, "jal": 2, "jalr": 2, "branch": 1 + 2 * jumps}
     slow = {"mul": between(2, 33), "mulh": exactly(33)} if slow_multiplier else {}
     return slow.get(group, exactly(table.get(group, 1))) + exactly(before is None and this.straddles_words)
 
 
-def picorv32(this: Instruction, before: Instruction | None, jumps: bool, *, slow_multiplier: bool = False) -> Cycles:
-    """With the barrel shifter, the divider and the look-ahead memory interface, from its README."""
-    table = {"load": 5, "store": 5, "mul": 6, "mulh": 6, "div": 40, "jalr": 6, "branch": 3 + 2 * jumps}
+def picorv32(step: Step, *, slow_multiplier: bool = False) -> Cycles:
+    """With the barrel shifter, the divider and the look-ahead memory interface, from its README.
+
+    Its RTL takes a cycle more to fetch an instruction from two words, even one that a taken branch then discards.
+    """
+    group = _rv32_group(step.this.text)
+    table = {"load": 5, "store": 5, "mul": 6, "mulh": 6, "div": 40, "jalr": 6, "branch": 3}
     table |= {"mul": 40, "mulh": 72} if slow_multiplier else {}
-    return exactly(table.get(_rv32_group(this), 3) + (before is None and this.straddles_words))
+    branching = 2 + step.after.straddles_words if step.jumps and group == "branch" else 0
+    return exactly(table.get(group, 3) + step.this.straddles_words + branching)
 
 
-def rv32_pipelined(this: Instruction, before: Instruction | None, jumps: bool, *, multiply: int = 1) -> Cycles:
+def rv32_pipelined(step: Step, *, multiply: int = 1) -> Cycles:
     """An assumed short pipeline, since the instruction set fixes no timing."""
-    if jumps:
+    if step.jumps:
         return Cycles(1, 2, 4)
     table = {
         "load": Cycles(1, 1, 3),
@@ -148,4 +165,4 @@ def rv32_pipelined(this: Instruction, before: Instruction | None, jumps: bool, *
         "mulh": Cycles(multiply, multiply + 1, multiply + 4),
         "div": Cycles(3, 35, 38),
     }
-    return table.get(_rv32_group(this), exactly(1))
+    return table.get(_rv32_group(step.this.text), exactly(1))

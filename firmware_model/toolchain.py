@@ -24,7 +24,7 @@ LINKER_SCRIPT = Path(__file__).parent / "target" / "link.ld"
 ZIG = (sys.executable, "-P", "-m", "ziglang", "cc")
 DEFAULT_FLAGS = (
     "-O2",
-    "-g",  # or Zig would strip the symbols at -Os
+    "-g1",  # or Zig would strip the symbols at -Os
     "-ffreestanding",
     "-fomit-frame-pointer",
     "-fno-sanitize=undefined",
@@ -110,8 +110,9 @@ def compiled(sources: Mapping[str, str], core: Core, compiler: Compiler) -> Iter
         for file, text in sources.items():
             (folder / file).parent.mkdir(parents=True, exist_ok=True)
             (folder / file).write_text(text, encoding="utf-8")
+        includes = sorted({f"-I{(folder / file).parent}" for file in sources})
         for unit in units:
-            build(*compile_command, f"-I{folder}", "-c", str(folder / unit), out=f"{unit}.o")
+            build(*compile_command, *includes, "-c", str(folder / unit), out=f"{unit}.o")
         yield link
 
 

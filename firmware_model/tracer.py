@@ -20,7 +20,7 @@ from firmware_model.instructions import Access
 # The hooks share one int64 array: a header, then a record for each halfword of code.
 _BLOCKS_LEFT, _CODE_ADDRESS, _LAST_END, _CALLER, _BYTES, _UNALIGNED_AT, _REGISTER_VALUE, _HEADER = range(8)
 _STEP, _JUMPS_BEFORE, _JUMPS_TO, _FLASH_ACCESSES, _HELPER_BYTES, _COUNTERS = range(6)
-_BASE, _INDEX, _SCALE, _OFFSET, _MASK, _IS_HELPER, _RECORD = range(_COUNTERS, _COUNTERS + 7)
+_BASE, _INDEX, _SCALE, _OFFSET, _MASK, _HELPER_START, _CALLED_BY, _RECORD = range(_COUNTERS, _COUNTERS + 8)
 _FLASH_BITS = 24  # flash is the 16 MB that hold the code, as in link.ld
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 
@@ -65,10 +65,14 @@ def _on_block(hook: _Hook) -> None:
     with hook.if_then(hook.icmp_signed("!=", hook.address, last_end)):
         hook.count(hook.record(last_end), _JUMPS_BEFORE, _I64(1))
         hook.count(hook.record(hook.address), _JUMPS_TO, _I64(1))
-    is_helper = hook.get(hook.record(hook.address), _IS_HELPER)
-    caller = hook.select(hook.trunc(is_helper, ir.IntType(1)), hook.get(hook.state, _CALLER), hook.address)
-    hook.count(hook.record(caller), _HELPER_BYTES, hook.mul(is_helper, size))
-    hook.put(hook.state, _CALLER, caller)
+    helper = hook.get(hook.record(hook.address), _HELPER_START)
+    with hook.if_then(hook.icmp_signed("==", helper, hook.address)):
+        hook.put(hook.record(helper), _CALLED_BY, hook.get(hook.state, _CALLER))
+    hook.put(hook.state, _CALLER, hook.address)
+    with hook.if_then(hook.icmp_signed("!=", helper, _I64(0))):
+        caller = hook.get(hook.record(helper), _CALLED_BY)
+        hook.count(hook.record(caller), _HELPER_BYTES, size)
+        hook.put(hook.state, _CALLER, caller)
     hook.put(hook.state, _LAST_END, end)
     hook.count(hook.state, _BYTES, size)
     hook.count(hook.state, _BLOCKS_LEFT, _I64(-1))
@@ -110,6 +114,7 @@ class Tracer:
         self._state = np.zeros(_HEADER + _RECORD * (code.size // 2 + 2), np.int64)
         self._state[_CODE_ADDRESS] = code.address
         self._records = self._state[_HEADER:].reshape(-1, _RECORD)
+        self._past_code = code.address + 2 * (len(self._records) - 1)  # its record takes what belongs to no code
         self._attach(engine, unicorn.UC_HOOK_BLOCK, "on_block")
         if watch_accesses:
             self._attach(engine, unicorn.UC_HOOK_CODE, "on_instruction")
@@ -118,18 +123,18 @@ class Tracer:
         """Note when the instruction at `address` touches flash, or an unaligned address."""
         index, scale = (access.index, 1 << access.shift) if access.index else (access.base, 0)
         description = register(access.base), register(index), scale, access.offset, access.alignment - 1
-        self._records[(address - self._code.address) // 2, _BASE:_IS_HELPER] = description
+        self._records[(address - self._code.address) // 2, _BASE:_HELPER_START] = description
 
     def mark_helper(self, function: Symbol) -> None:
-        """Note the code that a function runs against the last block outside any helper."""
+        """Note the code that a function runs against the block, outside any helper, that led to its call."""
         first = (function.address - self._code.address) // 2
-        self._records[first : first + function.size // 2, _IS_HELPER] = 1
+        self._records[first : first + function.size // 2, _HELPER_START:] = function.address, self._past_code
 
     def start(self, block_limit: int) -> None:
         """Forget the last run, and stop the next after this many basic blocks."""
         self._records[:, :_COUNTERS] = 0
         self._state[[_BYTES, _UNALIGNED_AT]] = 0
-        self._state[[_LAST_END, _CALLER]] = self._code.address + 2 * (len(self._records) - 1)  # past all code
+        self._state[[_LAST_END, _CALLER]] = self._past_code
         self._state[_BLOCKS_LEFT] = block_limit
 
     def events(self, starts: NDArray[np.intp], ends: NDArray[np.intp]) -> NDArray[np.int64]:

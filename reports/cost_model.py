@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from _conditions import CREDIT
 
 from firmware_model.cores import CORES
 from firmware_model.measurement import Measurement, measure_core
@@ -12,22 +15,30 @@ from fixedvq.audio.synthetic import voice
 from fixedvq.backgrounds.stand_in import synthetic_background, synthetic_speaker
 from fixedvq.corpus import load_corpus
 from fixedvq.costs import Estimate, estimate
-from fixedvq.costs.sampling import CALIBRATION_SEEDS, random_design
 from fixedvq.design import Design
 from fixedvq.files.atomic import replace_files
 from fixedvq.report import GREY, Figure, Headline, Headlines, Page, Section, Table, draw
 from fixedvq.report.page import Cell
 from fixedvq.workflows.device import bounded_audio
 
+sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
+
+import simulators
+from random_designs import checked_designs
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-SEEDS = range(CALIBRATION_SEEDS.stop, CALIBRATION_SEEDS.stop + 10)
-TARGET_PERCENT = 10
+DESIGNS = 10
 SECONDS = 4
 SPEECH_RATE = 16000
-QUANTITIES = {"instructions_per_second": "instructions a second", "flash_bytes": "flash", "ram_bytes": "RAM"}
-ENROLMENT = {"training_instructions": "training alone", "flash_bytes": "flash", "ram_bytes": "RAM"}
+QUANTITIES = {
+    "cycles_per_second": "cycles a second",
+    "instructions_per_second": "instructions a second",
+    "flash_bytes": "flash",
+    "ram_bytes": "RAM",
+}
+ENROLMENT = {"cycles": "cycles", "training_cycles": "training alone", "flash_bytes": "flash", "ram_bytes": "RAM"}
 
 
 @dataclass(frozen=True)
@@ -40,12 +51,14 @@ class Check:
     def error(self, quantity: str) -> float:
         return _percent(getattr(self.predicted, quantity), getattr(self.measured, quantity))
 
+    def enrolment_error(self, quantity: str) -> float:
+        return _percent(getattr(self.predicted.enrolment, quantity), getattr(self.measured.enrolment, quantity))
+
 
 def build(speech: Path, out: Path) -> None:
     audio = load_corpus(speech / "same-chapter.csv").enrolments[0][0].path
     checks = []
-    for seed in SEEDS:
-        design = random_design(seed)
+    for seed, design in checked_designs(DESIGNS).items():
         speaker = synthetic_speaker(synthetic_background(design))
         rate = design.frontend.sample_rate
         samples = max(SECONDS * rate, 4 * design.speaker_components * design.frontend.hop)
@@ -55,51 +68,65 @@ def build(speech: Path, out: Path) -> None:
             frames = measured.enrolment.frames if measured.enrolment else None
             predicted = estimate(design, core.name, enrolment_frames=frames)
             checks.append(Check(seed, predicted, measured, design.frontend.frames_in(len(pcm))))
-    replace_files(out, {"cost-model.html": _page(checks).html()})
+    replace_files(out, {"cost-model.html": _page(checks, simulators.run(DESIGNS)).html()})
 
 
-def _page(checks: list[Check]) -> Page:
-    worst = {label: max((each.error(name) for each in checks), key=abs) for name, label in QUANTITIES.items()}
-    met = sum(all(abs(each.error(name)) <= TARGET_PERCENT for name in QUANTITIES) for each in checks)
-    answer = (
-        f"{met} of {len(checks)} builds are within {TARGET_PERCENT}% on instructions, flash and RAM. They are "
-        f"{len(SEEDS)} random designs on {len(CORES)} emulated cores, and no profile was fitted to any of them. "
-        f"Each ran {SECONDS} s or more of real speech (LibriSpeech, © 2014 Vassil Panayotov, CC BY 4.0), or of a "
-        f"synthetic voice if its rate is over {SPEECH_RATE:,} Hz, against models of synthetic voices. "
-        "Instructions are not cycles, and nothing here checks cycles, time or energy."
+def _page(checks: list[Check], simulated: list[simulators.Check]) -> Page:
+    enrolled = [each for each in checks if each.measured.enrolment]
+    errors = {label: [each.error(name) for each in checks] for name, label in QUANTITIES.items()}
+    errors["an enrolment's cycles"] = [each.enrolment_error("cycles") for each in enrolled]
+    headlines = Headlines(
+        [Headline(f"Worst error, {label}", f"{max(each, key=abs):+.1f}%") for label, each in errors.items()]
     )
-    headlines = Headlines([Headline(f"Worst error, {label}", f"{error:+.1f}%") for label, error in worst.items()])
+    answer = (
+        f"These are the profiles' errors against `measure`, for {DESIGNS} random designs on {len(CORES)} emulated "
+        f"cores. No profile was fitted to any of them. Each ran {SECONDS} s or more of real speech, or of a synthetic "
+        f"voice if its rate is over {SPEECH_RATE:,} Hz, against models of synthetic voices. Nothing checks energy."
+    )
     enrolment = (
-        "The prediction is for the frames of speech that the device kept. It leaves out the pauses between them, which "
-        "also pass through the front end; the next column adds the predicted front end for each. It trains on noise, "
-        "where K-means may need fewer or more iterations than on speech, so training is the least certain figure."
+        "The prediction knows how many frames of speech the device kept, and nothing else about the audio. Its pauses "
+        "and its trainer's iterations are those of a synthetic voice."
     )
     return Page(
         "Predicted against measured cost",
         [
             Section("The answer", [headlines, answer, *(_figure(checks, name) for name in QUANTITIES)]),
+            _simulators(simulated),
             Section("Verifying", [_verifying(checks, core.name) for core in CORES]),
-            Section("Enrolling", [enrolment, _enrolling(checks)]),
+            Section("Enrolling", [enrolment, _enrolling(enrolled)]),
             Section("The designs", [_designs({each.seed: each.predicted.design for each in checks})]),
+            Section("The speech", [CREDIT]),
         ],
     )
 
 
 def _figure(checks: list[Check], quantity: str) -> Figure:
     def paint(axes: Axes) -> None:
-        axes.axhspan(-TARGET_PERCENT, TARGET_PERCENT, color=GREY, alpha=0.08)
-        for core, marker in zip(CORES, "os^D", strict=False):
-            own = [each for each in checks if each.measured.core == core.name]
-            sizes = [getattr(each.measured, quantity) / 1000 for each in own]
-            axes.semilogx(sizes, [each.error(quantity) for each in own], marker, fillstyle="none", label=core.name)
-        axes.xaxis.set_major_formatter("{x:,g}")
-        axes.xaxis.set_minor_formatter(lambda value, _: f"{value:,g}" if f"{value:e}"[0] in "25" else "")
-        unit = "kB" if quantity.endswith("bytes") else "thousands"
-        axes.set(xlabel=f"Measured {QUANTITIES[quantity]}, {unit}", ylabel="Error, %")
-        axes.margins(y=0.3)
-        axes.legend(ncols=2, loc="upper center", fontsize="small")
+        axes.axvline(0, color=GREY, linewidth=1)
+        axes.plot(
+            [each.error(quantity) for each in checks], [each.measured.core for each in checks], "o", fillstyle="none"
+        )
+        axes.set(xlabel="Error, %", ylim=(len(CORES) - 0.5, -0.5))
 
-    return draw(f"Error of the predicted {QUANTITIES[quantity]}. The band is the target.", paint, height=3.2)
+    return draw(f"Error of the predicted {QUANTITIES[quantity]}. Each mark is a design.", paint, height=2.8)
+
+
+def _simulators(checks: list[simulators.Check]) -> Section:
+    rows: list[list[Cell]] = []
+    for core, simulator in simulators.SIMULATORS.items():
+        for phase in simulators.PHASES[1:]:
+            own = [each for each in checks if (each.core, each.phase) == (core, phase)]
+            measured = max((_percent(each.measured, each.simulated) for each in own), key=abs)
+            predicted = [_percent(each.predicted, each.simulated) for each in own if each.predicted]
+            profile = f"{max(predicted, key=abs):+.1f}%" if predicted else None
+            rows.append([core, simulator, phase, len(own), f"{measured:+.2f}%", profile])
+    note = (
+        "The same binaries ran on simulators that share nothing with ours, and gave the same bits. The designs are "
+        "`lean`, `paper` and the random ones, on a synthetic voice. rp2040js charges nothing for the LR in a PUSH or "
+        "the PC in a POP, so it counts two cycles fewer for each such call."
+    )
+    header = ("core", "simulator", "phase", "designs", "`measure`'s worst error", "the profile's")
+    return Section("Against other simulators", [note, Table(header, rows, "Errors in cycles.")])
 
 
 def _verifying(checks: list[Check], core: str) -> Table:
@@ -110,21 +137,19 @@ def _verifying(checks: list[Check], core: str) -> Table:
         for name in QUANTITIES:
             rows[-1] += [round(getattr(each.measured, name)), f"{each.error(name):+.1f}%"]
         for part in ("frontend", "scoring"):
-            pair = each.predicted.instructions_per_frame[part], each.measured.instructions_per_frame[part]
+            pair = each.predicted.cycles_per_frame[part], each.measured.cycles_per_frame[part]
             rows[-1].append(f"{_percent(*pair):+.1f}%")
-    return Table([*header, "front end's error", "scoring's error"], rows, f"`{core}`. Sizes are in bytes.")
+    return Table([*header, "front end's error", "scoring's error"], rows, f"`{core}`", folded=core != CORES[0].name)
 
 
 def _enrolling(checks: list[Check]) -> Table:
     rows: list[list[Cell]] = []
     for each in checks:
-        if (predicted := each.predicted.enrolment) and (measured := each.measured.enrolment):
-            pauses = (each.frames - measured.frames) * each.predicted.instructions_per_frame["frontend"]
-            errors = [_percent(predicted.instructions + added, measured.instructions) for added in (0, pauses)]
-            errors += [_percent(getattr(predicted, name), getattr(measured, name)) for name in ENROLMENT]
-            trainer = each.predicted.design.training.trainer
-            rows.append([str(each.seed), trainer, each.measured.core, *(f"{error:+.1f}%" for error in errors)])
-    header = ["seed", "trainer", "core", "instructions", "with pauses", *ENROLMENT.values()]
+        assert each.predicted.enrolment and each.measured.enrolment
+        pauses = f"{each.frames - each.measured.enrolment.frames} / {each.predicted.enrolment.pause_frames}"
+        errors = (f"{each.enrolment_error(name):+.1f}%" for name in ENROLMENT)
+        rows.append([str(each.seed), each.predicted.design.training.trainer, each.measured.core, pauses, *errors])
+    header = ["seed", "trainer", "core", "frames of pause, true / assumed", *ENROLMENT.values()]
     return Table(header, rows, "Errors, where the device can enrol.")
 
 
@@ -144,7 +169,7 @@ def _designs(designs: dict[int, Design]) -> Table:
         ]
         for seed, design in designs.items()
     ]
-    return Table(header, rows, "`fixedvq.costs.sampling.random_design(seed)` gives each in full.")
+    return Table(header, rows, "`random_design(seed)` in `benchmarks/random_designs.py` gives each in full.")
 
 
 def _percent(predicted: float, measured: float) -> float:

@@ -1,4 +1,4 @@
-"""device-cost.html: instructions, flash, RAM and SNR on four cores, beside the peers."""
+"""device-cost.html: cycles, instructions, flash, RAM and SNR on each core, beside the peers."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from _conditions import CREDIT
 
 from firmware_model.cores import CORES
+from firmware_model.emulator import Cost
 from fixedvq.files.atomic import replace_files
 from fixedvq.report import Headline, Headlines, Page, Section, Table, draw
 
@@ -21,10 +22,6 @@ from device_peers import Row
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-TARGETS = {
-    "frontend": {"cortex-m0plus": 41_000, "cortex-m3": 21_500, "cortex-m4": 20_000, "rv32imc": 26_000},
-    "scoring": {"cortex-m0plus": 14_000, "cortex-m3": 12_000, "cortex-m4": 6_400, "rv32imc": 12_000},
-}
 TITLES = {"frontend": "Front end", "scoring": "Scoring 32 + 64 Gaussians"}
 NOTES = {
     "frontend": "320 samples, a 512-point FFT, 24 filters and 20 cepstra. Ours also buffers and pre-emphasises, "
@@ -41,24 +38,31 @@ def build(speech: Path, out: Path) -> None:
     stages = {stage: [row for row in results.rows if row.stage == stage] for stage in TITLES}
     headlines = [
         Headline(
-            core.name, f"{_gain(stages['frontend'], core.name):.1f}×", "fewer front-end instructions than the best peer"
+            core.name,
+            f"{_gain(stages['frontend'], core.name, 'cycles'):.1f}×",
+            "fewer front-end cycles than the best peer",
         )
         for core in CORES
     ]
     method = (
-        f"Instructions are not cycles. All were counted under Unicorn {version('unicorn')}, compiled by Zig "
-        f"{version('ziglang')}'s clang: ours at -O2, each peer at its fastest of -O2, -O3 and -Os. The audio is "
-        f"{device.SECONDS_EACH} s from each of {device.SPEAKERS} speakers."
+        f"All code ran under Unicorn {version('unicorn')}, compiled by Zig {version('ziglang')}'s clang: ours at -O2, "
+        "each peer at its fastest of -O2, -O3 and -Os. Cycles add up each executed instruction's timing, with no wait "
+        f"states; none was measured on a chip. The audio is {device.SECONDS_EACH} s from each of {device.SPEAKERS} "
+        "speakers."
     )
-    sections = [Section("The answer", [Headlines(headlines), method])]
+    timing = Table(("core", "timing from"), [(core.name, core.timing_source) for core in CORES])
+    sections = [Section("The answer", [Headlines(headlines), method, timing])]
     sections += [_comparison(stage, rows) for stage, rows in stages.items()]
     sections += [_whole_designs(results), Section("The speech", [CREDIT])]
-    replace_files(out, {"device-cost.html": Page("Cost on four cores", sections).html()})
+    replace_files(out, {"device-cost.html": Page("Cost on each core", sections).html()})
 
 
-def _gain(rows: list[Row], core: str) -> float:
-    ours, *peers = (row.instructions for row in rows if row.core == core)
-    return min(peers) / ours
+def _least(rows: list[Row], core: str, quantity: str, ours: bool) -> int:
+    return min(getattr(row, quantity) for row in rows if row.core == core and row.name.startswith(device.OURS) == ours)
+
+
+def _gain(rows: list[Row], core: str, quantity: str) -> float:
+    return _least(rows, core, quantity, ours=False) / _least(rows, core, quantity, ours=True)
 
 
 def _comparison(stage: str, rows: list[Row]) -> Section:
@@ -66,21 +70,25 @@ def _comparison(stage: str, rows: list[Row]) -> Section:
 
     def paint(axes: Axes) -> None:
         for name in names:
-            axes.plot([row.instructions for row in rows if row.name == name], cores, "o", markersize=9, label=name)
-        axes.set(xscale="log", xlabel="instructions a frame", ylim=(len(cores) - 0.5, -0.5))
+            axes.plot([row.cycles for row in rows if row.name == name], cores, "o", markersize=9, label=name)
+        axes.set(xscale="log", xlabel="cycles a frame", ylim=(len(cores) - 0.5, -0.5))
         axes.xaxis.set_major_formatter("{x:,.0f}")
         axes.xaxis.set_minor_formatter("")
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
 
-    ours = {row.core: row.instructions for row in rows if row.name == device.OURS}
     summary = [
-        (core, ours[core], target, "yes" if ours[core] <= target else "no", f"{_gain(rows, core):.2f}×")
-        for core, target in TARGETS[stage].items()
+        [
+            core,
+            *(_least(rows, core, "cycles", ours) for ours in (True, False)),
+            *(f"{_gain(rows, core, quantity):.2f}×" for quantity in ("cycles", "instructions")),
+        ]
+        for core in cores
     ]
     detail = [
         (
             row.core,
             row.name,
+            row.cycles,
             row.instructions,
             row.flash_bytes,
             row.ram_bytes,
@@ -91,23 +99,39 @@ def _comparison(stage: str, rows: list[Row]) -> Section:
     ]
     blocks = [
         NOTES[stage],
-        draw("Fewer is better; the scale is logarithmic.", paint, wide=True, height=2.6),
-        Table(("core", "our instructions", "target", "met", "best peer over ours"), summary),
-        Table(("core", "code", "instructions", "flash, bytes", "RAM, bytes", "SNR, dB", "30 dB down"), detail),
+        draw("Fewer is better; the scale is logarithmic.", paint, wide=True, height=3.4),
+        Table(("core", "our fewest cycles", "the best peer's", "peer over ours", "the same in instructions"), summary),
+        Table(
+            ("core", "code", "cycles", "instructions", "flash, bytes", "RAM, bytes", "SNR, dB", "30 dB down"),
+            detail,
+            "Every implementation",
+            folded=True,
+        ),
     ]
     return Section(TITLES[stage], blocks)
+
+
+def _cycles(cost: Cost) -> str:
+    spread = f" ({cost.least_cycles / cost.cycles - 1:+.0%}, {cost.most_cycles / cost.cycles - 1:+.0%})"
+    return f"{cost.cycles:,.0f}" + spread * (cost.least_cycles != cost.most_cycles)
 
 
 def _whole_designs(results: device.Results) -> Section:
     rows = [
         (
             *(name, each.core, "yes" if each.bit_exact else "NO", round(each.instructions_per_second)),
-            *(sum(each.worst_frame.values()), each.flash_bytes, each.ram_bytes),
+            *(_cycles(each.costs[call]) for call in ("second", "worst_frame", "decision")),
+            *(each.flash_bytes, each.ram_bytes),
             *((each.enrolment.flash_bytes, each.enrolment.ram_bytes) if each.enrolment else (None, None)),
         )
         for name, measurements in results.designs.items()
         for each in measurements
     ]
-    header = ("design", "core", "bit-exact", "instructions a second", "worst frame", "flash", "RAM")
-    note = "Every frame is taken to be speech. Sizes are bytes: flash with both models, and RAM with the stack."
-    return Section("Whole designs", [note, Table((*header, "flash to enrol too", "RAM to enrol"), rows)])
+    header = ("design", "core", "bit-exact", "instructions a second", "cycles a second", "worst frame", "a decision")
+    note = (
+        "Every frame is taken to be speech. Brackets give the range of cycles where a core's timing is not fixed. "
+        "Sizes are bytes: flash with both models, and RAM with the stack."
+    )
+    return Section(
+        "Whole designs", [note, Table((*header, "flash", "RAM", "flash to enrol too", "RAM to enrol"), rows)]
+    )

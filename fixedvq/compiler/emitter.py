@@ -56,7 +56,7 @@ class _Call:
     least_lanes: int  # that fill a register
     checked: Checked
     stage: str | None  # None: nothing is counted
-    function: str = "shell"  # the nearest caller that stands alone in C
+    function: str = ""  # the nearest caller that stands alone in C, or else the kernel that Python called
     lanes: int = 1
     frames: ir.Value = ONE  # how many of the lanes hold a frame of their own
     mask: ir.Value | None = None  # the frames that chose the expression at hand
@@ -76,7 +76,7 @@ class _Call:
         if kernel.native and kernel.name in INSTRUCTIONS:
             return INSTRUCTIONS[kernel.name](builder, *builder.alike(*values.values()))
         stage = None if kernel.counts_as is not None else self.stage and (kernel.stage or self.stage)
-        function = kernel.name if kernel.stands_alone else self.function
+        function = kernel.name if kernel.stands_alone or not self.function else self.function
         inner = replace(self, checked=callee, stage=stage, function=function, values=values, returns=[])
         free_scratch = self.mark_stack(callee.node)
         inner.block(callee.body, "call" if kernel.stands_alone else None)

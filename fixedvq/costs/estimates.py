@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
+from fixedvq.api import brief_repr
 from fixedvq.costs import memory, workload
-from fixedvq.costs.observed import stand_in_frames
+from fixedvq.costs.fits import QUANTITIES, fit_of, weighed
+from fixedvq.costs.functions import reached
+from fixedvq.costs.observed import stand_in_job
 from fixedvq.costs.profiles import DEFAULT_PROFILE, Profile, ProfileSource, load_profile
-from fixedvq.costs.workload import Task
+from fixedvq.costs.workload import Task, Tasks
 from fixedvq.design import Design, DesignSource, load_design
 from fixedvq.errors import InputError
-from fixedvq.verifier.training import Job
 
 PARTS = ("frontend", "scoring", "decision")
 
@@ -29,13 +31,22 @@ class StageEstimate:
     energy_uj: float
 
 
+class Memory(NamedTuple):
+    flash_bytes: int
+    table_bytes: int
+    ram_bytes: int
+    stack_bytes: int
+
+
 @dataclass(frozen=True)
 class EnrolmentEstimate:
     frames: int  # of speech
+    pause_frames: int  # that are taken to lie between them
     stages: tuple[StageEstimate, ...]
     instructions: float  # to take the audio and train
     training_instructions: float  # of those, after the last sample
     cycles: float
+    training_cycles: float
     seconds: float  # of the processor's time at the profile's clock
     training_seconds: float
     energy_uj: float
@@ -53,6 +64,7 @@ class Estimate:
     stages: tuple[StageEstimate, ...]
     instructions_per_frame: Mapping[str, float]  # of a scored frame, by part
     instructions_per_second: float
+    cycles_per_frame: Mapping[str, float]
     cycles_per_second: float
     load: float  # seconds of the processor's time in a second, at the profile's clock
     energy_uj_per_second: float  # while it computes; sleep comes on top
@@ -62,28 +74,52 @@ class Estimate:
     stack_bytes: int  # included in ram_bytes
     area_um2: float | None
 
+    __repr__ = brief_repr
+
+    @cached_property
+    def _enrolling(self) -> Memory | None:
+        """A short training reaches the same code and tables as a long one."""
+        design, most = self.design, memory.enrolment_frames(self.design)
+        if most is None:
+            return None
+        short = workload.training(stand_in_job(design, design.speaker_components, design.features.dimensions))
+        tasks = Tasks.joined([workload.verification(design), workload.listening(design), short])
+        return _memory(self.profile, tasks, max(memory.enroller_bytes(design, most), memory.verifier_bytes(design)))
+
+    @property
+    def enroll_flash_bytes(self) -> int | None:
+        """Of a build that verifies and enrols, with one stored model. None if only the host runs the trainer."""
+        return self._enrolling.flash_bytes if self._enrolling else None
+
+    @property
+    def enroll_ram_bytes(self) -> int | None:
+        """An enroller and its stack. A verifier can share that memory."""
+        return self._enrolling.ram_bytes if self._enrolling else None
+
     @cached_property
     def enrolment(self) -> EnrolmentEstimate | None:
         """None if only the host runs the trainer. This runs it too, and so waits until it is asked for."""
         design, profile, most = self.design, self.profile, memory.enrolment_frames(self.design)
-        if most is None:
+        if most is None or self._enrolling is None:
             return None
         frames = min(self.enrolment_frames, most)
-        job = Job(design, stand_in_frames(frames, design.features.dimensions), design.speaker_components)
-        trained = _stages(profile, workload.training(job), 1)
-        stages = (*_stages(profile, workload.listening(design), frames), *trained)
+        job, pauses = workload.stand_in_enrolment(design, frames)
+        trained = _stages(profile, design, workload.training(job), 1)
+        stages = (*_stages(profile, design, workload.listening(design, pauses), frames), *trained)
         cycles, hertz = sum(each.cycles for each in stages), 1e6 * profile.clock_mhz
         return EnrolmentEstimate(
             frames=frames,
+            pause_frames=round(pauses * frames),
             stages=stages,
             instructions=sum(each.instructions for each in stages),
             training_instructions=sum(each.instructions for each in trained),
             cycles=cycles,
+            training_cycles=sum(each.cycles for each in trained),
             seconds=cycles / hertz,
             training_seconds=sum(each.cycles for each in trained) / hertz,
             energy_uj=sum(each.energy_uj for each in stages),
-            flash_bytes=self.table_bytes + _code_bytes(design, profile, enrols=True),
-            ram_bytes=memory.enroller_bytes(design, most) + _stack_bytes(design, profile, enrols=True),
+            flash_bytes=self._enrolling.flash_bytes,
+            ram_bytes=self._enrolling.ram_bytes,
         )
 
     def summary(self) -> dict[str, Any]:
@@ -108,44 +144,49 @@ def estimate(
         enrolment_frames = max(design.frontend.frames_for(memory.ENROLMENT_SECONDS), design.speaker_components)
     if enrolment_frames < design.speaker_components:
         raise InputError(f"{enrolment_frames} frames cannot train {design.speaker_components} components; give more")
-    tasks, tables = workload.verification(design), memory.tables(design, profile.twiddle_bytes)
-    stages = _stages(profile, tasks, design.frontend.frames_per_second)
-    cycles, table_bytes = sum(each.cycles for each in stages), sum(table.bytes for table in tables)
-    stack = _stack_bytes(design, profile, enrols=False)
-    ram = memory.verifier_bytes(design) + stack
+    tasks, per_second = workload.verification(design), design.frontend.frames_per_second
+    stages, sizes = _stages(profile, design, tasks, per_second), _memory(profile, tasks, memory.verifier_bytes(design))
+    scored = _stages(profile, design, (replace(task, runs=1) for task in tasks if task.runs), 1)
+    cycles = sum(each.cycles for each in stages)
     return Estimate(
         design=design,
         profile=profile,
         enrolment_frames=enrolment_frames,
         stages=stages,
-        instructions_per_frame={
-            part: sum(instructions(profile, each) * in_scored_frame(each) for each in tasks if each.part == part)
-            for part in PARTS
-        },
+        instructions_per_frame={part: sum(each.instructions for each in scored if each.part == part) for part in PARTS},
         instructions_per_second=sum(each.instructions for each in stages),
+        cycles_per_frame={part: sum(each.cycles for each in scored if each.part == part) for part in PARTS},
         cycles_per_second=cycles,
         load=cycles / (1e6 * profile.clock_mhz),
         energy_uj_per_second=sum(each.energy_uj for each in stages),
-        flash_bytes=table_bytes + _code_bytes(design, profile, enrols=False),
-        table_bytes=table_bytes,
-        ram_bytes=ram,
-        stack_bytes=stack,
-        area_um2=_area_um2(design, profile, sum(table.bits for table in tables), ram),
+        **sizes._asdict(),
+        area_um2=_area_um2(design, profile, sizes.ram_bytes),
     )
 
 
-def instructions(profile: Profile, task: Task) -> float:
+def _instructions_and_cycles(profile: Profile, design: Design, task: Task) -> tuple[float, float]:
     """Of one run of a task."""
-    return _weighed(_in_words(profile, task), profile.weights(task.kind))
+    counts = _in_words(profile, task) if not profile.core else task.counts
+    extra = weighed(counts, profile.extra_cycles)
+    if not profile.core:
+        executed = weighed(counts, profile.weights(*_tables_for(design, task)))
+        return executed, executed + extra
+    executed, cycles, multiplies, reads = (
+        fit_of(profile.core).of_run(each, task.function, counts) for each in QUANTITIES
+    )
+    cycles += multiplies * profile.extra_multiply_cycles + reads * profile.wait_states
+    return profile.compiler_factor * executed, profile.compiler_factor * cycles + extra
 
 
-def in_scored_frame(task: Task) -> float:
-    """A scored frame runs every task, but the guard against loops keeps a slower beat of its own."""
-    return task.runs if task.stage == "repetition" else 1
-
-
-def _weighed(counts: Mapping[Any, float], weights: Mapping[Any, float]) -> float:
-    return sum(count * weights.get(name, 0) for name, count in counts.items())
+def _tables_for(design: Design, task: Task) -> list[str]:
+    """The names that a profile's table of weights for this task can have, the most particular first."""
+    kind = task.kind if task.stage in ("shell", task.kind) else task.stage
+    if task.part == "training" and kind not in ("assign", "gaussians", "best", "log-sum-exp", "ratio"):
+        return ["training"]
+    if task.function.name == "component_key":
+        packing = "compact" if design.model.mean_bits <= 8 else "single"
+        return [f"gaussians {'codebook' if design.scoring.method == 'codebook' else packing}", kind]
+    return [f"{kind} unrolled", kind] if design.firmware.unroll else [kind]
 
 
 def _in_words(profile: Profile, task: Task) -> dict[str, float]:
@@ -172,14 +213,13 @@ def _datapath_pj(profile: Profile, task: Task) -> float:
         "exp": bit * 16 + add,
         "log": bit * 32 + mul + 3 * add,  # two entries, interpolated
     }
-    return _weighed(task.counts, each)
+    return weighed(task.counts, each)
 
 
-def _stages(profile: Profile, tasks: Iterable[Task], frames: float) -> tuple[StageEstimate, ...]:
+def _stages(profile: Profile, design: Design, tasks: Iterable[Task], frames: float) -> tuple[StageEstimate, ...]:
     totals: dict[tuple[str, str], list[float]] = {}
-    for task in tasks:
-        executed = instructions(profile, task)
-        cycles = executed + _weighed(_in_words(profile, task), profile.extra_cycles)
+    for task in (task for task in tasks if task.runs):
+        executed, cycles = _instructions_and_cycles(profile, design, task)
         energy_uj = 1e-6 * (cycles * profile.energy.cycle_pj + _datapath_pj(profile, task))
         total = totals.setdefault((task.part, task.stage), [0, 0, 0])
         for place, cost in enumerate((executed, cycles, energy_uj)):
@@ -187,22 +227,26 @@ def _stages(profile: Profile, tasks: Iterable[Task], frames: float) -> tuple[Sta
     return tuple(StageEstimate(*key, *total) for key, total in totals.items())
 
 
-def _code_bytes(design: Design, profile: Profile, enrols: bool) -> int:
-    parts = (each for each in memory.code_pieces(design).items() if enrols or each[0] != "enrolment")
-    return round(sum(_weighed(pieces, profile.code_bytes.get(part, {})) for part, pieces in parts))
+def _memory(profile: Profile, tasks: Tasks, state_bytes: int) -> Memory:
+    design, chip = tasks.design, fit_of(profile.core) if profile.core else profile
+    arrays, frames = memory.local_arrays(design, tasks), dict[str, float](chip.stack_bytes.items())
+    stack = round(max(size + frames[path] for path, size in arrays.items()))
+    tables, code = sum(table.bytes for table in memory.tables(design, chip.twiddle_bytes, tasks)), 0.0
+    if profile.counts_code:
+        fit, factor = profile.code_fit
+        shells = [each for each in memory.shell_code(design).items() if each[0] == "shell" or "training" in arrays]
+        code = fit.code(reached(task.function for task in tasks).values())
+        code = factor * (code + sum(weighed(terms, fit.code_bytes[name]) for name, terms in shells))
+    return Memory(tables + round(code), tables, state_bytes + stack, stack)
 
 
-def _stack_bytes(design: Design, profile: Profile, enrols: bool) -> int:
-    paths = (each for each in memory.local_arrays(design).items() if enrols or each[0] != "training")
-    return round(max(arrays + profile.stack_bytes[path] for path, arrays in paths))
-
-
-def _area_um2(design: Design, profile: Profile, rom_bits: int, ram_bytes: int) -> float | None:
+def _area_um2(design: Design, profile: Profile, ram_bytes: int) -> float | None:
     """One multiplier and one adder, each as wide as any stage needs, and memories at the design's word lengths."""
     if not (area := profile.area):
         return None
     tasks, front = workload.verification(design), design.frontend
     products = max(task.data_bits * task.coefficient_bits for task in tasks if task.counts.get("mul"))
+    rom_bits = sum(table.bits for table in memory.tables(design, profile.twiddle_bytes))
     ram_bits = 8 * ram_bytes - front.points * (31 - front.fft_bits)
     logic = area.control_um2 + area.add_um2_per_bit * max(map(_sum_bits, tasks)) + area.mul_um2_per_bit_pair * products
     return logic + area.rom_um2_per_bit * rom_bits + area.ram_um2_per_bit * ram_bits

@@ -8,8 +8,9 @@ from os.path import exists
 from pathlib import Path
 from typing import Annotated, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from fixedvq.costs.fits import Fit, fit_of, fitted_cores
 from fixedvq.errors import InputError
 from fixedvq.files.outputs import as_path
 from fixedvq.files.text import read_text
@@ -31,14 +32,9 @@ Kind = Literal[
     "gaussians single", "gaussians compact", "gaussians codebook", "best", "log-sum-exp", "log-sum-exp unrolled",
     "ratio", "repetition", "decision", "viterbi", "guards", "assign", "training",
 ]  # fmt: skip
-Piece = Literal[
-    "base", "unrolled", "halves", "unrolled halves", "leftovers", "inputs", "radix 4", "stages", "unrolled stages",
-    "rounded stages", "filters", "terms", "copies", "running copies", "deltas", "grouped", "singles",
-    "dimensions", "grouped dimensions", "picked dimensions", "in place", "moves", "sums", "unrolled sums", "ranks",
-    "shares picks", "states", "compact", "codebook", "variances", "map", "lbg", "em",
-]  # fmt: skip
-CodePart = Literal["window", "fft", "dct", "scaling", "gaussians", "rest", "enrolment"]
 CallPath = Literal["fft", "mel", "scoring", "training"]
+# What [code_bytes] added up to in the profiles of release 0.1.0, by core.
+CODE_BYTES_0_1 = {"cortex-m0plus": 10433, "cortex-m3": 9817, "cortex-m4": 9766, "rv32imc": 11932}
 
 
 class _Table(BaseModel):
@@ -62,35 +58,57 @@ class Area(_Table):
 
 
 class Profile(_Table):
+    """It either names a `core`, whose costs were fitted to measurements, or weighs each operation itself."""
+
     name: str
     clock_mhz: Annotated[float, Field(ge=1e-3, le=1e5)]
-    word_bits: Annotated[int, Field(ge=8, le=64)]  # a longer operand takes several operations
-    twiddle_bytes: Literal[2, 4]
-    extra_cycles: dict[Operation, Amount]  # beyond one for each instruction
     energy: Energy
     area: Area | None = None
-    instructions: dict[Kind, dict[Operation, Amount]]
-    code_bytes: dict[CodePart, dict[Piece, Amount]] = Field(default_factory=dict)
-    stack_bytes: dict[CallPath, Amount]  # beyond the local arrays
+    extra_cycles: dict[Operation, Amount] = Field(default_factory=dict)
 
-    @field_validator("instructions")
-    @classmethod
-    def _has_default(cls, tables: dict[Kind, dict[Operation, float]]) -> dict[Kind, dict[Operation, float]]:
-        if not any(tables.get("default", {}).values()):
-            raise ValueError("It needs a `default` table with a weight above zero")
-        return tables
+    core: str | None = None
+    wait_states: Amount = 0  # of each 32-bit read from flash
+    extra_multiply_cycles: Amount = 0
+    compiler_factor: Annotated[float, Field(gt=0, le=100)] = 1  # another compiler's cycles, over those of the fit's
 
-    @field_validator("stack_bytes")
-    @classmethod
-    def _has_every_path(cls, sizes: dict[CallPath, float]) -> dict[CallPath, float]:
-        """It ends the file, so this also catches a copy that was cut short."""
-        if missing := [path for path in get_args(CallPath) if path not in sizes]:
-            raise ValueError(f"It lacks `{missing[0]}`")
-        return sizes
+    word_bits: Annotated[int, Field(ge=8, le=64)] = 32  # a longer operand takes several operations
+    twiddle_bytes: Literal[2, 4] = 2
+    instructions: dict[Kind, dict[Operation, Amount]] = Field(default_factory=dict)
+    code_bytes: dict[str, dict[str, Amount]] = Field(default_factory=dict)  # only in files from 0.1.0
+    stack_bytes: dict[CallPath, Amount] = Field(default_factory=dict)  # beyond the local arrays
 
-    def weights(self, kind: str) -> dict[Operation, float]:
-        """Instructions for each operation: the form's own, or else its stage's, or else the default."""
-        known = (self.instructions.get(each) for each in (kind, kind.split()[0]))  # type: ignore[call-overload]
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Profile:
+        fitted = ("wait_states", "extra_multiply_cycles", "compiler_factor")
+        weighed = ("word_bits", "twiddle_bytes", "instructions", "code_bytes", "stack_bytes")
+        if stray := [name for name in (weighed if self.core else fitted) if name in self.model_fields_set]:
+            raise ValueError(f"`{stray[0]}` belongs in a profile {'without' if self.core else 'with'} a `core`")
+        if self.core is not None and self.core not in fitted_cores():
+            raise ValueError(f"`core` must be one of {', '.join(fitted_cores())}")
+        if not self.core and not any(self.instructions.get("default", {}).values()):
+            raise ValueError("It needs a `core`, or [instructions.default] with a weight above zero")
+        # [stack_bytes] ends such a file, so this also catches a copy that was cut short.
+        if not self.core and (missing := [path for path in get_args(CallPath) if path not in self.stack_bytes]):
+            raise ValueError(f"[stack_bytes] lacks `{missing[0]}`")
+        return self
+
+    @property
+    def counts_code(self) -> bool:
+        """Whether its flash has the code in it, and not only tables and models."""
+        return bool(self.core or self.code_bytes)
+
+    @property
+    def code_fit(self) -> tuple[Fit, float]:
+        """A fit of the code's size, and a factor. A file from 0.1.0 describes older C, and only chooses these."""
+        if self.core:
+            return fit_of(self.core), 1
+        total = sum(sum(pieces.values()) for pieces in self.code_bytes.values())
+        nearest = min(CODE_BYTES_0_1, key=lambda core: abs(CODE_BYTES_0_1[core] - total))
+        return fit_of(nearest), total / CODE_BYTES_0_1[nearest]
+
+    def weights(self, *kinds: str) -> dict[Operation, float]:
+        """Instructions for each operation, from the first of these tables that there is, or else the default."""
+        known = (self.instructions.get(each) for each in kinds)  # type: ignore[call-overload]
         return next((table for table in known if table is not None), self.instructions["default"])
 
 
@@ -111,7 +129,8 @@ def load_profile(source: ProfileSource = DEFAULT_PROFILE) -> Profile:
         fault = min(error.errors(), key=lambda each: each["type"] == "missing")  # a misspelling explains a gap
         key = ".".join(str(each) for each in fault["loc"] if each != "[key]")
         cause = "No such field" if fault["type"] == "extra_forbidden" else fault["msg"].removeprefix("Value error, ")
-        raise InputError(f"profile {source}: {key!r:.80}: {cause}; compare it with {_example()}") from None
+        where = f"{key!r:.80}: " if key else ""
+        raise InputError(f"profile {source}: {where}{cause}; compare it with {_example()}") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"profile {source}: not TOML: {error}; compare it with {_example()}") from None
 

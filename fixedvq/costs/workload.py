@@ -1,93 +1,129 @@
-"""What the device executes, stage by stage: operations observed on stand-in frames, and their word lengths."""
+"""What the device executes: the kernels' operations, observed by C function on a synthetic voice."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
-from fixedvq.compiler.counting import Observation, observe
+from fixedvq.audio.framing import Pcm
+from fixedvq.audio.synthetic import voice
+from fixedvq.compiler.counting import observe
+from fixedvq.costs.functions import UNROLLED, Function, describe, plan_fields, reached
 from fixedvq.costs.observed import stand_in_frames
 from fixedvq.design import Design
 from fixedvq.design.bounds import PREEMPHASIS_FRACTION, mel_fraction
-from fixedvq.kernels import adaptation, cepstrum, decision, scoring, spectrum, stored
-from fixedvq.kernels.gaussians import CODEBOOK, COMPACT, GROUP, WIDE
-from fixedvq.verifier.frontend import FeatureMap, Transform, analyse
+from fixedvq.kernels import adaptation, cepstrum, decision, stored
+from fixedvq.kernels.gaussians import GROUP, WIDE
+from fixedvq.kernels.scoring import ScoringPlan
+from fixedvq.verifier.frontend import FeatureMap, Frames, Transform, analyse
 from fixedvq.verifier.mixture import Mixture
 from fixedvq.verifier.scoring import Probe
 from fixedvq.verifier.training import Job, train
+from fixedvq.verifier.training.map import tally
 
-SCORING_STAGES = ("gaussians", "best", "log-sum-exp", "ratio")
-UNROLLED_STAGES = ("window", "fft", "dct", "scaling", "shell", "gaussians", "log-sum-exp")
-PINNED_DIMENSIONS = 8  # from here the unrolled scorer holds a second pointer
+FRAMES = 16  # observed, to average over branches on data
+VOICE_SECONDS = 30  # enough different frames for a trainer
 
 
 @dataclass(frozen=True)
 class Task:
-    """One run of a stage, or of a part of it that has word lengths of its own."""
+    """One function's operations of one stage. A function may hold several: the FFT's also window and square."""
 
     part: str  # frontend, scoring, decision or training
-    stage: str
-    kind: str  # the profile's table of weights
-    counts: Mapping[str, float]
+    function: Function
+    kind: str  # the stage that the operations were counted under
+    counts: Mapping[str, float]  # in one run
     data_bits: int
     coefficient_bits: int
     runs: float = 1  # in a frame of speech, or in a training
 
+    @property
+    def stage(self) -> str:
+        return self.function.stage
+
+
+class Tasks(list[Task]):
+    """Collects tasks, and the constants and tables that their kernels were given."""
+
+    def __init__(self, design: Design) -> None:
+        self.design, self.fields = design, dict[str, Any]()
+
+    @staticmethod
+    def joined(parts: Collection[Tasks]) -> Tasks:
+        tasks = Tasks(next(iter(parts)).design)
+        for part in parts:
+            tasks += part
+            tasks.fields |= part.fields
+        return tasks
+
+    @contextmanager
+    def observed(self, part: str, times: float = 1, runs: float = 1) -> Iterator[None]:
+        """Add the work that the block does `times` over."""
+        with observe() as seen:
+            yield
+        self.fields |= plan_fields(plan for plans in seen.entries.values() for plan in plans)
+        entries = [
+            describe(each, self.fields, self.design.firmware.unroll, _sizes(self.design)) for each in seen.entries
+        ]
+        if part in ("frontend", "scoring"):  # there the host's loops over frames stand in for the handwritten C
+            entries = [replace(each, stage="shell") for each in entries]
+        functions = reached(entries)
+        for (name, kind), counts in seen.functions.items():
+            each = {operation: count / times for operation, count in counts.items()}
+            function = functions[name]
+            bits = _word_lengths(self.design, "windowing" if (function.stage, kind) == ("fft", "window") else kind)
+            self.append(Task(part, function, kind, each, *bits, runs))
+
+    def handwritten(
+        self, part: str, name: str, choices: Mapping[str, object], runs: float = 1, **counts: float
+    ) -> None:
+        chosen = {choice for choice, holds in {UNROLLED: self.design.firmware.unroll, **choices}.items() if holds}
+        self.append(Task(part, Function(name, choices=chosen), name, counts, 16, 16, runs))
+
 
 @lru_cache
-def verification(design: Design) -> tuple[Task, ...]:
-    """A frame of speech, scored against the background and one speaker."""
-    plan, share = stored.SpeakerPlan.of(design), 1 / design.scoring.frame_step
-    speaker = Mixture.of_states([Mixture.blank(plan.scoring, design.speaker_components)] * design.states)
-    with observe() as seen:
-        Probe(design, _blank_background(design), stand_in_frames(1, plan.mixture.dimensions)).ratios(speaker)
-    # The host prepares a frame's terms for each mixture. The device does so once, in the shell.
-    with observe() as prepared:
-        scoring.prepare_terms(
-            plan.mixture, np.zeros(plan.mixture.dimensions, np.int8), np.zeros(plan.mixture.dimensions, np.int32)
-        )
-    seen.stages["gaussians"] -= _times(1 + design.states, prepared.total())
-    counts = prepared.total() + Counter(call=1 + design.states)
-    shell = Task("scoring", "shell", _kind(design, "shell"), counts, design.features.bits, design.features.bits)
-    scored = (replace(each, runs=share) for each in (shell, *_scoring(design, "scoring", seen, 1, 1)))
-    return (*_frontend(design), *scored, *_decision(design))
+def verification(design: Design) -> Tasks:
+    """A frame of speech, scored against the background and one speaker. A decision is there too, with no runs."""
+    tasks, plan = _frontend(design, 1), ScoringPlan.of(design)
+    speaker = Mixture.of_states([Mixture.blank(plan, design.speaker_components)] * design.states)
+    frames, share = stand_in_frames(1, design.features.dimensions), 1 / design.scoring.frame_step
+    with tasks.observed("scoring", runs=share):
+        Probe(design, _blank_background(design), frames).ratios(speaker)
+    tasks.handwritten("scoring", "shell", {}, share, call=1)
+    _follow(tasks, judged=0)
+    return tasks
 
 
-@lru_cache
-def listening(design: Design) -> tuple[Task, ...]:
-    """A frame of speech during an enrolment, which scores the background alone and applies the guards."""
-    plan, window = stored.SpeakerPlan.of(design), decision.DecisionPlan.of(design)
+def listening(design: Design, pauses: float = 0) -> Tasks:
+    """A frame of speech during an enrolment, and so many frames of pause. It scores the background alone."""
+    tasks, plan = _frontend(design, 1 + pauses), stored.SpeakerPlan.of(design)
     frame = stand_in_frames(1, plan.mixture.dimensions).values
-    with observe() as seen:
+    with tasks.observed("scoring"):
         _blank_background(design).costs(frame)
-    with observe() as kept:
         if design.adapted:
             adaptation.tally_frame(plan.mixture, frame, 0, np.zeros(2 * plan.mixture.dimensions + 1, np.int32))
-    blocks, misses = np.zeros(window.window_words, np.int32), np.zeros(window.last_lag + 1, np.uint16)
-    with observe() as judged:
-        decision.judge(window, blocks, misses, np.zeros(len(decision.LENGTHS), np.int16), 0, decision.Verdict.zeroed())
-    guards = Task("decision", "guards", "guards", judged.total(), 16, 16, 1 / design.scoring.frame_step)
-    shared = (each for each in verification(design) if each.part != "scoring")
-    return (*shared, *_scoring(design, "scoring", seen, 1, 0), guards, *_tasks(design, "scoring", kept))
+    kept = 0 if design.adapted else plan.mixture.dimensions
+    ranked = design.speaker_components * (design.training.trainer in ("kmeans", "em"))
+    tasks.handwritten("scoring", "enrolment", {}, call=1, store=kept, compare=ranked)
+    _follow(tasks, judged=1)
+    return tasks
 
 
-def training(job: Job) -> tuple[Task, ...]:
-    """What follows an enrolment's last sample. `map` has its tallies by then, and its cost ignores their values."""
-    design, frames = job.design, len(job.frames)
+def training(job: Job) -> Tasks:
+    """What follows an enrolment's last sample. `map` has its tallies by then."""
+    design, frames, tasks = job.design, len(job.frames), Tasks(job.design)
     plan = stored.SpeakerPlan.of(design)
     if design.adapted:
-        shape = job.components, plan.mixture.dimensions
-        background = Mixture.quantised(plan.scoring, np.ones(job.components), np.zeros(shape), np.ones(shape)).words
-        tallies, offset = (
-            np.zeros(job.components * (2 * plan.mixture.dimensions + 1), np.int32),
-            np.empty(shape[1], np.int32),
-        )
-        speaker = np.zeros_like(background)
-    with observe() as seen:
+        assert job.background is not None
+        background, speaker = job.background.words, np.zeros_like(job.background.words)
+        tallies = tally(plan.adaptation, job.background, job.frames)
+        offset = np.empty(plan.mixture.dimensions, np.int32)
+    with tasks.observed("training"):
         if design.adapted:
             stored.mean_feature_q9(plan, tallies, frames, offset)
             adaptation.adapt(plan.adaptation, background, tallies, speaker)
@@ -95,134 +131,90 @@ def training(job: Job) -> tuple[Task, ...]:
         else:
             stored.fitted_anchor_q8(plan, train(design.training.trainer, job).words, frames)
         stored.seal(plan, np.zeros(plan.model_words, np.int32), 0, 0)
-    probes = job.components if design.adapted else 0  # the anchor scores a frame for each
-    return tuple(_scoring(design, "training", seen, probes, probes))
+    return tasks
 
 
-def _frontend(design: Design) -> Iterator[Task]:
-    front, features, plan = design.frontend, design.features, spectrum.SpectrumPlan.of(design)
-    samples = np.random.default_rng(0).integers(-4096, 4096, front.window + 1, np.int16)
+def stand_in_enrolment(design: Design, frames: int) -> tuple[Job, float]:
+    """A training on so many frames of a synthetic voice, and the frames of pause that it has for each of speech."""
+    recording = analyse(design, [_voice(design.frontend.sample_rate, VOICE_SECONDS)])
+    if not recording.speech.any():
+        recording = replace(recording, speech=~recording.speech)
+    spoken = FeatureMap.learn(design, [recording]).frames([recording]).values
+
+    def repeated(count: int) -> Frames:
+        return Frames.of(np.resize(spoken, (count, spoken.shape[1])))
+
+    everyone = design.background.components
+    background = train("kmeans", Job(design, repeated(16 * everyone), everyone)) if design.adapted else None
+    return Job(design, repeated(frames), design.speaker_components, background), len(recording.speech) / len(spoken) - 1
+
+
+@lru_cache(8)
+def _voice(rate: int, seconds: float) -> Pcm:
+    return voice(1, 1, seconds, rate)
+
+
+def _frontend(design: Design, frames: float) -> Tasks:
+    """So many frames, of which one is speech."""
+    tasks, front, features = Tasks(design), design.frontend, design.features
+    samples = np.resize(_voice(front.sample_rate, 1), front.window + (FRAMES - 1) * front.hop)
     dct = cepstrum.dct_table(design, np.eye(features.pca, features.cepstra) if features.pca else None)
     learnt = FeatureMap(Transform(design, dct), np.ones((features.dimensions, 2), np.int16))
-    with observe() as seen:
-        learnt.frames([replace(analyse(design, [samples[1:]]), speech=np.ones(1, np.bool_))])
-    # The device applies the window and squares the bins inside the FFT's functions; its `window` only emphasises.
-    work = np.zeros(front.points + 1, np.int32)
-    with observe() as placed:
-        spectrum.place_frame(plan, samples, work)
-    with observe() as emphasised:
-        spectrum.emphasise(plan, samples, work)
-    windowing, squaring = seen.stages["window"] - placed.total() - emphasised.total(), seen.stages.pop("power")
-    seen.stages["window"] = emphasised.total()
-    yield from _sample_moves(design)
-    yield from _tasks(design, "frontend", seen)
-    fft, bin_bits = _kind(design, "fft"), front.spectrum_bits + 1
-    yield Task("frontend", "fft", "fft windowing", windowing, front.fft_bits + 1, front.window_bits + 1)
-    yield Task("frontend", "fft", fft, squaring, bin_bits, bin_bits)
-
-
-def _sample_moves(design: Design) -> Iterator[Task]:
-    """The handwritten C that takes samples in and slides the frame along. It is no kernel, so it is not observed."""
-    front = design.frontend
     taken, kept = min(front.hop, front.window), max(front.window - front.hop, 0)
-    kind, batch = ("samples", 16) if kept else ("samples in place", 8)
-    counts = {"call": 1, "load": taken, "store": taken, "loop": taken // batch + taken % batch}
-    yield Task("frontend", "shell", kind, counts, 16, 16)
-    moves = kept if front.hop % 2 else kept // 2
-    counts = {"load": moves, "store": moves, "loop": 0 if design.firmware.unroll else moves}
-    yield Task("frontend", "shell", "overlap", counts, 16, 16)
+    batch, moves = 16 if kept else 8, kept if front.hop % 2 else kept // 2
+    turns = taken // batch + taken % batch
+    tasks.handwritten("frontend", "samples", {"in place": not kept}, call=1, load=taken, store=taken, loop=turns)
+    tasks.handwritten("frontend", "overlap", {"odd hop": front.hop % 2}, load=moves, store=moves, loop=moves)
+    with tasks.observed("frontend", FRAMES):
+        learnt.frames([replace(analyse(design, [samples]), speech=np.ones(FRAMES, np.bool_))])
+    tasks[:] = (task if task.kind == "scaling" else replace(task, runs=frames) for task in tasks)
+    return tasks
 
 
-def _decision(design: Design) -> Iterator[Task]:
-    plan = decision.DecisionPlan.of(design)
+def _follow(tasks: Tasks, judged: int) -> None:
+    plan = decision.DecisionPlan.of(tasks.design)
     state, window = decision.WindowState.zeroed(), np.zeros(plan.window_words, np.int32)
     loudness, misses = np.zeros(plan.last_lag, np.uint8), np.zeros(plan.last_lag + 1, np.uint16)
-    with observe() as noted:
-        decision.note_frame(plan, state, window, loudness, misses, 0, True)
-    for task in _tasks(design, "decision", noted):
-        yield replace(task, runs=1 / plan.lag_step if task.stage == "repetition" else 1)
+    with tasks.observed("decision", plan.lag_step):
+        for _ in range(plan.lag_step):
+            decision.note_frame(plan, state, window, loudness, misses, 0, True)
     window[decision.FRAMES] = 1  # past a phrase's first frame
-    with observe() as scored:
+    with tasks.observed("decision", runs=1 / plan.frame_step):
         decision.note_score(plan, state, window, np.zeros(plan.filters + 1, np.uint16), 0, np.zeros(plan.states, "i2"))
-    yield from (replace(task, runs=1 / plan.frame_step) for task in _tasks(design, "decision", scored))
+    with tasks.observed("decision", runs=judged / plan.frame_step):
+        decision.judge(plan, window, misses, np.zeros(len(decision.LENGTHS), np.int16), 0, decision.Verdict.zeroed())
 
 
-def _scoring(design: Design, part: str, seen: Observation, backgrounds: int, speakers: int) -> Iterator[Task]:
-    """The tasks of so many frames' scores. Gaussians that are not taken four at a time run other, slower code."""
-    plan = stored.SpeakerPlan.of(design)
-
-    def ungrouped(components: int) -> int:
-        return components % GROUP if plan.mixture.layout == WIDE else components
-
-    in_speaker = (
-        plan.scoring.best_few
-        if plan.scoring.shares_picks
-        else design.states * ungrouped(plan.scoring.speaker_components)
-    )
-    singles = backgrounds * ungrouped(plan.scoring.background_components) + speakers * in_speaker
-    mixtures = backgrounds + speakers * design.states * (not plan.scoring.shares_picks)
-    with observe() as one:
-        scoring.component_key(
-            plan.mixture, np.zeros(plan.mixture.dimensions, np.int32), _blank_background(design).words, 0, 0
-        )
-    apart = _times(singles, one.total())
-    seen.stages["gaussians"] -= apart
-    for task in _tasks(design, part, seen):
-        repeats = task.stage in ("gaussians", "best", "log-sum-exp") and mixtures
-        yield replace(task, counts={**task.counts, "call": mixtures}) if repeats else task
-    kind = {WIDE: "gaussians single", COMPACT: "gaussians compact", CODEBOOK: "gaussians codebook"}[plan.mixture.layout]
-    if singles:
-        yield Task(part, "gaussians", kind, apart + Counter(call=singles), *_word_lengths(design, "gaussians"))
-
-
-def _times(runs: int, counts: Counter[str]) -> Counter[str]:
-    return Counter({name: runs * count for name, count in counts.items()})
+def _sizes(design: Design) -> frozenset[str]:
+    plan = ScoringPlan.of(design)
+    counts = {plan.background_components, *([] if plan.shares_picks else [plan.speaker_components])}
+    wide = plan.mixture.layout == WIDE
+    facts = {
+        "one size of mixture": len(counts) == 1,
+        "one size, unrolled": len(counts - {1, 2}) == 1 and wide and design.firmware.unroll,
+        "no whole group": max(counts) < GROUP and wide,
+    }
+    return frozenset(fact for fact, holds in facts.items() if holds)
 
 
 def _blank_background(design: Design) -> Mixture:
     """The scorer does not branch on data, so zeros cost as much as any model."""
-    return Mixture.blank(scoring.ScoringPlan.of(design), design.background.components)
-
-
-def _tasks(design: Design, part: str, seen: Observation) -> Iterator[Task]:
-    for stage, counts in seen.stages.items():
-        if counts:
-            trains = stage not in SCORING_STAGES and stage != "assign" and (part == "training" or stage == "accumulate")
-            kind = "training" if trains else _kind(design, stage)
-            yield Task(part, stage, kind, counts + Counter(call=1), *_word_lengths(design, stage))
-
-
-def _kind(design: Design, stage: str) -> str:
-    plan = stored.SpeakerPlan.of(design)
-    if stage == "gaussians" and plan.mixture.layout != WIDE:
-        return "gaussians ungrouped"
-    if stage == "gaussians" and _spills(plan):
-        return "gaussians spilling"
-    return f"{stage} unrolled" if design.firmware.unroll and stage in UNROLLED_STAGES else stage
-
-
-def _spills(plan: stored.SpeakerPlan) -> bool:
-    """Given one count of groups to loop over, the compiler lays the unrolled scorer out with a register too few."""
-    counts = {plan.scoring.background_components, plan.scoring.speaker_components} - {1, 2}  # so few are inlined apart
-    return (
-        bool(plan.mixture.unrolls)
-        and plan.mixture.dimensions >= PINNED_DIMENSIONS
-        and len(counts) == 1
-        and min(counts) >= 2 * GROUP
-    )
+    return Mixture.blank(ScoringPlan.of(design), design.background.components)
 
 
 def _word_lengths(design: Design, stage: str) -> tuple[int, int]:
     """Of a stage's data and of what multiplies it, signs included."""
-    front, features, plan = design.frontend, design.features, stored.SpeakerPlan.of(design)
-    precision_bits = 0 if plan.mixture.layout == CODEBOOK else design.model.precision_bits
+    front, features = design.frontend, design.features
+    precision_bits = 0 if design.scoring.method == "codebook" else design.model.precision_bits
     return {
         "window": (17 + PREEMPHASIS_FRACTION, 1 + PREEMPHASIS_FRACTION),
+        "windowing": (front.fft_bits + 1, front.window_bits + 1),
         "fft": (front.fft_bits + 1, front.twiddle_bits + 2),
+        "power": (front.spectrum_bits + 1, front.spectrum_bits + 1),
         "mel": (2 * front.spectrum_bits, mel_fraction(front) + 1),
         "log": (front.log_bits, 16),
         "dct": (front.log_bits, features.dct_bits + 1),
-        "gaussians": (features.bits, min(16, plan.mixture.mean_bits + precision_bits)),
+        "gaussians": (features.bits, min(16, ScoringPlan.of(design).mixture.mean_bits + precision_bits)),
         "best": (32, 16),
         "log-sum-exp": (32, 16),
         "repetition": (16, 8),

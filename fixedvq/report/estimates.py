@@ -31,7 +31,7 @@ def total_table(estimate: Estimate) -> Table:
         ["of those, after the last sample", None, enrolment.training_seconds if enrolment else None],
         ["energy, µJ", estimate.energy_uj_per_second, enrolment.energy_uj if enrolment else None],
         [
-            "flash, bytes" if profile.code_bytes else "flash without code, bytes",
+            "flash, bytes" if profile.counts_code else "flash without code, bytes",
             estimate.flash_bytes,
             enrolment.flash_bytes if enrolment else None,
         ],

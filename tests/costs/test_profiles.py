@@ -8,17 +8,18 @@ import sys
 from pathlib import Path
 
 import pytest
+from random_designs import CALIBRATION_SEEDS, random_design
 
 from firmware_model.cores import CORES
 from firmware_model.measurement import measure_core
-from fixedvq import InputError, cost, estimate, load_design, load_profile
+from fixedvq import InputError, cost, estimate, load_design, load_profile, measure
 from fixedvq.audio.synthetic import voice
 from fixedvq.backgrounds.stand_in import synthetic_background, synthetic_speaker
 from fixedvq.costs import NAMED_PROFILES
-from fixedvq.costs.sampling import CALIBRATION_SEEDS, random_design
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 M0PLUS = NAMED_PROFILES["cortex-m0plus"].read_text("utf-8")
+OLD_M0PLUS = (Path(__file__).parents[1] / "data" / "profile-0.1.0.toml").read_text("utf-8")
 
 
 def saved(tmp_path, text, encoding="utf-8"):
@@ -32,14 +33,15 @@ def example(name, *arguments):
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
-@pytest.mark.parametrize(("place", "core"), list(enumerate(core for core in CORES if core.name in NAMED_PROFILES)))
-def test_a_design_outside_the_calibration_is_predicted_within_a_tenth(place, core):
+@pytest.mark.parametrize(("place", "core"), list(enumerate(CORES)), ids=[core.name for core in CORES])
+def test_a_design_outside_the_calibration_is_predicted(place, core):
     """If a change to the kernels or the C fails this, run benchmarks/calibrate_profiles.py."""
     design = random_design(CALIBRATION_SEEDS.stop + 100 + place)
     front = design.frontend
     pcm = voice(0, 0, max(2, 4 * design.speaker_components / front.frames_per_second), front.sample_rate)
     measured = measure_core(synthetic_speaker(synthetic_background(design)), core, pcm)
-    predicted = estimate(design, core.name)
+    predicted = estimate(design, core.name, enrolment_frames=measured.enrolment and measured.enrolment.frames)
+    assert predicted.cycles_per_second == pytest.approx(measured.cycles_per_second, rel=0.05)
     for name in ("instructions_per_second", "flash_bytes", "ram_bytes"):
         assert getattr(predicted, name) == pytest.approx(getattr(measured, name), rel=0.1)
     for part in ("frontend", "scoring"):
@@ -49,6 +51,35 @@ def test_a_design_outside_the_calibration_is_predicted_within_a_tenth(place, cor
     if measured.enrolment:
         assert predicted.enrolment.flash_bytes == pytest.approx(measured.enrolment.flash_bytes, rel=0.1)
         assert predicted.enrolment.ram_bytes == pytest.approx(measured.enrolment.ram_bytes, rel=0.1)
+        assert predicted.enrolment.cycles == pytest.approx(measured.enrolment.cycles, rel=0.15)
+
+
+def test_wait_states_and_a_slow_multiplier_are_predicted(tmp_path):
+    text = M0PLUS.replace("wait_states = 0", "wait_states = 2")
+    slow = saved(tmp_path, text.replace("multiply_cycles = 0", "multiply_cycles = 31"))
+    measured = measure(design="lean", wait_states=2, slow_multiplier=True)
+    assert estimate("lean", slow).cycles_per_second == pytest.approx(measured.cycles_per_second, rel=0.05)
+
+
+def test_another_compiler_scales_the_cycles(tmp_path):
+    other = estimate("lean", saved(tmp_path, M0PLUS.replace("factor = 1.0", "factor = 1.25")))
+    assert other.cycles_per_second == pytest.approx(1.25 * estimate("lean").cycles_per_second)
+
+
+def test_a_profile_from_the_first_release_opens_and_its_edits_count(tmp_path):
+    old, today = estimate("paper", saved(tmp_path, OLD_M0PLUS)), estimate("paper")
+    assert old.instructions_per_second == pytest.approx(today.instructions_per_second, rel=0.25)
+    assert old.flash_bytes == pytest.approx(today.flash_bytes, rel=0.001)
+    assert old.enrolment.ram_bytes == pytest.approx(today.enrolment.ram_bytes, rel=0.05)
+    edited = estimate("paper", saved(tmp_path, OLD_M0PLUS.replace("mul = 0 ", "mul = 31 ").replace("= 48", "= 24", 1)))
+    assert edited.load > 6 * old.load
+
+
+def test_the_memory_to_enrol_is_known_without_a_long_training():
+    lean = estimate("lean")
+    assert lean.flash_bytes < lean.enroll_flash_bytes and lean.ram_bytes < lean.enroll_ram_bytes
+    assert "enrolment" not in vars(lean)
+    assert estimate(load_design("paper", {"training.trainer": "onepass"})).enroll_ram_bytes is None
 
 
 @pytest.mark.parametrize("profile", NAMED_PROFILES)
@@ -112,19 +143,22 @@ def test_a_copy_saved_on_windows_is_the_same_profile(tmp_path):
         ("clock_mhz = 48", "clock_mhz = true", "clock_mhz"),
         ("clock_mhz = 48", "clock_mhz = 4,8", "not TOML"),
         ("clock_mhz", "clock_MHz", "clock_MHz"),
+        ("wait_states = 0", "wait_states = -1", "wait_states"),
+        ("wait_states = 0", "word_bits = 16", "`word_bits` belongs in a profile without a `core`"),
+        ('core = "cortex-m0plus"', 'core = "../named/x"', "one of cortex-m0plus, cortex-m3"),
         ("load = 1", "laod = 1", "extra_cycles.laod"),
         ("cycle_pj = 100", "cycle_pj = nan", "energy.cycle_pj"),
         ("cycle_pj = 100", "cycle_pj = -1", "energy.cycle_pj"),
         ("[instructions.mel]", "[instructions.mell]", "instructions.mell"),
         ("[instructions.mel]", '[instructions."a\\nb"]', "instructions.a"),
-        (M0PLUS[M0PLUS.index("[code_bytes") :], "", "stack_bytes"),
+        (OLD_M0PLUS[OLD_M0PLUS.index("[code_bytes") :], "", "stack_bytes"),
         (M0PLUS, "", "clock_mhz"),
     ],
-    ids=range(11),
+    ids=range(14),
 )
 def test_a_faulty_profile_is_refused_in_one_line_that_names_the_fault(tmp_path, old, new, named):
     with pytest.raises(InputError, match=rf"^profile .*my chip\.toml: .*{named}.*$"):
-        load_profile(saved(tmp_path, M0PLUS.replace(old, new, 1)))
+        load_profile(saved(tmp_path, (M0PLUS if old in M0PLUS else OLD_M0PLUS).replace(old, new, 1)))
 
 
 @pytest.mark.parametrize(

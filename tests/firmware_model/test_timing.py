@@ -49,7 +49,7 @@ def armv7m(load, mla, smull):
     ]
 
 
-def rv32(alu, load, store, mul, mulh, div, taken, jal, jalr, straddling):
+def rv32(alu, load, store, mul, mulh, div, taken, jal, jalr, jumped_into, run_into):
     return [
         (".option norvc; li a2, 3", 1, alu),
         ("1: lw a3, 0(a1)", TURNS, load),
@@ -61,8 +61,9 @@ def rv32(alu, load, store, mul, mulh, div, taken, jal, jalr, straddling):
         ("mulh a3, a1, a2", 1, mulh),
         ("j 2f; .2byte 1", 1, jal),
         ("2: div a3, a1, a2", 1, div),
-        ("# which starts in the middle of a word", 1, straddling),
+        ("# which starts in the middle of a word", 1, jumped_into),
         ("ret", 1, jalr),
+        ("# and so does this", 1, run_into),
     ]
 
 
@@ -71,9 +72,9 @@ ROUTINES = {
     "cortex-m3": armv7m(load=2, mla=2, smull=(3, 4, 5)),
     "cortex-m4": armv7m(load=2, mla=(1, 1, 2), smull=1),
     "cortex-m33": armv7m(load=1, mla=(1, 1, 2), smull=1),
-    "rv32imc": rv32(1, (1, 1, 3), (1, 1, 2), (1, 1, 3), (1, 2, 5), (3, 35, 38), *[(1, 2, 4)] * 3, straddling=0),
-    "ibex": rv32(alu=1, load=2, store=2, mul=3, mulh=4, div=38, taken=3, jal=2, jalr=2, straddling=1),
-    "picorv32": rv32(alu=3, load=5, store=5, mul=6, mulh=6, div=40, taken=5, jal=3, jalr=6, straddling=1),
+    "rv32imc": rv32(1, (1, 1, 3), (1, 1, 2), (1, 1, 3), (1, 2, 5), (3, 35, 38), *[(1, 2, 4)] * 3, 0, 0),
+    "ibex": rv32(alu=1, load=2, store=2, mul=3, mulh=4, div=37, taken=3, jal=2, jalr=2, jumped_into=1, run_into=0),
+    "picorv32": rv32(alu=3, load=5, store=5, mul=6, mulh=6, div=40, taken=5, jal=3, jalr=6, jumped_into=1, run_into=1),
 }
 
 

@@ -71,3 +71,18 @@ def _models(random: Random) -> dict[str, Any]:
         "scoring.exp_table_bits": pick((8, 5)),
         "scoring.frame_step": pick((1, 1, 1, 2, 3, 4)),
     }
+
+
+def calibration_design(seed: int) -> Design:
+    """Every frame counts as speech, and training is short. Some adapt a background, which chance seldom chooses."""
+    quick = {"silence.margin_db": -1, "training.iterations": 3, "training.em_iterations": 1, "training.lbg_passes": 1}
+    design = random_design(seed).with_settings(quick)
+    if seed % 6:
+        return design
+    scoring = {"scoring.method": "best" if seed % 5 else "logsumexp", "scoring.best": 1, "model.mean_bits": 12}
+    return design.with_settings(scoring | {"training.trainer": "map", "firmware.unroll": True})
+
+
+def checked_designs(count: int = 10) -> dict[int, Design]:
+    """By seed, designs that no profile was fitted to."""
+    return {seed: random_design(seed) for seed in range(CALIBRATION_SEEDS.stop, CALIBRATION_SEEDS.stop + count)}
