@@ -98,7 +98,7 @@ def test_a_cold_shared_damaged_or_missing_kernel_cache_gives_the_same_bits(tmp_p
         return {each.communicate()[0] for each in processes}
 
     assert printed(tmp_path, at_once=2) == {expected}
-    [build] = tmp_path.rglob("*.bin")
+    [build] = tmp_path.rglob("project-*.bin")
     build.write_bytes(damaged := build.read_bytes()[:300] + bytes(600) + build.read_bytes()[900:])
     assert printed(tmp_path) == {expected}
     assert build.read_bytes() != damaged
