@@ -18,6 +18,7 @@ from fixedvq.kernels import (
     decision,
     em,
     features,
+    fft,
     gaussians,
     mel,
     scoring,
@@ -43,6 +44,7 @@ class Options:
 def kernels_by_name() -> dict[str, Kernel]:
     """The kernels that the shell may call."""
     modules = (
+        fft,
         spectrum,
         mel,
         cepstrum,
@@ -81,6 +83,6 @@ def library_sources(background: Background, options: Options) -> dict[str, str]:
         **table_headers(background.verifier, templates, [_thresholds(background, options)], background.origin.source),
         **templates.render("fvq.h", **shared, records=records, adaptation_words=adaptation_words(design)),
         **shell,
-        **templates.render("fvq_primitives.h"),
+        **templates.render("fvq_primitives.h", **shared),
         **templates.render("fvq_kernels.h", kernels=templates.prefixed(translated)),
     }

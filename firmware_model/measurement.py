@@ -173,13 +173,13 @@ def _spectra(device: Device, design: Design, pcm: Pcm) -> dict[str, np.ndarray]:
     plan, machine, frames = MelPlan.of(design), device.machine, frames_of(design, pcm)
     samples, work = (
         machine.allocate(2 * (plan.spectrum.window_length + 1)),
-        machine.allocate(4 * (plan.spectrum.fft_size + 1)),
+        machine.allocate(4 * (design.frontend.points + 1)),
     )
     powers, exponents = np.empty((len(frames), len(plan.band_words)), np.uint32), np.empty(len(frames), np.int32)
     for t, frame in enumerate(frames):
         machine.write(samples, frame.tobytes())
         exponents[t] = machine.call("fvq_power_spectrum", samples, work).result
-        powers[t] = device.read(work, np.dtype("<u4"), plan.spectrum.fft_size)[plan.band_words]
+        powers[t] = device.read(work, np.dtype("<u4"), design.frontend.points)[plan.band_words]
     return {"power": powers, "exponent": exponents}
 
 

@@ -82,7 +82,7 @@ class _Translator:
             if self.read == self.needed:
                 break
         unused = [f"    (void){self.names[each]};" for each in parameters if each not in self.read]
-        linkage = "FVQ_INLINE" if kernel.inline or kernel.native else "FVQ_STAGE" if kernel.stands_alone else "static"
+        linkage = "FVQ_STAGE" if kernel.stands_alone else "FVQ_INLINE" if kernel.inline or kernel.native else "static"
         head = f"{linkage} {_declared(checked.returns, kernel.name)}({listed})"
         doc = ast.get_docstring(checked.node)
         lines = [
@@ -149,7 +149,9 @@ class _Translator:
         return [line for pair in self.checked.assignments[node] for line in self.assignment(*pair, node)]
 
     def effect(self, node: ast.expr) -> list[str]:
-        if not self.checked.writes[node]:
+        callee = self.checked.callees.get(node) if isinstance(node, ast.Call) else None
+        is_hint = callee and callee.kernel.native and callee.returns == "None"
+        if not (is_hint or self.checked.writes[node]):
             return []
         return [f"{self.text(node)};" if node in self.checked.callees else f"(void){self.text(node, UNARY)};"]
 

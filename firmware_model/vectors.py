@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from firmware_model.ctext import Table
 from fixedvq.audio.framing import Pcm
 from fixedvq.design import Design
-from fixedvq.kernels import spectrum
+from fixedvq.kernels import fft, spectrum
 from fixedvq.kernels.mel import MelPlan
 from fixedvq.verifier.decision import Verdict, hear
 from fixedvq.verifier.frontend import Analysis, analyse
@@ -39,7 +39,7 @@ def frames_of(design: Design, pcm: Pcm) -> Pcm:
 def spectrum_stages(design: Design, pcm: Pcm) -> list[Table]:
     """The FFT's work array after each of its functions."""
     plan, frames = spectrum.SpectrumPlan.of(design), frames_of(design, pcm)
-    work, exponents = np.zeros((4, len(frames), plan.fft_size + 1), np.int32), np.empty(len(frames), np.int32)
+    work, exponents = np.zeros((4, len(frames), plan.fft.fft_size + 1), np.int32), np.empty(len(frames), np.int32)
     for t, samples in enumerate(frames):
         emphasised, first, middle, powers = work[:, t]
         spectrum.place_frame(plan, samples, emphasised)
@@ -47,11 +47,11 @@ def spectrum_stages(design: Design, pcm: Pcm) -> list[Table]:
         first[:] = emphasised
         spectrum.first_stage(plan, first, shift)
         middle[:] = first
-        spectrum.middle_stages(plan, middle)
+        fft.middle_stages(plan.fft, middle)
         spectrum.place_frame(plan, samples, powers)
         exponents[t] = spectrum.power_spectrum(plan, samples, powers)
-    in_time_order = work[0, :, :-1].reshape(len(frames), plan.fft_size // 2, 2).transpose(0, 2, 1)
-    emphasised = in_time_order.reshape(len(frames), plan.fft_size)[:, : plan.window_length]
+    in_time_order = work[0, :, :-1].reshape(len(frames), plan.fft.fft_size // 2, 2).transpose(0, 2, 1)
+    emphasised = in_time_order.reshape(len(frames), plan.fft.fft_size)[:, : plan.window_length]
     return [
         Table("emphasised", emphasised, "32 x[n] - preemphasis x[n - 1], less a rough offset"),
         Table("fft_first", work[1, :, :-1], "the work array after windowing and the first stage"),

@@ -38,14 +38,17 @@ static void keep_samples(fvq_frontend *frontend, const int16_t *samples, int cou
         const int stop = i < to_middle && to_middle < count ? to_middle : count;
         int32_t *word = &frontend->work[word_of_sample(n + i)];
         const int16_t *from = &samples[i];
-        FVQ_KEEP_LOOP for (; i + 8 <= stop; i += 8, from = FVQ_CURSOR(from + 8), word = FVQ_CURSOR(word + 16)) {
-            FVQ_UNROLL(8) for (int k = 0; k < 8; k++) {
-                word[2 * k] = from[k];
+        FVQ_KEEP_LOOP for (int batches = (stop - i) >> 4; batches != 0; batches--) {
+            FVQ_UNROLL(16) for (int k = 0; k < 16; k++) {
+                word[2 * k] = (uint16_t)from[k]; /* only the low half is read, and some cores extend a sign slowly */
             }
+            from = FVQ_CURSOR(from + 16);
+            word = FVQ_CURSOR(word + 32);
         }
-        FVQ_KEEP_LOOP for (; i < stop; i++, word += 2) {
+        FVQ_KEEP_LOOP for (; from != &samples[stop]; word += 2) {
             *word = *from++;
         }
+        i = stop;
     }
     frontend->before[1] = samples[count - 1];
 }

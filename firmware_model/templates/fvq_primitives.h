@@ -5,8 +5,14 @@
 
 #include <stdint.h>
 
+#include "fvq_tables.h"
+
 typedef char fvq_needs_a_32_bit_int[sizeof(int) >= 4 ? 1 : -1];
 typedef char fvq_needs_an_arithmetic_right_shift[(-7 >> 1) == -4 ? 1 : -1];
+
+#if defined(__GNUC__) && defined(__ARMEL__) && __ARM_ARCH_PROFILE == 'M' && __ARM_ARCH_ISA_THUMB == 1
+#define FVQ_THUMB1 /* Cortex-M0, M0+ and M23: most instructions reach only eight registers */
+#endif
 
 #if defined(__GNUC__)
 #define FVQ_INLINE static inline __attribute__((always_inline))
@@ -38,7 +44,7 @@ typedef char fvq_needs_an_arithmetic_right_shift[(-7 >> 1) == -4 ? 1 : -1];
 
 /* The pointer, hidden from a compiler that would trade it for an index and run out of registers. */
 #if defined(__GNUC__) && defined(__arm__)
-#define FVQ_CURSOR(pointer) __extension__({ __typeof__(&*(pointer)) pinned = (pointer); __asm__("" : "+r"(pinned)); pinned; })
+#define FVQ_CURSOR(pointer) __extension__({ __typeof__(&*(pointer)) kept = (pointer); __asm__("" : "+r"(kept)); kept; })
 #elif defined(__GNUC__) && defined(__riscv) /* there, it is enough to keep unrolled turns of a loop apart */
 #define FVQ_CURSOR(pointer) __extension__({ __asm__ volatile("" : : : "memory"); (pointer); })
 #else
@@ -46,7 +52,7 @@ typedef char fvq_needs_an_arithmetic_right_shift[(-7 >> 1) == -4 ? 1 : -1];
 #endif
 
 /* Return x, hidden from a compiler that would rework the arithmetic around it for the worse. */
-FVQ_INLINE int32_t held(int32_t x)
+FVQ_INLINE int32_t opaque(int32_t x)
 {
 #if defined(__GNUC__) && (defined(__arm__) || defined(__riscv))
     __asm__ volatile("" : "+r"(x));
@@ -54,14 +60,65 @@ FVQ_INLINE int32_t held(int32_t x)
     return x;
 }
 
-/* Return x. On Arm, which is short of registers, it is finished before any later load starts. */
-FVQ_INLINE int32_t in_turn(int32_t x)
+/* Return a factor that is multiplied by, and not turned into shifts and adds. */
+FVQ_INLINE int32_t multiplier(int32_t factor)
+{
+    return opaque(factor);
+}
+
+/* On Arm, which is short of registers, compute a and b before any later load or store. */
+FVQ_INLINE void barrier(int32_t a, int32_t b)
 {
 #if defined(__GNUC__) && defined(__arm__)
-    __asm__ volatile("" : "+r"(x) : : "memory");
+    __asm__ volatile("" : : "r"(a), "r"(b) : "memory");
+#else
+    (void)a;
+    (void)b;
 #endif
-    return x;
 }
+
+#if defined(FVQ_THUMB1)
+/* Limit x to a signed word of 1 to 31 bits. One test is shorter here than two comparisons with constants. */
+FVQ_INLINE int32_t saturate(int32_t x, int bits)
+{
+    const int32_t wrapped = (int32_t)((uint32_t)x << (32 - bits)) >> (32 - bits);
+    return __builtin_expect(wrapped == x, 1) ? x : (opaque(x) >> 31) ^ (((int32_t)1 << (bits - 1)) - 1);
+}
+#endif
+
+#if defined(__GNUC__) && (defined(__arm__) || (defined(__riscv) && __riscv_xlen == 32))
+#define FVQ_NARROW_DIVIDER
+/* Return numerator / denominator, which must fit 31 bits. A run-time library would allow for 64, and take longer. */
+__attribute__((unused)) FVQ_STAGE int32_t divide_unsigned(int64_t numerator, int32_t denominator)
+{
+    uint32_t high = (uint32_t)(numerator >> 32), low = (uint32_t)numerator, divisor = (uint32_t)denominator;
+    if (high != 0) { /* the remainder grows in high, and the quotient in low */
+        FVQ_KEEP_LOOP for (int step = 0; step < 32; step++) {
+            high = high << 1 | low >> 31;
+            low = low << 1 | (high >= divisor);
+            high -= high >= divisor ? divisor : 0;
+        }
+        return (int32_t)low;
+    }
+#if defined(__ARM_FEATURE_IDIV) || defined(__riscv_div)
+    return (int32_t)(low / divisor);
+#else
+    uint32_t place = 1, quotient = 0;
+    FVQ_KEEP_LOOP for (; low >> 4 >= divisor; place <<= 4) {
+        divisor <<= 4;
+    }
+    FVQ_KEEP_LOOP for (; place != 0; place >>= 4, divisor >>= 4) { /* a hexadecimal digit of the quotient a turn */
+        FVQ_UNROLL(4) for (int bit = 3; bit >= 0; bit--) {
+            if (low >> bit >= divisor) {
+                low = (uint32_t)opaque((int32_t)(low - (divisor << bit)));
+                quotient += place << bit;
+            }
+        }
+    }
+    return (int32_t)quotient;
+#endif
+}
+#endif
 
 /* Return the bits that x >= 0 needs. */
 FVQ_INLINE int32_t bit_length(int32_t x)
@@ -73,7 +130,7 @@ FVQ_INLINE int32_t bit_length(int32_t x)
     int32_t length = 0;
     FVQ_UNROLL(3) for (int bits = 16; bits >= 4; bits >>= 1) {
         if (x >> bits) {
-            x = held(x >> bits); /* a branch is shorter here than the selects that a compiler would make */
+            x = opaque(x >> bits); /* a branch is shorter here than the selects that a compiler would make */
             length += bits;
         }
     }
@@ -86,6 +143,16 @@ FVQ_INLINE int32_t word_at(const int32_t *words, int offset)
 {
     return *(const int32_t *)(const void *)((const char *)words + offset);
 }
+
+#if defined(__GNUC__) && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+#define FVQ_LITTLE_ENDIAN
+/* Return the signed low half of the first word. */
+FVQ_INLINE int32_t low_half_of(const int32_t *word)
+{
+    typedef int16_t half __attribute__((may_alias));
+    return *(const half *)(const void *)word;
+}
+#endif
 
 /* Read a table that is zero from entry `last` on. */
 FVQ_INLINE int32_t entry_or_zero(const uint16_t *table, int place, int last)
@@ -106,13 +173,10 @@ FVQ_INLINE int32_t mac(int32_t total, int32_t a, int32_t b)
 
 FVQ_INLINE int32_t add_if_negative(int32_t total, int32_t x)
 {
-#if defined(__thumb2__) || !(defined(__arm__) || defined(__riscv))
-    return in_turn(total + (x & (x >> 31)));
+#if defined(__riscv)
+    return x < 0 ? opaque(total + x) : total; /* without a barrel shifter, a branch is shorter than a mask */
 #else
-    if (x < 0) {
-        total = held(total + x); /* without a barrel shifter, a branch is shorter than a mask */
-    }
-    return total;
+    return total + (x & (x >> 31));
 #endif
 }
 
@@ -168,16 +232,11 @@ FVQ_INLINE int32_t quadratic(int32_t total, int32_t coefficients, int32_t term)
 {
 #if defined(__riscv)
     const int64_t product = (int64_t)wrapping_mac(0, coefficients, term) * (term - 1);
-    return held(total + (int32_t)(product >> 32)); /* a x / 2^16 floors to -1 if x < 0 */
-#elif defined(__GNUC__) && !defined(__clang__) && defined(__thumb__) && !defined(__thumb2__)
-    /* Left to itself, GCC moves every operand through a high register. */
-    __asm__ volatile(".syntax unified\n muls %1, %2\n asrs %1, #16\n muls %1, %3\n add %0, %1"
-                     : "+r"(total), "+&l"(coefficients)
-                     : "l"(term), "l"(term >> 16)
-                     : "cc", "memory");
-    return total;
+    return opaque(total + (int32_t)(product >> 32)); /* a x / 2^16 floors to -1 if x < 0 */
 #else
-    return in_turn(total + (wrapping_mac(0, coefficients, term) >> 16) * (term >> 16));
+    total += (wrapping_mac(0, coefficients, term) >> 16) * (term >> 16);
+    barrier(total, total);
+    return total;
 #endif
 }
 
@@ -192,4 +251,7 @@ FVQ_INLINE int32_t quadratic_shortfall(int32_t term)
 }
 
 #endif
+
+{% include "thumb1.h" %}
+
 #endif

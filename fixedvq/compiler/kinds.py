@@ -82,7 +82,7 @@ class Definition:
     @property
     def stands_alone(self) -> bool:
         """Whether its C is a function that is never inlined, so that its cycles can be told from its caller's."""
-        return bool(self.stage) and not self.inline and not self.native
+        return bool(self.stage) and not self.inline
 
 
 @dataclass(frozen=True)

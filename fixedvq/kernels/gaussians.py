@@ -20,7 +20,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import lru_cache
 
-from fixedvq.compiler.language import In, Index, Out, Plan, i32, i64, kernel, quotient, signal
+from fixedvq.compiler.language import In, Index, Out, Plan, i32, i64, kernel, signal
 from fixedvq.design import Design
 from fixedvq.design.formats import FEATURE, MEAN, PRECISION, Q
 from fixedvq.kernels.elementary import ExpPlan, LogPlan, log2_q15, nats_q14
@@ -30,6 +30,7 @@ from fixedvq.kernels.primitives import (
     byte_of,
     clamp,
     divide,
+    divide_unsigned,
     magnitude,
     maximum,
     rescale,
@@ -128,7 +129,7 @@ def put_term(d: MixturePlan, group: Out[i32], member: Index, i: Index, exact_mea
     if d.layout != WIDE:
         words[0] = with_byte(words[0], member, (mean_q9 >> 4) & 255)
     if d.layout != CODEBOOK:
-        limit = quotient(PRECISION_LIMIT, absolute(mean_q9) + 1024) >> d.precision_dropped
+        limit = divide_unsigned(PRECISION_LIMIT, absolute(mean_q9) + 1024) >> d.precision_dropped
         steps = divide((8 * UNIT_VARIANCE) >> d.precision_dropped, maximum(variance_q18, d.variance_floor))
         a = signal("precisions", clamp(steps, 1, limit)) << d.precision_dropped
         if d.layout == WIDE:

@@ -1,7 +1,13 @@
-"""From a power spectrum to the log of each mel filter's power.
+"""From a power spectrum to the log of each triangular mel filter's power.
 
-Between two centres the weights lie on a line, so a sum of powers and a sum of those sums give both filters' shares
-with no product a bin. Powers span 32 bits, so each sum is kept twice: of their high halves, and whole, modulo 2^32.
+A segment is the bins between two centres, where one filter falls and the next rises. The falling weights lie on a
+line, last + step * (bins to the segment's end), so with total = sum(p) and ramp = sum(p * bins to the end):
+
+    falling = last * total + step * ramp
+    rising  = total * 2^mel_fraction - falling
+
+ramp is the sum of total's earlier values, so no bin needs a product. The results need up to 47 bits. Each sum is
+therefore kept in two words: `whole` is exact modulo 2^32, and `high` is the same sum over the powers' top 16 bits.
 """
 
 from __future__ import annotations
@@ -34,8 +40,19 @@ from fixedvq.design.bounds import mel_fraction
 from fixedvq.design.formats import LOG_MEL, Rounding
 from fixedvq.design.sections import MEL_FLOOR_LOG2
 from fixedvq.kernels.elementary import LogPlan, log2_q15
-from fixedvq.kernels.primitives import in_turn, maximum, rescale, word_at, wrapping_add, wrapping_mac
-from fixedvq.kernels.spectrum import SpectrumPlan, place_frame, power_spectrum, slot_turns
+from fixedvq.kernels.fft import slot_turns
+from fixedvq.kernels.primitives import (
+    barrier,
+    high_half,
+    maximum,
+    rescale,
+    word_at,
+    wrapping_add,
+    wrapping_mac,
+    wrapping_multiply,
+    wrapping_subtract,
+)
+from fixedvq.kernels.spectrum import SpectrumPlan, place_frame, power_spectrum
 
 
 def _falling_line(bins: range, low: float, high: float, one: int) -> tuple[int, int]:
@@ -54,11 +71,11 @@ class MelPlan(Plan):
     spectrum: SpectrumPlan
     log: LogPlan
     filters: Index
-    mel_fraction: Index
-    log_dropped: Index
+    mel_fraction: Index  # bits of a weight
+    log_dropped: Index  # low bits of a UQ6.10 log that stay zero
     log_rounding: Index
-    bin_offsets: In[u16]  # bytes into the work array of each bin of the band, in pairs; 0 pads with a zero
-    mel_segments: In[u16]  # between two centres: pairs of bins, the last one's falling weight, and its step
+    bin_offsets: In[u16]  # of each bin in the work array, in bytes; offset 0 pads a segment to whole pairs
+    mel_segments: In[u16]  # for each segment: its pairs of bins, its last falling weight, and the step
 
     @property
     def band_words(self) -> NDArray[np.intp]:
@@ -90,21 +107,21 @@ class MelPlan(Plan):
 
 @kernel(inline=True)
 def log_power(d: MelPlan, high: i32, whole: i32, offset_q15: i32) -> i32:
-    """Return the log2, UQ6.10 above the floor, of a sum of powers, with an offset that undoes their scaling."""
-    top = high + (wrapping_mac(whole, high, -65536) >> 16)
+    """Return max(log2(sum) + offset, 0) in UQ6.10. A sum of 2^31 or more loses its low 16 bits first."""
+    top = high + (wrapping_subtract(whole, wrapping_multiply(high, 1 << 16)) >> 16)  # sum >> 16, exactly
     large = top >= 1 << 15
     octaves_q15 = log2_q15(d.log, top if large else whole) + (offset_q15 + (16 << 15) if large else offset_q15)
     return maximum(rescale(octaves_q15, 5 + d.log_dropped, d.log_rounding), 0) << d.log_dropped
 
 
-@kernel("mel")
-def mel_sums(d: MelPlan, powers: In[i32], sums: Out[i32]) -> None:
-    """Write each filter's power, then the band's, each as its sum of high halves and its whole sum."""
+@kernel("mel", native="FVQ_THUMB1")
+def mel_sums(d: MelPlan, powers: In[i32], bin_offsets: In[u16], segments: In[u16], sums: Out[i32]) -> None:
+    """Write (high, whole) of each filter's power, then of the band's. The first such pair is of no filter."""
     rising_high: i32 = 0
     rising_whole: i32 = 0
     band_high: i32 = 0
     band_whole: i32 = 0
-    offsets, line, out = d.bin_offsets[0:], d.mel_segments[0:], sums
+    offsets, line, out = bin_offsets, segments, sums
     for _segment in range(d.filters + 1):
         high: i32 = 0
         whole: i32 = 0
@@ -114,25 +131,30 @@ def mel_sums(d: MelPlan, powers: In[i32], sums: Out[i32]) -> None:
         for _ in range(pairs):
             for k in unrolled(2):
                 power = word_at(powers, Index(offsets[k]))
-                ramp_high, ramp_whole = in_turn(ramp_high + high), in_turn(wrapping_add(ramp_whole, whole))
-                whole, high = in_turn(wrapping_add(whole, power)), in_turn(high + ((power >> 16) & 65535))
+                ramp_high, ramp_whole = ramp_high + high, wrapping_add(ramp_whole, whole)
+                barrier(ramp_high, ramp_whole)
+                whole, high = wrapping_add(whole, power), high + high_half(power)
+                barrier(high, whole)
             offsets = cursor(offsets[2:])
         band_high += high
         band_whole = wrapping_add(band_whole, whole)
         falling_high = line[1] * high + line[2] * ramp_high
-        falling_whole = wrapping_mac(wrapping_mac(0, line[1], whole), line[2], ramp_whole)
+        falling_whole = wrapping_mac(wrapping_multiply(line[1], whole), line[2], ramp_whole)
         out[0], out[1] = rising_high + falling_high, wrapping_add(rising_whole, falling_whole)
         rising_high = (high << d.mel_fraction) - falling_high
-        rising_whole = wrapping_mac(wrapping_mac(0, falling_whole, -1), whole, 1 << d.mel_fraction)
-        line, out = cursor(line[3:]), cursor(out[2:])
+        rising_whole = wrapping_subtract(wrapping_multiply(whole, 1 << d.mel_fraction), falling_whole)
+        line, out = cursor(line[3:]), out[2:]
     out[0], out[1] = band_high, band_whole
 
 
 @kernel("log")
 def log_mel(d: MelPlan, powers: In[i32], exponent: i32, logs: Out[u16]) -> None:
-    """Write each filter's log power, then the level: the log of the power in the whole band."""
+    """Write each filter's log2(power / floor), and then the level, which is that of the whole band. All are UQ6.10.
+
+    `powers` are 2^exponent times their value in squared sample steps, and the floor is 2^MEL_FLOOR_LOG2 of those.
+    """
     sums = scratch(i32, 2 * d.filters + 4)
-    mel_sums(d, powers, sums)
+    mel_sums(d, powers, d.bin_offsets, d.mel_segments, sums)
     offset_q15 = (-MEL_FLOOR_LOG2 - d.mel_fraction - exponent) << 15
     for i in range(d.filters + 1):
         logs[i] = signal("log mel", log_power(d, sums[2 * i + 2], sums[2 * i + 3], offset_q15))
@@ -144,7 +166,7 @@ def analyse_frames(d: MelPlan, samples: In[i16], frames: Index, out: Out[u16]) -
     """Each frame is window_length + 1 samples, the first of them before it, and gives filters + 1 logs."""
     for t in lanes(frames):
         frame = row(samples, t, d.spectrum.hop_length, d.spectrum.window_length + 1)
-        work, logs = scratch(i32, d.spectrum.fft_size + 1), scratch(u16, d.filters + 1)
+        work, logs = scratch(i32, d.spectrum.fft.fft_size + 1), scratch(u16, d.filters + 1)
         place_frame(d.spectrum, frame, work)
         log_mel(d, work, power_spectrum(d.spectrum, frame, work), logs)
         for i in range(d.filters + 1):

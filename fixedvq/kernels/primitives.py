@@ -1,4 +1,4 @@
-"""Single operations. Each counts as what a datapath would spend on it, however C spells it."""
+"""Single operations. Each is counted as what a datapath would spend on it, however C spells it."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def clamp(x: i32, low: i32, high: i32) -> i32:
     return low if x < low else high if x > high else x
 
 
-@kernel(counts_as=("saturate",), inline=True)
+@kernel(counts_as=("saturate",), native="FVQ_THUMB1")
 def saturate(x: i32, bits: Index) -> i32:
     """Limit x to a signed word of 1 to 31 bits."""
     return clamp(x, -(1 << (bits - 1)), (1 << (bits - 1)) - 1)
@@ -51,6 +51,12 @@ def rescale(x: i32, shift: Index, rounding: Index) -> i32:
     return (x + ((rounding << shift) >> 1)) >> shift
 
 
+@kernel(counts_as=("shift",), inline=True)
+def bit(place: i32) -> i32:
+    """Return a word in which only bit 0 to 31 is set."""
+    return wrapping_multiply(1 << (place & 15), 1 << (place & 16))
+
+
 @kernel(counts_as=("logic",), inline=True)
 def byte_of(word: i32, place: Index) -> i32:
     """Return one byte of a word, unsigned. Place 0 is the lowest."""
@@ -63,17 +69,29 @@ def with_byte(word: i32, place: Index, byte: i32) -> i32:
     return wrapping_mac(word, byte, 1 << (8 * place))
 
 
+@kernel(counts_as=("shift",), inline=True)
+def high_half(word: i32) -> i32:
+    """Return the top 16 bits of an unsigned word."""
+    return (word >> 16) & 65535
+
+
 @kernel(counts_as=(), inline=True)
 def pair(low: i32, high: i32) -> i32:
     """Put two 16-bit values in one word."""
     return (high << 16) | (low & 65535)
 
 
-@kernel(counts_as=("div",), inline=True)
-def divide(numerator: i64, denominator: i64) -> i32:
-    """Divide by a positive number, to the nearest with ties away from zero. The error is at most half a step."""
+@kernel(counts_as=("div",), native="FVQ_NARROW_DIVIDER")
+def divide_unsigned(numerator: i64, denominator: i32) -> i32:
+    """Return the floor of numerator / denominator, which must fit 31 bits. Neither is negative."""
+    return i32(quotient(numerator, denominator))
+
+
+@kernel(counts_as=("div",))
+def divide(numerator: i64, denominator: i32) -> i32:
+    """Divide by a positive number, to the nearest with ties away from zero. The result must fit 32 bits."""
     size = -numerator if numerator < 0 else numerator
-    steps = i32(quotient(size + (denominator >> 1), denominator))
+    steps = divide_unsigned(size + (denominator >> 1), denominator)
     return -steps if numerator < 0 else steps
 
 
@@ -81,8 +99,8 @@ def divide(numerator: i64, denominator: i64) -> i32:
 def bit_length(x: i32) -> i32:
     """Return the bits that x >= 0 needs."""
     length: i32 = 0
-    for bit in range(31):
-        length += 1 if x >> bit > 0 else 0
+    for place in range(31):
+        length += 1 if x >> place > 0 else 0
     return length
 
 
@@ -92,6 +110,12 @@ def word_at(words: In[i32], offset: Index) -> i32:
     return words[offset >> 2]
 
 
+@kernel(counts_as=("load",), native="FVQ_LITTLE_ENDIAN")
+def low_half_of(word: In[i32]) -> i32:
+    """Return the signed low half of the first word, which a core loads in one step."""
+    return i16(word[0])
+
+
 @kernel(counts_as=("compare", "load"), native=True)
 def entry_or_zero(table: In[u16], place: Index, last: Index) -> i32:
     """Read a table whose entry `last` is zero, as are all that would follow. Most reads can then be skipped."""
@@ -99,15 +123,15 @@ def entry_or_zero(table: In[u16], place: Index, last: Index) -> i32:
 
 
 @kernel(counts_as=(), native=True)
-def held(x: i32) -> i32:
-    """Return x, hidden from a C compiler that would turn one multiplication by it into several shifts and adds."""
-    return x
+def multiplier(factor: i32) -> i32:
+    """Return a factor, hidden from a C compiler that would turn one multiplication by it into shifts and adds."""
+    return factor
 
 
 @kernel(counts_as=(), native=True)
-def in_turn(x: i32) -> i32:
-    """Return x. On Arm, which is short of registers, C must finish x before it starts on what follows."""
-    return x
+def barrier(a: i32, b: i32) -> None:
+    """Do nothing. On Arm, which is short of registers, C must compute a and b before it loads or stores again."""
+    return
 
 
 @kernel(counts_as=("mul", "add"), native=True)
@@ -132,6 +156,18 @@ def add_squared_gaps(total: i32, a: i32, b: i32) -> i32:
 def wrapping_add(a: i32, b: i32) -> i32:
     """Return a + b modulo 2^32."""
     return i32(i64(a) + b)
+
+
+@kernel(counts_as=("add",), inline=True)
+def wrapping_subtract(a: i32, b: i32) -> i32:
+    """Return a - b modulo 2^32."""
+    return wrapping_mac(a, b, -1)
+
+
+@kernel(counts_as=("mul",), inline=True)
+def wrapping_multiply(a: i32, b: i32) -> i32:
+    """Return a b modulo 2^32."""
+    return wrapping_mac(0, a, b)
 
 
 @kernel(counts_as=("mul", "add"), native=True)

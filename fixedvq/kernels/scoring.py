@@ -25,6 +25,7 @@ from fixedvq.compiler.language import (
     scratch,
     signal,
     u16,
+    unrolled,
     unrolled_by,
 )
 from fixedvq.design import Design
@@ -35,7 +36,6 @@ from fixedvq.kernels.primitives import (
     NEAREST,
     byte_of,
     clamp,
-    in_turn,
     minimum,
     quadratic,
     quadratic_shortfall,
@@ -122,37 +122,36 @@ def component_key(d: MixturePlan, terms: In[i32], model: In[i32], m: Index, bias
     return key_of(cost, m)
 
 
-@kernel(inline=True)
-def keep_key(keys: Out[i32], m: Index, cost: i32, least: i32) -> i32:
-    """Store a component's key, and return the least so far."""
-    key = in_turn(key_of(cost, m))
-    keys[m] = key
-    return minimum(least, key)
+@kernel("gaussians", inline=True, native="FVQ_THUMB1")
+def group_costs(d: MixturePlan, group: In[i32], terms: In[i32], bias: i32, costs: Out[i32]) -> None:
+    """Write bias + c + sum(a x^2 + b x) for the four members of a WIDE group."""
+    cost_0, cost_1, cost_2, cost_3 = group[0] + bias, group[1] + bias, group[2] + bias, group[3] + bias
+    words, x = group, terms
+    for _ in unrolled_by(64, d.dimensions):
+        words, term, x = words[WIDE:], x[0], x[1:]
+        if not d.unrolls:
+            words, x = cursor(words), cursor(x)
+        cost_0 = quadratic(cost_0, words[0], term)
+        cost_1 = quadratic(cost_1, words[1], term)
+        cost_2 = quadratic(cost_2, words[2], term)
+        cost_3 = quadratic(cost_3, words[3], term)
+    costs[0], costs[1], costs[2], costs[3] = cost_0, cost_1, cost_2, cost_3
 
 
 @kernel("gaussians")
 def component_keys(d: MixturePlan, terms: In[i32], model: In[i32], components: Index, keys: Out[i32]) -> i32:
     """Write every component's key, and return the least."""
     least: i32 = IMPOSSIBLE
-    bias = cost_bias(d, terms)
+    bias, costs = cost_bias(d, terms), scratch(i32, GROUP)
     grouped = (components >> 2) << 2 if d.layout == WIDE else 0
     if d.layout == WIDE:
+        group = model
         for m in range(0, grouped, GROUP):
-            group = model[(m >> 2) * d.group_words :]
-            cost_0, cost_1, cost_2, cost_3 = group[0] + bias, group[1] + bias, group[2] + bias, group[3] + bias
-            words = group
-            for i in unrolled_by(64, d.dimensions):
-                words, term = words[WIDE:], terms[i]
-                if not d.unrolls or (i & 7) == 7:  # a Cortex-M0+ reaches 32 words past a pointer
-                    words = cursor(words)
-                cost_0 = quadratic(cost_0, words[0], term)
-                cost_1 = quadratic(cost_1, words[1], term)
-                cost_2 = quadratic(cost_2, words[2], term)
-                cost_3 = quadratic(cost_3, words[3], term)
-            least = keep_key(keys, m, cost_0, least)
-            least = keep_key(keys, m + 1, cost_1, least)
-            least = keep_key(keys, m + 2, cost_2, least)
-            least = keep_key(keys, m + 3, cost_3, least)
+            group_costs(d, group, terms, bias, costs)
+            group = cursor(group[d.group_words :])
+            for member in unrolled(GROUP):
+                key = key_of(costs[member], m + member)
+                keys[m + member], least = key, minimum(least, key)
     for m in range(grouped, components):
         keys[m] = component_key(d, terms, model, m, bias)
         least = minimum(least, keys[m])

@@ -111,7 +111,7 @@ def test_native_primitives_match_their_definitions(values):
         (primitives.add_if_negative, (a >> 1, b >> 1)),
         (primitives.bit_length, (a & 2**31 - 1,)),
         (primitives.word_at, (WORDS, a % 100 * 4)),
-        (primitives.held, (a,)),
+        (primitives.multiplier, (a,)),
     ]:
         assert native(*arguments) == native.function(*arguments)
 

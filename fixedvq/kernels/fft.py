@@ -1,0 +1,195 @@
+"""The FFT of a real frame of N samples, in place, with 32-bit products only.
+
+It reduces the frame, as a polynomial, modulo ever smaller factors of z^N - 1, so it needs no closing split of a
+complex result. The work array has N/2 slots of two values, and each stage splits every block of slots in four. The
+first block is always real, with x[n] and x[n + half its length] in slot n. Every other block is complex, and has one
+twiddle w for all its butterflies. In the end each slot holds one bin, and bin_offsets says which.
+
+Values keep one scale throughout. None exceeds the sum of the frame's magnitudes, which is under 2^fft_bits.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fixedvq.compiler.language import In, Index, Out, Plan, cursor, fast16, i32, kernel, signal, unrolled, unrolled_by
+from fixedvq.design import Design
+from fixedvq.design.bounds import spectrum_shift
+from fixedvq.design.formats import Q, Rounding
+from fixedvq.kernels.primitives import barrier, mac, wrapping_mac, wrapping_multiply
+
+
+def slot_turns(slots: int) -> NDArray[np.float64]:
+    """Return the root of unity, in turns, that each block is reduced at. Block g splits into blocks 4g to 4g + 3."""
+    turns = [0, 1 / 4, 1 / 8, 5 / 8]
+    for block in range(4, slots):
+        turns.append(turns[block // 4] / 4 + (0, 1 / 2, 1 / 4, 3 / 4)[block % 4])
+    return np.array(turns)
+
+
+@dataclass(frozen=True, eq=False)
+class FftPlan(Plan):
+    fft_size: Index
+    first_radix: Index  # 2 if log2 of the size is even, and 4 if it is odd
+    middle_stages: Index  # radix-4 stages between the first stage and the last
+    twiddle_fraction: Index
+    twiddle_half: Index  # added to a product before its fraction is dropped
+    root_half: Index  # sqrt(1/2), as a twiddle
+    spectrum_shift: Index  # bits dropped from a bin before it is squared
+    power_half: Index  # added to a bin before that shift
+    twiddles: In[fast16]  # for each complex block, cos and sin of w, w^2 and w^3, with twiddle_fraction bits
+
+    @staticmethod
+    @lru_cache
+    def of(design: Design) -> FftPlan:
+        front, twiddle = design.frontend, Q(16, design.frontend.twiddle_bits)
+        levels = front.points.bit_length() - 2
+        powers = np.exp(0.5j * np.pi * np.outer(slot_turns(front.points // 8)[1:], (1, 2, 3)))
+        return FftPlan(
+            fft_size=front.points,
+            first_radix=2 if levels % 2 else 4,
+            middle_stages=(levels - 3) // 2,
+            twiddle_fraction=front.twiddle_bits,
+            twiddle_half=(front.fft_rounding == Rounding.NEAREST) << front.twiddle_bits - 1,
+            root_half=int(twiddle.quantise(0.5**0.5)),
+            spectrum_shift=spectrum_shift(front),
+            power_half=(front.rounding == Rounding.NEAREST) << spectrum_shift(front) >> 1,
+            twiddles=twiddle.quantise(powers.view(np.float64).ravel()),
+        )
+
+
+@kernel(inline=True)
+def product(x: i32, w: i32, half: Index) -> i32:
+    """Return x w, plus the half that makes a later shift round to the nearest, if there is one."""
+    if half > 0:
+        return mac(half, x, w)
+    return x * w
+
+
+@kernel(inline=True)
+def product_re(x: In[i32], w: In[fast16], half: Index) -> i32:
+    return product(x[0], w[0], half) - x[1] * w[1]
+
+
+@kernel(inline=True)
+def product_im(x: In[i32], w: In[fast16], half: Index) -> i32:
+    return product(x[0], w[1], half) + x[1] * w[0]
+
+
+@kernel(inline=True)
+def drop_fraction(d: FftPlan, twiddled: i32) -> i32:
+    return signal("twiddle product", twiddled) >> d.twiddle_fraction
+
+
+@kernel(inline=True)
+def real_butterfly(
+    d: FftPlan, x: Out[i32], step: Index, x0: i32, x1: i32, x2: i32, x3: i32, x4: i32, x5: i32, x6: i32, x7: i32
+) -> None:
+    """Split eight evenly spaced real values into one real slot and three complex ones, which lie `step` words apart.
+
+    With s[k] = x[k] + x[k+4] and d[k] = x[k] - x[k+4], the slots become (s0 + s2, s1 + s3), (s0 - s2) + i (s1 - s3),
+    and (d0 + i d2) +- (d1 + i d3) (1 + i) sqrt(1/2).
+    """
+    s0, s2, d0, d2 = x0 + x4, x2 + x6, x0 - x4, x2 - x6
+    s1, s3, d1, d3 = x1 + x5, x3 + x7, x1 - x5, x3 - x7
+    x[0], x[1] = s0 + s2, s1 + s3
+    x[step], x[step + 1] = s0 - s2, s1 - s3
+    re = drop_fraction(d, product(d1 - d3, d.root_half, d.twiddle_half))
+    im = drop_fraction(d, product(d1 + d3, d.root_half, d.twiddle_half))
+    x[2 * step], x[2 * step + 1] = d0 + re, d2 + im
+    x[3 * step], x[3 * step + 1] = d0 - re, d2 - im
+
+
+@kernel("power", inline=True)
+def power(d: FftPlan, re: i32, im: i32) -> i32:
+    """Return re^2 + im^2 as an unsigned word, once both have lost spectrum_shift bits. They include power_half."""
+    x, y = signal("spectrum", re >> d.spectrum_shift), signal("spectrum", im >> d.spectrum_shift)
+    return wrapping_mac(wrapping_multiply(x, x), y, y)
+
+
+@kernel(inline=True)
+def butterfly(d: FftPlan, a: Out[i32], step: Index, w: In[fast16], last: Index) -> None:
+    """Radix 4 on complex slots a, b, c and e, which lie `step` words apart. In the `last` stage, leave their powers.
+
+    With sum = w b + w^3 e, gap = w b - w^3 e and turned = w^2 c, each rounded once, the slots become
+    a + turned + sum, a + turned - sum, a - turned + i gap and a - turned - i gap.
+    """
+    b, c, e = a[step:], a[2 * step :], a[3 * step :]
+    b_re, b_im = product_re(b, w, d.twiddle_half), product_im(b, w, d.twiddle_half)
+    barrier(b_re, b_im)
+    e_re, e_im = product_re(e, w[4:], 0), product_im(e, w[4:], 0)
+    sum_re, gap_re, sum_im, gap_im = b_re + e_re, b_re - e_re, b_im + e_im, b_im - e_im
+    barrier(sum_re, gap_re)
+    barrier(sum_im, gap_im)
+    half = d.twiddle_half + (d.power_half << d.twiddle_fraction if last else 0)
+    c_re, c_im = product_re(c, w[2:], half), product_im(c, w[2:], half)
+    barrier(c_re, c_im)
+    c_re, c_im = drop_fraction(d, c_re), drop_fraction(d, c_im)
+    sum_re, gap_re = drop_fraction(d, sum_re), drop_fraction(d, gap_re)
+    sum_im, gap_im = drop_fraction(d, sum_im), drop_fraction(d, gap_im)
+    plus_re, plus_im = a[0] + c_re, a[1] + c_im
+    if last:
+        # A power has no sign, so turned - a serves for a - turned. Then power_half, in turned, reaches all four bins.
+        minus_re, minus_im = c_re - a[0], c_im - a[1]
+        a[0], b[0] = power(d, plus_re + sum_re, plus_im + sum_im), power(d, plus_re - sum_re, plus_im - sum_im)
+        c[0], e[0] = power(d, minus_re + gap_im, minus_im - gap_re), power(d, minus_re - gap_im, minus_im + gap_re)
+    else:
+        minus_re, minus_im = a[0] - c_re, a[1] - c_im
+        a[0], a[1] = signal("fft", plus_re + sum_re), signal("fft", plus_im + sum_im)
+        b[0], b[1] = signal("fft", plus_re - sum_re), signal("fft", plus_im - sum_im)
+        c[0], c[1] = signal("fft", minus_re - gap_im), signal("fft", minus_im + gap_re)
+        e[0], e[1] = signal("fft", minus_re + gap_im), signal("fft", minus_im - gap_re)
+
+
+@kernel("fft", inline=True, native="FVQ_THUMB1")
+def split_real_block(d: FftPlan, block: Out[i32], step: Index) -> None:
+    """Split the real block, of 4 `step` words, in four."""
+    a = block
+    for _ in range(step >> 1):
+        b, c, e = a[step:], a[2 * step :], a[3 * step :]
+        real_butterfly(d, a, step, a[0], b[0], c[0], e[0], a[1], b[1], c[1], e[1])
+        a = cursor(a[2:])
+
+
+@kernel("fft", inline=True, native="FVQ_THUMB1")
+def split_complex_block(d: FftPlan, block: Out[i32], step: Index, w: In[fast16]) -> None:
+    """Split a complex block, of 4 `step` words, in four."""
+    a = block
+    for _ in unrolled_by(2, step >> 1):
+        butterfly(d, a, step, w, 0)
+        a = cursor(a[2:])
+
+
+@kernel("fft", inline=True, native="FVQ_THUMB1")
+def finish_complex_blocks(d: FftPlan, blocks: Out[i32], twiddles: In[fast16]) -> None:
+    """Turn every complex block of four slots into four powers."""
+    a, w = blocks, twiddles
+    for _ in unrolled_by(3, 1, d.fft_size >> 3):
+        butterfly(d, a, 2, w, 1)
+        a, w = cursor(a[8:]), cursor(w[6:])
+
+
+@kernel("fft")
+def middle_stages(d: FftPlan, work: Out[i32]) -> None:
+    """Split every block in four, until blocks have four slots."""
+    for stage in unrolled(d.middle_stages):
+        step = 8 << (2 * (d.middle_stages - 1 - stage))
+        split_real_block(d, work, step)
+        block, w = work[4 * step :], d.twiddles
+        for _ in range(1, d.first_radix << (2 * stage)):
+            split_complex_block(d, block, step, w)
+            block, w = cursor(block[4 * step :]), cursor(w[6:])
+
+
+@kernel("fft")
+def last_stage(d: FftPlan, work: Out[i32]) -> None:
+    """Leave each bin's power in the first word of its slot. Slot 0, DC and Nyquist, is in no filter, and is zeroed."""
+    split_real_block(d, work, 2)
+    work[0] = 0
+    for n in range(2, 8, 2):
+        work[n] = power(d, work[n] + d.power_half, work[n + 1] + d.power_half)
+    finish_complex_blocks(d, work[8:], d.twiddles)

@@ -1,0 +1,52 @@
+"""Where a core's own C or assembly stands in for a kernel, it gives the kernel's bits."""
+
+import numpy as np
+import pytest
+from assembly import INSTRUCTION_SETS
+from designs import random_design, straining_audio
+from tools import needs
+
+from firmware_model.cores import core_named
+from firmware_model.emulator import Machine
+from firmware_model.library import Options, library_sources
+from firmware_model.measurement import measure_core
+from firmware_model.toolchain import Compiler, cross_compile
+from fixedvq.backgrounds.stand_in import synthetic_background, synthetic_speaker
+from fixedvq.workflows.sources import open_background
+
+CALLERS = """
+#include "fvq_kernels.h"
+int32_t divided(uint32_t low, uint32_t high, int32_t by) { return divide_unsigned((int64_t)high << 32 | low, by); }
+int32_t saturated(int32_t x, int bits) { return saturate(x, bits); }
+"""
+EDGES = sorted({2**k + step for k in range(31) for step in (-1, 0, 1)} | {2**31 - 1})
+
+
+def mismatches(design, core, compiler=None):
+    rate, speaker = design.frontend.sample_rate, synthetic_speaker(synthetic_background(design))
+    audio = straining_audio(rate)[rate:]
+    return measure_core(speaker, core_named(core), audio, compiler=compiler, enrol=False).mismatches
+
+
+@pytest.mark.parametrize("core", INSTRUCTION_SETS, ids=lambda core: core.name)
+def test_division_and_saturation_are_exact(core):
+    sources = library_sources(open_background("lean"), Options()) | {"fvq.c": CALLERS}
+    machine, random = Machine(cross_compile(sources, core, keep=["divided", "saturated"])), np.random.default_rng(0)
+    for quotient, divisor in random.choice(EDGES, (400, 2)).tolist():
+        for numerator in (quotient * divisor, (quotient + 1) * divisor - 1) if divisor else ():
+            assert machine.call("divided", numerator, numerator >> 32, divisor).result == quotient
+    for bits in (1, 2, 8, 16, 31):
+        for x in (*EDGES, *(~each for each in EDGES)):
+            assert machine.call("saturated", x, bits).result == max(-(2 ** (bits - 1)), min(x, 2 ** (bits - 1) - 1))
+
+
+@pytest.mark.parametrize("seed", range(200, 206))
+def test_the_cortex_m0_assembly_is_exact_for_any_design(seed):
+    assert mismatches(random_design(seed), "cortex-m0plus") == ()
+
+
+@needs("arm-none-eabi-gcc")
+@pytest.mark.parametrize("flags", ["-O0", "-Os -flto"])
+def test_the_assembly_suits_gcc(flags):
+    compiler = Compiler.of("arm-none-eabi-gcc", f"{flags} -Wall -Wextra -Werror")
+    assert mismatches(random_design(206), "cortex-m0plus", compiler) == ()
