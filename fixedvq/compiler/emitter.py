@@ -28,12 +28,12 @@ STACK = ir.IntType(8).as_pointer()
 FALSE, TRUE, ONE = ir.IntType(1)(0), ir.IntType(1)(1), I32(1)
 
 
-def emit(checked: Checked, counting: bool, least_lanes: int) -> tuple[ir.Module, Tally]:
+def emit(checked: Checked, counting: bool, least_lanes: int, variant: dict[str, int]) -> tuple[ir.Module, Tally]:
     """The module's function `entry` takes the tally's address and each argument's value or address, as 64 bits."""
     builder, tally = Builder.of_entry(I64, [I64] * (1 + len(checked.parameters))), Tally([], [], {})
     counters, *words = builder.function.args
     counters = builder.inttoptr(counters, I64.as_pointer())
-    caller = _Call(builder, tally, counters, least_lanes, checked, "other" if counting else None)
+    caller = _Call(builder, tally, counters, least_lanes, variant, checked, "other" if counting else None)
     result = caller.inline(
         checked, [caller.unpacked(*each) for each in zip(words, [p.type for p in checked.parameters], strict=True)]
     )
@@ -54,6 +54,7 @@ class _Call:
     tally: Tally
     counters: ir.Value
     least_lanes: int  # that fill a register
+    variant: dict[str, int]  # the plans' fields that this build is for
     checked: Checked
     stage: str | None  # None: nothing is counted
     function: str = ""  # the nearest caller that stands alone in C, or else the kernel that Python called
@@ -127,6 +128,8 @@ class _Call:
         match node:
             case ast.For():
                 self.loop(node)
+            case ast.If() if (taken := self.checked.known(node.test, self.variant)) is not None:
+                self.block(node.body if taken else node.orelse)
             case ast.If():
                 with builder.if_else(builder.fit(self.value(node.test), 1)) as branches:
                     for branch, body in zip(branches, (node.body, node.orelse), strict=True):
@@ -192,8 +195,10 @@ class _Call:
     def value(self, node: ast.expr) -> ir.Value:
         builder, kind = self.builder, self.checked.types[node]
         match node:
-            case ast.Name() | ast.Constant() if node in self.checked.constants:
-                return ir.IntType(BITS[str(kind)])(self.checked.constants[node])
+            case ast.Name() | ast.Constant() | ast.Attribute() if (
+                known := self.checked.known(node, self.variant)
+            ) is not None:
+                return ir.IntType(BITS[str(kind)])(known)
             case ast.Name():
                 variable = self.checked.variables[node]
                 return builder.load(self.values[variable]) if variable.reassigned else self.values[variable]

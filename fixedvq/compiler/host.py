@@ -15,27 +15,68 @@ import numpy as np
 
 from fixedvq.compiler.counting import OBSERVER, Tally
 from fixedvq.compiler.emitter import emit
-from fixedvq.compiler.kinds import BITS, DTYPES, Array, Definition, Plan, Type, fields_of, is_plan, is_writable
+from fixedvq.compiler.kinds import (
+    BITS,
+    DTYPES,
+    Array,
+    Definition,
+    Plan,
+    Type,
+    Variant,
+    annotations_of,
+    fields_of,
+    is_plan,
+    is_writable,
+)
 from fixedvq.compiler.machine_code import MachineCode, register_words
 from fixedvq.compiler.syntax import check
 from fixedvq.compiler.tree import Checked
 
+Choices = frozenset[tuple[str, int | None]]  # a plan's fields, each with its value if it is a Variant
+
+
+class _Packed:
+    """A plan as the host reads it: a word for each field. It owns the arrays that those words point to."""
+
+    def __init__(self, plan: Plan) -> None:
+        words, self.tables, self.choices = [], [], Choices()
+        struct: type = type(plan)
+        for name, kind in fields_of(struct).items():
+            value = getattr(plan, name)
+            if isinstance(kind, Array):
+                if not np.array_equal(np.asarray(value).astype(DTYPES[kind.element]), value):
+                    raise OverflowError(f"the table {name} holds values that {kind.element} cannot")
+                # A vector is filled fastest from a word of 32 bits or more.
+                self.tables.append(np.array(value, np.int64 if kind.element == "i64" else np.int32, order="C"))
+            words.append(self.tables[-1].ctypes.data if isinstance(kind, Array) else _converter(kind)(value))
+            if is_plan(kind):
+                self.choices |= _packed(value).choices
+            else:
+                self.choices |= {(name, words[-1] if annotations_of(struct)[name] is Variant else None)}
+        self.fields = np.array(words, np.int64)
+        self.address: int = self.fields.ctypes.data
+
+
 _compiling = threading.Lock()
-_packed_plans: WeakKeyDictionary[Plan, tuple[int, list[np.ndarray]]] = WeakKeyDictionary()
+_packed_plans: WeakKeyDictionary[Plan, _Packed] = WeakKeyDictionary()
+
+
+def _packed(plan: Plan) -> _Packed:
+    return _packed_plans.get(plan) or _packed_plans.setdefault(plan, _Packed(plan))
 
 
 def run(kernel: Definition, arguments: tuple[Any, ...]) -> Any:
     """Kernels check no bounds: the typed objects that call them answer for every length. They run without the GIL."""
-    seen = OBSERVER.get()
+    seen, plans = OBSERVER.get(), [each for each in arguments if isinstance(each, Plan)]
     with _compiling:
-        build = _build(kernel, seen is not None)
+        build = _build(kernel, seen is not None, *[_packed(each).choices for each in plans])
     words = [convert(value) for convert, value in zip(build.converters, arguments, strict=True)]
     for i, j in build.must_not_overlap:
         if words[i] < words[j] + arguments[j].nbytes and words[j] < words[i] + arguments[i].nbytes:
             raise ValueError(f"{kernel.name} runs frames at once, so an array that it writes cannot overlap another")
     if seen is None:
         return build.result(build.entry(0, *words))
-    seen.entries[kernel] = [each for each in arguments if isinstance(each, Plan)]
+    seen.entries[kernel] = plans
     counters = np.array(build.tally.start, np.int64)
     result = build.entry(counters.ctypes.data, *words)
     build.tally.report(counters.tolist(), seen)
@@ -43,11 +84,15 @@ def run(kernel: Definition, arguments: tuple[Any, ...]) -> Any:
 
 
 class _Build:
-    def __init__(self, kernel: Definition, counting: bool) -> None:
+    def __init__(self, kernel: Definition, counting: bool, *choices: Choices) -> None:
         checked = check(kernel)
+        # The tree knows a field by its name alone, so one that two plans give different values stays a variable.
+        given = Choices().union(*choices)
+        names = [name for name, _ in given]
+        variant = dict(sorted((name, value) for name, value in given if value is not None and names.count(name) == 1))
         kinds = [each.type for each in checked.parameters]
-        build, level = partial(emit, checked, counting, register_words()), 1 if counting else 3
-        self.code = MachineCode(kernel.name, f"{counting}{_source(checked)}", build, level)
+        build, level = partial(emit, checked, counting, register_words(), variant), 1 if counting else 3
+        self.code = MachineCode(kernel.name, f"{counting}{variant}{_source(checked)}", build, level)
         self.entry = ctypes.CFUNCTYPE(*[ctypes.c_int64] * (2 + len(kinds)))(self.code.address)
         self.tally = Tally(*self.code.notes)
         self.converters = list(map(_converter, kinds))
@@ -95,20 +140,4 @@ def _address(kind: Array, dtype: np.dtype, value: np.ndarray) -> int:
 def _plan_address(kind: Any, plan: Plan) -> int:
     if not isinstance(plan, kind):
         raise TypeError(f"a kernel needs a {kind.__name__}, not a {type(plan).__name__}")
-    return (_packed_plans.get(plan) or _packed_plans.setdefault(plan, _packed(plan)))[0]
-
-
-def _packed(plan: Plan) -> tuple[int, list[np.ndarray]]:
-    """The address of a plan's fields, a word each, and the arrays that must live as long as the plan."""
-    words, tables = [], []
-    struct: type = type(plan)
-    for name, kind in fields_of(struct).items():
-        value = getattr(plan, name)
-        if isinstance(kind, Array):
-            if not np.array_equal(np.asarray(value).astype(DTYPES[kind.element]), value):
-                raise OverflowError(f"the table {name} holds values that {kind.element} cannot")
-            # A vector is filled fastest from a word of 32 bits or more.
-            tables.append(np.array(value, np.int64 if kind.element == "i64" else np.int32, order="C"))
-        words.append(tables[-1].ctypes.data if isinstance(kind, Array) else _converter(kind)(value))
-    fields = np.array(words, np.int64)
-    return fields.ctypes.data, [fields, *tables]
+    return _packed(plan).address

@@ -26,6 +26,7 @@ def _word(kind: str) -> type:
 
 if TYPE_CHECKING:
     Index = int  # a size, position or constant of the design: arithmetic on these alone is not counted
+    Variant = int  # a plan's Index with few values: the host compiles for each, without the code that it rules out
     i32 = int
     i64 = int
     i8 = int  # arrays hold these, and a load widens them to i32
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
     u16 = int
     fast16 = int  # in a table: 16-bit values that Arm stores as words, since it loads two words at once
 else:  # called, each is a cast
-    Index, i8, u8, i16, u16, fast16, i32, i64 = map(_word, ("Index", *ELEMENTS))
+    Index, Variant, i8, u8, i16, u16, fast16, i32, i64 = map(_word, ("Index", "Index", *ELEMENTS))
 
 Element_co = TypeVar("Element_co", covariant=True)
 
@@ -108,7 +109,7 @@ def is_writable(kind: Type) -> bool:
 
 def type_of(annotation: Any) -> Type | None:
     """What an annotation means in a kernel, or None if it is outside the language."""
-    if annotation in (None, bool, Index, i32, i64):
+    if annotation in (None, bool, Index, Variant, i32, i64):
         return getattr(annotation, "__name__", "None")
     if get_origin(annotation) in (In, Out) and (element := get_args(annotation)[0].__name__) in ELEMENTS:
         return Array(element, get_origin(annotation) is Out) if annotation != Out[fast16] else None
@@ -116,10 +117,15 @@ def type_of(annotation: Any) -> Type | None:
 
 
 @cache
+def annotations_of(struct: type) -> dict[str, Any]:
+    bases = (inspect.get_annotations(base, eval_str=True) for base in reversed(struct.__mro__))
+    return {name: annotation for base in bases for name, annotation in base.items()}
+
+
+@cache
 def fields_of(struct: type) -> dict[str, Type]:
     """The fields of a Plan or Record that kernels can read, its base's first."""
-    bases = (inspect.get_annotations(base, eval_str=True) for base in reversed(struct.__mro__))
-    kinds = {name: type_of(annotation) for base in bases for name, annotation in base.items()}
+    kinds = {name: type_of(annotation) for name, annotation in annotations_of(struct).items()}
     if not is_plan(struct):
         return {name: kind for name, kind in kinds.items() if kind == "i32"}
     return {

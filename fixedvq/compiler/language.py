@@ -8,9 +8,25 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from fixedvq.compiler.host import run
-from fixedvq.compiler.kinds import DTYPES, Definition, In, Index, Out, Plan, Record, fast16, i8, i16, i32, i64, u8, u16
+from fixedvq.compiler.kinds import (
+    DTYPES,
+    Definition,
+    In,
+    Index,
+    Out,
+    Plan,
+    Record,
+    Variant,
+    fast16,
+    i8,
+    i16,
+    i32,
+    i64,
+    u8,
+    u16,
+)
 
-__all__ = ["In", "Index", "Out", "Plan", "Record", "fast16", "i8", "i16", "i32", "i64", "u8", "u16"]
+__all__ = ["In", "Index", "Out", "Plan", "Record", "Variant", "fast16", "i8", "i16", "i32", "i64", "u8", "u16"]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

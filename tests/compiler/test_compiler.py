@@ -2,16 +2,34 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import subprocess
 import sys
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
 
 from firmware_model.translator import translate
 from fixedvq import observe
-from fixedvq.compiler.language import In, Index, Out, Plan, i8, i16, i32, i64, kernel, lanes, row, signal, u8, u16
+from fixedvq.compiler.language import (
+    In,
+    Index,
+    Out,
+    Plan,
+    Variant,
+    i8,
+    i16,
+    i32,
+    i64,
+    kernel,
+    lanes,
+    row,
+    signal,
+    u8,
+    u16,
+)
 from fixedvq.kernels.elementary import LogPlan, log2_q15
 from fixedvq.kernels.primitives import saturate
 
@@ -32,6 +50,33 @@ def sum_rows(rows: In[i16], count: Index, length: Index, out: Out[i32]) -> None:
 def sum_rows_with_one_more_multiply(rows: In[i16], count: Index, length: Index, out: Out[i32]) -> None:
     sum_rows(rows, count, length, out)
     out[0] = out[0] * 5
+
+
+@dataclass(frozen=True, eq=False)
+class Scale(Plan):
+    doubles: Variant
+
+
+@dataclass(frozen=True, eq=False)
+class Holder(Plan):
+    part: Scale
+
+
+@dataclass(frozen=True, eq=False)
+class Namesake(Plan):
+    doubles: Index
+
+
+@kernel()
+def scale(d: Scale, other: Holder, x: i32) -> i32:
+    if d.doubles:
+        return 2 * x + other.part.doubles
+    return x + other.part.doubles
+
+
+@kernel()
+def scale_beside(d: Scale, other: Namesake, x: i32) -> i32:
+    return (x << d.doubles) + other.doubles
 
 
 @kernel()
@@ -78,6 +123,12 @@ def test_arguments_that_would_change_the_meaning_never_reach_a_kernel():
         log2_q15(Plan(), 1)
     with pytest.raises(OverflowError, match="log_table"):
         log2_q15(LogPlan(1, np.array([0, 1, 70000])), 1)
+
+
+def test_each_variant_has_its_own_build_and_namesakes_stay_apart():
+    for doubles, other in itertools.product((0, 1), (0, 1, 5)):
+        assert scale(Scale(doubles), Holder(Scale(other)), 100) == 100 * (1 + doubles) + other
+        assert scale_beside(Scale(doubles), Namesake(other), 100) == 100 * (1 + doubles) + other
 
 
 def test_one_more_multiply_is_counted_as_one_more():
