@@ -28,12 +28,12 @@ def figure(amount: float) -> str:
 
 
 def _flash_to_enrol(cost: Estimate) -> float:
-    return cost.enrolment.flash_bytes if cost.enrolment else math.inf
+    return math.inf if cost.enroll_flash_bytes is None else cost.enroll_flash_bytes
 
 
 def _ram_to_enrol(cost: Estimate) -> float:
     """A device does not enrol and verify at once, so the two share their memory."""
-    return max(cost.ram_bytes, cost.enrolment.ram_bytes) if cost.enrolment else math.inf
+    return math.inf if cost.enroll_ram_bytes is None else max(cost.ram_bytes, cost.enroll_ram_bytes)
 
 
 INSTRUCTIONS = Resource(

@@ -67,7 +67,7 @@ def optimize(
     given = {FLASH: max_flash, RAM: max_ram, INSTRUCTIONS: max_instructions, CLOCK: max_mhz}
     limits = {as_built(resource): most for resource, most in given.items() if most is not None}
     goal = Goal(chip, as_built(resource_named(minimize, chip, (EER,))), max_eer_loss, limits, minimize == EER)
-    if with_enrolment and estimate(start, chip).enrolment is None:
+    if with_enrolment and estimate(start, chip).enroll_flash_bytes is None:
         raise InputError(f"--with-enrolment: only the host runs {start.training.trainer}; start from another --trainer")
     seeded(start, seeds)
     check_outputs(out, inputs)

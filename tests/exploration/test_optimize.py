@@ -81,10 +81,10 @@ def test_an_asic_gets_short_words_within_a_limit(manifest, any_decision_holds):
 
 def test_the_most_accurate_design_is_confirmed_with_its_decisions(manifest, any_decision_holds, tmp_path):
     lean = estimate("lean")
-    limits = {"max_flash": 1.1 * lean.enrolment.flash_bytes, "max_mhz": 1.1e-6 * lean.cycles_per_second}
+    limits = {"max_flash": 1.1 * lean.enroll_flash_bytes, "max_mhz": 1.1e-6 * lean.cycles_per_second}
     found = optimize(manifest, None, tmp_path, "lean", minimize="eer", with_enrolment=True, seeds=1, **limits)
     cost, summary = estimate(tmp_path / "design.toml"), found.summary()
-    assert cost.enrolment.flash_bytes == summary["limits"]["flash"]["estimate"] <= limits["max_flash"]
+    assert cost.enroll_flash_bytes == summary["limits"]["flash"]["estimate"] <= limits["max_flash"]
     assert cost.cycles_per_second <= 1e6 * limits["max_mhz"]
     fitting = [each for each in found.study.points if not found.goal.broken(each.cost)]
     assert found.attempts[0].searched.eer.value == min(each.eer.value for each in fitting)
