@@ -100,9 +100,18 @@ class Sizes:
         return max(self.feature_bits + self.feature_shift, self.mean_bits + self.mean_dropped) + 1 - self.gap_dropped
 
     @property
+    def slope_rounded(self) -> int:
+        """Bits rounded away from precision x gap to give a x + b. With short words there are none."""
+        return max(0, PRECISION.fraction - self.precision_dropped - self.gap_dropped)
+
+    @property
     def slope_dropped(self) -> int:
-        """Of a x + b, which the kernels keep within 16 bits."""
         return max(0, self.precision_dropped + self.gap_dropped - PRECISION.fraction)
+
+    @property
+    def slope_bits(self) -> int:
+        """The kernels limit a precision so that a x + b fits 16 bits."""
+        return 16 - self.slope_dropped
 
     @property
     def total_bits(self) -> int:

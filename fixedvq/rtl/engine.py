@@ -6,7 +6,6 @@ from amaranth import Module, Mux, Signal, Value, signed
 from amaranth.lib.wiring import Component, In, Out
 
 from fixedvq.costs.engines import Sizes, index_bits
-from fixedvq.design.formats import PRECISION
 from fixedvq.rtl.parts import Scan, delayed, padded, ram, register, rounded, wire, write
 
 
@@ -43,9 +42,8 @@ class Costs(Component):
         x = padded(feature, sizes.feature_shift - sizes.gap_dropped)
         gap = wire(m, "gap", x - padded(self.mean, sizes.mean_dropped - sizes.gap_dropped), signed(sizes.gap_bits))
         if sizes.precision_bits:
-            dropped = max(0, PRECISION.fraction - sizes.precision_dropped - sizes.gap_dropped)
             scaled = wire(m, "scaled_gap", gap * term[sizes.mean_bits :])
-            slope = register(m, "slope", rounded(scaled, dropped), signed(16 - sizes.slope_dropped))
+            slope = register(m, "slope", rounded(scaled, sizes.slope_rounded), signed(sizes.slope_bits))
             product = wire(m, "product", slope * register(m, "x_1", feature))
         else:
             distance = register(m, "distance", abs(gap), sizes.gap_bits - 1)
