@@ -79,7 +79,7 @@ def build(speech: Path, out: Path) -> None:
         f"On {len(designs)} designs outside its fit, the profile's worst errors are {gates:.1%} in an engine's gates, "
         f"{cycles:.1%} in its cycles and {bits:.1%} in its memory bits.",
         f"Of {len(every)} changes of a word length, {_agree(every).sum()} move the profile and synthesis the same way, "
-        f"or move neither. In the others, synthesis moves by {np.abs(every[~_agree(every), 1]).max(initial=0):.1%} at most.",
+        f"or move neither. In the others, neither moves by more than {abs(every[~_agree(every)]).max(initial=0):.1%}.",
         f"All {len(checked + named)} Verilog benches pass on real speech.",
     ]
     sections = [
@@ -145,7 +145,7 @@ def _moves_table(moves: dict[tuple[str, EngineName], np.ndarray]) -> Table:
     ]
     caption = (
         "In each design, one word length goes between its own value and the farther end of its range. The changes are "
-        "in gates, from the shorter to the longer, as a mean over the designs. An engine that a word does not touch has "
-        "no row."
+        "in gates, from the shorter to the longer, as a mean over the designs. An engine that a word does not touch "
+        "has no row."
     )
     return Table(("word length", "engine", "profile", "synthesis", f"agree, of {len(SEEDS)}"), rows, caption)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 from fixedvq.costs.memory import ENROLMENT_SECONDS
@@ -158,7 +158,7 @@ class Sizes:
     @property
     def scored(self) -> tuple[int, ...]:
         """Components of each mixture whose cost a frame needs."""
-        return (self.mixtures[0], self.best) if self.shares_picks else self.mixtures
+        return (self.mixtures[0], *(self.best if self.shares_picks else each for each in self.mixtures[1:]))
 
     @property
     def cycles_per_frame(self) -> int:
@@ -176,3 +176,13 @@ class Sizes:
             return self.terms * (2 + CENTROID_BITS + 3) + 2
         refit = 3 + 5 * (VARIANCE_BITS + 3) + 4 * (SERIAL_BITS + 1)
         return self.terms * (2 + refit) + 1 if self.engine == "em" else self.terms
+
+
+def training_iterations(design: Design) -> list[tuple[Sizes, int]]:
+    """The engines that train a speaker, and the most iterations of each. No engine serves the other trainers."""
+    kmeans, training = Sizes.of("kmeans", design), design.training
+    if training.trainer == "lbg":
+        levels = [2**level for level in range(1, kmeans.components.bit_length())] or [1]
+        return [(replace(kmeans, mixtures=(clusters,)), training.lbg_passes) for clusters in levels]
+    start = [(kmeans, training.iterations)]
+    return {"kmeans": start, "em": [*start, (Sizes.of("em", design), training.em_iterations)]}.get(training.trainer, [])

@@ -8,9 +8,11 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from fixedvq.api import brief_repr
-from fixedvq.costs import memory, workload
+from fixedvq.costs import asic, memory, workload
+from fixedvq.costs.engines import ENGINES, Sizes
 from fixedvq.costs.fits import QUANTITIES, fit_of, weighed
 from fixedvq.costs.functions import reached
+from fixedvq.costs.gates import EngineCost
 from fixedvq.costs.observed import stand_in_job
 from fixedvq.costs.profiles import DEFAULT_PROFILE, Profile, ProfileSource, load_profile
 from fixedvq.costs.workload import Task, Tasks
@@ -67,12 +69,14 @@ class Estimate:
     cycles_per_frame: Mapping[str, float]
     cycles_per_second: float
     load: float  # seconds of the processor's time in a second, at the profile's clock
-    energy_uj_per_second: float  # while it computes; sleep comes on top
+    energy_uj_per_second: float  # of computing, and of a datapath's leakage; sleep comes on top
     flash_bytes: int  # of a build that only verifies, with the background and one speaker
     table_bytes: int  # of those, the exact part: tables and models
     ram_bytes: int
     stack_bytes: int  # included in ram_bytes
     area_um2: float | None
+    area_by_part: Mapping[str, float] | None
+    engines: Mapping[str, EngineCost] | None  # what `synthesize` should find
 
     __repr__ = brief_repr
 
@@ -103,10 +107,15 @@ class Estimate:
         if most is None or self._enrolling is None:
             return None
         frames = min(self.enrolment_frames, most)
-        job, pauses = workload.stand_in_enrolment(design, frames)
-        trained = _stages(profile, design, workload.training(job), 1)
-        stages = (*_stages(profile, design, workload.listening(design, pauses), frames), *trained)
-        cycles, hertz = sum(each.cycles for each in stages), 1e6 * profile.clock_mhz
+        job, pauses = workload.stand_in_enrolment(asic.unpacked(design) if profile.is_datapath else design, frames)
+        if profile.is_datapath:
+            training, listening = asic.training(design, job), asic.listening(design, pauses)
+        else:
+            training, listening = workload.training(job), workload.listening(design, pauses)
+        trained, hertz = _stages(profile, design, training, 1), 1e6 * profile.clock_mhz
+        awake = frames * (1 + pauses) / design.frontend.frames_per_second + sum(each.cycles for each in trained) / hertz
+        stages = (*_stages(profile, design, listening, frames), *trained, *_leakage(profile, self.area_um2, awake))
+        cycles = sum(each.cycles for each in stages)
         return EnrolmentEstimate(
             frames=frames,
             pause_frames=round(pauses * frames),
@@ -131,6 +140,7 @@ class Estimate:
             "clock_mhz": self.profile.clock_mhz,
             **figures,
             "stages": [asdict(each) for each in self.stages],
+            "engines": self.engines and {name: asdict(each) for name, each in self.engines.items()},
             "enrolment": self.enrolment and asdict(self.enrolment),
         }
 
@@ -144,8 +154,11 @@ def estimate(
         enrolment_frames = max(design.frontend.frames_for(memory.ENROLMENT_SECONDS), design.speaker_components)
     if enrolment_frames < design.speaker_components:
         raise InputError(f"{enrolment_frames} frames cannot train {design.speaker_components} components; give more")
-    tasks, per_second = workload.verification(design), design.frontend.frames_per_second
-    stages, sizes = _stages(profile, design, tasks, per_second), _memory(profile, tasks, memory.verifier_bytes(design))
+    tasks = asic.verification(design) if profile.is_datapath else workload.verification(design)
+    sizes = _memory(profile, workload.verification(design), memory.verifier_bytes(design))
+    areas = asic.area_by_part(design, profile.area, sizes.ram_bytes) if profile.area else None
+    area_um2 = sum(areas.values()) if areas else None
+    stages = (*_stages(profile, design, tasks, design.frontend.frames_per_second), *_leakage(profile, area_um2, 1))
     scored = _stages(profile, design, (replace(task, runs=1) for task in tasks if task.runs), 1)
     cycles = sum(each.cycles for each in stages)
     return Estimate(
@@ -160,12 +173,16 @@ def estimate(
         load=cycles / (1e6 * profile.clock_mhz),
         energy_uj_per_second=sum(each.energy_uj for each in stages),
         **sizes._asdict(),
-        area_um2=_area_um2(design, profile, sizes.ram_bytes),
+        area_um2=area_um2,
+        area_by_part=areas,
+        engines={name: EngineCost.estimated(Sizes.of(name, design)) for name in ENGINES} if areas else None,
     )
 
 
 def _instructions_and_cycles(profile: Profile, design: Design, task: Task) -> tuple[float, float]:
     """Of one run of a task."""
+    if task.kind == asic.ENGINE:
+        return task.counts.get("cycle", 0), task.counts.get("cycle", 0)
     counts = _in_words(profile, task) if not profile.core else task.counts
     extra = weighed(counts, profile.extra_cycles)
     if not profile.core:
@@ -196,31 +213,11 @@ def _in_words(profile: Profile, task: Task) -> dict[str, float]:
     return {name: count * times.get(name, data) for name, count in task.counts.items()}
 
 
-def _sum_bits(task: Task) -> int:
-    return min(32, task.data_bits + task.coefficient_bits)
-
-
-def _datapath_pj(profile: Profile, task: Task) -> float:
-    energy, data, coefficient = profile.energy, task.data_bits, task.coefficient_bits
-    add, mul = energy.add_pj_per_bit * _sum_bits(task), energy.mul_pj_per_bit_pair * data * coefficient
-    bit = energy.memory_pj_per_bit
-    each = {
-        **dict.fromkeys(("add", "compare", "shift", "logic", "saturate", "wide"), add),
-        **dict.fromkeys(("div", "sqrt"), 32 * add),  # a bit at a time
-        "mul": mul,
-        "load": bit * (data + coefficient) / 2,
-        "store": bit * data,
-        "exp": bit * 16 + add,
-        "log": bit * 32 + mul + 3 * add,  # two entries, interpolated
-    }
-    return weighed(task.counts, each)
-
-
 def _stages(profile: Profile, design: Design, tasks: Iterable[Task], frames: float) -> tuple[StageEstimate, ...]:
     totals: dict[tuple[str, str], list[float]] = {}
     for task in (task for task in tasks if task.runs):
         executed, cycles = _instructions_and_cycles(profile, design, task)
-        energy_uj = 1e-6 * (cycles * profile.energy.cycle_pj + _datapath_pj(profile, task))
+        energy_uj = 1e-6 * (cycles * profile.energy.cycle_pj + asic.switching_pj(profile.energy, task))
         total = totals.setdefault((task.part, task.stage), [0, 0, 0])
         for place, cost in enumerate((executed, cycles, energy_uj)):
             total[place] += cost * task.runs * frames
@@ -231,7 +228,8 @@ def _memory(profile: Profile, tasks: Tasks, state_bytes: int) -> Memory:
     design, chip = tasks.design, fit_of(profile.core) if profile.core else profile
     arrays, frames = memory.local_arrays(design, tasks), dict[str, float](chip.stack_bytes.items())
     stack = round(max(size + frames[path] for path, size in arrays.items()))
-    tables, code = sum(table.bytes for table in memory.tables(design, chip.twiddle_bytes, tasks)), 0.0
+    stored, code = memory.tables(design, chip.twiddle_bytes, tasks), 0.0
+    tables = sum(-(-table.bits // 8) if profile.is_datapath else table.bytes for table in stored)
     if profile.counts_code:
         fit, factor = profile.code_fit
         shells = [each for each in memory.shell_code(design).items() if each[0] == "shell" or "training" in arrays]
@@ -240,13 +238,6 @@ def _memory(profile: Profile, tasks: Tasks, state_bytes: int) -> Memory:
     return Memory(tables + round(code), tables, state_bytes + stack, stack)
 
 
-def _area_um2(design: Design, profile: Profile, ram_bytes: int) -> float | None:
-    """One multiplier and one adder, each as wide as any stage needs, and memories at the design's word lengths."""
-    if not (area := profile.area):
-        return None
-    tasks, front = workload.verification(design), design.frontend
-    products = max(task.data_bits * task.coefficient_bits for task in tasks if task.counts.get("mul"))
-    rom_bits = sum(table.bits for table in memory.tables(design, profile.twiddle_bytes))
-    ram_bits = 8 * ram_bytes - front.points * (31 - front.fft_bits)
-    logic = area.control_um2 + area.add_um2_per_bit * max(map(_sum_bits, tasks)) + area.mul_um2_per_bit_pair * products
-    return logic + area.rom_um2_per_bit * rom_bits + area.ram_um2_per_bit * ram_bits
+def _leakage(profile: Profile, area_um2: float | None, seconds: float) -> list[StageEstimate]:
+    energy_uj = profile.energy.leakage_uw_per_mm2 * 1e-6 * (area_um2 or 0) * seconds
+    return [StageEstimate("chip", "leakage", 0, 0, energy_uj)] if energy_uj else []

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import tomllib
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,14 +23,31 @@ class Part(NamedTuple):
 
     @property
     def gates(self) -> float:
-        """Between the widths that were synthesised, a size is interpolated along each axis in turn."""
-        table = _fit()["parts"][self.kind]
-        gates = np.array(table["gates"], float)
-        for width, axis in zip(self.widths, table["widths"], strict=True):
-            gates = np.array([np.interp(width, axis, unit) for unit in np.eye(len(axis))]) @ gates.reshape(
-                len(axis), -1
-            )
-        return gates.item()
+        return _interpolated(self.kind, self.widths)
+
+
+@dataclass(frozen=True)
+class EngineCost:
+    cycles_per_frame: int
+    cycles_per_model: int  # to load it and, in training, to work out the next
+    gate_equivalents: int  # of logic, registers and tables
+    memory_bits: int  # of RAM, which the gates leave out
+
+    @staticmethod
+    def estimated(sizes: Sizes) -> EngineCost:
+        return EngineCost(
+            sizes.cycles_per_frame, sizes.cycles_per_model, round(engine_gates(sizes)), memory_bits(sizes)
+        )
+
+
+@cache
+def _interpolated(kind: str, widths: tuple[int, ...]) -> float:
+    """Between the widths that were synthesised, along each axis in turn."""
+    table = _fit()["parts"][kind]
+    gates = np.array(table["gates"], float)
+    for width, axis in zip(widths, table["widths"], strict=True):
+        gates = np.array([np.interp(width, axis, unit) for unit in np.eye(len(axis))]) @ gates.reshape(len(axis), -1)
+    return gates.item()
 
 
 @cache

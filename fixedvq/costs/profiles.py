@@ -47,14 +47,16 @@ class Energy(_Table):
     add_pj_per_bit: Amount = 0
     mul_pj_per_bit_pair: Amount = 0  # times the product of the operands' word lengths
     memory_pj_per_bit: Amount = 0
+    leakage_uw_per_mm2: Amount = 0  # of the [area], for as long as it is switched on
 
 
 class Area(_Table):
     control_um2: Amount
-    add_um2_per_bit: Amount
-    mul_um2_per_bit_pair: Amount
     rom_um2_per_bit: Amount
     ram_um2_per_bit: Amount
+    gate_um2: Amount = 0.798  # a two-input NAND in 45 nm
+    add_um2_per_bit: Amount | None = None  # these two replace the sizes from synthesis
+    mul_um2_per_bit_pair: Amount | None = None
 
 
 class Profile(_Table):
@@ -96,6 +98,11 @@ class Profile(_Table):
     def counts_code(self) -> bool:
         """Whether its flash has the code in it, and not only tables and models."""
         return bool(self.core or self.code_bytes)
+
+    @property
+    def is_datapath(self) -> bool:
+        """Whether it is custom hardware, which runs no C."""
+        return self.area is not None and not self.counts_code
 
     @property
     def code_fit(self) -> tuple[Fit, float]:

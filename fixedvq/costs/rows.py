@@ -33,6 +33,10 @@ def _estimates(estimate: Mapping[str, Any] | None) -> Iterator[Row]:
         return
     for part, instructions in estimate["instructions_per_frame"].items():
         yield "estimate", part, "", "instructions_per_frame", instructions
+    for part, area in (estimate["area_by_part"] or {}).items():
+        yield "estimate", part, "", "area_by_part", area
+    for name, engine in (estimate["engines"] or {}).items():
+        yield from _numbers("estimate_engines", engine, name)
     for section, figures in (("estimate", estimate), ("estimate_enrolment", estimate["enrolment"])):
         if figures:
             yield from _numbers(section, figures)

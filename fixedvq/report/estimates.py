@@ -11,7 +11,12 @@ if TYPE_CHECKING:
 
 
 def tables(estimate: Estimate) -> list[Table]:
-    return [stage_table(estimate), total_table(estimate)]
+    return [stage_table(estimate), *([area_table(estimate)] if estimate.area_by_part else []), total_table(estimate)]
+
+
+def area_table(estimate: Estimate) -> Table:
+    rows: list[list[Cell]] = [[part, round(area)] for part, area in (estimate.area_by_part or {}).items()]
+    return Table(["part", "µm²"], rows, "The area of a chip that verifies.")
 
 
 def stage_table(estimate: Estimate) -> Table:

@@ -9,10 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from fixedvq.api import brief_repr
 from fixedvq.audio.raw import RawPcm, raw_pcm
 from fixedvq.audio.reading import AudioSource
 from fixedvq.audio.synthetic import voice
 from fixedvq.costs.engines import ENGINES, Sizes
+from fixedvq.costs.gates import EngineCost
 from fixedvq.design import Design, DesignSource, load_design
 from fixedvq.errors import InputError
 from fixedvq.files.kinds import STAMP
@@ -30,12 +32,8 @@ SYNTHETIC_SECONDS = 12.0
 
 
 @dataclass(frozen=True)
-class EngineCost:
+class SynthesisedEngine(EngineCost):
     bit_exact: bool  # in simulation, with the kernels
-    cycles_per_frame: int
-    cycles_per_model: int  # to load it and, in training, to work out the next
-    gate_equivalents: int  # of logic, registers and tables
-    memory_bits: int  # of RAM, which the gates leave out
     ice40: synthesis.Ice40
     area_um2: float | None  # of the same logic in the Liberty file's cells
 
@@ -43,7 +41,9 @@ class EngineCost:
 @dataclass(frozen=True)
 class Synthesis:
     design: Design
-    engines: Mapping[str, EngineCost]
+    engines: Mapping[str, SynthesisedEngine]
+
+    __repr__ = brief_repr
 
     @property
     def bit_exact(self) -> bool:
@@ -91,8 +91,8 @@ def synthesize(
         verilog = files[f"{name}.v"]
         area = None if cells is None else _area(verilog, cells, liberty)
         run, gates = simulate(sizes, vectors), synthesis.mapped(verilog)
-        counts = round(gates.area), gates.memory_bits, synthesis.ice40(verilog)
-        engines[str(name)] = EngineCost(run.bit_exact, run.cycles_per_frame, run.cycles_per_model, *counts, area)
+        counts = run.cycles_per_frame, run.cycles_per_model, round(gates.area), gates.memory_bits
+        engines[str(name)] = SynthesisedEngine(*counts, run.bit_exact, synthesis.ice40(verilog), area)
     if out is not None:
         write_folder(out, "synthesize", files, private=audio is not None, inputs=inputs)
     return Synthesis(chosen, engines)

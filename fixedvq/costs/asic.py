@@ -1,0 +1,140 @@
+"""A custom datapath: the engines of `fixedvq.rtl`, and for each other stage one built from the same priced parts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from math import prod
+
+from fixedvq.costs import gates, memory, workload
+from fixedvq.costs.engines import SHARE_FRACTION, Sizes, training_iterations
+from fixedvq.costs.fits import weighed
+from fixedvq.costs.functions import Function
+from fixedvq.costs.gates import Part
+from fixedvq.costs.profiles import Area, Energy
+from fixedvq.costs.workload import Task
+from fixedvq.design import Design
+from fixedvq.design.formats import MEAN
+from fixedvq.verifier.training import Job
+
+ENGINE = "engine"  # the kind of a task whose counts hold its `cycle`s, and the memory `bit`s that it moves
+SCORING_KINDS = ("gaussians", "best", "log-sum-exp", "ratio")
+TRAINING_KINDS = ("assign", "accumulate", "shares", "moments")
+LOGIC_TABLES = ("log_table", "exp_table")  # small enough to be gates, as in the engines
+
+
+def verification(design: Design) -> list[Task]:
+    """As `workload.verification`, with the engine in place of the C that scores."""
+    engine = _engine_tasks("scoring", Sizes.of("scoring", design), 1 / design.scoring.frame_step)
+    return [*_kept(task for task in workload.verification(design) if task.part != "scoring"), *engine]
+
+
+def listening(design: Design, pauses: float) -> list[Task]:
+    engine = _engine_tasks("scoring", replace(Sizes.of("scoring", design), mixtures=(design.background.components,)), 1)
+    return [*_kept(task for task in workload.listening(design, pauses) if task.kind not in SCORING_KINDS), *engine]
+
+
+def training(design: Design, job: Job) -> list[Task]:
+    """The engines take the frames of every iteration that the design allows. The rest is counted on an unpacked job."""
+    runs, replaced = training_iterations(design), TRAINING_KINDS + SCORING_KINDS
+    engines = (task for sizes, times in runs for task in _engine_tasks("training", sizes, times * len(job.frames)))
+    return [*(task for task in workload.training(job) if not runs or task.kind not in replaced), *engines]
+
+
+def unpacked(design: Design) -> Design:
+    """The same design, with means too long for the C to pack into bytes."""
+    return design.with_settings({"model.mean_bits": MEAN.bits})
+
+
+def _kept(tasks: Iterable[Task]) -> Iterator[Task]:
+    """Hardware keeps samples in a ring, so it does not slide them along."""
+    return (task for task in tasks if task.kind != "overlap")
+
+
+def _engine_tasks(part: str, sizes: Sizes, runs: float) -> Iterator[Task]:
+    """A frame in an engine: one task for each multiplier, since each has word lengths of its own."""
+    components, function = sum(sizes.scored), Function(sizes.engine, stage=f"{sizes.engine} engine")
+    terms, feature, share = components * sizes.dimensions, sizes.feature_bits, SHARE_FRACTION + 1
+
+    def task(data_bits: int, coefficient_bits: int, **counts: float) -> Task:
+        return Task(part, function, ENGINE, counts, data_bits, coefficient_bits, runs)
+
+    read = terms * (feature + sizes.mean_bits + sizes.precision_bits) + components * sizes.constant_bits
+    yield task(sizes.total_bits, 0, cycle=sizes.cycles_per_frame, bit=read, compare=components * max(1, sizes.best))
+    yield task(sizes.gap_bits, sizes.precision_bits or sizes.gap_bits, mul=terms, add=terms)
+    if sizes.precision_bits:
+        yield task(sizes.slope_bits, feature, mul=terms, add=terms)
+    if sizes.best != 1:
+        summed = sum(sizes.best or each for each in sizes.scored)
+        yield task(sizes.exp_sum_bits, 12, exp=summed, add=summed, log=len(sizes.scored))
+    if sizes.engine == "kmeans":
+        yield task(sizes.sum_bits, 0, add=sizes.dimensions, bit=2 * sizes.dimensions * sizes.sum_bits)
+    if sizes.engine == "em":
+        yield task(share, feature, mul=terms, add=terms, exp=components, bit=2 * terms * sizes.sum_bits)
+        yield task(share + feature, feature, mul=terms, add=terms, bit=2 * terms * sizes.square_bits)
+
+
+def _sum_bits(task: Task) -> int:
+    return min(32, task.data_bits + task.coefficient_bits)
+
+
+def switching_pj(energy: Energy, task: Task) -> float:
+    """Of one run of a task. Shifts by a constant and masks are wires."""
+    data, coefficient, bit = task.data_bits, task.coefficient_bits, energy.memory_pj_per_bit
+    add, mul = energy.add_pj_per_bit * _sum_bits(task), energy.mul_pj_per_bit_pair * data * coefficient
+    each = {
+        **dict.fromkeys(("add", "compare", "saturate", "wide"), add),
+        **dict.fromkeys(("div", "sqrt"), 32 * add),  # a bit at a time
+        "mul": mul,
+        "bit": bit,
+        "load": bit * (data + coefficient) / 2,
+        "store": bit * data,
+        "exp": bit * 16 + add,
+        "log": bit * 32 + mul + 3 * add,  # two entries, interpolated
+    }
+    return weighed(task.counts, each)
+
+
+def area_by_part(design: Design, area: Area, ram_bytes: int) -> dict[str, float]:
+    """In µm². No multiplier is shared between stages, so each is only as wide as its own signals."""
+    parts: dict[str, set[tuple[str, Part]]] = {}
+    for task in verification(design):
+        if task.kind != ENGINE and task.stage != "shell" and task.counts.keys() - {"load", "store", "loop", "call"}:
+            name, unit = (task.stage, task.kind) if task.part == "frontend" else (task.part, task.part)
+            parts.setdefault(name, set()).update((unit, each) for each in _datapath(design, task))
+    logic = {name: sum(_um2(area, part) for part in _widest(found)) for name, found in parts.items()}
+    (factor, control), scorer = gates.correction("scoring"), gates.engine_parts(Sizes.of("scoring", design))
+    rom_bits = sum(each.bits for each in memory.tables(design, 2) if each.name not in LOGIC_TABLES)
+    ram_bits = 8 * ram_bytes - design.frontend.points * (31 - design.frontend.fft_bits)
+    return logic | {
+        "scoring": factor * sum(_um2(area, part) for part in scorer) + control * area.gate_um2,
+        "control": area.control_um2,
+        "rom": area.rom_um2_per_bit * rom_bits,
+        "ram": area.ram_um2_per_bit * ram_bits,
+    }
+
+
+def _datapath(design: Design, task: Task) -> Iterator[Part]:
+    """An operand's register, an adder with its accumulator, and a unit for each other operation of the task."""
+    multiplies = task.counts.get("mul")
+    total = _sum_bits(task) if multiplies else task.data_bits
+    yield from (Part("register", (task.data_bits,)), Part("adder", (total,)), Part("kept register", (total,)))
+    if multiplies:
+        yield Part("multiplier", (task.data_bits, task.coefficient_bits))
+    if task.counts.get("div"):
+        yield Part("divider", (_sum_bits(task), task.coefficient_bits, task.data_bits))
+    if task.counts.get("log"):
+        yield Part("logarithm", (32, design.frontend.log_table_bits))
+
+
+def _widest(parts: Iterable[tuple[str, Part]]) -> Iterable[Part]:
+    """The tasks of one unit take turns, so it needs only its largest part of each kind."""
+    return {(unit, part.kind): part for unit, part in sorted(parts, key=lambda each: (each[1].gates, each))}.values()
+
+
+def _um2(area: Area, part: Part) -> float:
+    if part.kind == "adder" and area.add_um2_per_bit is not None:
+        return area.add_um2_per_bit * part.widths[0]
+    if part.kind == "multiplier" and area.mul_um2_per_bit_pair is not None:
+        return area.mul_um2_per_bit_pair * prod(part.widths)
+    return area.gate_um2 * part.gates
