@@ -23,9 +23,13 @@ def whole_frames(frontend: Frontend, blocks: Iterable[Pcm]) -> Iterator[tuple[Pc
     skipped = 0  # still to pass over, where the hop is longer than the window
     for block in blocks:
         for start in range(0, len(block), RUN_SAMPLES):
-            run = np.concatenate([block[:1] if pending is None else pending, block[start : start + RUN_SAMPLES]])
+            before = block[:1] if pending is None else pending
+            if len(before) <= start:  # it lies in this block, so nothing need be copied
+                run = np.ascontiguousarray(block[start - len(before) : start + RUN_SAMPLES])
+            else:
+                run = np.concatenate([before, block[start : start + RUN_SAMPLES]])
             count = frontend.frames_in(len(run) - skipped - 1)
             if count:
                 yield run[skipped:], count
             used = skipped + count * frontend.hop
-            pending, skipped = run[used:], max(0, used - len(run))
+            pending, skipped = run[used:].copy(), max(0, used - len(run))

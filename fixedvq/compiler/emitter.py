@@ -17,14 +17,14 @@ from fixedvq.compiler.counting import Tally, operations_in
 from fixedvq.compiler.kinds import BITS, Array, Type, fields_of, is_plan
 from fixedvq.compiler.lanes import is_per_frame
 from fixedvq.compiler.tree import COMPARISONS, Checked, Variable, word_of
-from fixedvq.compiler.vectors import I32, I64, INSTRUCTIONS, Builder, bits_of, constants, lanes_of, vector
+from fixedvq.compiler.vectors import BYTES, I32, I64, INSTRUCTIONS, Builder, bits_of, constants, lanes_of, vector
 
 OPERATIONS: dict[type, str] = {
     **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.LShift: "shl", ast.RShift: "ashr"},
     **{ast.BitAnd: "and_", ast.BitOr: "or_", ast.BitXor: "xor"},
 }
 CLIPPERS = ("clamp", "saturate")
-STACK = ir.IntType(8).as_pointer()
+MOST_UNROLLED = 8
 FALSE, TRUE, ONE = ir.IntType(1)(0), ir.IntType(1)(1), I32(1)
 
 
@@ -34,9 +34,9 @@ def emit(checked: Checked, counting: bool, least_lanes: int, variant: dict[str, 
     counters, *words = builder.function.args
     counters = builder.inttoptr(counters, I64.as_pointer())
     caller = _Call(builder, tally, counters, least_lanes, variant, checked, "other" if counting else None)
-    result = caller.inline(
-        checked, [caller.unpacked(*each) for each in zip(words, [p.type for p in checked.parameters], strict=True)]
-    )
+    with builder.goto_entry_block():
+        arguments = [caller.unpacked(word, each.type) for word, each in zip(words, checked.parameters, strict=True)]
+    result = caller.inline(checked, arguments)
     builder.ret(builder.fit(result, 64))
     return builder.module, tally
 
@@ -107,7 +107,7 @@ class _Call:
         """Return what frees the local arrays that `node` makes."""
         if not _allocates(node):
             return lambda: None
-        top = self.builder.intrinsic("stacksave", STACK)
+        top = self.builder.intrinsic("stacksave", BYTES)
         return lambda: self.builder.intrinsic("stackrestore", ir.VoidType(), top)
 
     def block(self, body: list[ast.stmt], first: str | None = None) -> None:
@@ -150,6 +150,20 @@ class _Call:
     def loop(self, node: ast.For) -> None:
         builder, loop = self.builder, self.checked.loops[node]
         start, stop, step = (self.value(bound) for bound in (loop.start, loop.stop, loop.step))
+        bounds = [each.constant for each in (start, stop, step) if isinstance(each, ir.Constant)]
+        if (
+            loop.kind == "unrolled"
+            and len(bounds) == 3
+            and len(range(*bounds)) <= MOST_UNROLLED
+            and not _allocates(node)
+        ):
+            after = builder.append_basic_block()
+            for number in range(*bounds):
+                self.values[self.checked.variables[node.target]] = I32(number)
+                replace(self, loop_end=after).block(node.body)
+            builder.branch(after)
+            builder.position_at_end(after)
+            return
         at_once = max(loop.factor, self.least_lanes) if loop.kind == "lanes" and self.lanes == 1 else 0
         free_scratch = self.mark_stack(node)
         with builder.loop(start, stop, I32(at_once) if at_once else step) as (counter, after):
@@ -195,17 +209,15 @@ class _Call:
     def value(self, node: ast.expr) -> ir.Value:
         builder, kind = self.builder, self.checked.types[node]
         match node:
-            case ast.Name() | ast.Constant() | ast.Attribute() if (
-                known := self.checked.known(node, self.variant)
-            ) is not None:
+            case _ if (known := self.checked.known(node, self.variant)) is not None:
                 return ir.IntType(BITS[str(kind)])(known)
             case ast.Name():
                 variable = self.checked.variables[node]
                 return builder.load(self.values[variable]) if variable.reassigned else self.values[variable]
             case ast.Attribute(value=owner) if is_plan(self.checked.types[owner]):
-                word = builder.read(*self.place(node))
-                word.set_metadata("invariant.load", builder.module.add_metadata([]))
-                return self.unpacked(word, kind, least_bits=32)
+                plan, index = self.place(node)
+                with builder.goto_entry_block():  # read once, so that no loop has to
+                    return self.unpacked(builder.read(plan, index), kind, least_bits=32)
             case ast.Subscript(value=array, slice=ast.Slice(lower=ast.expr() as start)):
                 return builder.at(self.value(array), self.harmless(self.value(start), 0))
             case ast.Attribute(value=owner) | ast.Subscript(value=owner):

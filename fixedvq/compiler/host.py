@@ -130,11 +130,12 @@ def _number(kind: str, limit: int, value: Any) -> int:
     return number
 
 
-def _address(kind: Array, dtype: np.dtype, value: np.ndarray) -> int:
+def _address(kind: Array, dtype: np.dtype, value: Any) -> int:
     flags = value.flags
     if value.dtype != dtype or not flags.c_contiguous or kind.writable > flags.writeable:
         raise TypeError(f"a kernel needs a contiguous {kind}, not {value.dtype} with strides {value.strides}")
-    return value.ctypes.data
+    # The first way takes a third of the time, which counts for a short clip.
+    return ctypes.addressof(ctypes.c_char.from_buffer(value)) if flags.writeable and value.size else value.ctypes.data
 
 
 def _plan_address(kind: Any, plan: Plan) -> int:

@@ -8,11 +8,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from itertools import product
 
 from llvmlite import ir
 
-I32, I64 = ir.IntType(32), ir.IntType(64)
+I32, I64, BYTES = ir.IntType(32), ir.IntType(64), ir.IntType(8).as_pointer()
 
 
 def vector(bits: int, lanes: int) -> ir.Type:
@@ -139,9 +138,15 @@ class Builder(ir.IRBuilder):
             self._typed(self.store(value, self.at(array, index)), array)
             return
         flat, positions = self._elements(array, index)
-        places, values = self._stored(positions), self._stored(value)
-        with self.loop(I32(0), I32(lanes_of(index)), I32(1)) as (lane, _):
-            self.write(flat, self.load(self.at(places, lane)), self.load(self.at(values, lane)))
+        first, lanes = self.extract_element(positions, I32(0)), lanes_of(index)
+        in_a_row = self.icmp_signed("==", positions, self.add(*self.alike(first, constants(range(lanes)))))
+        with self.if_else(self.reduce("and", in_a_row)) as (whole, scattered):
+            with whole:
+                self._typed(self.store(value, self.bitcast(self.at(flat, first), value.type.as_pointer()), 1), flat)
+            with scattered:
+                places, values = self._stored(positions), self._stored(value)
+                with self.loop(I32(0), I32(lanes), I32(1)) as (lane, _):
+                    self.write(flat, self.load(self.at(places, lane)), self.load(self.at(values, lane)))
 
     def rows(self, array: ir.Value, starts: ir.Value, length: ir.Value, signed: bool) -> ir.Value:
         """Copy each lane's row into a local array with the frames innermost, 16 bytes of each row at a time."""
@@ -156,12 +161,16 @@ class Builder(ir.IRBuilder):
                 self.write(column, lane, self.fit(element, bits_of(local), signed=signed))
             with tiled, self.loop(I32(0), length, step) as (position, _):
                 first = self.least(position, self.sub(length, step))  # the last tile overlaps the one before
+                ahead = self.gep(places[-1], [self.add(length, self.shl(position, I32(2)))])  # the next frames' samples
+                self.intrinsic("prefetch.p0", ir.VoidType(), self.bitcast(ahead, BYTES), I32(0), I32(3), I32(1))
                 tile = [self.bitcast(self.at(each, first), vector(32, 4).as_pointer()) for each in places]
-                words = self._transposed([self.load(each, align=1) for each in tile])
-                for i, (word, above) in enumerate(product(words, range(32 - bits, -1, -bits))):
-                    raised = self.shl(*self.alike(word, I32(above)))
-                    element = (self.ashr if signed else self.lshr)(*self.alike(raised, I32(32 - bits)))
-                    self.write(local, self.add(first, I32(i)), element)
+                for number, word in enumerate(self._transposed([self.load(each, align=1) for each in tile])):
+                    start = self.add(first, I32(number * 32 // bits))
+                    with self.if_then(self.icmp_signed(">", self.add(start, I32(32 // bits)), position)):
+                        for i, above in enumerate(range(32 - bits, -1, -bits)):
+                            raised = self.shl(*self.alike(word, I32(above)))
+                            element = (self.ashr if signed else self.lshr)(*self.alike(raised, I32(32 - bits)))
+                            self.write(local, self.add(start, I32(i)), element)
         return local
 
     def _transposed(self, rows: list[ir.Value]) -> list[ir.Value]:
@@ -187,7 +196,11 @@ class Builder(ir.IRBuilder):
 
 
 def _bit_length(builder: Builder, x: ir.Value) -> ir.Value:
-    return builder.sub(*builder.alike(I32(32), builder.intrinsic("ctlz", x.type, x, ir.IntType(1)(0))))
+    """Read a float's exponent: most processors cannot count a vector's leading zeros. x is kept from rounding up."""
+    top = builder.xor(x, builder.and_(x, builder.lshr(*builder.alike(x, I32(1)))))
+    real = builder.sitofp(top, ir.VectorType(ir.FloatType(), lanes_of(x)) if lanes_of(x) > 1 else ir.FloatType())
+    exponent = builder.lshr(*builder.alike(builder.bitcast(real, x.type), I32(23)))
+    return builder.intrinsic("usub.sat", x.type, *builder.alike(exponent, I32(126)))
 
 
 def _quadratic(builder: Builder, total: ir.Value, coefficients: ir.Value, term: ir.Value) -> ir.Value:

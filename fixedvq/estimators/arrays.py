@@ -69,7 +69,7 @@ class Scaling:
         """
 
         def shared(values: Floats) -> Floats:
-            return np.full_like(values, values.max()) if one_unit else values
+            return values.max().repeat(len(values)) if one_unit else values
 
         sample = rows.take((SAMPLE * len(rows)).astype(np.intp), axis=0) if len(rows) > len(SAMPLE) else rows
         (columns := sample.T.copy()).sort()

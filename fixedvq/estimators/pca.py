@@ -17,7 +17,7 @@ from fixedvq.reference.principal_axes import axes_of_scatter
 if TYPE_CHECKING:
     from fxpmath import Fxp
 
-SUMMED_ROWS = 4096  # at once in the rows' own precision; those sums are added in float64
+SUMMED_ROWS = 1 << 14  # at once in the rows' own precision; those sums are added in float64
 
 
 @dataclass(eq=False)
@@ -75,18 +75,18 @@ class PCA(Estimator):
         in_place = squares_fit and scaling.spans_zero
         centre = (0 * scaling.centre if in_place else scaling.centre).astype(rows.dtype if squares_fit else np.float64)
         total, products = np.zeros(rows.shape[1]), np.zeros((rows.shape[1],) * 2)
-        ones = np.ones(SUMMED_ROWS, centre.dtype)
+        ones = np.ones(min(count, SUMMED_ROWS), centre.dtype)
         for start in range(0, count, SUMMED_ROWS):
             block = rows[start : start + SUMMED_ROWS]
             gaps = block if in_place else block - centre
             total += ones[: len(gaps)] @ gaps
             products += gaps.T @ gaps
-        scatter = products - np.outer(total, total / count)
+        scatter = products - total[:, None] * (total / count)
         self.components_, self.mean_ = axes_of_scatter(scatter, self.n_components), centre + total / count
         self._offset = self.components_ @ self.scaling_.apply(self.mean_)
         spreads = np.maximum((self.components_ @ scatter * self.components_).sum(axis=1), 0)
         self.explained_variance_ = spreads / max(count - 1, 1)
-        self.explained_variance_ratio_ = spreads / (np.trace(scatter) or 1)
+        self.explained_variance_ratio_ = spreads / (scatter.trace() or 1)
         return rows
 
     def _train(self, frames: Any) -> Floats:

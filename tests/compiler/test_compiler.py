@@ -31,7 +31,7 @@ from fixedvq.compiler.language import (
     u16,
 )
 from fixedvq.kernels.elementary import LogPlan, log2_q15
-from fixedvq.kernels.primitives import saturate
+from fixedvq.kernels.primitives import add_squared_gaps, bit_length, pair, quadratic, quadratic_term, saturate
 
 
 @kernel("sums")
@@ -129,6 +129,17 @@ def test_each_variant_has_its_own_build_and_namesakes_stay_apart():
     for doubles, other in itertools.product((0, 1), (0, 1, 5)):
         assert scale(Scale(doubles), Holder(Scale(other)), 100) == 100 * (1 + doubles) + other
         assert scale_beside(Scale(doubles), Namesake(other), 100) == 100 * (1 + doubles) + other
+
+
+def test_the_hosts_own_instructions_match_the_kernels_that_they_stand_for():
+    rng = np.random.default_rng(0)
+    for x in [0, *(2**k + step for k in range(31) for step in (-1, 0, 1)), 2**31 - 1]:
+        assert bit_length(x) == bit_length.function(x) == x.bit_length()
+    for low, high, other in rng.integers(-2048, 2048, (200, 3)).tolist():
+        pairs = 7, pair(low, high), pair(other, low)
+        assert add_squared_gaps(*pairs) == add_squared_gaps.function(*pairs)
+        terms = 7, pair(1 + low % 127, high), quadratic_term(other >> 4)
+        assert quadratic(*terms) == quadratic.function(*terms)
 
 
 def test_one_more_multiply_is_counted_as_one_more():

@@ -11,10 +11,11 @@ from unittest.mock import patch
 
 import numpy as np
 
-from firmware_model.ctext import Templates, initialiser
+from firmware_model.ctext import initialiser
+from firmware_model.library import Options, library_sources
 from firmware_model.translator import translate
-from fixedvq import load_design
 from fixedvq.compiler.language import Kernel, Words
+from fixedvq.workflows.sources import open_background
 
 LENGTH = 128
 SIGNATURE = "(d: Whole, a: i32, b: i64, n: Index, x: In[i16], out: Out[i32], small: Out[u8]) -> i64"
@@ -96,11 +97,13 @@ def in_python(plan, kernel):
 
 def in_c(kernels, folder):
     """The sanitisers stop the program at anything that C leaves undefined."""
-    ((name, text),) = Templates(load_design("paper")).render("fvq_primitives.h").items()
-    (folder / name).write_text(text)
+    for name, text in library_sources(open_background("paper"), Options()).items():
+        (folder / name).write_text(text)
     runs = "".join(f"run({each.name}, {a}, {b}, {n});\n" for each in kernels for a, b, n in SCALARS)
     (folder / "main.c").write_text(f"""#include <stdio.h>
-        #include "{name}"
+        #include "fvq.h"
+        #include "fvq_tables.h"
+        #include "fvq_primitives.h"
         #define FVQ_OFF {FIELDS["off"]}
         #define FVQ_THREE {FIELDS["three"]}
         const int8_t fvq_table[] = {{{initialiser(FIELDS["table"])}}};

@@ -29,6 +29,14 @@ def test_no_statement_does_nothing(sources):
     assert not re.findall(r" (\w+) = &?\1(?:\[0\])?;", sources["fvq_kernels.h"])
 
 
+def test_comments_name_only_what_the_c_has(sources):
+    text = "".join(sources[name] for name in ("fvq_kernels.h", "fvq_config.h", "fvq_tables.h"))
+    comments = " ".join(re.findall(r"/\*.*?\*/", text, re.S))
+    code = re.sub(r"/\*.*?\*/", "", "".join(sources.values()), flags=re.S)
+    named = {each.strip("`") for each in re.findall(r"`\w+`|\b[A-Za-z]\w+_\w\w+", comments)}
+    assert named - set(re.findall(r"\w+", code)) == set()
+
+
 @needs("gcc", "clang", "arm-none-eabi-gcc")
 @pytest.mark.parametrize("compiler", COMPILERS)
 def test_it_compiles_without_a_warning_when_not_optimised(sources, compiler, tmp_path):
