@@ -18,7 +18,7 @@ from fixedvq.design import Design
 from fixedvq.verifier.models import Speaker
 
 GOLDEN_SPECTRA = 32  # frames; powers are ten times the size of any other vector
-INSIDE_THE_FFT = ("emphasised", "fft_first", "fft_middle")  # `trace` has these; the library does not show them
+INSIDE_THE_FFT = ("emphasised", "mean", "fft_first", "fft_middle")  # `trace` has these, and the library hides them
 # Arduino compiles every C file at the top of a library, and nothing in extras/, so programs with a main go there.
 TEMPLATES = (
     *("INTEGRATION.md", "fvq_models.h", "Makefile", "CMakeLists.txt", "idf_component.yml"),

@@ -12,7 +12,7 @@ import numpy as np
 
 from firmware_model.ctext import Table, Templates
 from firmware_model.sections import in_c_names, stage_name
-from fixedvq.compiler.kinds import DTYPES, Array, Plan, fields_of, is_plan
+from fixedvq.compiler.kinds import DTYPES, Array, Plan, fields_of
 from fixedvq.kernels.decision import DecisionPlan
 from fixedvq.kernels.features import FeaturePlan
 from fixedvq.kernels.mel import MelPlan
@@ -60,9 +60,9 @@ def _entries(plan: Plan, values: dict[str, Any]) -> Iterator[Constant | Table]:
     notes = dict(re.findall(r"^    (\w+): \S+  # (.*)$", source, re.MULTILINE))
     for name, kind in fields_of(kind_of_plan).items():
         value, note = getattr(plan, name), in_c_names(notes.get(name, ""), values)
-        if isinstance(kind, Array):
+        if isinstance(kind, Array) and value.size:
             yield Table(name, value.astype(DTYPES[kind.element]), note, kind.element == "fast16")
-        elif not is_plan(kind):
+        elif isinstance(kind, str):
             yield Constant(name, int(value), note, stage_name(kind_of_plan.__module__))
 
 

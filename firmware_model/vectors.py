@@ -39,28 +39,30 @@ def frames_of(design: Design, pcm: Pcm) -> Pcm:
 def spectrum_stages(design: Design, pcm: Pcm) -> list[Table]:
     """The FFT's work array after each of its functions."""
     plan, frames = spectrum.SpectrumPlan.of(design), frames_of(design, pcm)
-    work, exponents = np.zeros((4, len(frames), plan.fft.fft_size + 1), np.int32), np.empty(len(frames), np.int32)
+    work, exponents = np.zeros((4, len(frames), plan.fft.work_words), np.int32), np.empty(len(frames), np.int32)
     for t, samples in enumerate(frames):
+        spectrum.place_frame(plan, samples, work[0, t])
+        work[1:, t] = work[0, t]
         emphasised, first, middle, powers = work[:, t]
-        spectrum.place_frame(plan, samples, emphasised)
-        shift = spectrum.emphasise(plan, samples, emphasised)
-        first[:] = emphasised
-        spectrum.first_stage(plan, first, shift)
+        if not plan.fft.packed:
+            spectrum.emphasise(plan, samples, emphasised)
+        spectrum.start_fft(plan, samples, first)
         middle[:] = first
         fft.middle_stages(plan.fft, middle)
-        spectrum.place_frame(plan, samples, powers)
         exponents[t] = spectrum.power_spectrum(plan, samples, powers)
-    in_time_order = work[0, :, :-1].reshape(len(frames), plan.fft.fft_size // 2, 2).transpose(0, 2, 1)
-    emphasised = in_time_order.reshape(len(frames), plan.fft.fft_size)[:, : plan.window_length]
+    slots = work[:3, :, :-1]
+    if plan.fft.packed:
+        slots = slots.astype("<i4").view("<i2")
+        before = Table("mean", work[1, :, -1], "Q9: the pre-emphasised frame's mean")
+    else:
+        in_time_order = np.hstack([slots[0, :, 0::2], slots[0, :, 1::2]])[:, : plan.window_length]
+        before = Table("emphasised", in_time_order, "32 x[n] - preemphasis x[n - 1], less a rough offset")
+    band = work[3][:, MelPlan.of(design).band_words].astype(np.uint32)
     return [
-        Table("emphasised", emphasised, "32 x[n] - preemphasis x[n - 1], less a rough offset"),
-        Table("fft_first", work[1, :, :-1], "the work array after windowing and the first stage"),
-        Table("fft_middle", work[2, :, :-1], "the work array before the last stage"),
-        Table(
-            "power",
-            work[3][:, MelPlan.of(design).band_words].astype(np.uint32),
-            "each bin of the band, from low to high",
-        ),
+        before,
+        Table("fft_first", slots[1], "the work array after windowing and the first stage"),
+        Table("fft_middle", slots[2], "the work array before the last stage"),
+        Table("power", band, "each bin of the band, from low to high"),
         Table("exponent", exponents, "powers are 2^exponent times their value in squared sample steps"),
     ]
 

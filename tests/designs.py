@@ -69,6 +69,11 @@ def random_design(seed):
     return design
 
 
+def either_fft(seed):
+    """A random design, which has the packed FFT for every third seed."""
+    return random_design(seed).with_settings({"frontend.fft": "wide" if seed % 3 else "packed"})
+
+
 def extreme_signals(rate, seconds):
     """Return, by name, signals that are not speech and that push the arithmetic to its ends."""
     index = np.arange(round(seconds * rate))

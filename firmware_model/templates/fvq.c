@@ -55,16 +55,25 @@ static void keep_samples(fvq_frontend *frontend, const int16_t *samples, int cou
 
 static void analyse(fvq_frontend *frontend, uint16_t *logs)
 {
-    log_mel(frontend->work, power_spectrum(frontend->before, frontend->work), logs);
+    log_mel(frontend->work, transform_frame(frontend->before, frontend->work), logs);
     frontend->before[0] = frontend->before[1];
 }
 {% else %}
 static void keep_samples(fvq_frontend *frontend, const int16_t *samples, int count)
 {
-    int16_t *to = &frontend->line.samples[1 + frontend->filled];
+    int place = 1 + frontend->filled;
     if (!frontend->has_sample) {
         frontend->line.samples[0] = samples[0];
     }
+{% if plan.hop_length > plan.window_length %}
+    if (place < 0) { /* these samples lie between two frames */
+        const int skipped = count < -place ? count : -place;
+        samples += skipped;
+        count -= skipped;
+        place = 0;
+    }
+{% endif %}
+    int16_t *to = &frontend->line.samples[place];
     FVQ_KEEP_LOOP for (; count >= 16; count -= 16, to += 16, samples += 16) {
 #if defined(__GNUC__) && defined(__ARM_FEATURE_UNALIGNED)
         typedef int32_t pair __attribute__((aligned(2), may_alias));
@@ -84,9 +93,10 @@ static void keep_samples(fvq_frontend *frontend, const int16_t *samples, int cou
 
 FVQ_STAGE void analyse(fvq_frontend *frontend, uint16_t *logs)
 {
-    int32_t work[FVQ_FFT_SIZE + 1];
-    log_mel(work, power_spectrum(frontend->line.samples, work), logs);
-{% if plan.hop_length is even %}
+    int32_t work[FVQ_WORK_WORDS];
+    log_mel(work, transform_frame(frontend->line.samples, work), logs);
+{% if plan.hop_length > plan.window_length %}
+{% elif plan.hop_length is even %}
     FVQ_UNROLL_BY(27) for (int i = 0; i < (FVQ_WINDOW_LENGTH - FVQ_HOP_LENGTH) / 2 + 1; i++) {
         frontend->line.pairs[i] = frontend->line.pairs[i + FVQ_HOP_LENGTH / 2];
     }
@@ -124,7 +134,7 @@ size_t fvq_frontend_push(fvq_frontend *frontend, const int16_t *samples, size_t 
     return taken;
 }
 
-int32_t fvq_power_spectrum(const int16_t *samples, int32_t work[FVQ_FFT_SIZE + 1])
+int32_t fvq_power_spectrum(const int16_t *samples, int32_t work[FVQ_WORK_WORDS])
 {
     place_frame(samples, work);
     return power_spectrum(samples, work);

@@ -30,7 +30,7 @@ typedef enum {
 
 typedef struct {
 {% if plan.in_place %}
-    int32_t work[FVQ_FFT_SIZE + 1];
+    int32_t work[FVQ_WORK_WORDS];
     int16_t before[2]; /* the sample before this frame, and the latest sample, which may come before the next */
 {% else %}
     union {
@@ -61,7 +61,7 @@ size_t fvq_frontend_push(fvq_frontend *frontend, const int16_t *samples, size_t 
 
 /* For bringing up a board: the powers of samples[1..FVQ_WINDOW_LENGTH], unsigned, in the FFT's own order.
    fvq_bin_offsets locates each bin of the band. Returns e, where they are 2^e times their true value. */
-int32_t fvq_power_spectrum(const int16_t *samples, int32_t work[FVQ_FFT_SIZE + 1]);
+int32_t fvq_power_spectrum(const int16_t *samples, int32_t work[FVQ_WORK_WORDS]);
 
 /* ---- Verification ---- */
 

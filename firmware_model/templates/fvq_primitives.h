@@ -253,5 +253,9 @@ FVQ_INLINE int32_t quadratic_shortfall(int32_t term)
 #endif
 
 {% include "thumb1.h" %}
+{% if plan.packed %}
+
+{% include "dsp.h" %}
+{% endif %}
 
 #endif

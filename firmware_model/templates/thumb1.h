@@ -66,6 +66,7 @@ FVQ_ROUTINE {{ name }}({{ parameters | join(" FVQ_UNUSED, ") }} FVQ_UNUSED)
 #define FVQ_ROUTINE static __attribute__((naked, noinline, unused)) void
 #define FVQ_UNUSED __attribute__((unused))
 
+{% if not plan.packed %}
 {% set pairs = 2 if plan.window_length is divisibleby 4 else 1 %}
 {% call routine("emphasise_run", ["const int16_t *line", "int32_t *slots", "int count", "int32_t *sums"]) %}
     lsls r2, #3; adds r2, r1; mov lr, r2  @ lr: the end
@@ -149,6 +150,7 @@ FVQ_ROUTINE {{ name }}({{ parameters | join(" FVQ_UNUSED, ") }} FVQ_UNUSED)
 {% endcall %}
 
 
+{% endif %}
 {% call routine("group_costs", ["const int32_t *group", "const int32_t *terms", "int32_t bias", "int32_t *costs"]) %}
     ldm r0!, {r4-r7}; ldr r3, =4 * {{ plan.dimensions }}; adds r3, r1; mov lr, r3
     adds r4, r2; mov r8, r4; adds r5, r2; mov r10, r5; adds r6, r2; mov r11, r6; adds r7, r2; mov r12, r7

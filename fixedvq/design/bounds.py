@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fixedvq.design.formats import LOG_MEL
-from fixedvq.design.sections import Features, Frontend
+from fixedvq.design.sections import PACKED_BITS, Features, Frontend
 
 WORD = 2**31
 PREEMPHASIS_FRACTION = 5
@@ -39,6 +39,17 @@ def spectrum_shift(frontend: Frontend) -> int:
     return shift + ((worst_bin(frontend) >> shift) + 2 >= 2**16)
 
 
+def energy_growth(frontend: Frontend) -> float:
+    """The most that the packed FFT can multiply a frame's energy by, with room for its rounding errors.
+
+    Its first stage multiplies the energy by its radix, and the others keep it, but for twiddles just over one. No value
+    exceeds the root of the energy, and each stage adds an error of under 4 to each.
+    """
+    stages, radix = frontend.points.bit_length() // 2, 2 if frontend.points.bit_length() % 2 else 4
+    room = (1 + 2**-frontend.twiddle_bits) ** -stages - 4 * stages * math.sqrt(frontend.points) / 2**PACKED_BITS
+    return radix / room**2
+
+
 def _widest_filter(frontend: Frontend) -> float:
     """The largest sum of weights of a filter, or count of bins between two centres."""
     edges = frontend.edges
@@ -52,11 +63,16 @@ def mel_fraction(frontend: Frontend) -> int:
 def bounds(frontend: Frontend, features: Features) -> Iterator[Bound]:
     emphasised = 2 ** (16 + PREEMPHASIS_FRACTION)
     yield Bound("frame sum", frontend.window * emphasised * (1 + 2**-HEADROOM_SHIFT), "shorten frontend.window_ms")
+    if not frontend.packed:
+        yield from _wide_bounds(frontend)
+    # A row has unit length and sums to zero, so its positive entries sum to half of sqrt(filters) at most.
+    positive = math.sqrt(frontend.filters) / 2 * math.log(2) * 2**features.dct_bits + frontend.filters
+    yield Bound("DCT sum", positive * LOG_MEL.highest, "lower features.dct_bits")
+
+
+def _wide_bounds(frontend: Frontend) -> Iterator[Bound]:
     sample = _scaled_sum(frontend) / 2 + 2  # products involve the even samples or the odd ones, never both
     half = worst_bin(frontend) / 2 + 1
     yield Bound("window product", sample * 2**frontend.window_bits, "lower frontend.window_bits or frontend.fft_bits")
     yield Bound("twiddle product", half * 2**frontend.twiddle_bits, "lower frontend.twiddle_bits or frontend.fft_bits")
     yield Bound("mel sum", 2 ** (16 + mel_fraction(frontend)) * _widest_filter(frontend), "lower frontend.mel_bits")
-    # A row has unit length and sums to zero, so its positive entries sum to half of sqrt(filters) at most.
-    positive = math.sqrt(frontend.filters) / 2 * math.log(2) * 2**features.dct_bits + frontend.filters
-    yield Bound("DCT sum", positive * LOG_MEL.highest, "lower features.dct_bits")

@@ -14,6 +14,7 @@ MAX_COMPONENTS = 512
 MAX_DIMENSIONS = 64
 MAX_TRAINING_FRAMES = 4_000_000  # eleven hours of speech at 10 ms
 MEL_FLOOR_LOG2 = -6  # of a filter's power, in squared sample steps: under the rounding noise of 16-bit audio
+PACKED_BITS = 15  # magnitude bits of the packed FFT's data
 GRID_AXES = 4  # that one-pass VQ divides into cells, at most
 SPREAD_FRAMES = 512  # or up to twice as many, from which it chooses them
 NARROWEST_CELL = 1 / 15  # of a standard deviation, so that an axis has under 128 cells
@@ -41,14 +42,15 @@ class Frontend(Section):
     window_ms: float = _between(20.0, 4, 100, "frame length, rounded to an even number of samples")
     hop_ms: float = _between(10.0, 1, 200, "time between frames; it may exceed the window")
     fft_size: Literal[64, 128, 256, 512, 1024] | None = _choice(None, "unset: the least that holds a window")
+    fft: Literal["wide", "packed"] = _choice("wide", "its data: 32-bit words, or pairs of 16-bit ones for DSP cores")
     preemphasis: float = _between(31 / 32, 0, 1, "coefficient; the integers round it to 1/32")
     filters: int = _between(24, 4, 64, "triangular mel filters; an even number")
     low_hz: float = _between(20.0, 0, 24000, "lower edge of the first filter")
     high_hz: float | None = _between(None, 100, 24000, "upper edge of the last filter; unset: 95% of half the rate")
     window_bits: int = _between(12, 2, 14, "fraction bits of the Hamming window")
-    fft_bits: int = _between(20, 12, 22, "magnitude bits of the FFT's data, under one exponent a frame")
+    fft_bits: int = _between(20, 12, 22, "`wide`: magnitude bits of the FFT's data, under one exponent a frame")
     twiddle_bits: int = _between(12, 3, 14, "fraction bits of the twiddles")
-    spectrum_bits: int = _between(16, 8, 16, "magnitude bits of a bin before it is squared")
+    spectrum_bits: int = _between(16, 8, 16, "`wide`: magnitude bits of a bin before it is squared")
     mel_bits: int | None = _between(None, 3, 12, "fraction bits of the filter weights; unset: the most that fit")
     log_table_bits: int = _between(5, 1, 8, "the log table has 2^n + 1 entries, interpolated")
     log_bits: int = _between(16, 6, 16, "word length of a log power, 6 bits of it whole")
@@ -66,6 +68,15 @@ class Frontend(Section):
     @property
     def points(self) -> int:
         return self.fft_size or max(64, 1 << (self.window - 1).bit_length())
+
+    @property
+    def packed(self) -> bool:
+        return self.fft == "packed"
+
+    @property
+    def data_bits(self) -> tuple[int, int]:
+        """Magnitude bits of the FFT's data, and of a bin before it is squared."""
+        return (PACKED_BITS, PACKED_BITS) if self.packed else (self.fft_bits, self.spectrum_bits)
 
     @property
     def frames_per_second(self) -> float:

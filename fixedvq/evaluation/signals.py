@@ -29,12 +29,13 @@ class SignalUse:
 def signal_uses(design: Design, seen: Observation) -> tuple[SignalUse, ...]:
     """In the order of the data's flow."""
     frontend, model = design.frontend, design.model
+    fft_bits, spectrum_bits = frontend.data_bits
     words = {
         "emphasised": Q(17 + PREEMPHASIS_FRACTION, PREEMPHASIS_FRACTION),
-        "windowed": Q(frontend.fft_bits + 1, 0),
+        "windowed": Q(fft_bits + 1, 0),
         "twiddle product": REGISTER,
-        "fft": Q(frontend.fft_bits + 1, 0),
-        "spectrum": Q(frontend.spectrum_bits + 1, 0),
+        "fft": Q(fft_bits + 1, 0),
+        "spectrum": Q(spectrum_bits + 1, 0),
         "log mel": LOG_MEL,
         "cepstra": CEPSTRUM,
         "deltas": CEPSTRUM,

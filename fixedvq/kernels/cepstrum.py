@@ -1,4 +1,10 @@
-"""The DCT, with any PCA folded into its table."""
+"""The DCT from log powers (UQ6.10 octaves) to cepstra (Q7.8 nats), with any PCA folded into its table.
+
+    c[k] = ln(2) sqrt(2 / filters) sum(logs[i] cos(pi k (i + 1/2) / filters)),  k from 1
+
+The cosines are symmetric or antisymmetric about the middle filter, so odd orders need only the differences of mirrored
+filters, and even orders only their sums. Each row over the sums adds up to zero, so the input's level changes nothing.
+"""
 
 from __future__ import annotations
 
@@ -12,6 +18,7 @@ from fixedvq.compiler.language import (
     Index,
     Out,
     Plan,
+    Variant,
     i16,
     i32,
     kernel,
@@ -25,7 +32,10 @@ from fixedvq.compiler.language import (
 )
 from fixedvq.design import Design
 from fixedvq.design.formats import CEPSTRUM, LOG_MEL, Q, Rounding
-from fixedvq.kernels.primitives import rescale, saturate, wrapping_mac
+from fixedvq.kernels.pairs import add_dot, pair_at
+from fixedvq.kernels.primitives import pair, rescale, saturate, wrapping_mac
+
+PACKED_SPAN = 30 << 10  # UQ6.10: after the packed FFT, no log lies further below the level
 
 
 def dct_table(design: Design, axes: NDArray[np.float64] | None = None) -> NDArray[np.int16]:
@@ -58,9 +68,10 @@ def worst_sum(table: NDArray[np.int16], filters: int) -> int:
 @dataclass(frozen=True, eq=False)
 class CepstrumPlan(Plan):
     filters: Index
-    statics: Index
-    dct_terms: Index
-    dct_shift: Index
+    statics: Index  # cepstra, without their deltas
+    dct_terms: Index  # in a row of the table
+    dct_pairs: Variant  # the terms are taken two at a time, as 16-bit values
+    dct_shift: Index  # from a row's total to Q7.8
     feature_rounding: Index
     cepstra_saturate: Index  # this table can pass 16 bits
     dct: In[i16]  # statics rows of dct_terms: odd orders over differences of mirrored filters, even ones over sums
@@ -72,6 +83,7 @@ class CepstrumPlan(Plan):
             filters=design.frontend.filters,
             statics=table.shape[0],
             dct_terms=table.shape[1],
+            dct_pairs=design.frontend.packed and design.frontend.filters % 4 == 0,
             dct_shift=shift,
             feature_rounding=design.features.rounding == Rounding.NEAREST,
             cepstra_saturate=worst_sum(table, design.frontend.filters) >> shift >= CEPSTRUM.highest,
@@ -84,8 +96,12 @@ def project(d: CepstrumPlan, folded: In[i32], order: Index) -> i32:
     """Return one cepstrum, Q7.8. Partial sums may wrap, since the whole is known to fit."""
     weights = d.dct[order * d.dct_terms :]
     total: i32 = 0
-    for i in unrolled(d.dct_terms):
-        total = wrapping_mac(total, weights[i], folded[i])
+    if d.dct_pairs:
+        for i in unrolled(d.dct_terms >> 1):
+            total = add_dot(total, pair_at(weights, 2 * i), folded[i])
+    else:
+        for i in unrolled(d.dct_terms):
+            total = wrapping_mac(total, weights[i], folded[i])
     rounded = rescale(total, d.dct_shift, d.feature_rounding)
     if d.cepstra_saturate:
         return signal("cepstra", saturate(rounded, 16))
@@ -94,13 +110,21 @@ def project(d: CepstrumPlan, folded: In[i32], order: Index) -> i32:
 
 @kernel("dct")
 def cepstrum(d: CepstrumPlan, logs: In[u16], cepstra: Out[i16]) -> None:
-    half = d.filters >> 1
-    folded = scratch(i32, d.filters)
-    for i in unrolled_by(64, half):
-        low, high = logs[i], logs[d.filters - 1 - i]
-        folded[i], folded[half + i] = low - high, low + high
+    """Write the cepstra of a frame's logs, which end with its level."""
+    half, last = d.filters >> (1 + d.dct_pairs), d.filters - 1
+    folded = scratch(i32, d.filters >> d.dct_pairs)
+    if d.dct_pairs:
+        centre = (logs[d.filters] << 1) - PACKED_SPAN  # each sum lies within 16 bits of this
+        for i in unrolled_by(64, half):
+            low, high, next_low, next_high = logs[2 * i], logs[last - 2 * i], logs[2 * i + 1], logs[last - 2 * i - 1]
+            folded[i] = pair(low - high, next_low - next_high)
+            folded[half + i] = pair(low + high - centre, next_low + next_high - centre)
+    else:
+        for i in unrolled_by(64, half):
+            low, high = logs[i], logs[last - i]
+            folded[i], folded[half + i] = low - high, low + high
     for parity in range(2):
-        inputs = folded[parity * (d.filters - d.dct_terms) :]
+        inputs = folded[parity * ((d.filters - d.dct_terms) >> d.dct_pairs) :]
         for order in range(parity, d.statics, 2):
             cepstra[order] = project(d, inputs, order)
 
@@ -109,6 +133,6 @@ def cepstrum(d: CepstrumPlan, logs: In[u16], cepstra: Out[i16]) -> None:
 def cepstra_of_frames(d: CepstrumPlan, logs: In[u16], frames: Index, out: Out[i16]) -> None:
     for t in lanes(frames):
         cepstra = scratch(i16, d.statics)
-        cepstrum(d, row(logs, t, d.filters + 1, d.filters), cepstra)
+        cepstrum(d, row(logs, t, d.filters + 1, d.filters + 1), cepstra)
         for i in range(d.statics):
             out[t * d.statics + i] = cepstra[i]

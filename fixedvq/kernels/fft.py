@@ -5,7 +5,9 @@ complex result. The work array has N/2 slots of two values, and each stage split
 first block is always real, with x[n] and x[n + half its length] in slot n. Every other block is complex, and has one
 twiddle w for all its butterflies. In the end each slot holds one bin, and bin_offsets says which.
 
-Values keep one scale throughout. None exceeds the sum of the frame's magnitudes, which is under 2^fft_bits.
+In the wide form a slot is two words, and values keep one scale. None exceeds the sum of the frame's magnitudes. In the
+packed form a slot is a pair of 16-bit values in one word. Each stage after the first halves its results, which keeps
+the energy of the whole array the same, and under 2^30. No value can then reach 2^15.
 """
 
 from __future__ import annotations
@@ -16,11 +18,37 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from fixedvq.compiler.language import In, Index, Out, Plan, cursor, fast16, i32, kernel, signal, unrolled, unrolled_by
+from fixedvq.compiler.language import (
+    In,
+    Index,
+    Out,
+    Plan,
+    Variant,
+    cursor,
+    fast16,
+    i32,
+    kernel,
+    signal,
+    unrolled,
+    unrolled_by,
+)
 from fixedvq.design import Design
 from fixedvq.design.bounds import spectrum_shift
 from fixedvq.design.formats import Q, Rounding
-from fixedvq.kernels.primitives import barrier, mac, wrapping_mac, wrapping_multiply
+from fixedvq.kernels.pairs import (
+    ONES,
+    add_pairs,
+    add_product_im,
+    add_product_re,
+    add_times_i,
+    halving_add,
+    halving_subtract,
+    pair_of_highs,
+    pair_of_lows,
+    subtract_pairs,
+    subtract_times_i,
+)
+from fixedvq.kernels.primitives import barrier, mac, pair, wrapping_mac, wrapping_multiply
 
 
 def slot_turns(slots: int) -> NDArray[np.float64]:
@@ -34,14 +62,19 @@ def slot_turns(slots: int) -> NDArray[np.float64]:
 @dataclass(frozen=True, eq=False)
 class FftPlan(Plan):
     fft_size: Index
-    first_radix: Index  # 2 if log2 of the size is even, and 4 if it is odd
+    packed: Variant
+    slot_words: Variant
+    work_words: Index  # the slots, and one word for the frame's sum or mean
+    first_radix: Variant  # 2 if log2 of the size is even, and 4 if it is odd
     middle_stages: Index  # radix-4 stages between the first stage and the last
+    fft_rounding: Variant  # 0 floors, and 1 rounds to the nearest
     twiddle_fraction: Index
     twiddle_half: Index  # added to a product before its fraction is dropped
     root_half: Index  # sqrt(1/2), as a twiddle
     spectrum_shift: Index  # bits dropped from a bin before it is squared
     power_half: Index  # added to a bin before that shift
-    twiddles: In[fast16]  # for each complex block, cos and sin of w, w^2 and w^3, with twiddle_fraction bits
+    twiddles: In[fast16]  # wide: for each complex block, cos and sin of w, w^2 and w^3, with twiddle_fraction bits
+    twiddle_pairs: In[i32]  # packed: the same, as Q15 pairs
 
     @staticmethod
     @lru_cache
@@ -49,16 +82,24 @@ class FftPlan(Plan):
         front, twiddle = design.frontend, Q(16, design.frontend.twiddle_bits)
         levels = front.points.bit_length() - 2
         powers = np.exp(0.5j * np.pi * np.outer(slot_turns(front.points // 8)[1:], (1, 2, 3)))
+        twiddles = twiddle.quantise(powers.view(np.float64).ravel())
+        halves = np.clip(twiddles.astype(np.int32) << 15 - front.twiddle_bits, -32768, 32767).astype("<i2")
+        slot_words, shift = (1, 0) if front.packed else (2, spectrum_shift(front))
         return FftPlan(
             fft_size=front.points,
+            packed=front.packed,
+            slot_words=slot_words,
+            work_words=slot_words * front.points // 2 + 1,
+            fft_rounding=front.fft_rounding == Rounding.NEAREST,
             first_radix=2 if levels % 2 else 4,
             middle_stages=(levels - 3) // 2,
             twiddle_fraction=front.twiddle_bits,
             twiddle_half=(front.fft_rounding == Rounding.NEAREST) << front.twiddle_bits - 1,
             root_half=int(twiddle.quantise(0.5**0.5)),
-            spectrum_shift=spectrum_shift(front),
-            power_half=(front.rounding == Rounding.NEAREST) << spectrum_shift(front) >> 1,
-            twiddles=twiddle.quantise(powers.view(np.float64).ravel()),
+            spectrum_shift=shift,
+            power_half=(front.rounding == Rounding.NEAREST) << shift >> 1,
+            twiddles=twiddles[:0] if front.packed else twiddles,
+            twiddle_pairs=(halves if front.packed else halves[:0]).view("<i4"),
         )
 
 
@@ -86,6 +127,14 @@ def drop_fraction(d: FftPlan, twiddled: i32) -> i32:
 
 
 @kernel(inline=True)
+def put_slot(d: FftPlan, slot: Out[i32], first: i32, second: i32) -> None:
+    if d.packed:
+        slot[0] = pair(signal("fft", first), signal("fft", second))
+    else:
+        slot[0], slot[1] = first, second
+
+
+@kernel(inline=True)
 def real_butterfly(
     d: FftPlan, x: Out[i32], step: Index, x0: i32, x1: i32, x2: i32, x3: i32, x4: i32, x5: i32, x6: i32, x7: i32
 ) -> None:
@@ -96,12 +145,12 @@ def real_butterfly(
     """
     s0, s2, d0, d2 = x0 + x4, x2 + x6, x0 - x4, x2 - x6
     s1, s3, d1, d3 = x1 + x5, x3 + x7, x1 - x5, x3 - x7
-    x[0], x[1] = s0 + s2, s1 + s3
-    x[step], x[step + 1] = s0 - s2, s1 - s3
+    put_slot(d, x, s0 + s2, s1 + s3)
+    put_slot(d, x[step:], s0 - s2, s1 - s3)
     re = drop_fraction(d, product(d1 - d3, d.root_half, d.twiddle_half))
     im = drop_fraction(d, product(d1 + d3, d.root_half, d.twiddle_half))
-    x[2 * step], x[2 * step + 1] = d0 + re, d2 + im
-    x[3 * step], x[3 * step + 1] = d0 - re, d2 - im
+    put_slot(d, x[2 * step :], d0 + re, d2 + im)
+    put_slot(d, x[3 * step :], d0 - re, d2 - im)
 
 
 @kernel("power", inline=True)
@@ -173,23 +222,87 @@ def finish_complex_blocks(d: FftPlan, blocks: Out[i32], twiddles: In[fast16]) ->
         a, w = cursor(a[8:]), cursor(w[6:])
 
 
+@kernel(inline=True)
+def half_product(d: FftPlan, x: i32, w: i32) -> i32:
+    """Return the complex pair x w / 2, for a Q15 twiddle. Each part is rounded once."""
+    return pair_of_highs(add_product_re(d.fft_rounding << 15, x, w), add_product_im(d.fft_rounding << 15, x, w))
+
+
+@kernel(inline=True)
+def packed_butterfly(d: FftPlan, x: Out[i32], step: Index, w1: i32, w2: i32, w3: i32) -> None:
+    """Radix 4 on complex pairs a, b, c and e, which lie `step` words apart.
+
+    With each term halved and rounded, the slots become a + w^2 c +- (w b + w^3 e) and a - w^2 c +- i (w b - w^3 e).
+    """
+    a, b = halving_add(x[0], d.fft_rounding * ONES), half_product(d, x[step], w1)
+    c, e = half_product(d, x[2 * step], w2), half_product(d, x[3 * step], w3)
+    plus, minus, both, gap = add_pairs(a, c), subtract_pairs(a, c), add_pairs(b, e), subtract_pairs(b, e)
+    x[0], x[step] = add_pairs(plus, both), subtract_pairs(plus, both)
+    x[2 * step], x[3 * step] = add_times_i(minus, gap), subtract_times_i(minus, gap)
+
+
+@kernel(inline=True)
+def split_packed_real_block(d: FftPlan, block: Out[i32], step: Index) -> None:
+    """Do what real_butterfly does, two sums at a time, with each s and d halved and floored."""
+    x, root = block, (d.root_half << (15 - d.twiddle_fraction)) * ONES
+    for _ in unrolled_by(2, step):
+        a, b, c, e = x[0], x[step], x[2 * step], x[3 * step]
+        x01, x45, x23, x67 = pair_of_lows(a, b), pair_of_highs(a, b), pair_of_lows(c, e), pair_of_highs(c, e)
+        s01, d01 = halving_add(x01, x45), halving_subtract(x01, x45)
+        s23, d23 = halving_add(x23, x67), halving_subtract(x23, x67)
+        x[0], x[step] = add_pairs(s01, s23), subtract_pairs(s01, s23)
+        d02, d13 = pair_of_lows(d01, d23), pair_of_highs(d01, d23)
+        half = d.fft_rounding << 14
+        turned = pair(add_product_re(half, d13, root) >> 15, add_product_im(half, d13, root) >> 15)
+        x[2 * step], x[3 * step] = add_pairs(d02, turned), subtract_pairs(d02, turned)
+        x = cursor(x[1:])
+
+
+@kernel(inline=True)
+def split_packed_block(d: FftPlan, block: Out[i32], step: Index, w: In[i32]) -> None:
+    x, w1, w2, w3 = block, w[0], w[1], w[2]
+    for _ in range(step >> 2):
+        for n in unrolled_by(4, 4):
+            packed_butterfly(d, x[n:], step, w1, w2, w3)
+        x = cursor(x[4:])
+
+
 @kernel("fft")
 def middle_stages(d: FftPlan, work: Out[i32]) -> None:
     """Split every block in four, until blocks have four slots."""
     for stage in unrolled(d.middle_stages):
-        step = 8 << (2 * (d.middle_stages - 1 - stage))
-        split_real_block(d, work, step)
-        block, w = work[4 * step :], d.twiddles
-        for _ in range(1, d.first_radix << (2 * stage)):
-            split_complex_block(d, block, step, w)
-            block, w = cursor(block[4 * step :]), cursor(w[6:])
+        step, blocks = (4 * d.slot_words) << (2 * (d.middle_stages - 1 - stage)), d.first_radix << (2 * stage)
+        block = work[4 * step :]
+        if d.packed:
+            split_packed_real_block(d, work, step)
+            pairs = d.twiddle_pairs
+            for _ in range(1, blocks):
+                split_packed_block(d, block, step, pairs)
+                block, pairs = cursor(block[4 * step :]), cursor(pairs[3:])
+        else:
+            split_real_block(d, work, step)
+            w = d.twiddles
+            for _ in range(1, blocks):
+                split_complex_block(d, block, step, w)
+                block, w = cursor(block[4 * step :]), cursor(w[6:])
 
 
 @kernel("fft")
 def last_stage(d: FftPlan, work: Out[i32]) -> None:
-    """Leave each bin's power in the first word of its slot. Slot 0, DC and Nyquist, is in no filter, and is zeroed."""
-    split_real_block(d, work, 2)
-    work[0] = 0
-    for n in range(2, 8, 2):
-        work[n] = power(d, work[n] + d.power_half, work[n + 1] + d.power_half)
-    finish_complex_blocks(d, work[8:], d.twiddles)
+    """Leave a bin in each slot: its power in the first word, or in the packed form the bin itself.
+
+    Slot 0, which holds DC and half the sample rate, is in no filter, and is zeroed.
+    """
+    if d.packed:
+        split_packed_real_block(d, work, 1)
+        work[0] = 0
+        x, w = work[4:], d.twiddle_pairs
+        for _ in unrolled_by(3, 1, d.fft_size >> 3):
+            packed_butterfly(d, x, 1, w[0], w[1], w[2])
+            x, w = cursor(x[4:]), cursor(w[3:])
+    else:
+        split_real_block(d, work, 2)
+        work[0] = 0
+        for n in range(2, 8, 2):
+            work[n] = power(d, work[n] + d.power_half, work[n + 1] + d.power_half)
+        finish_complex_blocks(d, work[8:], d.twiddles)

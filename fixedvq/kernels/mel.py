@@ -8,6 +8,7 @@ line, last + step * (bins to the segment's end), so with total = sum(p) and ramp
 
 ramp is the sum of total's earlier values, so no bin needs a product. The results need up to 47 bits. Each sum is
 therefore kept in two words: `whole` is exact modulo 2^32, and `high` is the same sum over the powers' top 16 bits.
+The packed FFT's powers sum to under 2^30, so there one word is enough, with each product floored as it is added.
 """
 
 from __future__ import annotations
@@ -24,6 +25,7 @@ from fixedvq.compiler.language import (
     Index,
     Out,
     Plan,
+    Variant,
     cursor,
     i16,
     i32,
@@ -41,6 +43,7 @@ from fixedvq.design.formats import LOG_MEL, Rounding
 from fixedvq.design.sections import MEL_FLOOR_LOG2
 from fixedvq.kernels.elementary import LogPlan, log2_q15
 from fixedvq.kernels.fft import slot_turns
+from fixedvq.kernels.pairs import add_dot, add_scaled
 from fixedvq.kernels.primitives import (
     barrier,
     high_half,
@@ -52,7 +55,7 @@ from fixedvq.kernels.primitives import (
     wrapping_multiply,
     wrapping_subtract,
 )
-from fixedvq.kernels.spectrum import SpectrumPlan, place_frame, power_spectrum
+from fixedvq.kernels.spectrum import SpectrumPlan, place_frame, transform_frame
 
 
 def _falling_line(bins: range, low: float, high: float, one: int) -> tuple[int, int]:
@@ -72,6 +75,8 @@ class MelPlan(Plan):
     log: LogPlan
     filters: Index
     mel_fraction: Index  # bits of a weight
+    sum_words: Variant  # in a filter's power
+    sum_fraction: Index  # bits of a filter's power
     log_dropped: Index  # low bits of a UQ6.10 log that stay zero
     log_rounding: Index
     bin_offsets: In[u16]  # of each bin in the work array, in bytes; offset 0 pads a segment to whole pairs
@@ -93,25 +98,32 @@ class MelPlan(Plan):
         for (first, stop), (low, high) in zip(pairwise(firsts), pairwise(front.edges), strict=True):
             segments.append(((stop - first + 1) // 2, *_falling_line(range(first, stop), low, high, 2**fraction)))
             paired_bins += [0] * ((stop - first) % 2) + [*range(first, stop)]
+        spectrum, lines = SpectrumPlan.of(design), np.array(segments)
+        if front.packed:
+            lines[:, 1:], fraction = np.minimum(lines[:, 1:] << 15 - fraction, 32767), 15
         return MelPlan(
-            spectrum=SpectrumPlan.of(design),
+            spectrum=spectrum,
             log=LogPlan.of(design),
             filters=front.filters,
             mel_fraction=fraction,
+            sum_words=1 if front.packed else 2,
+            sum_fraction=-1 if front.packed else fraction,
             log_rounding=front.rounding == Rounding.NEAREST,
             log_dropped=LOG_MEL.bits - front.log_bits,
-            bin_offsets=8 * slot_of_bin[paired_bins],
-            mel_segments=np.ravel(segments),
+            bin_offsets=4 * spectrum.fft.slot_words * slot_of_bin[paired_bins],
+            mel_segments=lines.ravel(),
         )
 
 
 @kernel(inline=True)
-def log_power(d: MelPlan, high: i32, whole: i32, offset_q15: i32) -> i32:
-    """Return max(log2(sum) + offset, 0) in UQ6.10. A sum of 2^31 or more loses its low 16 bits first."""
+def log2_of_sum(d: MelPlan, words: In[i32], offset_q15: i32) -> i32:
+    """Return the offset plus log2 of a sum, in Q15. A sum of 2^31 or more loses its low 16 bits first."""
+    if d.spectrum.fft.packed:
+        return log2_q15(d.log, words[0]) + offset_q15
+    high, whole = words[0], words[1]
     top = high + (wrapping_subtract(whole, wrapping_multiply(high, 1 << 16)) >> 16)  # sum >> 16, exactly
     large = top >= 1 << 15
-    octaves_q15 = log2_q15(d.log, top if large else whole) + (offset_q15 + (16 << 15) if large else offset_q15)
-    return maximum(rescale(octaves_q15, 5 + d.log_dropped, d.log_rounding), 0) << d.log_dropped
+    return log2_q15(d.log, top if large else whole) + (offset_q15 + (16 << 15) if large else offset_q15)
 
 
 @kernel("mel", native="FVQ_THUMB1")
@@ -147,27 +159,56 @@ def mel_sums(d: MelPlan, powers: In[i32], bin_offsets: In[u16], segments: In[u16
     out[0], out[1] = band_high, band_whole
 
 
+@kernel("mel")
+def packed_mel_sums(d: MelPlan, bins: In[i32], sums: Out[i32]) -> None:
+    """Write half of each filter's power, then of the band's. The first word is of no filter. Weights are Q15."""
+    rising: i32 = 0
+    band: i32 = 0
+    offsets, line, out = d.bin_offsets, d.mel_segments, sums
+    for _segment in range(d.filters + 1):
+        total: i32 = 0
+        falling: i32 = 0
+        pairs, step = Index(line[0]), line[2]
+        for _ in range(pairs):
+            for k in unrolled(2):
+                x = word_at(bins, Index(offsets[k]))
+                falling, total = add_scaled(falling, total, step), add_dot(total, x, x)
+            offsets = cursor(offsets[2:])
+        falling = add_scaled(falling, total, line[1])
+        out[0], rising, band = rising + falling, (total >> 1) - falling, band + (total >> 1)
+        line, out = line[3:], out[1:]
+    out[0] = band
+
+
 @kernel("log")
-def log_mel(d: MelPlan, powers: In[i32], exponent: i32, logs: Out[u16]) -> None:
+def log_mel(d: MelPlan, work: In[i32], exponent: i32, logs: Out[u16]) -> None:
     """Write each filter's log2(power / floor), and then the level, which is that of the whole band. All are UQ6.10.
 
-    `powers` are 2^exponent times their value in squared sample steps, and the floor is 2^MEL_FLOOR_LOG2 of those.
+    The powers in `work` are 2^exponent times their value in squared sample steps. The floor is 2^MEL_FLOOR_LOG2.
     """
-    sums = scratch(i32, 2 * d.filters + 4)
-    mel_sums(d, powers, d.bin_offsets, d.mel_segments, sums)
-    offset_q15 = (-MEL_FLOOR_LOG2 - d.mel_fraction - exponent) << 15
-    for i in range(d.filters + 1):
-        logs[i] = signal("log mel", log_power(d, sums[2 * i + 2], sums[2 * i + 3], offset_q15))
-    logs[d.filters] = logs[d.filters] + (d.mel_fraction << 10)  # the band's sum has no weights
+    sums = scratch(i32, d.sum_words * (d.filters + 2))
+    if d.spectrum.fft.packed:
+        packed_mel_sums(d, work, sums)
+    else:
+        mel_sums(d, work, d.bin_offsets, d.mel_segments, sums)
+    offset_q15 = (-MEL_FLOOR_LOG2 - d.sum_fraction - exponent) << 15
+    words, out = sums, logs
+    for _ in range(d.filters + 1):
+        words = words[d.sum_words :]
+        rounded = rescale(log2_of_sum(d, words, offset_q15), 5 + d.log_dropped, d.log_rounding)
+        out[0] = signal("log mel", maximum(rounded, 0) << d.log_dropped)
+        words, out = cursor(words), cursor(out[1:])
+    if not d.spectrum.fft.packed:
+        logs[d.filters] += d.mel_fraction << 10  # the band's sum has no weights, and so no fraction
 
 
 @kernel("window")
 def analyse_frames(d: MelPlan, samples: In[i16], frames: Index, out: Out[u16]) -> None:
     """Each frame is window_length + 1 samples, the first of them before it, and gives filters + 1 logs."""
-    for t in lanes(frames):
+    for t in lanes(frames, 8):
         frame = row(samples, t, d.spectrum.hop_length, d.spectrum.window_length + 1)
-        work, logs = scratch(i32, d.spectrum.fft.fft_size + 1), scratch(u16, d.filters + 1)
+        work, logs = scratch(i32, d.spectrum.fft.work_words), scratch(u16, d.filters + 1)
         place_frame(d.spectrum, frame, work)
-        log_mel(d, work, power_spectrum(d.spectrum, frame, work), logs)
+        log_mel(d, work, transform_frame(d.spectrum, frame, work), logs)
         for i in range(d.filters + 1):
             out[t * (d.filters + 1) + i] = logs[i]

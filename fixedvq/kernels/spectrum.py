@@ -1,22 +1,39 @@
 """From a frame of samples to its power spectrum: pre-emphasis, scaling, removal of the mean, the window and the FFT.
 
-Each frame has one exponent, chosen so that the FFT cannot overflow. The window also negates every other sample, which
-mirrors the spectrum. The bias from flooring products then lands near half the sample rate, above the filters, and not
-in the weak low bins.
+Each frame has one exponent, chosen so that the FFT cannot overflow: from the sum of the frame's magnitudes in the wide
+form, and from its energy in the packed form. The window also negates every other sample, which mirrors the spectrum.
+The bias from flooring products then lands near half the sample rate, above the filters, and not in the weak low bins.
 """
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
-from fixedvq.compiler.language import In, Index, Out, Plan, cursor, i16, i32, kernel, scratch, signal, unrolled_by
+from fixedvq.compiler.language import (
+    In,
+    Index,
+    Out,
+    Plan,
+    Variant,
+    cursor,
+    i16,
+    i32,
+    i64,
+    kernel,
+    scratch,
+    signal,
+    unrolled,
+    unrolled_by,
+)
 from fixedvq.design import Design
-from fixedvq.design.bounds import HEADROOM_SHIFT, PREEMPHASIS_FRACTION
+from fixedvq.design.bounds import HEADROOM_SHIFT, PREEMPHASIS_FRACTION, energy_growth
 from fixedvq.design.formats import Q, Rounding
-from fixedvq.kernels.fft import FftPlan, last_stage, middle_stages, product, real_butterfly
+from fixedvq.kernels.fft import FftPlan, last_stage, middle_stages, product, put_slot, real_butterfly
+from fixedvq.kernels.pairs import ONES, add_dot, add_long_dot, add_scaled, pair_at
 from fixedvq.kernels.primitives import (
     add_if_negative,
     barrier,
@@ -26,9 +43,11 @@ from fixedvq.kernels.primitives import (
     magnitude,
     maximum,
     multiplier,
+    pair,
 )
 
-# The running sums of pre-emphasis: of the even samples, of the negative ones among them, and the same of the odd.
+GUARD_BITS = 4  # packed: fraction bits beyond Q5 that a sample keeps until it is windowed
+# What pre-emphasis carries along a frame. A sum BELOW is over the negative samples alone.
 EVEN, EVEN_BELOW, ODD, ODD_BELOW, OFFSET, PREVIOUS = 0, 1, 2, 3, 4, 5
 
 
@@ -37,11 +56,12 @@ class SpectrumPlan(Plan):
     fft: FftPlan
     window_length: Index  # samples in a frame
     hop_length: Index  # samples from one frame's start to the next
-    in_place: Index  # frames do not overlap, so the device keeps no samples but those in the FFT's slots
+    in_place: Variant  # frames do not overlap, so the device keeps no samples but those in the FFT's slots
     preemphasis: Index  # in 32nds
     mean_reciprocal: Index  # 2^(16 + mean_shift) / window_length
     mean_shift: Index
-    input_shift: Index  # from a frame that fills 31 bits to the FFT's word length
+    input_shift: Index  # wide: from a frame that fills 31 bits to the FFT's word length
+    growth_q8: Index  # packed: the most that the FFT can multiply a frame's energy by
     window_fraction: Index
     window_half: Index  # added to a product before its fraction is dropped
     window: In[i16]  # Hamming, with window_fraction bits, and every other entry negated
@@ -50,19 +70,21 @@ class SpectrumPlan(Plan):
     @lru_cache
     def of(design: Design) -> SpectrumPlan:
         front = design.frontend
-        mean_shift = front.window.bit_length() - 1
+        mean_shift, fraction = (14, 14) if front.packed else (front.window.bit_length() - 1, front.window_bits)
+        hamming = Q(16, front.window_bits).quantise(np.hamming(front.window)) << fraction - front.window_bits
         return SpectrumPlan(
             fft=FftPlan.of(design),
             window_length=front.window,
             hop_length=front.hop,
-            in_place=front.hop >= front.window,
+            in_place=front.hop >= front.window and not front.packed,
             preemphasis=round(front.preemphasis * 2**PREEMPHASIS_FRACTION),
             mean_reciprocal=round(2 ** (16 + mean_shift) / front.window),
             mean_shift=mean_shift,
             input_shift=32 - front.fft_bits,
-            window_fraction=front.window_bits,
+            growth_q8=math.ceil(256 * energy_growth(front)),
+            window_fraction=fraction,
             window_half=(front.fft_rounding == Rounding.NEAREST) << front.window_bits - 1,
-            window=Q(16, front.window_bits).quantise(np.hamming(front.window)) * (-1) ** np.arange(front.window),
+            window=hamming * (-1) ** np.arange(front.window),
         )
 
 
@@ -166,14 +188,96 @@ def first_stage(d: SpectrumPlan, work: Out[i32], exponent: i32) -> None:
         x, w = cursor(x[2:]), cursor(w[1:])
 
 
+@kernel("window")
+def measure_frame(d: SpectrumPlan, samples: In[i16], work: Out[i32]) -> i32:
+    """Write the pre-emphasised frame's mean, Q9, after the slots. Return the right shift that the packed FFT needs.
+
+    With y = 32 x[n] - c x[n-1], both sum(y) and sum(y^2) follow from sums over x, which take two samples at a time.
+    The shift is the least that brings 16 sum((y - mean)^2), times the FFT's growth, under 2^30.
+    """
+    total: i32 = 0
+    squares: i64 = 0
+    products: i64 = 0
+    x = samples
+    for _ in unrolled_by(20, d.window_length >> 1):
+        before, now = pair_at(x, 0), pair_at(x, 1)
+        squares, products = add_long_dot(squares, now, now), add_long_dot(products, now, before)
+        total, x = add_dot(total, now, ONES), x[2:]
+    c, one, first, last = d.preemphasis, 1 << PREEMPHASIS_FRACTION, samples[0], samples[d.window_length]
+    y_total = (one - c) * total + c * (last - first)
+    y_squares = (one * one + c * c) * squares + c * c * i64(first * first - last * last) - 2 * one * c * products
+    mean_q9 = i32((i64(y_total) * d.mean_reciprocal) >> (16 + d.mean_shift - GUARD_BITS))
+    work[d.fft.work_words - 1], mean = mean_q9, i64(mean_q9 >> GUARD_BITS)
+    energy = y_squares - mean * (2 * i64(y_total) - mean * d.window_length)
+    grown = ((energy >> 8) + 8) * d.growth_q8  # the 8 makes up for that shift, and for the mean's lost fraction
+    return (bit_length(i32(grown >> 26)) + 1) >> 1
+
+
+@kernel("window", inline=True)
+def packed_input(
+    d: SpectrumPlan, x: In[i16], w: In[i16], n: Index, ahead: Index, taps: i32, bias: i32, shift: i32
+) -> i32:
+    """Return the FFT's input n + ahead: ((16 y + bias) w) >> (16 + shift), with 16 y = taps . (x[n-1], x[n]).
+
+    x points at sample n - 1, and w at entry n of the Q14 window.
+    """
+    if n + ahead >= d.window_length:
+        return 0
+    half: i32 = 0
+    if d.fft.fft_rounding:
+        half = (1 << shift) >> 1
+    value = add_scaled(half, add_dot(bias, pair_at(x, ahead), taps), w[ahead]) >> shift
+    barrier(value, value)
+    return signal("windowed", value)
+
+
+@kernel("fft")
+def packed_first_stage(d: SpectrumPlan, samples: In[i16], work: Out[i32], shift: i32) -> None:
+    """Pre-emphasise the frame, remove its mean, window it, scale it and pad it, on its way into the packed FFT."""
+    bias, span = -work[d.fft.work_words - 1], d.fft.fft_size // (2 * d.fft.first_radix)
+    taps = multiplier(pair(-(d.preemphasis << GUARD_BITS), 1 << (PREEMPHASIS_FRACTION + GUARD_BITS)))
+    x, w, out = samples, cursor(d.window), work
+    for first in range(0, span, 4):
+        for n in unrolled_by(4, 4):
+            v = scratch(i32, 8)
+            for k in unrolled(2 * d.fft.first_radix):
+                v[k] = packed_input(d, x[n:], w[n:], first + n, k * span, taps, bias, shift)
+            if d.fft.first_radix == 4:
+                real_butterfly(d.fft, out[n:], span, v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7])
+            else:
+                put_slot(d.fft, out[n:], v[0] + v[2], v[1] + v[3])
+                put_slot(d.fft, out[n + span :], v[0] - v[2], v[1] - v[3])
+        x, w, out = cursor(x[4:]), cursor(w[4:]), cursor(out[4:])
+
+
 @kernel(inline=True)
-def power_spectrum(d: SpectrumPlan, samples: In[i16], work: Out[i32]) -> i32:
-    """Fill `work`, of fft_size + 1 words, and return e: powers are 2^e times their value in squared sample steps."""
+def start_fft(d: SpectrumPlan, samples: In[i16], work: Out[i32]) -> i32:
+    """Take a frame through the first stage. Return g: the bins will be 2^g times their value in sample steps."""
+    if d.fft.packed:
+        shift = measure_frame(d, samples, work)
+        packed_first_stage(d, samples, work, shift)
+        return (PREEMPHASIS_FRACTION + GUARD_BITS + d.window_fraction - 16 - (d.fft.middle_stages + 1)) - shift
     exponent = emphasise(d, samples, work)
     first_stage(d, work, exponent)
+    return exponent + (PREEMPHASIS_FRACTION - d.input_shift - d.fft.spectrum_shift)
+
+
+@kernel(inline=True)
+def transform_frame(d: SpectrumPlan, samples: In[i16], work: Out[i32]) -> i32:
+    """Take a frame through the FFT, in work_words. Return e: powers are 2^e times their value in squared steps."""
+    gain_bits = start_fft(d, samples, work)
     middle_stages(d.fft, work)
     last_stage(d.fft, work)
-    return 2 * (exponent + (PREEMPHASIS_FRACTION - d.input_shift - d.fft.spectrum_shift))
+    return 2 * gain_bits
+
+
+@kernel(inline=True)
+def power_spectrum(d: SpectrumPlan, samples: In[i16], work: Out[i32]) -> i32:
+    """Do as transform_frame does, and square the packed form's bins too, which its mel sums do as they go."""
+    exponent = transform_frame(d, samples, work)
+    for n in range(d.fft.fft_size >> 1 if d.fft.packed else 0):
+        work[n] = add_dot(0, work[n], work[n])
+    return exponent
 
 
 @kernel(inline=True)

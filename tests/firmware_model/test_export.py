@@ -9,7 +9,7 @@ import sys
 import numpy as np
 import pytest
 import soundfile
-from designs import random_design, straining_audio
+from designs import either_fft, straining_audio
 from tools import needs
 
 import fixedvq
@@ -79,7 +79,7 @@ def test_each_named_design_is_bit_exact_under_gcc_and_clang(design, tmp_path):
 
 @pytest.mark.parametrize("seed", ["paper", "lean", "accurate", *range(RANDOM_DESIGNS)])
 def test_nothing_overflows_or_differs_on_extreme_signals(seed, tmp_path):
-    background = open_background(seed) if isinstance(seed, str) else synthetic_background(random_design(seed))
+    background = open_background(seed) if isinstance(seed, str) else synthetic_background(either_fft(seed))
     audio = straining_audio(background.design.frontend.sample_rate, 0 if isinstance(seed, str) else seed)
     fixedvq.export(background, tmp_path, audio=audio)
     assert passes_check(tmp_path, "CC=gcc", f"CFLAGS={SANITISED}")

@@ -11,6 +11,7 @@ from firmware_model.emulator import Machine
 from firmware_model.library import Options, library_sources
 from firmware_model.measurement import measure_core
 from firmware_model.toolchain import Compiler, cross_compile
+from fixedvq import load_design
 from fixedvq.backgrounds.stand_in import synthetic_background, synthetic_speaker
 from fixedvq.workflows.sources import open_background
 
@@ -19,6 +20,7 @@ CALLERS = """
 int32_t divided(uint32_t low, uint32_t high, int32_t by) { return divide_unsigned((int64_t)high << 32 | low, by); }
 int32_t saturated(int32_t x, int bits) { return saturate(x, bits); }
 """
+PACKED = {"frontend.fft": "packed"}
 EDGES = sorted({2**k + step for k in range(31) for step in (-1, 0, 1)} | {2**31 - 1})
 
 
@@ -50,3 +52,13 @@ def test_the_cortex_m0_assembly_is_exact_for_any_design(seed):
 def test_the_assembly_suits_gcc(flags):
     compiler = Compiler.of("arm-none-eabi-gcc", f"{flags} -Wall -Wextra -Werror")
     assert mismatches(random_design(206), "cortex-m0plus", compiler) == ()
+
+
+@pytest.mark.parametrize("core", INSTRUCTION_SETS, ids=lambda core: core.name)
+def test_the_packed_fft_is_exact_on_each_core(core):
+    assert mismatches(load_design("lean", PACKED), core.name) == ()
+
+
+@pytest.mark.parametrize("seed", range(210, 213))
+def test_the_dsp_instructions_are_exact_for_any_design(seed):
+    assert mismatches(random_design(seed).with_settings(PACKED), "cortex-m4") == ()

@@ -49,7 +49,7 @@ static void compare_tables(void)
 
 static void compare_spectra(void)
 {
-    static int32_t work[FVQ_FFT_SIZE + 1];
+    static int32_t work[FVQ_WORK_WORDS];
     static int16_t samples[FVQ_WINDOW_LENGTH + 1];
     size_t bin = 0;
     for (size_t t = 0; t < GOLDEN_SPECTRA; t++) {
