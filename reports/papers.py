@@ -13,14 +13,19 @@ from sklearn import cluster, mixture
 
 from fixedvq import Design, GaussianMixture, KMeans, OnePassVQ, reproduce
 from fixedvq.corpus import load_corpus
+from fixedvq.costs.engines import Sizes
+from fixedvq.costs.gates import EngineCost
 from fixedvq.design.formats import FEATURE
 from fixedvq.evaluation.experiment import Analysed, analyse_clips
 from fixedvq.files.atomic import replace_files
+from fixedvq.papers.hardware import in_gates
 from fixedvq.papers.li import operations
 from fixedvq.reference.mixture import Floats
 from fixedvq.report import Section, Table
 from fixedvq.report.page import Cell
 from fixedvq.report.papers import papers_page
+from fixedvq.rtl.project import engine_verilog
+from fixedvq.rtl.synthesis import mapped
 from fixedvq.verifier import frontend
 from fixedvq.verifier.training import Job
 
@@ -30,9 +35,16 @@ DIGITS_CREDIT = "The digits are from the Free Spoken Digit Dataset, CC BY-SA 4.0
 
 
 def build(speech: Path, out: Path) -> None:
-    page = papers_page(reproduce([speech / name for name in CORPORA], seeds=SEEDS))
+    found = reproduce([speech / name for name in CORPORA], seeds=SEEDS)
+    page = papers_page(replace(found, in_gates=in_gates(Design(), _synthesised)))
     more = [_against_scikit_learn(speech), Section("The speech", [CREDIT, DIGITS_CREDIT])]
     replace_files(out, {"papers.html": replace(page, sections=[*page.sections, *more]).html()})
+
+
+def _synthesised(sizes: Sizes) -> EngineCost:
+    """The cycles are the schedule's, which the tests and synthesis.html find equal to the simulated ones."""
+    found = mapped(engine_verilog(sizes))
+    return EngineCost(sizes.cycles_per_frame, sizes.cycles_per_model, round(found.area), found.memory_bits)
 
 
 def _against_scikit_learn(speech: Path) -> Section:
@@ -63,7 +75,7 @@ def _against_scikit_learn(speech: Path) -> Section:
     caption = (
         f"{CODES} code vectors on real 20-dimensional frames, as means of {SEEDS} seeds. The three starts each get one "
         "iteration, and their distortion is relative to converged K-means; k-means++ is scikit-learn's. With outliers: "
-        "the distortion on the clean frames, with the outlier-proof finish, after adding 5% of frames spread evenly "
+        "the distortion on the clean frames, with ignore_outliers, after adding 5% of frames spread evenly "
         "over ±4σ, relative to before. EM gap: how far integer EM's mean log-likelihood ends, in nats, from our float "
         "EM's and from scikit-learn's, which has no variance floor, all from the same start."
     )
@@ -80,8 +92,8 @@ def _figures(frames: frontend.Frames, seed: int) -> list[float]:
     )
     converged = KMeans(CODES, random_state=seed).fit(exact).inertia_
     outliers = np.random.default_rng(seed).integers(-128, 128, (len(real) // 20, real.shape[1]))
-    proof = OnePassVQ(CODES, ignore_outliers=True, random_state=seed)
-    moved = proof.fit(FEATURE.fxp(np.vstack([frames.values, outliers]))).score(real) / proof.fit(exact).score(real)
+    robust = OnePassVQ(CODES, ignore_outliers=True, random_state=seed)
+    moved = robust.fit(FEATURE.fxp(np.vstack([frames.values, outliers]))).score(real) / robust.fit(exact).score(real)
     return [whole / iteration, *(each.inertia_ / converged for each in starts), moved, *_em_gaps(exact, real, seed)]
 
 
@@ -89,7 +101,7 @@ def _em_gaps(exact: Fxp, real: Floats, seed: int) -> list[float]:
     start = GaussianMixture(CODES, trainer="kmeans", random_state=seed).fit(exact)
     given = {"weights_init": start.weights_, "means_init": start.means_, "precisions_init": 1 / start.covariances_}
     peer = mixture.GaussianMixture(CODES, covariance_type="diag", max_iter=10, tol=0, init_params="random", **given)
-    ours, twin = (
+    ours, in_float = (
         GaussianMixture(CODES, arithmetic=each, random_state=seed).fit(exact) for each in ("integer", "float")
     )
-    return [abs(other.score(real) - ours.score(real)) for other in (twin, peer.fit(real))]
+    return [abs(other.score(real) - ours.score(real)) for other in (in_float, peer.fit(real))]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import tomllib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fixedvq.costs.engines import CENTROID_BITS, SHARE_FRACTION, VARIANCE_BITS, Sizes, index_bits
+from fixedvq.design import Design
 from fixedvq.design.formats import MEAN, PRECISION, RATIO
 
 FIT = Path(__file__).with_name("gates.toml")  # benchmarks/calibrate_gates.py writes it
@@ -150,11 +151,11 @@ def _em(sizes: Sizes) -> Iterator[Part]:
     yield from each("adder", weight, sizes.sum_bits, sizes.square_bits, weight + 2)
     yield from each("register", feature, 2 * index_bits(sizes.terms))
     yield from each("kept register", weight + 2)
-    yield from refit_parts(sizes)
+    yield from _refit(sizes)
 
 
-def refit_parts(sizes: Sizes) -> Iterator[Part]:
-    """What turns sums into means, precisions and constants. K-means needs it too, once, to end with Gaussians."""
+def _refit(sizes: Sizes) -> Iterator[Part]:
+    """What turns sums into means, precisions and constants."""
     weight, held = sizes.weight_bits, sizes.weight_bits + MEAN.bits + 1
     product, divisor = weight + 2 * MEAN.bits, max(weight, VARIANCE_BITS)
     yield Part("serial multiplier", (held, product))
@@ -165,3 +166,17 @@ def refit_parts(sizes: Sizes) -> Iterator[Part]:
     yield from each("comparator", PRECISION.bits - sizes.precision_dropped)
     yield from each("selector", sizes.sum_bits, product, held, held, weight, weight, sizes.constant_bits)
     yield from each("selector", *[sizes.precision_bits] * 3, *[sizes.mean_bits] * 2)
+
+
+def closing_cost(design: Design) -> EngineCost:
+    """What gives K-means' clusters weights and variances: sums of squares, and EM's refit for whole counts.
+
+    No engine does just this, so it is always an estimate.
+    """
+    em = Sizes.of("em", design)
+    sizes = replace(em, engine="kmeans")
+    squares = [Part("squarer", (sizes.feature_bits,)), Part("adder", (sizes.square_bits,))]
+    parts = [*squares, *_refit(sizes), Part("logarithm", (sizes.weight_bits, design.frontend.log_table_bits))]
+    factor, control = correction("em")
+    gates = round(factor * sum(part.gates for part in parts) + control)
+    return EngineCost(sizes.dimensions, em.cycles_per_model, gates, sizes.terms * sizes.square_bits)

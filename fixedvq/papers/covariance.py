@@ -1,4 +1,4 @@
-"""The price of the diagonal assumption: the same K-means clusters, with diagonal and with full covariances."""
+"""What diagonal covariances cost in accuracy: the same K-means clusters, with diagonal and with full covariances."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class CovarianceRow:
     accuracy: Accuracy  # its loss is against the first row, which is the design itself
 
 
-def price_covariance(design: Design, analysed: Analysed[Any], seeds: int, progress: Progress) -> list[CovarianceRow]:
+def compare_covariances(design: Design, analysed: Analysed[Any], seeds: int, progress: Progress) -> list[CovarianceRow]:
     """In float. Smaller models get a background of twice their size."""
     dimensions, cases = design.features.dimensions, [(False, design)]
     for count in FEW_COMPONENTS:

@@ -93,19 +93,19 @@ def list_takes(folder: Path) -> Takes:
 
 def try_phrases(name: str, takes: Takes, seeds: int, progress: Progress = SILENT) -> PhraseTrials:
     design, clips = Design().with_settings(RECIPE), [clip for each in takes.values() for clip in each]
-    fixed, exact = analyse_clips(clips, design, [frontend.analyse, float_frontend.analyse], progress)
-    unordered = design.with_settings({"training.trainer": "kmeans"})
-    systems = ((Verifier, design, fixed), (Verifier, unordered, fixed), (FloatVerifier, design, exact))
+    in_integers, in_float = analyse_clips(clips, design, [frontend.analyse, float_frontend.analyse], progress)
+    gmm_design = design.with_settings({"training.trainer": "kmeans"})
+    systems = ((Verifier, design, in_integers), (Verifier, gmm_design, in_integers), (FloatVerifier, design, in_float))
     results = [
         [np.array(list(_trials(system, each, takes, recordings))).T for each in seeded(chosen, seeds)]
         for system, chosen, recordings in progress(systems, len(systems), "Pass-phrases")
     ]
-    (hmm, gmm, twin), (_, kinds, *pairs) = np.array(results)[:, :, 0], results[0][0]
+    (hmm, gmm, float_hmm), (_, kinds, *pairs) = np.array(results)[:, :, 0], results[0][0]
 
     def against(kind: int) -> Impostors:
         chosen = (kinds == 0) | (kinds == kind)
         target, phrases = kinds[chosen] == 0, np.array(pairs, np.intp)[:, chosen]
-        float_eer = float(np.mean([eer(row, target) for row in twin[:, chosen]]))
+        float_eer = float(np.mean([eer(row, target) for row in float_hmm[:, chosen]]))
         eers = compare_eer(hmm[:, chosen], gmm[:, chosen], target, phrases)
         return Impostors(KINDS[kind], int((~target).sum()), eers, float_eer)
 
@@ -124,27 +124,29 @@ def _trials(
     then they change places.
     """
     speakers, numbers = sorted({each for each, _ in takes}), {phrase: i for i, phrase in enumerate(takes)}
-    for tried in (speakers[::2], speakers[1::2]):
-        others = [recordings[clip] for (speaker, _), clips in takes.items() if speaker not in tried for clip in clips]
+    for tested in (speakers[::2], speakers[1::2]):
+        others = [recordings[clip] for (speaker, _), clips in takes.items() if speaker not in tested for clip in clips]
         verifier = system.train(design, others)
-        halves = {
-            phrase: _halves([recordings[clip] for clip in takes[phrase]]) for phrase in takes if phrase[0] in tried
+        split = {
+            phrase: _earlier_and_later([recordings[clip] for clip in takes[phrase]])
+            for phrase in takes
+            if phrase[0] in tested
         }
         for enrolling in (0, 1):
-            said = [(phrase, each) for phrase, both in halves.items() for each in both[1 - enrolling]]
-            probe = verifier.probe([each for _, each in said])
-            for owner, both in halves.items():
+            tests = [(phrase, each) for phrase, both in split.items() for each in both[1 - enrolling]]
+            probe = verifier.probe([each for _, each in tests])
+            for owner, both in split.items():
                 try:
                     model = verifier.enroll(both[enrolling])
                 except InputError as error:
                     raise InputError(f"digit {owner[1]} of {owner[0]!r}: {error}") from None
-                for (phrase, _), score in zip(said, probe.scores(model), strict=True):
+                for (phrase, _), score in zip(tests, probe.scores(model), strict=True):
                     yield score, 2 * (phrase[0] != owner[0]) + (phrase[1] != owner[1]), numbers[owner], numbers[phrase]
                 backwards: Floats = verifier.probe([_reversed(each) for each in both[1 - enrolling]]).scores(model)
                 yield from ((score, len(KINDS) - 1, numbers[owner], numbers[owner]) for score in backwards)
 
 
-def _halves(recordings: list[Any]) -> tuple[list[Any], list[Any]]:
+def _earlier_and_later(recordings: list[Any]) -> tuple[list[Any], list[Any]]:
     return recordings[: len(recordings) // 2], recordings[len(recordings) // 2 :]
 
 

@@ -89,8 +89,8 @@ class Distortions:
     source: Source
     one_pass: Floats
     two_more: Floats  # K-means iterations after it
-    direct: Floats  # the float twin
-    principal: Floats  # the float twin with principal-component medians
+    direct: Floats  # the float reference
+    principal: Floats  # the float reference with principal-component medians
     kmeans: Floats  # draws x iterations
     one_pass_operations: int
     iteration_operations: int

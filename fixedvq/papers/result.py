@@ -6,8 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from fixedvq.api import brief_repr
 from fixedvq.costs.work import TrainingWork
 from fixedvq.papers.digits import PhraseTrials
+from fixedvq.papers.hardware import InGates
 from fixedvq.papers.li import Distortions, ImageExample
 from fixedvq.papers.singh import Comparison, Outcome
 
@@ -15,15 +17,19 @@ from fixedvq.papers.singh import Comparison, Outcome
 @dataclass(frozen=True, eq=False)
 class Reproduction:
     table3: Mapping[str, TrainingWork]  # by trainer, at the paper's example size
+    in_gates: InGates
     sources: Sequence[Distortions]
     image_example: ImageExample
     comparisons: Sequence[Comparison]  # one for each corpus
     phrases: Sequence[PhraseTrials]  # one for each folder of digits
 
+    __repr__ = brief_repr
+
     def summary(self) -> dict[str, Any]:
         """What `reproduce --json` prints."""
         return {
             "table3": {trainer: work.summary() for trainer, work in self.table3.items()},
+            "table3_in_gates": asdict(self.in_gates),
             "li": [_source(each) for each in self.sources],
             "corpora": [_comparison(each) for each in self.comparisons],
             "digits": [asdict(each) for each in self.phrases],

@@ -16,7 +16,7 @@ from fixedvq.evaluation.accuracy import Accuracy, Run, accuracies, seeded
 from fixedvq.evaluation.experiment import Analysed, analyse_clips
 from fixedvq.evaluation.metrics import Floats
 from fixedvq.evaluation.projection import Projection
-from fixedvq.papers.covariance import CovarianceRow, price_covariance
+from fixedvq.papers.covariance import CovarianceRow, compare_covariances
 from fixedvq.progress import SILENT, Progress
 from fixedvq.reference import frontend as float_frontend
 from fixedvq.reference.verifier import Verifier as FloatVerifier
@@ -25,7 +25,7 @@ from fixedvq.verifier.pipeline import Verifier
 from fixedvq.verifier.training import Job
 
 COUNTED_SPEAKERS = 4
-EM, KMEANS, LBG = "EM", "K-means", "LBG"
+EM, KMEANS, LBG, CODEBOOK = "EM", "K-means", "LBG", "Codebook"
 
 
 @dataclass(frozen=True)
@@ -91,8 +91,10 @@ class Comparison:
 
 def compare(name: str, corpus: Corpus, design: Design, seeds: int, progress: Progress = SILENT) -> Comparison:
     analysers = [frontend.analyse, float_frontend.analyse]
-    fixed, exact = (Analysed(corpus, each) for each in analyse_clips(corpus.clips, design, analysers, progress))
-    frames = np.median([sum(len(each.speech) for each in fixed.of(clips)) for clips in corpus.enrolments])
+    in_integers, in_float = (
+        Analysed(corpus, each) for each in analyse_clips(corpus.clips, design, analysers, progress)
+    )
+    frames = np.median([sum(len(each.speech) for each in in_integers.of(clips)) for clips in corpus.enrolments])
     published = min(KING, TIMIT, key=lambda each: abs(each.enrolment_s - frames / design.frontend.frames_per_second))
     base = design.with_settings(
         {
@@ -101,22 +103,22 @@ def compare(name: str, corpus: Corpus, design: Design, seeds: int, progress: Pro
             "background.components": published.background_components,
         }
     )
-    twins = [
-        [Run.of(FloatVerifier, each, exact, SILENT).scores for each in seeded(base.with_settings(settings), seeds)]
+    float_scores = [
+        [Run.of(FloatVerifier, each, in_float, SILENT).scores for each in seeded(base.with_settings(settings), seeds)]
         for _, settings in progress(TRAINERS[:3], 3, "Float trainers")
     ]
-    first = Run.of(Verifier, base, fixed, SILENT)
-    background = first.verifier.features.frames(fixed.of(corpus.background))
+    first = Run.of(Verifier, base, in_integers, SILENT)
+    background = first.verifier.features.frames(in_integers.of(corpus.background))
     return Comparison(
         name,
         published,
         published is TIMIT and all(map(timit_part, corpus.clips)),
         corpus,
         seeds,
-        _outcomes(TRAINERS, base, fixed, seeds, progress),
-        {name: each.eer.value for (name, _), each in zip(TRAINERS, accuracies(corpus, twins), strict=False)},
-        _outcomes(_scorers(base), base, fixed, seeds, progress),
-        price_covariance(base, exact, seeds, progress),
+        _outcomes(TRAINERS, base, in_integers, seeds, progress),
+        {name: each.eer.value for (name, _), each in zip(TRAINERS, accuracies(corpus, float_scores), strict=False)},
+        _outcomes(_scorers(base), base, in_integers, seeds, progress),
+        compare_covariances(base, in_float, seeds, progress),
         Projection.of(background, first.verifier.background, first.speakers[0]),
     )
 
@@ -127,7 +129,7 @@ def _scorers(design: Design) -> Variants:
     return (
         ("All Gaussians", {}),
         ("Best Gaussian", {"scoring.method": "best", "scoring.best": 1}),
-        ("Codebook", {"scoring.method": "codebook"}),
+        (CODEBOOK, {"scoring.method": "codebook"}),
         *((f"All Gaussians, PCA to {count}", {"features.pca": count}) for count in kept),
     )
 

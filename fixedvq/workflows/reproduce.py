@@ -12,7 +12,7 @@ from fixedvq.costs.work import TrainingWork
 from fixedvq.design import DesignSource, load_design
 from fixedvq.evaluation.accuracy import seeded
 from fixedvq.files.outputs import Location, as_path, check_folder, write_folder
-from fixedvq.papers import digits, li, singh
+from fixedvq.papers import digits, hardware, li, singh
 from fixedvq.papers.result import Reproduction
 from fixedvq.progress import SILENT, Progress
 from fixedvq.report.papers import papers_page
@@ -39,20 +39,21 @@ def reproduce(
     paths = [as_path(each, "the path of a corpus") for each in given]
     if out is not None:
         check_folder(out, "reproduce", [REPORT], paths)
-    spoken = {path: digits.list_takes(path) for path in paths if digits.holds_digits(path)}
+    digit_takes = {path: digits.list_takes(path) for path in paths if digits.holds_digits(path)}
     rate = chosen.frontend.sample_rate
     loaded = {
         path: load_corpus(path, raw_rate=raw_rate, raw_format=raw_format, rate=rate)
         for path in paths
-        if path not in spoken
+        if path not in digit_takes
     }
     comparisons = [singh.compare(_name(path), each, chosen, seeds, progress) for path, each in loaded.items()]
     reproduction = Reproduction(
         {trainer: _count_example(trainer) for trainer in table3.COLUMNS},
+        hardware.in_gates(chosen),
         [li.Distortions.of(source) for source in progress(li.SOURCES, len(li.SOURCES), "Li's sources")],
         li.ImageExample.count(),
         comparisons,
-        [digits.try_phrases(_name(path), takes, seeds, progress) for path, takes in spoken.items()],
+        [digits.try_phrases(_name(path), takes, seeds, progress) for path, takes in digit_takes.items()],
     )
     if out is not None:
         write_folder(out, "reproduce", {REPORT: papers_page(reproduction).html()})

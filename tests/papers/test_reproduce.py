@@ -10,7 +10,7 @@ from scipy.stats import multivariate_normal
 from fixedvq import InputError, evaluate, load_design, reproduce
 from fixedvq.audio.synthetic import voice, write_corpus
 from fixedvq.corpus import load_corpus
-from fixedvq.papers import li, singh
+from fixedvq.papers import hardware, li, singh
 from fixedvq.report.papers import papers_page
 
 
@@ -31,6 +31,7 @@ def test_without_speech_it_gives_the_tables_that_need_none_and_says_how_to_get_t
     page = (tmp_path / "report.html").read_text()
     assert done.returncode == 0
     assert "reproduce CORPUS" in done.stdout
+    assert "In hardware (estimated)" in done.stdout
     assert "Missed: Laplace, one-pass" in done.stdout
     for text in ("Every cell reproduces", "31,874,657", "2.04×", "99.39", "99.88", "99.91", "not run", "Fig. 2.7"):
         assert text in page
@@ -48,6 +49,7 @@ def test_a_corpus_and_digits_fill_in_the_rest(corpus, tmp_path):
     assert [row.parameters for row in comparison.covariance] == [32 * 41, 41, 231, 4 * 41, 4 * 231]
     assert [row.trials for row in found.phrases[0].rows] == [16] * 4
     assert all(text in page for text in ("Codebook", "PCA to 12", "diagonal assumption", "It is not TIMIT"))
+    assert "EER, %: manifest.csv" in page
     assert json.loads(json.dumps(found.summary(), allow_nan=False))["corpora"][0]["table"] == 2
 
 
@@ -68,6 +70,17 @@ def test_identification_needs_the_owner_to_score_highest(corpus):
     assert singh.identified(loaded, scores) == 1
     scores[np.flatnonzero(~loaded.trial_target)[0]] = 1
     assert singh.identified(loaded, scores) == 1 - 1 / len(loaded.tests)
+
+
+def test_table_3_in_gates_counts_each_engine_once_and_its_cycles_for_every_iteration():
+    found = hardware.in_gates(load_design("paper", {"training.iterations": 4, "training.em_iterations": 3}))
+    (em, kmeans, last_level), (whole_em, whole_kmeans, whole_lbg, codebook) = found.iteration, found.whole
+    products = 2400 * 32 * 20  # Table 3's for K-means, and the engine makes one a cycle
+    assert products < kmeans.cycles == last_level.cycles < 1.1 * products
+    assert (codebook.gates, codebook.cycles) == (kmeans.gates, 4 * kmeans.cycles)
+    assert (whole_em.gates, whole_em.cycles) == (kmeans.gates + em.gates, whole_kmeans.cycles + 3 * em.cycles)
+    assert kmeans.gates < whole_kmeans.gates == whole_lbg.gates < whole_em.gates
+    assert whole_lbg.cycles - (whole_kmeans.cycles - codebook.cycles) == pytest.approx(62 / 32 * products, rel=0.2)
 
 
 def test_the_books_operation_example():

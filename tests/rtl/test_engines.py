@@ -105,14 +105,13 @@ def test_the_verilog_of_random_designs_passes_its_bench(seed, tmp_path):
         check_verilog(sizes, extreme(sizes, seed) if seed % 3 else spoken(sizes), tmp_path)
 
 
-@pytest.mark.parametrize("engine", ENGINES)
-def test_real_speech_is_bit_exact(speech, engine, tmp_path):
+@needs_icarus
+def test_real_speech_is_bit_exact(speech, tmp_path):
     pcm = read_audio(speech / "speakers/19/227.flac", 16000)[: 10 * 16000]
-    sizes = Sizes.of(engine, load_design("paper", SMALL))
-    check(sizes, spoken(sizes, pcm))
-    if shutil.which("iverilog"):
-        sizes = Sizes.of(engine, load_design("lean"))
-        check_verilog(sizes, spoken(sizes, pcm), tmp_path)
+    for engine in ENGINES:
+        small, lean = Sizes.of(engine, load_design("paper", SMALL)), Sizes.of(engine, load_design("lean"))
+        check(small, spoken(small, pcm))
+        check_verilog(lean, spoken(lean, pcm), tmp_path)
 
 
 @pytest.mark.parametrize(("engine", "ends"), list(product(["kmeans", "em"], [(-128, -128), (-128, 127)])))

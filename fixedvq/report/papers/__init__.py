@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from fixedvq.papers.result import Reproduction
 from fixedvq.report.page import Block, Notes, Page, Section
-from fixedvq.report.papers import chapter, li, singh
+from fixedvq.report.papers import chapter, hardware, li, singh
 
 SOURCES = (
     "G. Singh, A. Panda, S. Bhattacharyya and T. Srikanthan, Vector Quantization Techniques for GMM Based Speaker "
@@ -21,6 +21,7 @@ def findings(found: Reproduction) -> list[str]:
     return [
         *map(singh.accuracy_finding, found.comparisons),
         singh.table3_finding(found.table3),
+        hardware.finding(found.in_gates),
         li.finding(found.sources),
         *map(chapter.phrases_finding, found.phrases),
         *([] if found.comparisons else [NO_CORPUS]),
@@ -36,6 +37,7 @@ def papers_page(found: Reproduction) -> Page:
         Section("The answer", answer),
         singh.accuracy_section(found.comparisons),
         singh.table3_section(found.table3, found.comparisons),
+        hardware.section(found.in_gates, found.comparisons),
         li.tables_section(found.sources, found.image_example),
         li.figures_section(),
         *(chapter.corpus_sections(found.comparisons) if found.comparisons else []),

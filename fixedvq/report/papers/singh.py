@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from fixedvq.costs import table3
 from fixedvq.costs.table3 import OPERATIONS, Counts
 from fixedvq.costs.work import TrainingWork
+from fixedvq.evaluation.accuracy import Accuracy
 from fixedvq.papers.singh import COUNTED_SPEAKERS, EM, KING, KMEANS, LBG, TIMIT, Comparison, Outcome, Published
 from fixedvq.report.counts import training_table
 from fixedvq.report.drawing import COLOURS, GREY, draw
@@ -21,17 +22,22 @@ MARKERS = "osD^vP*"
 PAPER_ITERATIONS = 10  # of K-means and of EM
 
 
+def paint_eers(axes: Axes, points: Sequence[tuple[str, float, Accuracy]], cost_label: str) -> None:
+    """Each point is a trainer's name, its cost and its accuracy."""
+    for (name, cost, accuracy), marker, colour in zip(points, MARKERS, (*COLOURS, GREY), strict=False):
+        axes.vlines(cost, 100 * accuracy.eer.low, 100 * accuracy.eer.high, colour, linewidth=1, alpha=0.5)
+        axes.plot(cost, 100 * accuracy.eer.value, marker, color=colour, markersize=8, label=name)
+    axes.set(xscale="log", xlabel=cost_label, ylabel="EER, %")
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.tick_params(which="minor", labelbottom=False)
+    axes.set_ylim(bottom=0)
+    axes.legend(loc="upper center", bbox_to_anchor=(0.45, -0.17), ncols=3, columnspacing=0.8, handletextpad=0.1)
+
+
 def trade_figure(found: Comparison) -> Figure:
     def paint(axes: Axes) -> None:
-        for each, marker, colour in zip(found.trainers, MARKERS, (*COLOURS, GREY), strict=True):
-            eer, operations = each.accuracy.eer, each.training_operations / 1e6
-            axes.vlines(operations, 100 * eer.low, 100 * eer.high, colour, linewidth=1, alpha=0.5)
-            axes.plot(operations, 100 * eer.value, marker, color=colour, markersize=8, label=each.name)
-        axes.set(xscale="log", xlabel="Observed operations to train one speaker, millions", ylabel="EER, %")
-        axes.xaxis.set_major_formatter("{x:g}")
-        axes.tick_params(which="minor", labelbottom=False)
-        axes.set_ylim(bottom=0)
-        axes.legend(loc="upper center", bbox_to_anchor=(0.45, -0.17), ncols=3, columnspacing=0.8, handletextpad=0.1)
+        points = [(each.name, each.training_operations / 1e6, each.accuracy) for each in found.trainers]
+        paint_eers(axes, points, "Observed operations to train one speaker, millions")
 
     caption = f"{found.name}: each integer trainer's EER, with its 95% interval, against the work of a whole training."
     return draw(caption, paint, height=4.4)
