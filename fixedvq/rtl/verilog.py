@@ -80,7 +80,7 @@ class _Module:
         ports += [f"output {self._declaration(signal)}" for signal in outputs.values()]
         inner = [f"{self._declaration(signal)};" for signal, name in self.names.items() if name not in inputs | outputs]
         sections = ("\n".join(each) for each in (states, inner, *instances, self.assignments, logic, registers) if each)
-        about = indent(str(inspect.getdoc(self.component)), "// ", bool).replace("// \n", "//\n")
+        about = indent(str(inspect.getdoc(self.component)), "// ").replace("\n\n", "\n//\n")
         header, body = indent(",\n".join(ports), TAB), indent("\n\n".join(sections), TAB)
         yield f"{about}\nmodule {self.name} (\n{header}\n);\n{body}\nendmodule\n"
         for name, child in self.children.items():
@@ -102,20 +102,19 @@ class _Module:
         plain = [each for each in self.comb if isinstance(each, Assign) and each.lhs not in chosen]
         for each in plain:
             self.assignments.append(f"assign {self._assignment(each, '=')}")
-        parts = (each.origins[0] for each in self.children.values() if not isinstance(each.origins[0], Memory))
-        driven, pins = (
-            _driven([*self.comb, *self.sync]),
-            (_ports(self.component, Out), *(_ports(each, In) for each in parts)),
-        )
-        self.assignments += [
-            f"assign {self._name(pin)} = 0;" for each in pins for pin in each.values() if pin not in driven
-        ]
+        self.assignments += [f"assign {self._name(pin)} = 0;" for pin in self._undriven()]
         self.regs |= chosen
         given = _driven(each for each in self.comb if isinstance(each, Assign))
         defaults = [f"{self._name(signal)} = 0;" for signal in chosen if signal not in given]
-        return _block(
-            "always @*", [*defaults, *self._statements((each for each in self.comb if each not in plain), "=")]
-        )
+        choices = self._statements((each for each in self.comb if each not in plain), "=")
+        return _block("always @*", [*defaults, *choices])
+
+    def _undriven(self) -> list[Signal]:
+        """Outputs, and inputs of its parts, that this design leaves unused. Verilog would let them float."""
+        parts = (each.origins[0] for each in self.children.values() if not isinstance(each.origins[0], Memory))
+        ports = _ports(self.component, Out), *(_ports(each, In) for each in parts)
+        driven = _driven([*self.comb, *self.sync])
+        return [pin for each in ports for pin in each.values() if pin not in driven]
 
     def _registers(self) -> list[str]:
         clocked = _driven(self.sync)
@@ -124,9 +123,12 @@ class _Module:
         return _block("always @(posedge clk)", [*self._statements(self.sync, "<="), *resets])
 
     def _instance(self, child: Any, name: str) -> list[str]:
-        if not isinstance(child, Memory):
-            pins = [f".{port}({self._name(pin, f'{name}_{port}')})" for port, pin in _ports(child, In, Out).items()]
-            return [f"{self.name}_{name} {name} (", indent(",\n".join([".clk(clk)", ".rst(rst)", *pins]), TAB), ");"]
+        if isinstance(child, Memory):
+            return self._memory(child, name)
+        pins = [f".{port}({self._name(pin, f'{name}_{port}')})" for port, pin in _ports(child, In, Out).items()]
+        return [f"{self.name}_{name} {name} (", indent(",\n".join([".clk(clk)", ".rst(rst)", *pins]), TAB), ");"]
+
+    def _memory(self, child: Memory, name: str) -> list[str]:
         (reading,), word = child.read_ports, name.rpartition("_")[0]
         self.regs.add(reading.data)
         lines = [f"reg {_declared(reading.data, name)} [0:{child.depth - 1}];"]
@@ -177,9 +179,8 @@ class _Module:
 
     def _operation(self, value: Any, operands: list[str]) -> str:
         if isinstance(value, Operator):
-            return (
-                f"({f' {value.operator} '.join(operands)})" if len(operands) > 1 else f"({value.operator}{operands[0]})"
-            )
+            *left, right = operands
+            return f"({left[0]} {value.operator} {right})" if left else f"({value.operator}{right})"
         test = self._exact(value.test)
         if value.cases[-1][0] is None:  # a Mux, whose first case is zero
             return f"({test} ? {operands[1]} : {operands[0]})"
