@@ -49,7 +49,8 @@ def test_a_file_holds_every_setting_and_comes_back_the_same(speaker, tmp_path):
 
 def test_only_the_owner_reads_a_voice(speaker, tmp_path):
     for save in (storage.save, storage.save_for_device):
-        (path := tmp_path / "a").write_text("readable by all")
+        save(speaker, path := tmp_path / save.__name__)
+        path.chmod(0o644)
         save(speaker, path)
         assert stat.S_IMODE(path.stat().st_mode) == 0o600
 
