@@ -35,13 +35,21 @@ def listening(design: Design, pauses: float) -> list[Task]:
 
 
 def training(design: Design, job: Job) -> list[Task]:
-    """The engines take the frames of every iteration that the design allows. The rest is counted on an unpacked job."""
+    """The engines take every iteration that the design allows. The rest is counted on a job with plain means."""
     runs, replaced = training_iterations(design), TRAINING_KINDS + SCORING_KINDS
     engines = (task for sizes, times in runs for task in _engine_tasks("training", sizes, times * len(job.frames)))
     return [*(task for task in workload.training(job) if not runs or task.kind not in replaced), *engines]
 
 
-def unpacked(design: Design) -> Design:
+def with_plain_fft(design: Design) -> Design:
+    """The packed FFT's pairs of words suit a processor. Hardware has an ordinary FFT of the same word lengths."""
+    data_bits, bin_bits = design.frontend.data_bits
+    return design.with_settings(
+        {"frontend.fft": "wide", "frontend.fft_bits": data_bits, "frontend.spectrum_bits": bin_bits}
+    )
+
+
+def with_plain_means(design: Design) -> Design:
     """The same design, with means too long for the C to pack into bytes."""
     return design.with_settings({"model.mean_bits": MEAN.bits})
 

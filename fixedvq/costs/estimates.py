@@ -83,7 +83,7 @@ class Estimate:
     @cached_property
     def _enrolling(self) -> Memory | None:
         """A short training reaches the same code and tables as a long one."""
-        design, most = self.design, memory.enrolment_frames(self.design)
+        design, most = _as_built(self.design, self.profile), memory.enrolment_frames(self.design)
         if most is None:
             return None
         short = workload.training(stand_in_job(design, design.speaker_components, design.features.dimensions))
@@ -103,11 +103,14 @@ class Estimate:
     @cached_property
     def enrolment(self) -> EnrolmentEstimate | None:
         """None if only the host runs the trainer. This runs it too, and so waits until it is asked for."""
-        design, profile, most = self.design, self.profile, memory.enrolment_frames(self.design)
+        design, profile = _as_built(self.design, self.profile), self.profile
+        most = memory.enrolment_frames(design)
         if most is None or self._enrolling is None:
             return None
         frames = min(self.enrolment_frames, most)
-        job, pauses = workload.stand_in_enrolment(asic.unpacked(design) if profile.is_datapath else design, frames)
+        job, pauses = workload.stand_in_enrolment(
+            asic.with_plain_means(design) if profile.is_datapath else design, frames
+        )
         if profile.is_datapath:
             training, listening = asic.training(design, job), asic.listening(design, pauses)
         else:
@@ -149,7 +152,8 @@ def estimate(
     design: DesignSource = "paper", profile: ProfileSource = DEFAULT_PROFILE, *, enrolment_frames: int | None = None
 ) -> Estimate:
     """What a design costs on a chip, without audio or a C compiler. An enrolment is 24 s of speech by default."""
-    design, profile = design if isinstance(design, Design) else load_design(design), load_profile(profile)
+    asked, profile = design if isinstance(design, Design) else load_design(design), load_profile(profile)
+    design = _as_built(asked, profile)
     if enrolment_frames is None:
         enrolment_frames = max(design.frontend.frames_for(memory.ENROLMENT_SECONDS), design.speaker_components)
     if enrolment_frames < design.speaker_components:
@@ -162,7 +166,7 @@ def estimate(
     scored = _stages(profile, design, (replace(task, runs=1) for task in tasks if task.runs), 1)
     cycles = sum(each.cycles for each in stages)
     return Estimate(
-        design=design,
+        design=asked,
         profile=profile,
         enrolment_frames=enrolment_frames,
         stages=stages,
@@ -177,6 +181,10 @@ def estimate(
         area_by_part=areas,
         engines={name: EngineCost.estimated(Sizes.of(name, design)) for name in ENGINES} if areas else None,
     )
+
+
+def _as_built(design: Design, profile: Profile) -> Design:
+    return asic.with_plain_fft(design) if profile.is_datapath else design
 
 
 def _instructions_and_cycles(profile: Profile, design: Design, task: Task) -> tuple[float, float]:

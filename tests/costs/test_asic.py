@@ -49,6 +49,12 @@ def test_packing_means_into_bytes_is_not_charged():
     assert long.flash_bytes - short.flash_bytes == (64 + 32) * 20 / 8  # one bit of each mean
 
 
+def test_the_packed_fft_is_priced_as_a_plain_one_of_its_word_lengths():
+    packed, plain = asic({"frontend.fft": "packed"}), asic({"frontend.fft_bits": 15, "frontend.spectrum_bits": 15})
+    assert packed.design.frontend.fft == "packed"
+    assert (packed.stages, packed.area_by_part) == (plain.stages, plain.area_by_part)
+
+
 def test_scoring_and_training_take_the_engines_cycles():
     cost = asic({"training.trainer": "em", "scoring.frame_step": 2})
     kmeans, em, scoring = (Sizes.of(engine, cost.design).cycles_per_frame for engine in ENGINES)
