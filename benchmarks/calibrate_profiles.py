@@ -207,8 +207,9 @@ def fit_code(runs: Sequence[Run], tasks: Mapping[int, Mapping[str, Tasks]], twid
             for name, function in reached(task.function for task in built).items():
                 if name in each.code_bytes and name not in seen:
                     terms = {(name, term): count for term, count in function.terms(function.operations).items()}
-                    rows[name].append(Row(terms, each.code_bytes[name], flash))
-                    seen.add(name)
+                    symbols = {name, *function.inlined}.intersection(each.code_bytes) - seen
+                    rows[name].append(Row(terms, sum(each.code_bytes[symbol] for symbol in symbols), flash))
+                    seen |= symbols
             left = flash - sum(each.code_bytes[name] for name in seen) - counted
             left -= sum(table.bytes for table in memory.tables(design, twiddle_bytes, built))
             rows[shell].append(

@@ -11,13 +11,15 @@ from device_peers import QUIET_GAIN, RATE, Floats, Pcm, Row, is_loud, measure_pe
 
 import fixedvq
 from firmware_model.cores import CORES
-from firmware_model.measurement import Measurement
+from firmware_model.measurement import Measurement, measure_core
 from fixedvq.audio.reading import read_audio
-from fixedvq.design import NAMED_DESIGNS
+from fixedvq.backgrounds.stand_in import synthetic_speaker
+from fixedvq.design import NAMED_DESIGNS, Design
 from fixedvq.reference.mixture import Gmm
 from fixedvq.verifier.frontend import analyse
+from fixedvq.workflows.device import models_for
 
-OURS = "fixedvq"
+OURS, PACKED = "fixedvq", "fixedvq, packed FFT"
 SPEAKERS, SECONDS_EACH = 8, 1
 
 
@@ -31,9 +33,14 @@ def _snr_db(exact: Floats, found: Floats) -> float:
     return float(10 * np.log10(np.sum(exact**2) / np.sum((found - exact) ** 2)))
 
 
-def _cepstral_snr_db(pcm: Pcm, loud: np.ndarray) -> float:
+def _cepstral_snr_db(pcm: Pcm, loud: np.ndarray, design: Design) -> float:
     """Of c1 to c20. The peers' figures count c0 too, which is large and so flatters them."""
-    return _snr_db(*(fixedvq.features(pcm, reference=each).values[loud].astype(np.float64) for each in (True, False)))
+    return _snr_db(
+        *(
+            fixedvq.features(pcm, design=design, reference=each).values[loud].astype(np.float64)
+            for each in (True, False)
+        )
+    )
 
 
 def _ratio_snr_db(speaker: fixedvq.Speaker, pcm: Pcm) -> float:
@@ -54,12 +61,19 @@ def run(speech: Path) -> Results:
     designs = {
         name: [fixedvq.measure(core.name, model=each, audio=pcm) for core in CORES] for name, each in speakers.items()
     }
-    cepstra = [_cepstral_snr_db(each, is_loud(pcm)) for each in levels]
+    wide, packed = (fixedvq.load_design("paper", {"frontend.fft": form}) for form in ("wide", "packed"))
+    cepstra, packed_cepstra = (
+        [_cepstral_snr_db(each, is_loud(pcm), form) for each in levels] for form in (wide, packed)
+    )
     ratios = [_ratio_snr_db(speakers["paper"], each) for each in levels]
     rows = []
     for ours in designs["paper"]:
         rows.append(_row(OURS, "frontend", ours, ours.frontend_flash_bytes, cepstra))
         rows.append(_row(OURS, "scoring", ours, ours.flash_bytes - ours.frontend_flash_bytes, ratios))
+    stand_in = synthetic_speaker(models_for([], packed)[0])  # the front end's cost does not depend on the models
+    for core in CORES:
+        ours = measure_core(stand_in, core, pcm, enrol=False)
+        rows.append(_row(PACKED, "frontend", ours, ours.frontend_flash_bytes, packed_cepstra))
     rows += measure_peers(pcm, CORES)
     order = [core.name for core in CORES]
     return Results(sorted(rows, key=lambda row: (order.index(row.core), row.stage)), designs)

@@ -38,6 +38,7 @@ def _frontend(random: Random) -> dict[str, Any]:
         "frontend.log_bits": pick((16, 16, 11)),
         "frontend.rounding": pick(("nearest", "nearest", "floor")),
         "frontend.fft_rounding": pick(("floor", "floor", "nearest")),
+        "frontend.fft": pick(("wide", "wide", "packed")),
         "firmware.unroll": pick((True, False)),
     }
 

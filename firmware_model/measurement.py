@@ -58,6 +58,7 @@ class EnrolmentCost:
     cycles: int
     training_cycles: int
     frames: int  # of speech
+    pause_frames: int  # that it also heard
 
 
 @dataclass(frozen=True)
@@ -278,6 +279,7 @@ def measure_core(
             cycles=int(total.cycles),
             training_cycles=int(training.cycles),
             frames=min(speech_frames, most_frames),
+            pause_frames=int(np.sum((frames["speech"] == 0) & (np.cumsum(frames["speech"]) < most_frames))),
         )
     slowest = [frame.most_cycles for frame in whole]
     return Measurement(

@@ -46,7 +46,7 @@ class Check:
     seed: int
     predicted: Estimate
     measured: Measurement
-    frames: int  # of audio, pauses included
+    told: Estimate  # the same, when it is also given the frames of pause
 
     def error(self, quantity: str) -> float:
         return _percent(getattr(self.predicted, quantity), getattr(self.measured, quantity))
@@ -65,9 +65,11 @@ def build(speech: Path, out: Path) -> None:
         pcm = bounded_audio(design, audio, None)[:samples] if rate <= SPEECH_RATE else voice(0, 0, samples / rate, rate)
         for core in CORES:
             measured = measure_core(speaker, core, pcm)
-            frames = measured.enrolment.frames if measured.enrolment else None
+            heard = measured.enrolment
+            frames, pauses = (heard.frames, heard.pause_frames) if heard else (None, None)
             predicted = estimate(design, core.name, enrolment_frames=frames)
-            checks.append(Check(seed, predicted, measured, design.frontend.frames_in(len(pcm))))
+            told = estimate(design, core.name, enrolment_frames=frames, pause_frames=pauses)
+            checks.append(Check(seed, predicted, measured, told))
     replace_files(out, {"cost-model.html": _page(checks, simulators.run(DESIGNS)).html()})
 
 
@@ -145,11 +147,19 @@ def _verifying(checks: list[Check], core: str) -> Table:
 def _enrolling(checks: list[Check]) -> Table:
     rows: list[list[Cell]] = []
     for each in checks:
-        assert each.predicted.enrolment and each.measured.enrolment
-        pauses = f"{each.frames - each.measured.enrolment.frames} / {each.predicted.enrolment.pause_frames}"
-        errors = (f"{each.enrolment_error(name):+.1f}%" for name in ENROLMENT)
+        assert each.predicted.enrolment and each.measured.enrolment and each.told.enrolment
+        pauses = f"{each.measured.enrolment.pause_frames} / {each.predicted.enrolment.pause_frames}"
+        errors = [f"{each.enrolment_error(name):+.1f}%" for name in ENROLMENT]
+        errors.append(f"{_percent(each.told.enrolment.cycles, each.measured.enrolment.cycles):+.1f}%")
         rows.append([str(each.seed), each.predicted.design.training.trainer, each.measured.core, pauses, *errors])
-    header = ["seed", "trainer", "core", "frames of pause, true / assumed", *ENROLMENT.values()]
+    header = [
+        "seed",
+        "trainer",
+        "core",
+        "frames of pause, true / assumed",
+        *ENROLMENT.values(),
+        "cycles, given the pauses",
+    ]
     return Table(header, rows, "Errors, where the device can enrol.")
 
 

@@ -63,6 +63,7 @@ class Estimate:
     design: Design
     profile: Profile
     enrolment_frames: int  # of speech on offer; the device may keep fewer
+    pause_frames: int | None  # that lie between them; None takes a synthetic voice's share
     stages: tuple[StageEstimate, ...]
     instructions_per_frame: Mapping[str, float]  # of a scored frame, by part
     instructions_per_second: float
@@ -111,6 +112,8 @@ class Estimate:
         job, pauses = workload.stand_in_enrolment(
             asic.with_plain_means(design) if profile.is_datapath else design, frames
         )
+        if self.pause_frames is not None:
+            pauses = self.pause_frames / self.enrolment_frames
         if profile.is_datapath:
             training, listening = asic.training(design, job), asic.listening(design, pauses)
         else:
@@ -136,7 +139,7 @@ class Estimate:
 
     def summary(self) -> dict[str, Any]:
         """The `estimate` of `cost --profile P --json`; docs/cost-profiles.md describes it."""
-        inputs = ("design", "profile", "enrolment_frames")
+        inputs = ("design", "profile", "enrolment_frames", "pause_frames")
         figures = {each.name: getattr(self, each.name) for each in fields(self) if each.name not in inputs}
         return {
             "profile": self.profile.name,
@@ -149,9 +152,18 @@ class Estimate:
 
 
 def estimate(
-    design: DesignSource = "paper", profile: ProfileSource = DEFAULT_PROFILE, *, enrolment_frames: int | None = None
+    design: DesignSource = "paper",
+    profile: ProfileSource = DEFAULT_PROFILE,
+    *,
+    enrolment_frames: int | None = None,
+    pause_frames: int | None = None,
 ) -> Estimate:
-    """What a design costs on a chip, without audio or a C compiler. An enrolment is 24 s of speech by default."""
+    """What a design costs on a chip, without audio or a C compiler.
+
+    By default an enrolment is 24 s of speech, with a synthetic voice's share of pauses.
+    """
+    if pause_frames is not None and pause_frames < 0:
+        raise InputError(f"{pause_frames} frames of pause: give none or more")
     asked, profile = design if isinstance(design, Design) else load_design(design), load_profile(profile)
     design = _as_built(asked, profile)
     if enrolment_frames is None:
@@ -169,6 +181,7 @@ def estimate(
         design=asked,
         profile=profile,
         enrolment_frames=enrolment_frames,
+        pause_frames=pause_frames,
         stages=stages,
         instructions_per_frame={part: sum(each.instructions for each in scored if each.part == part) for part in PARTS},
         instructions_per_second=sum(each.instructions for each in stages),

@@ -27,6 +27,7 @@ class Function:
     choices: set[str] = field(default_factory=set)  # the conditions in it that the design makes true
     tables: dict[str, str] = field(default_factory=dict)  # the element type of each that it reads
     scratch_bytes: int = 0
+    inlined: set[str] = field(default_factory=set)  # kernels, which on some core may be symbols of their own
     callees: dict[str, Function] = field(default_factory=dict)
 
     @property
@@ -93,6 +94,7 @@ class _Reader:
     constants: dict[str, int]
     unroll: bool
     sizes: frozenset[str]
+    prefix: str = ""  # of the operations of a kernel that some cores have in assembly
 
     def __post_init__(self) -> None:
         self.folded = replace(self.checked, constants=dict(self.checked.constants))
@@ -140,13 +142,14 @@ class _Reader:
             return
         factor = loop.factor if loop.kind == "unrolled_by" and self.unroll else 1
         self.function.choices |= {UNROLLED} if factor > 1 else set()
-        self.function.operations["loop"] += copies * (turns is None or len(turns) >= 2 * factor)
+        self.function.operations[self.prefix + "loop"] += copies * (turns is None or len(turns) >= 2 * factor)
         bodies = factor + (factor > 1) if turns is None else min(len(turns), factor + len(turns) % factor)
         self.block(node.body, copies * bodies)
 
     def expression(self, node: ast.AST, copies: int) -> None:
         function, types = self.function, self.checked.types
-        function.operations.update({name: copies * each for name, each in _operations_in(self.checked, node).items()})
+        for name, count in _operations_in(self.checked, node).items():
+            function.operations[self.prefix + name] += copies * count
         for part in self.kept_parts(node):
             if isinstance(part, ast.Attribute) and isinstance(table := types[part], Array):
                 function.tables[part.attr] = table.element
@@ -171,7 +174,10 @@ class _Reader:
             self.function.operations["call"] += copies
             self.function.callees[callee.kernel.name] = describe(callee.kernel, self.constants, self.unroll, self.sizes)
             return
-        inner = replace(self, checked=callee)
+        self.function.inlined.add(callee.kernel.name)
+        inner = replace(
+            self, checked=callee, prefix="native " if isinstance(callee.kernel.native, str) else self.prefix
+        )
         for parameter, argument in zip(callee.parameters, node.args, strict=True):
             inner.bind(parameter, self.known(argument))
         inner.block(callee.body, copies * (callee.kernel.counts_as is None))

@@ -14,6 +14,7 @@ from fixedvq.kernels.adaptation import MOST_ADAPTED_FRAMES
 from fixedvq.kernels.decision import DecisionPlan, WindowState
 from fixedvq.kernels.features import DELTA_HISTORY, FeaturePlan
 from fixedvq.kernels.silence import SilenceState
+from fixedvq.kernels.spectrum import SpectrumPlan
 from fixedvq.kernels.stored import HEADER_WORDS, SpeakerPlan
 
 ENROLMENT_SECONDS = 24.0  # of speech that a trainer with a frame buffer keeps
@@ -35,6 +36,7 @@ def tables(design: Design, twiddle_bytes: int, tasks: workload.Tasks | None = No
     bits = {
         "window": front.window_bits + 1,
         "twiddles": front.twiddle_bits + 2,
+        "twiddle_pairs": 2 * (front.twiddle_bits + 2),
         "bin_offsets": front.points.bit_length() - 2,
         "mel_segments": fields["mel_fraction"] + 1,
         "dct": design.features.dct_bits + 1,
@@ -95,7 +97,8 @@ def local_arrays(design: Design, tasks: Iterable[Task]) -> dict[str, int]:
     """Bytes of arrays on the stack along each of the deepest paths of calls."""
     front, dimensions = design.frontend, design.features.dimensions
     frame = _whole_words(2 * (front.filters + 1) + 3 * dimensions + 2) + _whole_words(2 * design.states)
-    work = 4 * (front.points + 1) * (front.hop < front.window)
+    spectrum = SpectrumPlan.of(design)
+    work = 0 if spectrum.in_place else 4 * spectrum.fft.work_words
     shell = {"fft": frame + work, "mel": frame + work, "scoring": frame + 4 * dimensions, "training": 0}
     depths: dict[str, int] = {}
     for task in tasks:
@@ -108,12 +111,11 @@ def local_arrays(design: Design, tasks: Iterable[Task]) -> dict[str, int]:
 def shell_code(design: Design) -> dict[str, dict[str, float]]:
     """What changes the size of the handwritten C, in a build that verifies and in the rest of one that enrols."""
     front, unrolled, trainer = design.frontend, design.firmware.unroll, design.training.trainer
-    in_place, kept = front.hop >= front.window, front.window - front.hop
+    in_place, kept = SpectrumPlan.of(design).in_place, front.window - front.hop
     moves, batch = (kept + 1, 8) if front.hop % 2 else (kept // 2 + 1, 27)
     shared = {"base": 1, "unrolled": unrolled, design.scoring.method: 1, "states": design.states > 1}
     return {
-        "shell": shared
-        | {"in place": in_place, "moves": unrolled * (not in_place) * min(moves, batch + moves % batch)},
+        "shell": shared | {"in place": in_place, "moves": unrolled * (kept > 0) * min(moves, batch + moves % batch)},
         "enrolment": shared | {trainer: 1},
     }
 
@@ -121,7 +123,7 @@ def shell_code(design: Design) -> dict[str, dict[str, float]]:
 def _listener_bytes(design: Design) -> int:
     """The front end's state and the decision window, which a verifier and an enroller both have."""
     front, features, window = design.frontend, FeaturePlan.of(design), DecisionPlan.of(design)
-    samples = 4 * (front.points + 2) if front.hop >= front.window else 2 * (front.window + 2)
+    samples = 4 * (front.points + 2) if SpectrumPlan.of(design).in_place else 2 * (front.window + 2)
     running = 4 * (features.statics if features.mean_eighths else 1)
     history = 2 * DELTA_HISTORY * features.statics * features.deltas
     lags = _whole_words(2 * (window.last_lag - window.first_lag + 1) + window.last_lag)

@@ -20,6 +20,7 @@ from fixedvq.design.bounds import PREEMPHASIS_FRACTION, mel_fraction
 from fixedvq.kernels import adaptation, cepstrum, decision, stored
 from fixedvq.kernels.gaussians import GROUP, WIDE
 from fixedvq.kernels.scoring import ScoringPlan
+from fixedvq.kernels.spectrum import SpectrumPlan
 from fixedvq.verifier.frontend import FeatureMap, Frames, Transform, analyse
 from fixedvq.verifier.mixture import Mixture
 from fixedvq.verifier.scoring import Probe
@@ -161,9 +162,9 @@ def _frontend(design: Design, frames: float) -> Tasks:
     dct = cepstrum.dct_table(design, np.eye(features.pca, features.cepstra) if features.pca else None)
     learnt = FeatureMap(Transform(design, dct), np.ones((features.dimensions, 2), np.int16))
     taken, kept = min(front.hop, front.window), max(front.window - front.hop, 0)
-    batch, moves = 16 if kept else 8, kept if front.hop % 2 else kept // 2
-    turns = taken // batch + taken % batch
-    tasks.handwritten("frontend", "samples", {"in place": not kept}, call=1, load=taken, store=taken, loop=turns)
+    moves, turns = kept if front.hop % 2 else kept // 2, sum(divmod(taken, 16))
+    in_place = SpectrumPlan.of(design).in_place
+    tasks.handwritten("frontend", "samples", {"in place": in_place}, call=1, load=taken, store=taken, loop=turns)
     tasks.handwritten("frontend", "overlap", {"odd hop": front.hop % 2}, load=moves, store=moves, loop=moves)
     with tasks.observed("frontend", FRAMES):
         learnt.frames([replace(analyse(design, [samples]), speech=np.ones(FRAMES, np.bool_))])
@@ -205,13 +206,14 @@ def _blank_background(design: Design) -> Mixture:
 def _word_lengths(design: Design, stage: str) -> tuple[int, int]:
     """Of a stage's data and of what multiplies it, signs included."""
     front, features = design.frontend, design.features
+    fft_bits, bin_bits = front.data_bits
     precision_bits = 0 if design.scoring.method == "codebook" else design.model.precision_bits
     return {
         "window": (17 + PREEMPHASIS_FRACTION, 1 + PREEMPHASIS_FRACTION),
-        "windowing": (front.fft_bits + 1, front.window_bits + 1),
-        "fft": (front.fft_bits + 1, front.twiddle_bits + 2),
-        "power": (front.spectrum_bits + 1, front.spectrum_bits + 1),
-        "mel": (2 * front.spectrum_bits, mel_fraction(front) + 1),
+        "windowing": (fft_bits + 1, front.window_bits + 1),
+        "fft": (fft_bits + 1, front.twiddle_bits + 2),
+        "power": (bin_bits + 1, bin_bits + 1),
+        "mel": (2 * bin_bits, mel_fraction(front) + 1),
         "log": (front.log_bits, 16),
         "dct": (front.log_bits, features.dct_bits + 1),
         "gaussians": (features.bits, min(16, ScoringPlan.of(design).mixture.mean_bits + precision_bits)),

@@ -60,15 +60,18 @@ def cost(
     dims: int | None = None,
     published_only: bool = False,
     profile: ProfileSource | None = None,
+    pause_frames: int | None = None,
 ) -> Cost:
     """Count one speaker's training and one frame, without audio. What is not given is the design's, or `paper`'s.
 
-    With a `profile`, also estimate what the design costs on that chip.
+    With a `profile`, also estimate what the design costs on that chip. `pause_frames` are those of its enrolment.
     """
     given = {"frames": frames, "components": components, "dimensions": dims}
     asked = Size(**{name: value for name, value in given.items() if value is not None})
     if published_only and profile is not None:
         raise InputError("a profile weighs observed counts; leave out --published-only or --profile")
+    if pause_frames is not None and profile is None:
+        raise InputError("pauses count only in an estimate; give --profile too")
     if published_only and design is None:
         return _published(trainer or "kmeans", asked)
     chosen = _sized("paper" if design is None else design, trainer, components)
@@ -78,16 +81,18 @@ def cost(
 
     from fixedvq.costs.observed import count_design
 
-    estimated = None if profile is None else _estimate(chosen, profile, size, frames and size.frames)
+    estimated = None if profile is None else _estimate(chosen, profile, size, frames and size.frames, pause_frames)
     return Cost(chosen.training.trainer, size, *count_design(chosen, size.frames, size.dimensions), estimated)
 
 
-def _estimate(design: Design, profile: ProfileSource, size: Size, enrolment_frames: int | None) -> Estimate:
+def _estimate(
+    design: Design, profile: ProfileSource, size: Size, enrolment_frames: int | None, pause_frames: int | None
+) -> Estimate:
     from fixedvq.costs import estimate
 
     if size.dimensions != design.features.dimensions:
         raise InputError("a profile costs the whole design, and --dims is not part of it; use --set features.cepstra=N")
-    return estimate(design, profile, enrolment_frames=enrolment_frames)
+    return estimate(design, profile, enrolment_frames=enrolment_frames, pause_frames=pause_frames)
 
 
 def _published(trainer: str, size: Size) -> Cost:

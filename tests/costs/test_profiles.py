@@ -166,6 +166,8 @@ def test_a_faulty_profile_is_refused_in_one_line_that_names_the_fault(tmp_path, 
     [
         ({"profile": "z80"}, "no such profile; use asic, cortex-m0plus"),
         ({"profile": "asic", "published_only": True}, "--published-only"),
+        ({"profile": "asic", "pause_frames": -1}, "none or more"),
+        ({"pause_frames": 5}, "--profile"),
         ({"profile": "asic", "dims": 13}, "features.cepstra"),
         ({"profile": "asic", "frames": 5}, "5 frames cannot train 32"),
     ],
@@ -179,6 +181,12 @@ def test_frames_set_the_enrolment_up_to_what_the_device_keeps():
     kept = [cost(profile="asic", frames=frames).estimate.enrolment.frames for frames in (None, 500, 3000)]
     assert kept == [2400, 500, 2400]
     assert estimate(load_design("paper", {"training.trainer": "onepass"})).enrolment is None
+
+
+def test_each_frame_of_pause_costs_about_a_front_end():
+    none, some = (cost("lean", profile="ibex", frames=300, pause_frames=each).estimate for each in (0, 100))
+    added = some.enrolment.cycles - none.enrolment.cycles
+    assert added == pytest.approx(100 * none.cycles_per_frame["frontend"], rel=0.1)
 
 
 def test_json_and_csv_hold_the_same_figures_and_the_manual_names_them(run):

@@ -11,7 +11,7 @@ from fixedvq.errors import InputError
 
 app = typer.Typer()
 
-PROFILES = "cortex-m0plus, cortex-m3, cortex-m4, rv32imc, dsp16, asic"
+PROFILES = "cortex-m0plus, cortex-m3, cortex-m4, cortex-m33, rv32imc, ibex, picorv32, dsp16, asic"
 
 
 @app.command()
@@ -25,6 +25,7 @@ def cost(
     seed: options.Seed = None,
     published_only: Annotated[bool, typer.Option("--published-only", help="Table 3 alone; run no kernel.")] = False,
     profile: Annotated[str | None, typer.Option(help=f"Estimate for a chip: {PROFILES}, or a TOML file.")] = None,
+    pause_frames: Annotated[int | None, typer.Option(help="Frames of pause in the enrolment, beside --frames.")] = None,
     as_json: options.Json = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, one figure a row.")] = False,
 ) -> None:
@@ -44,6 +45,7 @@ def cost(
         dims=dims,
         published_only=published_only,
         profile=profile,
+        pause_frames=pause_frames,
     )
     if as_json:
         print_json(result.summary())
