@@ -56,6 +56,13 @@ def race(feature: str, interface: str, size: str, ours: Work, peers: Mapping[str
     return Timing(feature, interface, size, seconds, fastest, best.get(fastest))
 
 
+def once(feature: str, size: str, command: Work) -> Timing:
+    """For a command that has no peer, and takes too long to repeat."""
+    start = time.perf_counter()
+    command()
+    return Timing(feature, "command", size, time.perf_counter() - start)
+
+
 def in_python(pcm: Any, frames: Any, library: ctypes.CDLL) -> Iterator[Timing]:
     """The Python calls, and the exported C on the same data."""
     import faiss
@@ -84,6 +91,8 @@ def in_python(pcm: Any, frames: Any, library: ctypes.CDLL) -> Iterator[Timing]:
     }
     scoring = {"scikit-learn": partial(peers.scores, theirs, frames)}
     yield race("MFCC", "Python", audio, partial(fixedvq.features, pcm), mfcc)
+    packed = fixedvq.load_design("paper", {"frontend.fft": "packed"})
+    yield race("MFCC, packed FFT", "Python", audio, partial(fixedvq.features, pcm, design=packed), mfcc)
     yield race("K-means", "Python", rows, fit(fixedvq.KMeans, n_clusters=32, max_iter=10), kmeans)
     yield race("scoring", "Python", rows, partial(ours.score_samples, frames), scoring)
     for feature, mine, peer in [
@@ -132,11 +141,16 @@ def commands(speech: Path, talk: Any, folder: Path, stock: Path | None) -> Itera
         evaluation = ours("evaluate", manifest, "--no-float", "--out", folder / "evaluation")
         baseline = {"stock pipeline": process(stock, manifest)} if stock else {}
         yield race("evaluate --no-float", "command", manifest.stem, evaluation, baseline)
+    for design in ("lean", "paper"):
+        yield once("measure", design, ours("measure", "--design", design))
+        yield once("synthesize", design, ours("synthesize", "--design", design, "--out", folder / design))
     yield race("--help", "command", "", ours("--help"), {})
     yield race("cost --published-only", "command", "", ours("cost", "--published-only"), {})
-    start = time.perf_counter()
-    ours("demo", "--out", folder / "demo", XDG_CACHE_HOME=str(folder / "empty"))()
-    yield Timing("first demo, compiling included", "command", "", time.perf_counter() - start)
+    cold = ours("demo", "--out", folder / "demo", XDG_CACHE_HOME=str(folder / "empty"))
+    before = os.times()
+    yield once("first demo, compiling included", "", cold)
+    spent = sum(os.times()[2:4]) - sum(before[2:4])
+    yield Timing("first demo, CPU time", "command", "", spent)
 
 
 def timings(speech: Path, stock: Path | None) -> Iterator[Timing]:
