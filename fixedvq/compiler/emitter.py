@@ -83,7 +83,7 @@ class _Call:
         inner.block(callee.body, "call" if kernel.stands_alone else None)
         if callee.returns == "None":
             inner.returns.append((builder.block, FALSE))
-        else:
+        elif not isinstance(callee.body[-1], ast.Return):
             builder.unreachable()
         result = self.merge(inner.returns)
         free_scratch()
@@ -94,6 +94,8 @@ class _Call:
 
     def merge(self, paths: list[tuple[ir.Block, ir.Value]]) -> ir.Value:
         """Join unfinished blocks, and give the value of the one that ran."""
+        if [block for block, _ in paths] == [self.builder.block]:
+            return paths[0][1]
         builder, joined, values = self.builder, self.builder.append_basic_block(), [value for _, value in paths]
         builder.position_at_end(joined)
         result = builder.phi(vector(max(map(bits_of, values)), lanes_of(*values)))
@@ -138,7 +140,8 @@ class _Call:
             case ast.Return(value=result):
                 value = self.typed(self.value(result), self.checked.returns) if result else FALSE
                 self.returns.append((builder.block, value))
-                builder.position_at_end(builder.append_basic_block())
+                if not (result and node is self.checked.node.body[-1]):
+                    builder.position_at_end(builder.append_basic_block())
             case ast.Break():
                 builder.branch(self.loop_end)
                 builder.position_at_end(builder.append_basic_block())
@@ -151,12 +154,8 @@ class _Call:
         builder, loop = self.builder, self.checked.loops[node]
         start, stop, step = (self.value(bound) for bound in (loop.start, loop.stop, loop.step))
         bounds = [each.constant for each in (start, stop, step) if isinstance(each, ir.Constant)]
-        if (
-            loop.kind == "unrolled"
-            and len(bounds) == 3
-            and len(range(*bounds)) <= MOST_UNROLLED
-            and not _allocates(node)
-        ):
+        is_short = len(bounds) == 3 and len(range(*bounds)) <= MOST_UNROLLED
+        if loop.kind == "unrolled" and is_short and not _allocates(node):
             after = builder.append_basic_block()
             for number in range(*bounds):
                 self.values[self.checked.variables[node.target]] = I32(number)
@@ -164,7 +163,8 @@ class _Call:
             builder.branch(after)
             builder.position_at_end(after)
             return
-        at_once = max(loop.factor, self.least_lanes) if loop.kind == "lanes" and self.lanes == 1 else 0
+        width = self.least_lanes if self.stage else max(loop.factor, self.least_lanes)  # narrow code compiles sooner
+        at_once = width if loop.kind == "lanes" and self.lanes == 1 else 0
         free_scratch = self.mark_stack(node)
         with builder.loop(start, stop, I32(at_once) if at_once else step) as (counter, after):
             inner = replace(self, loop_end=after)

@@ -44,18 +44,25 @@ class Builder(ir.IRBuilder):
 
     def fit(self, value: ir.Value, bits: int, lanes: int = 1, signed: bool = True) -> ir.Value:
         """Resize a value, and spread a scalar over the lanes. One bit means "is not zero"."""
-        have, sized = bits_of(value), vector(bits, lanes_of(value))
+        have = bits_of(value)
+        if have == bits and lanes == 1:
+            return value
         if have > bits == 1:
             value = self.icmp_signed("!=", value, value.type(None))
         elif have != bits:
-            value = (self.trunc if have > bits else self.sext if signed and have > 1 else self.zext)(value, sized)
+            value = (self.trunc if have > bits else self.sext if signed and have > 1 else self.zext)(
+                value, vector(bits, lanes_of(value))
+            )
         if lanes <= lanes_of(value):
             return value
+        if isinstance(value, ir.Constant):
+            return vector(bits, lanes)(value.constant)
         first = self.insert_element(vector(bits, lanes)(None), value, I32(0))
         return self.shuffle_vector(first, first, vector(32, lanes)(None))
 
     def alike(self, *values: ir.Value) -> list[ir.Value]:
-        return [self.fit(each, max(map(bits_of, values)), lanes_of(*values)) for each in values]
+        bits, lanes = max(map(bits_of, values)), lanes_of(*values)
+        return [self.fit(each, bits, lanes) for each in values]
 
     def choose(self, test: ir.Value, *arms: ir.Value) -> ir.Value:
         return self.select(test, *(self.fit(each, bits_of(each), lanes_of(test)) for each in self.alike(*arms)))
@@ -97,7 +104,7 @@ class Builder(ir.IRBuilder):
         self.position_at_end(after)
 
     def at(self, array: ir.Value, index: ir.Value) -> ir.Value:
-        return self.gep(array, [self.fit(index, 64)], inbounds=True)
+        return self.gep(array, [index], inbounds=True)
 
     def _elements(self, array: ir.Value, indices: ir.Value) -> tuple[ir.Value, ir.Value]:
         """The same array and indices, as one flat array and each lane's position in it."""
