@@ -39,7 +39,6 @@ def synthesize(
     else:
         engines = found.engines.values()
         rows: list[list[Cell]] = [
-            ["bit-exact with Python", *("yes" if each.bit_exact else "NO" for each in engines)],
             ["cycles a frame", *(each.cycles_per_frame for each in engines)],
             ["cycles a model", *(each.cycles_per_model for each in engines)],
             ["gate equivalents", *(each.gate_equivalents for each in engines)],
@@ -51,5 +50,7 @@ def synthesize(
             *([["logic, µm²", *(each.area_um2 for each in engines)]] if liberty else []),
         ]
         print(Table(["", *found.engines], rows, "Simulated and synthesised, before placement.").text())
-        print(f"\nWrote the Verilog and its test benches to {printable(str(out))}.")
+        differing = ", ".join(name for name, each in found.engines.items() if not each.bit_exact)
+        print(f"\nDIFFERS from Python in: {differing}" if differing else "\nEvery engine is bit-exact with Python")
+        print(f"Wrote the Verilog and its test benches to {printable(str(out))}.")
     raise typer.Exit(not found.bit_exact)
