@@ -1,6 +1,7 @@
-{# Each routine is a naked function, so that no compiler option changes its registers. r9 is left to the platform. #}
-{% macro routine(name, parameters) %}
-FVQ_ROUTINE {{ name }}({{ parameters | join(" FVQ_UNUSED, ") }} FVQ_UNUSED)
+{# Each routine is a naked function, so that no compiler option changes its registers. r9 is left to the platform.
+   Inside one, [sp] starts as the fourth argument, and the others start at [sp, #36]. #}
+{% macro routine(name, parameters, result="void") %}
+FVQ_ROUTINE {{ result }} {{ name }}({{ parameters | join(" FVQ_UNUSED, ") }} FVQ_UNUSED)
 {
     __asm__(
         ".syntax unified; push {r4-r7, lr}; mov r4, r8; mov r5, r10; mov r6, r11; push {r3-r6}\n"
@@ -63,7 +64,7 @@ FVQ_ROUTINE {{ name }}({{ parameters | join(" FVQ_UNUSED, ") }} FVQ_UNUSED)
    Compilers leave these cores' high registers idle, and spend a quarter of the time on the stack. Each routine stands
    in for the function of the same name in fvq_kernels.h, with identical bits. */
 #if defined(FVQ_THUMB1)
-#define FVQ_ROUTINE static __attribute__((naked, noinline, unused)) void
+#define FVQ_ROUTINE static __attribute__((naked, noinline, unused))
 #define FVQ_UNUSED __attribute__((unused))
 
 {% if not plan.packed %}
@@ -151,7 +152,7 @@ FVQ_ROUTINE {{ name }}({{ parameters | join(" FVQ_UNUSED, ") }} FVQ_UNUSED)
 
 
 {% endif %}
-{% call routine("group_costs", ["const int32_t *group", "const int32_t *terms", "int32_t bias", "int32_t *costs"]) %}
+{% call routine("group_keys", ["const int32_t *group", "const int32_t *terms", "int32_t bias", "int32_t *keys", "int m", "int32_t least"], "int32_t") %}
     ldm r0!, {r4-r7}; ldr r3, =4 * {{ plan.dimensions }}; adds r3, r1; mov lr, r3
     adds r4, r2; mov r8, r4; adds r5, r2; mov r10, r5; adds r6, r2; mov r11, r6; adds r7, r2; mov r12, r7
     1: ldm r1!, {r2}; asrs r3, r2, #16; ldm r0!, {r4-r7}  @ each line below is one quadratic()
@@ -159,7 +160,11 @@ FVQ_ROUTINE {{ name }}({{ parameters | join(" FVQ_UNUSED, ") }} FVQ_UNUSED)
     muls {{ word }}, r2; asrs {{ word }}, #16; muls {{ word }}, r3; add {{ cost }}, {{ word }}
 {% endfor %}
     cmp r1, lr; bne 1b
-    ldr r0, [sp]; mov r4, r8; mov r5, r10; mov r6, r11; mov r7, r12; stm r0!, {r4-r7}
+    ldr r1, [sp, #36]; ldr r0, [sp, #40]; ldr r2, =-512  @ r1: m; r0: least
+{% for key, cost in (("r4", "r8"), ("r5", "r10"), ("r6", "r11"), ("r7", "r12")) %}
+    mov {{ key }}, {{ cost }}; ands {{ key }}, r2; adds {{ key }}, r1; adds r1, #1; cmp r0, {{ key }}; ble 2f; movs r0, {{ key }}; 2:
+{% endfor %}
+    ldr r3, [sp]; stm r3!, {r4-r7}
 {% endcall %}
 
 #endif

@@ -25,7 +25,6 @@ from fixedvq.compiler.language import (
     scratch,
     signal,
     u16,
-    unrolled,
     unrolled_by,
 )
 from fixedvq.design import Design
@@ -123,8 +122,8 @@ def component_key(d: MixturePlan, terms: In[i32], model: In[i32], m: Index, bias
 
 
 @kernel("gaussians", inline=True, native="FVQ_THUMB1")
-def group_costs(d: MixturePlan, group: In[i32], terms: In[i32], bias: i32, costs: Out[i32]) -> None:
-    """Write bias + c + sum(a x^2 + b x) for the four members of a WIDE group."""
+def group_keys(d: MixturePlan, group: In[i32], terms: In[i32], bias: i32, keys: Out[i32], m: Index, least: i32) -> i32:
+    """Write the keys of a WIDE group, whose first member is component m. Return the least of them and `least`."""
     cost_0, cost_1, cost_2, cost_3 = group[0] + bias, group[1] + bias, group[2] + bias, group[3] + bias
     words, x = group, terms
     for _ in unrolled_by(64, d.dimensions):
@@ -135,23 +134,22 @@ def group_costs(d: MixturePlan, group: In[i32], terms: In[i32], bias: i32, costs
         cost_1 = quadratic(cost_1, words[1], term)
         cost_2 = quadratic(cost_2, words[2], term)
         cost_3 = quadratic(cost_3, words[3], term)
-    costs[0], costs[1], costs[2], costs[3] = cost_0, cost_1, cost_2, cost_3
+    key_0, key_1, key_2, key_3 = key_of(cost_0, m), key_of(cost_1, m + 1), key_of(cost_2, m + 2), key_of(cost_3, m + 3)
+    keys[0], keys[1], keys[2], keys[3] = key_0, key_1, key_2, key_3
+    return minimum(minimum(minimum(minimum(least, key_0), key_1), key_2), key_3)
 
 
 @kernel("gaussians")
 def component_keys(d: MixturePlan, terms: In[i32], model: In[i32], components: Index, keys: Out[i32]) -> i32:
     """Write every component's key, and return the least."""
     least: i32 = IMPOSSIBLE
-    bias, costs = cost_bias(d, terms), scratch(i32, GROUP)
+    bias = cost_bias(d, terms)
     grouped = (components >> 2) << 2 if d.layout == WIDE else 0
     if d.layout == WIDE:
         group = model
         for m in range(0, grouped, GROUP):
-            group_costs(d, group, terms, bias, costs)
+            least = group_keys(d, group, terms, bias, keys[m:], m, least)
             group = cursor(group[d.group_words :])
-            for member in unrolled(GROUP):
-                key = key_of(costs[member], m + member)
-                keys[m + member], least = key, minimum(least, key)
     for m in range(grouped, components):
         keys[m] = component_key(d, terms, model, m, bias)
         least = minimum(least, keys[m])
