@@ -52,6 +52,8 @@ CHOICES: tuple[Move, ...] = (
     {"features.deltas": True},
     {"firmware.unroll": True},
     {"firmware.unroll": False},
+    {"frontend.fft": "packed"},
+    {"frontend.fft": "wide"},
     {"frontend.fft_size": None},
     {"frontend.fft_rounding": "floor"},
     {"frontend.fft_rounding": "nearest"},
@@ -124,4 +126,5 @@ def _scored_rate(design: Design) -> float:
 def _idle(design: Design, move: Move) -> bool:
     """Whether the move sets only a field that this design does not use."""
     unused = {"training.components": design.adapted, "scoring.best": design.scoring.method != "best"}
+    unused |= dict.fromkeys(("frontend.fft_bits", "frontend.spectrum_bits"), design.frontend.fft == "packed")
     return all(unused.get(key, False) for key in move)

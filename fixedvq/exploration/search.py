@@ -55,4 +55,4 @@ class Search:
             others = (point for _, point in self.after(chosen, ({key: bits} for bits in WORD_LENGTHS[key])))
             return Curve(key, sorted([chosen, *others], key=lambda each: each.design.settings()[key] or math.inf))
 
-        return tuple(map(curve, WORD_LENGTHS))
+        return tuple(each for each in map(curve, WORD_LENGTHS) if len(each.points) > 1)
