@@ -91,8 +91,8 @@ class _Build:
         names = [name for name, _ in given]
         variant = dict(sorted((name, value) for name, value in given if value is not None and names.count(name) == 1))
         kinds = [each.type for each in checked.parameters]
-        build, level = partial(emit, checked, counting, register_words(), variant), 1 if counting else 3
-        self.code = MachineCode(kernel.name, f"{counting}{variant}{_source(checked)}", build, level)
+        build = partial(emit, checked, counting, register_words(), variant)
+        self.code = MachineCode(kernel.name, f"{counting}{variant}{_source(checked)}", build, quick=counting)
         self.entry = ctypes.CFUNCTYPE(*[ctypes.c_int64] * (2 + len(kinds)))(self.code.address)
         self.tally = Tally(*self.code.notes)
         self.converters = list(map(_converter, kinds))

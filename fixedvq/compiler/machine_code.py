@@ -26,12 +26,12 @@ class MachineCode:
     """The `address` of the function `entry` in the module that `build` gives, and the JSON `notes` that it gives too.
 
     `source` must hold all that the module is made from. The stored build is named by its hash, so it is never stale.
-    `level` is how hard LLVM optimises, from 1 to 3.
+    A `quick` build is only tidied, which halves the time to make it.
     """
 
-    def __init__(self, name: str, source: str, build: Build, level: int = 3) -> None:
+    def __init__(self, name: str, source: str, build: Build, quick: bool = False) -> None:
         digest = hashlib.sha256(source.encode() + _compiler()).hexdigest()[:20]
-        stored = _cached(platformdirs.user_cache_path("fixedvq") / "kernels" / f"{name}-{digest}.bin", build, level)
+        stored = _cached(platformdirs.user_cache_path("fixedvq") / "kernels" / f"{name}-{digest}.bin", build, quick)
         notes, _, code = stored.partition(b"\n")
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine())
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
@@ -66,25 +66,30 @@ def _compiler() -> bytes:
     ).digest()
 
 
-def _cached(path: Path, build: Build, level: int) -> bytes:
+def _cached(path: Path, build: Build, quick: bool) -> bytes:
     with suppress(OSError):
         stored = path.read_bytes()
         if hashlib.sha256(content := stored[CHECKSUM_BYTES:]).digest() == stored[:CHECKSUM_BYTES]:
             return content
     module, notes = build()
-    content = json.dumps(notes).encode() + b"\n" + _object_code(module, level)
+    content = json.dumps(notes).encode() + b"\n" + _object_code(module, quick)
     with suppress(InputError):  # with nowhere to keep it, each process compiles for itself
         replace_file(path, hashlib.sha256(content).digest() + content)
     return content
 
 
-def _object_code(source: ir.Module, level: int) -> bytes:
+def _object_code(source: ir.Module, quick: bool) -> bytes:
     machine = _target_machine()
     source.triple, source.data_layout = machine.triple, str(machine.target_data)
     module = llvm.parse_assembly(str(source))
     module.verify()
-    tuning = llvm.create_pipeline_tuning_options(speed_level=level)
+    tuning = llvm.create_pipeline_tuning_options(speed_level=3)
     tuning.loop_interleaving = tuning.loop_unrolling = False  # loops here are short, or are vectors already
     passes = llvm.create_pass_builder(machine, tuning)
-    passes.getModulePassManager().run(module, passes)
+    manager = llvm.create_new_module_pass_manager() if quick else passes.getModulePassManager()
+    if quick:
+        manager.add_sroa_pass()
+        manager.add_simplify_cfg_pass()
+        manager.add_instruction_combine_pass()
+    manager.run(module, passes)
     return machine.emit_object(module)
