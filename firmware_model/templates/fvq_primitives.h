@@ -10,8 +10,11 @@
 typedef char fvq_needs_a_32_bit_int[sizeof(int) >= 4 ? 1 : -1];
 typedef char fvq_needs_an_arithmetic_right_shift[(-7 >> 1) == -4 ? 1 : -1];
 
-#if defined(__GNUC__) && defined(__ARMEL__) && __ARM_ARCH_PROFILE == 'M' && __ARM_ARCH_ISA_THUMB == 1
-#define FVQ_THUMB1 /* Cortex-M0, M0+ and M23: most instructions reach only eight registers */
+/* The Cortex-M0, M0+ and M23 have inner loops in assembly, unless FVQ_NO_ASSEMBLY is defined. Under
+   -fstack-protector-all they do not, since GCC would put its own code in them. */
+#if defined(__GNUC__) && defined(__ARMEL__) && (defined(__ARM_ARCH_6M__) || defined(__ARM_ARCH_8M_BASE__)) \
+    && !defined(FVQ_NO_ASSEMBLY) && !defined(__SSP_ALL__)
+#define FVQ_THUMB1
 #endif
 
 #if defined(__GNUC__)

@@ -1,7 +1,8 @@
 {# Each routine is a naked function, so that no compiler option changes its registers. r9 is left to the platform.
    Inside one, [sp] starts as the fourth argument, and the others start at [sp, #36]. #}
 {% macro routine(name, parameters, result="void") %}
-FVQ_ROUTINE {{ result }} {{ name }}({{ parameters | join(" FVQ_UNUSED, ") }} FVQ_UNUSED)
+FVQ_ROUTINE {{ result }} {{ name }}(
+    {{ parameters | join(" FVQ_UNUSED,\n    ") }} FVQ_UNUSED)
 {
     __asm__(
         ".syntax unified; push {r4-r7, lr}; mov r4, r8; mov r5, r10; mov r6, r11; push {r3-r6}\n"
@@ -64,7 +65,7 @@ FVQ_ROUTINE {{ result }} {{ name }}({{ parameters | join(" FVQ_UNUSED, ") }} FVQ
    Compilers leave these cores' high registers idle, and spend a quarter of the time on the stack. Each routine stands
    in for the function of the same name in fvq_kernels.h, with identical bits. */
 #if defined(FVQ_THUMB1)
-#define FVQ_ROUTINE static __attribute__((naked, noinline, unused))
+#define FVQ_ROUTINE static __attribute__((naked, noinline, no_instrument_function, unused))
 #define FVQ_UNUSED __attribute__((unused))
 
 {% if not plan.packed %}
