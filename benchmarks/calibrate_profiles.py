@@ -30,11 +30,10 @@ from fixedvq.costs import fits, memory, workload
 from fixedvq.costs.functions import reached
 from fixedvq.costs.workload import Task, Tasks
 from fixedvq.design import Design
-from fixedvq.kernels.decision import LENGTHS
+from fixedvq.verifier.decision import Decider
 from fixedvq.verifier.frontend import analyse
 from fixedvq.verifier.models import Background, Speaker
 from fixedvq.verifier.pipeline import Verifier
-from fixedvq.verifier.thresholds import Thresholds
 from fixedvq.verifier.training import Job
 
 FRAMES = 24  # that are timed: every frame step in the random designs divides it
@@ -71,7 +70,7 @@ def subject(seed: int) -> tuple[Speaker, Pcm, Job]:
     pcm = voice(0, 0, (front.window + frames * front.hop) / front.sample_rate, front.sample_rate)
     recordings = [analyse(design, [pcm])]
     verifier = Verifier.train(design, recordings)
-    speaker = Background(verifier, Thresholds((0.001, 0.1), np.zeros((2, len(LENGTHS)), np.int16))).fit(recordings)
+    speaker = Background(verifier, Decider.blank(design)).fit(recordings)
     return (
         speaker,
         pcm,

@@ -13,10 +13,12 @@ from fixedvq.compiler.language import Kernel
 from fixedvq.costs.memory import ENROLMENT_SECONDS, adaptation_words, enrolment_frames
 from fixedvq.kernels import (
     adaptation,
+    attempts,
     cepstrum,
     clustering,
     decision,
     em,
+    enrolment,
     features,
     fft,
     gaussians,
@@ -25,11 +27,15 @@ from fixedvq.kernels import (
     silence,
     spectrum,
     stored,
+    summary,
+    window,
 )
-from fixedvq.kernels.decision import Verdict, WindowState
+from fixedvq.kernels.attempts import AttemptState
+from fixedvq.kernels.decision import Verdict
 from fixedvq.kernels.silence import SilenceState
+from fixedvq.kernels.window import WindowState
+from fixedvq.verifier.decision import DEFAULT_RATE, MILLION
 from fixedvq.verifier.models import Background
-from fixedvq.verifier.thresholds import DEFAULT_RATE
 
 
 @dataclass(frozen=True)
@@ -52,6 +58,10 @@ def kernels_by_name() -> dict[str, Kernel]:
         features,
         gaussians,
         scoring,
+        attempts,
+        window,
+        summary,
+        enrolment,
         decision,
         clustering,
         em,
@@ -61,26 +71,27 @@ def kernels_by_name() -> dict[str, Kernel]:
     return {each.name: each for module in modules for each in vars(module).values() if isinstance(each, Kernel)}
 
 
-def _thresholds(background: Background, options: Options) -> Table:
-    note = f"Q7.8 nats, from the shortest test to the longest, for {100 * options.false_accept_rate:g}% false accepts"
-    return Table("thresholds", background.thresholds.at(options.false_accept_rate), note)
-
-
-def library_tables(background: Background, options: Options) -> list[Table]:
-    verifier = background.verifier
-    return [*design_entries(verifier)[1], *background_tables(verifier), _thresholds(background, options)]
+def library_tables(background: Background) -> list[Table]:
+    return [*design_entries(background.verifier, background.plan)[1], *background_tables(background.verifier)]
 
 
 def library_sources(background: Background, options: Options) -> dict[str, str]:
-    design = background.design
-    values, templates = plan_values(background.verifier), Templates(design, options.prefix)
-    shared = {"plan": SimpleNamespace(**values), "enroll_frames": enrolment_frames(design, options.enrolment_seconds)}
+    design, rate = background.design, options.false_accept_rate
+    values, templates = plan_values(background.verifier, background.plan), Templates(design, options.prefix)
+    shared = {
+        "plan": SimpleNamespace(**values),
+        "enroll_frames": enrolment_frames(design, options.enrolment_seconds),
+        "threshold_q8": background.threshold_q8(rate),
+        "parts_per_million": round(rate * MILLION),
+    }
     shell = templates.render("fvq.c", **shared, fingerprint=background.fingerprint)
     known, called = kernels_by_name(), re.findall(r"\b(\w+)\(", "".join(shell.values()))
     translated = translate((known[name] for name in called if name in known), values)
-    records = [templates.prefixed(struct_definition(each)) for each in (SilenceState, WindowState, Verdict)]
+    records = [
+        templates.prefixed(struct_definition(each)) for each in (SilenceState, AttemptState, WindowState, Verdict)
+    ]
     return {
-        **table_headers(background.verifier, templates, [_thresholds(background, options)], background.origin.source),
+        **table_headers(background.verifier, background.plan, templates, background.origin.source),
         **templates.render("fvq.h", **shared, records=records, adaptation_words=adaptation_words(design)),
         **shell,
         **templates.render("fvq_primitives.h", **shared),

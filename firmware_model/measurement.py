@@ -22,16 +22,16 @@ from fixedvq.audio.framing import Pcm
 from fixedvq.costs.memory import enrolment_frames
 from fixedvq.design import Design
 from fixedvq.errors import InputError
+from fixedvq.kernels.decision import VERDICT_WORDS
 from fixedvq.kernels.mel import MelPlan
-from fixedvq.verifier.decision import Verdict
+from fixedvq.verifier.decision import DEFAULT_RATE, Verdict
 from fixedvq.verifier.models import Speaker
-from fixedvq.verifier.thresholds import DEFAULT_RATE
 
-VERIFY = ("fvq_init", "fvq_reset", "fvq_push", "fvq_decide")
+VERIFY = ("fvq_init", "fvq_reset", "fvq_push", "fvq_decide", "fvq_take_verdict")
 ENROLL = ("fvq_enroll_begin", "fvq_enroll_next_recording", "fvq_enroll_push", "fvq_enroll_finish")
 STAGEWISE = ("fvq_frontend_push", "fvq_push_frame", "fvq_power_spectrum")
 PARTS = ("frontend", "scoring", "decision")
-DECISION_STAGES = ("decision", "repetition", "viterbi")
+DECISION_STAGES = ("attempts", "window sums", "repetition", "viterbi", "summary", "network", "decision", "checksum")
 CHUNK = 97  # samples a call where the whole stream is pushed: no frame's length divides by it
 
 FrameCost = dict[tuple[str, str], Cost]  # by part and stage
@@ -105,12 +105,12 @@ class Device:
         own = (*self.stage_of, *VERIFY, *ENROLL, *STAGEWISE)
         self.machine = Machine(image, helpers={name for name in image.sizes if name.split(".")[0] not in own})
         layout = np.frombuffer(self.machine.read("fvq_layout", 16), "<i4").tolist()
-        self.verifier_bytes, self.frontend_offset, self.enroller_bytes, self.trusted_offset = layout
+        self.verifier_bytes, self.frontend_offset, self.enroller_bytes, self.keeps_all_offset = layout
         filters, dimensions = design.frontend.filters, design.features.dimensions
         self.frame = np.dtype(
             [
-                *(("logs", "<u2", filters + 1), ("cepstra", "<i2", (dimensions,)), ("features", "i1", (dimensions,))),
-                *(("ready", "u1"), ("speech", "u1")),
+                *(("logs", "<u2", filters + 1), ("cepstra", "<i2", (dimensions,)), ("talk", "<i2")),
+                *(("features", "i1", (dimensions,)), ("ready", "u1"), ("speech", "u1"), ("ends_attempt", "u1")),
             ],
             align=True,
         )
@@ -128,7 +128,7 @@ class Device:
     def start_enrolment(self) -> int:
         enroller = self.machine.allocate(self.enroller_bytes)
         self.machine.call("fvq_enroll_begin", enroller)
-        self.machine.write(enroller + self.trusted_offset, (2**30).to_bytes(4, "little"))  # waives the guards
+        self.machine.write(enroller + self.keeps_all_offset, (1).to_bytes(4, "little"))
         return enroller
 
     def stream(self, function: str, state: int, pcm: Pcm, chunk: int) -> Cost:
@@ -137,9 +137,9 @@ class Device:
         return Cost.total(self.machine.call(function, state, *each).cost for each in chunks)
 
     def verdict(self, verifier: int) -> tuple[Verdict, Cost]:
-        words = self.machine.allocate(16)
+        words = self.machine.allocate(4 * VERDICT_WORDS)
         cost = self.machine.call("fvq_decide", verifier, words).cost
-        return Verdict.of(self.read(words, np.dtype("<i4"), 4).tolist()), cost
+        return Verdict.of(self.read(words, np.dtype("<i4"), VERDICT_WORDS).tolist()), cost
 
 
 def _by_stage(front: Call, back: Call, stage_of: dict[str, Any]) -> FrameCost:

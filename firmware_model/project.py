@@ -48,7 +48,7 @@ def hex_files(design: Design, tables: Iterable[Table], folder: str = "") -> dict
 def golden_vectors(example: Example, options: Options) -> list[Table]:
     background = example.speaker.background
     trace = trace_recording(background, example.speaker, example.pcm, options.false_accept_rate)
-    assert trace.verdict
+    assert trace.verdict is not None
     vectors = [
         replace(stage, values=stage.values[:GOLDEN_SPECTRA]) if stage.name in ("power", "exponent") else stage
         for stage in trace.stages
@@ -66,7 +66,7 @@ def golden_vectors(example: Example, options: Options) -> list[Table]:
 def project_files(speakers: Sequence[Speaker], example: Example, options: Options) -> dict[str, str | bytes]:
     background, names = example.speaker.background, [speaker.name for speaker in speakers]
     design, templates = background.design, Templates(background.design, options.prefix)
-    tables, vectors = library_tables(background, options), golden_vectors(example, options)
+    tables, vectors = library_tables(background), golden_vectors(example, options)
     models = [Table(f"speaker_{tail}", each.words) for tail, each in zip(identifiers(names), speakers, strict=True)]
     frames = design.frontend.frames_in(len(example.pcm))
     values = {

@@ -11,7 +11,7 @@ from firmware_model.ctext import Table, Templates
 from firmware_model.library import Options
 from firmware_model.translator import translate
 from firmware_model.vectors import enrolled_unguarded, trace_recording
-from fixedvq.backgrounds.stand_in import synthetic_speaker
+from fixedvq.backgrounds.synthetic import synthetic_speaker
 from fixedvq.compiler.language import Index, Kernel, Out, i16, i32, kernel
 from fixedvq.costs.memory import enrolment_frames
 from fixedvq.kernels.primitives import absolute, saturate, wrap, wrapping_mac
@@ -48,7 +48,7 @@ def selftest_sources(background: Background, options: Options) -> dict[str, str]
     pcm = np.empty(SECONDS * design.frontend.sample_rate // CHUNK * CHUNK, np.int16)
     babble(0, len(pcm), pcm)
     trace = trace_recording(background, speaker, pcm, options.false_accept_rate)
-    assert trace.verdict
+    assert trace.verdict is not None
     stages = [*(Table(name, trace[name]) for name in HASHED), Table("verdict", np.array(astuple(trace.verdict)))]
     enrolled = None
     if most_frames := enrolment_frames(design, options.enrolment_seconds):

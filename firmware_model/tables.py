@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,9 +29,10 @@ class Constant:
     stage: str = ""  # the module of its plan
 
 
-def plans(verifier: Verifier) -> list[Plan]:
-    stages = (MelPlan, SilencePlan, FeaturePlan, SpeakerPlan, DecisionPlan)
+def plans(verifier: Verifier, decision: DecisionPlan | None) -> list[Plan]:
+    stages = (MelPlan, SilencePlan, FeaturePlan, SpeakerPlan)
     whole = [*(stage.of(verifier.design) for stage in stages), verifier.features.transform.plan]
+    whole += [decision] if decision else []
     return [part for plan in whole for part in _parts(plan)]
 
 
@@ -43,10 +44,10 @@ def _parts(plan: Plan) -> Iterator[Plan]:
     yield plan
 
 
-def plan_values(verifier: Verifier) -> dict[str, Any]:
+def plan_values(verifier: Verifier, decision: DecisionPlan | None = None) -> dict[str, Any]:
     """Every plan's constants and tables. C knows a field by its name alone, so a name has one value."""
     values: dict[str, Any] = {}
-    for plan in plans(verifier):
+    for plan in plans(verifier, decision):
         for name, value in vars(plan).items():
             if not isinstance(value, Plan) and not np.array_equal(values.setdefault(name, value), value):
                 raise ValueError(f"{type(plan).__name__}.{name} has another value in another plan; rename one")
@@ -66,10 +67,10 @@ def _entries(plan: Plan, values: dict[str, Any]) -> Iterator[Constant | Table]:
             yield Constant(name, int(value), note, stage_name(kind_of_plan.__module__))
 
 
-def design_entries(verifier: Verifier) -> tuple[list[Constant], list[Table]]:
+def design_entries(verifier: Verifier, decision: DecisionPlan | None = None) -> tuple[list[Constant], list[Table]]:
     entries: dict[str, Constant | Table] = {}
-    values = plan_values(verifier)
-    for plan in plans(verifier):
+    values = plan_values(verifier, decision)
+    for plan in plans(verifier, decision):
         entries |= {entry.name: entry for entry in _entries(plan, values) if entry.name not in entries}
     constants = [Constant("sample_rate", verifier.design.frontend.sample_rate)]
     constants += [each for each in entries.values() if isinstance(each, Constant)]
@@ -90,14 +91,14 @@ def background_tables(verifier: Verifier) -> list[Table]:
 
 
 def table_headers(
-    verifier: Verifier, templates: Templates | None = None, more: Sequence[Table] = (), source: str = ""
+    verifier: Verifier, decision: DecisionPlan | None = None, templates: Templates | None = None, source: str = ""
 ) -> dict[str, str]:
     """File names and texts: the constants, the front end's and scorer's tables, the background, and the design."""
     templates = templates or Templates(verifier.design)
-    constants, tables = design_entries(verifier)
+    constants, tables = design_entries(verifier, decision)
     return {
         **templates.render("fvq_config.h", constants=constants),
         **templates.render("fvq_tables.h", tables=tables),
-        **templates.render("fvq_background.h", tables=[*background_tables(verifier), *more], source=source),
+        **templates.render("fvq_background.h", tables=background_tables(verifier), source=source),
         **templates.render("design.toml"),
     }

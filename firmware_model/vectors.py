@@ -11,9 +11,12 @@ from firmware_model.ctext import Table
 from fixedvq.audio.framing import Pcm
 from fixedvq.design import Design
 from fixedvq.kernels import fft, spectrum
+from fixedvq.kernels.attempts import AttemptPlan
 from fixedvq.kernels.mel import MelPlan
-from fixedvq.verifier.decision import Verdict, hear
+from fixedvq.verifier.attempts import cut_at_pauses
+from fixedvq.verifier.decision import Verdict
 from fixedvq.verifier.frontend import Analysis, analyse
+from fixedvq.verifier.listener import Listener
 from fixedvq.verifier.models import Background, Speaker
 
 
@@ -69,22 +72,30 @@ def spectrum_stages(design: Design, pcm: Pcm) -> list[Table]:
 
 def trace_recording(background: Background, speaker: Speaker | None, pcm: Pcm, false_accept_rate: float) -> Trace:
     verifier, recording = background.verifier, analyse(background.design, [pcm])
-    probe = verifier.probe([recording])
+    listener = Listener(background, list(cut_at_pauses(background.design, recording)))
+    probe = listener.probe
     stages = [
         Table("samples", pcm, "one a row"),
         *spectrum_stages(background.design, pcm),
         Table("logs", recording.logs, "UQ6.10: log2 of each filter's power over the floor, then of the band's"),
         Table("speech", recording.speech.astype(np.uint8), "1 for a speech frame"),
         Table("cepstra", verifier.features.transform.vectors(recording), "Q7.8 nats, and any deltas"),
-        Table("features", verifier.features.frames([recording]).values, "Q2.5; speech frames only"),
+        Table("features", listener.features, "Q2.5; speech frames only"),
         Table("background_cost", probe.costs, "Q14 nats; scored frames only"),
         Table("best", probe.picks[:, 0], "the background's likeliest component; scored frames only"),
     ]
     if speaker is None:
         return Trace(stages, None)
     ratios = Table("ratios", probe.ratios(speaker.mixture), "Q7.8 nats for each state; scored frames only")
-    thresholds = background.thresholds.at(false_accept_rate)
-    return Trace([*stages, ratios], hear(verifier, speaker.mixture, recording, thresholds, speaker.anchor_q8).final)
+    verdicts = listener.verdicts(speaker, false_accept_rate)
+    return Trace([*stages, ratios], Verdict.of(verdicts[_standing(listener)].tolist()))
+
+
+def _standing(listener: Listener) -> int:
+    """The attempt that fvq_decide answers for after the last sample: the open one, unless a verdict is still held."""
+    plan, attempts = AttemptPlan.of(listener.background.design), listener.attempts
+    spoken = (n for n, each in enumerate(attempts) if each.talk >= plan.stray_frames)
+    return max((n for n in spoken if attempts[-1].stop - attempts[n].stop < plan.held_frames), default=-1)
 
 
 def enrolled_unguarded(background: Background, pcm: Pcm, most_frames: int) -> Speaker:

@@ -34,6 +34,7 @@ from .workflows.cost import Cost as Cost
 from .workflows.cost import cost as cost
 from .workflows.demo import demo as demo
 from .workflows.enroll import enroll as enroll
+from .workflows.enroll import enrolment_progress as enrolment_progress
 from .workflows.evaluate import evaluate as evaluate
 from .workflows.export import export as export
 from .workflows.features import Cepstra as Cepstra
@@ -52,3 +53,4 @@ from .workflows.trace import trace as trace
 from .workflows.train import train as train
 from .workflows.verify import Verification as Verification
 from .workflows.verify import verify as verify
+from .workflows.verify import verify_attempts as verify_attempts

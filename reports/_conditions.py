@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
-from fixedvq.audio.channels import Pcm, add_noise
+from _channels import Pcm, add_noise
+
 from fixedvq.corpus import Clip, Corpus, read_clips
 from fixedvq.design import Design
 from fixedvq.progress import in_parallel

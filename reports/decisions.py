@@ -8,20 +8,19 @@ from itertools import chain, compress
 from pathlib import Path
 
 import numpy as np
+from _channels import NON_SPEECH, Channel, Pcm, non_speech
 from _conditions import CORPORA, CREDIT, NAMES, RATE, Condition, analysed, as_recorded, audio_of, noisy, through
 from scipy.signal import butter, sosfilt
 
 from fixedvq import Background, Decision, Speaker, load_design
-from fixedvq.audio.channels import NON_SPEECH, Channel, Pcm, non_speech
 from fixedvq.backgrounds import shipped_background
 from fixedvq.corpus import Clip, Corpus, load_corpus
 from fixedvq.design.formats import RATIO
 from fixedvq.files.atomic import replace_files
 from fixedvq.progress import in_parallel
 from fixedvq.report import Headline, Headlines, Page, Section, Table
-from fixedvq.verifier.decision import Listener
+from fixedvq.verifier.decision import DEFAULT_RATE, Listener
 from fixedvq.verifier.frontend import analyse
-from fixedvq.verifier.thresholds import DEFAULT_RATE
 
 OTHER_RATES = (0.001, 0.1)
 LOOP_SECONDS = (0.1, 0.3, 0.5, 0.75, 1.0, 1.5)

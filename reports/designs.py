@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from _channels import Channel
 from _conditions import CORPORA, CREDIT, NAMES, RATE, Condition, analysed, audio_of, noisy, through
 
-from fixedvq.audio.channels import Channel
 from fixedvq.corpus import Corpus, load_corpus
 from fixedvq.design import Design, load_design
 from fixedvq.evaluation.experiment import Analysed, enroll_speakers, score_trials

@@ -1,8 +1,26 @@
 /* ---- Enrolment ---- */
 
+#define PROFILE_OF(enroller) (&(enroller)->model[HEADER_WORDS])
+#define MIXTURE_OF(enroller) (&(enroller)->model[FVQ_FIRST_MIXTURE_WORD])
+
 void fvq_enroll_begin(fvq_enroller *enroller)
 {
     clear(enroller, sizeof *enroller);
+}
+
+fvq_status fvq_enroll_update(fvq_enroller *enroller, const int32_t *model, size_t bytes)
+{
+    fvq_status status = status_of(model, bytes);
+    if (status == FVQ_OK && model[HEADER_WORDS + PROFILE_SUMMARY + FRAMES] == 0) {
+        status = FVQ_ENROLL_AGAIN;
+    }
+    fvq_enroll_begin(enroller);
+    enroller->earlier = model;
+    enroller->finished = status != FVQ_OK;
+    FVQ_KEEP_LOOP for (int i = 0; i < FVQ_PROFILE_WORDS && status == FVQ_OK; i++) {
+        ((volatile int32_t *)PROFILE_OF(enroller))[i] = model[HEADER_WORDS + i]; /* or it would call memcpy */
+    }
+    return status;
 }
 
 void fvq_enroll_next_recording(fvq_enroller *enroller)
@@ -13,106 +31,160 @@ void fvq_enroll_next_recording(fvq_enroller *enroller)
     clear(&frontend->silence, sizeof frontend->silence);
 }
 
-/* Return the background's likeliest component, and count the frame if recent audio passes a verifier's guards. */
-static int32_t vet_speech(fvq_enroller *enroller, const fvq_frame *frame, int scored)
-{
-    static const int16_t no_ratios[FVQ_STATES] = {0};
-    int32_t terms[FVQ_DIMENSIONS], picks[FVQ_PICK_COUNT];
-    fvq_verdict verdict;
-    prepare_terms(frame->features, terms);
-    (void)mixture_cost(terms, fvq_background, FVQ_BACKGROUND_COMPONENTS, picks);
-    if (scored) {
-        note_score(&enroller->recent.state, enroller->recent.blocks, frame->logs, picks[0], no_ratios);
-        judge(enroller->recent.blocks, enroller->recent.misses, fvq_thresholds, 0, &verdict);
-        enroller->trusted += verdict.decision != FVQ_TOO_LITTLE_SPEECH;
-    }
-    return picks[0];
-}
-
 {% if design.adapted %}
-#define TALLIES (HEADER_WORDS + FVQ_GROUP_WORDS)
+#define TALLIES_OF(enroller) (MIXTURE_OF(enroller) + FVQ_GROUP_WORDS)
 
-static void enroll_frame(fvq_enroller *enroller, const fvq_frame *frame)
+/* Note what training needs of the next pending frame, and return where its features go. */
+static int8_t *note_pending(fvq_enroller *e, const fvq_frame_score *score)
 {
-    const int scored = is_to_be_scored(&enroller->recent, frame);
-    if (frame->speech) {
-        tally_frame(frame->features, (int)vet_speech(enroller, frame, scored), &enroller->model[TALLIES]);
-        enroller->frames++;
-    }
+    e->bests[e->pending] = (uint16_t)score->best;
+    return &e->features[e->pending * FVQ_DIMENSIONS];
 }
 
-/* Return the anchor. */
-static int32_t train(fvq_enroller *enroller, int32_t *mixture)
+static void keep_pending(fvq_enroller *e, int frame)
 {
-    int32_t offset_q9[FVQ_DIMENSIONS];
-    mean_feature_q9(&enroller->model[TALLIES], enroller->frames, offset_q9);
-    adapt(fvq_background, &enroller->model[TALLIES], mixture);
-    return adapted_anchor_q8(fvq_background, mixture, offset_q9, enroller->frames);
+    tally_frame(&e->features[frame * FVQ_DIMENSIONS], e->bests[frame], TALLIES_OF(e));
+}
+
+static void train(fvq_enroller *e)
+{
+    if (e->earlier != NULL) {
+        add_sitting(&e->earlier[HEADER_WORDS], &e->earlier[FVQ_FIRST_MIXTURE_WORD], TALLIES_OF(e), MIXTURE_OF(e));
+    } else {
+        adapt(fvq_background, TALLIES_OF(e), MIXTURE_OF(e));
+    }
 }
 {% else %}
-static void enroll_frame(fvq_enroller *enroller, const fvq_frame *frame)
+/* Note what training needs of the next pending frame, and return where its features go. */
+static int8_t *note_pending(fvq_enroller *e, const fvq_frame_score *score)
 {
-    const int scored = is_to_be_scored(&enroller->recent, frame);
-    if (frame->speech) {
-        (void)vet_speech(enroller, frame, scored);
-{% if design.training.trainer != "lbg" %}
-        offer_start(enroller->ranks, enroller->picks, FVQ_SPEAKER_COMPONENTS,
-                    start_rank({{ design.training.seed }}, (int32_t)enroller->position), (int)enroller->frames);
-{% endif %}
-        FVQ_KEEP_LOOP for (int i = 0; i < FVQ_DIMENSIONS; i++) {
-            enroller->features[enroller->frames * FVQ_DIMENSIONS + i] = frame->features[i];
-        }
-        enroller->frames++;
-    }
-    enroller->position++;
+    (void)score;
+    e->positions[e->pending] = e->position;
+    return &e->features[(e->frames + e->pending) * FVQ_DIMENSIONS];
 }
 
-/* Return the anchor. */
-static int32_t train(fvq_enroller *e, int32_t *mixture)
+static void keep_pending(fvq_enroller *e, int frame)
 {
-    const int frames = (int)e->frames;
+{% if design.training.trainer == "lbg" %}
+    (void)e, (void)frame; /* the features are in place already */
+{% else %}
+    const int32_t rank = start_rank({{ design.training.seed }}, (int32_t)e->positions[frame]);
+    offer_start(e->ranks, e->picks, FVQ_SPEAKER_COMPONENTS, rank, (int)e->frames + frame);
+{% endif %}
+}
+
+static void train_afresh(fvq_enroller *e, int frames, int64_t *statistics, int32_t *mixture)
+{
 {% if design.training.trainer == "lbg" %}
     const int levels = {{ plan.speaker_components.bit_length() - 1 }}, passes = {{ design.training.lbg_passes }};
-    lbg(e->features, frames, e->means, levels, passes, e->labels, e->statistics);
+    lbg(e->features, frames, e->means, levels, passes, e->labels, statistics);
 {% else %}
     const int iterations = {{ design.training.iterations }};
     means_from_picks(e->features, e->picks, FVQ_SPEAKER_COMPONENTS, e->means);
-    (void)kmeans(e->features, frames, e->means, FVQ_SPEAKER_COMPONENTS, iterations, e->labels, e->statistics);
+    (void)kmeans(e->features, frames, e->means, FVQ_SPEAKER_COMPONENTS, iterations, e->labels, statistics);
 {% endif %}
 {% if design.scoring.method != "codebook" %}
-    add_squares(e->features, frames, e->labels, e->statistics);
+    add_squares(e->features, frames, e->labels, statistics);
 {% endif %}
-    fit_mixture(e->statistics, FVQ_SPEAKER_COMPONENTS, 1, mixture);
+    fit_mixture(statistics, FVQ_SPEAKER_COMPONENTS, 1, mixture);
 {% if design.training.trainer == "em" %}
     FVQ_KEEP_LOOP for (int iteration = 0; iteration < {{ design.training.em_iterations }}; iteration++) {
-        em_iteration(e->features, frames, mixture, FVQ_SPEAKER_COMPONENTS, e->statistics);
+        em_iteration(e->features, frames, mixture, FVQ_SPEAKER_COMPONENTS, statistics);
     }
 {% endif %}
-    return fitted_anchor_q8(mixture, e->frames);
+}
+
+static void train(fvq_enroller *e)
+{
+    if (e->earlier != NULL) {
+        const int32_t *const earlier = &e->earlier[FVQ_FIRST_MIXTURE_WORD];
+        tally_own_components(e->features, (int)e->frames, earlier, e->sums.tallies);
+        add_sitting(&e->earlier[HEADER_WORDS], earlier, e->sums.tallies, MIXTURE_OF(e));
+    } else {
+        train_afresh(e, (int)e->frames, e->sums.statistics, MIXTURE_OF(e));
+    }
 }
 {% endif %}
 
-void fvq_enroll_push(fvq_enroller *enroller, const int16_t *samples, size_t count)
+/* Judge the pending segment, and keep or drop it. Unless that leaves `least` frames, return 0 and change nothing. */
+FVQ_STAGE int close_segment(fvq_enroller *e, int32_t least)
+{
+    int32_t summary[FVQ_SUMMARY_WORDS];
+    int is_noise = e->last_was_noise;
+    summarise(e->window.sums, e->window.vectors, e->window.misses, summary);
+    if (!e->keeps_all && 2 * summary[FRAMES] >= FVQ_SEGMENT_FRAMES) { /* a shorter one goes the way of the last */
+        is_noise = !sounds_like_speech(summary);
+    }
+    if (e->frames + (is_noise ? 0 : e->pending) < least) {
+        return 0;
+    }
+    if (!is_noise) {
+        FVQ_KEEP_LOOP for (int frame = 0; frame < e->pending; frame++) {
+            keep_pending(e, frame);
+        }
+        e->frames += e->pending;
+        merge_segment(PROFILE_OF(e), summary);
+    }
+    e->last_was_noise = is_noise;
+    e->pending = 0;
+    clear_blocks(e->window.sums, e->window.vectors, 0, FVQ_BLOCKS);
+    return 1;
+}
+
+static void enroll_frame(fvq_enroller *e, const fvq_frame *frame)
+{
+    const int scored = is_to_be_scored(&e->window, frame);
+    if (frame->speech) {
+        fvq_frame_score score;
+        volatile int8_t *features; /* or the loop would become a call to memcpy */
+        score_frame(NULL, frame, &score);
+        features = note_pending(e, &score);
+        FVQ_KEEP_LOOP for (int i = 0; i < FVQ_DIMENSIONS; i++) {
+            features[i] = frame->features[i];
+        }
+        e->pending++;
+        if (scored) {
+            add_to_window(&e->window, frame, &score);
+        }
+        if (window_sum(e->window.sums, BLOCK_FRAMES) == FVQ_SEGMENT_FRAMES) {
+            (void)close_segment(e, 0);
+        }
+    }
+{% if not design.adapted %}
+    e->position++;
+{% endif %}
+}
+
+void fvq_enroll_push(fvq_enroller *e, const int16_t *samples, size_t count)
 {
     fvq_frame frame;
-    for (size_t done = 0; done < count && enroller->frames < FVQ_ENROLL_FRAMES;) {
-        done += fvq_frontend_push(&enroller->frontend, &samples[done], count - done, &frame);
+    for (size_t done = 0; done < count && !e->finished && e->frames + e->pending < FVQ_ENROLL_FRAMES;) {
+        done += fvq_frontend_push(&e->frontend, &samples[done], count - done, &frame);
         if (frame.ready) {
-            enroll_frame(enroller, &frame);
-        }
-        if (enroller->frames == FVQ_ENROLL_FRAMES && enroller->trusted < FVQ_LEAST_TRUSTED) {
-            fvq_enroll_begin(enroller); /* it is full of noise, and could never finish */
+            enroll_frame(e, &frame);
         }
     }
 }
 
-const int32_t *fvq_enroll_finish(fvq_enroller *enroller)
+int fvq_enroll_progress(const fvq_enroller *enroller)
 {
-    if (enroller->trusted < FVQ_LEAST_TRUSTED || enroller->frames < FVQ_SPEAKER_COMPONENTS) {
+    const int full = enroller->frames + enroller->pending == FVQ_ENROLL_FRAMES;
+    return full ? 100 : (int)progress_percent(enroller->frames, FVQ_AMPLE_ENROLLED);
+}
+
+static int earlier_is_lost(const fvq_enroller *e)
+{
+    return e->earlier != NULL && status_of(e->earlier, FVQ_MODEL_BYTES) != FVQ_OK;
+}
+
+const int32_t *fvq_enroll_finish(fvq_enroller *e)
+{
+    if (e->finished || earlier_is_lost(e) || !close_segment(e, e->keeps_all ? FVQ_SPEAKER_COMPONENTS : FVQ_LEAST_ENROLLED)) {
         return NULL;
     }
-    seal(enroller->model, FINGERPRINT_OF_BACKGROUND, train(enroller, &enroller->model[HEADER_WORDS]));
-    enroller->trusted = -1; /* the sums are spent, so neither more speech nor a second call may use them */
-    enroller->frames = FVQ_ENROLL_FRAMES;
-    return enroller->model;
+    train(e);
+    finish_profile(fvq_background, MIXTURE_OF(e), PROFILE_OF(e));
+    seal(e->model, FINGERPRINT_OF_BACKGROUND);
+    e->finished = 1; /* the sums are spent, so neither more speech nor a second call may use them */
+    return e->model;
 }

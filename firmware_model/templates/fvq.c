@@ -6,6 +6,7 @@
 #include "fvq_kernels.h"
 
 #define FINGERPRINT_OF_BACKGROUND ((int32_t){{ "%#010x" % (fingerprint % 2**32) }}u)
+#define DEFAULT_THRESHOLD_Q8 ({{ threshold_q8 }}) /* for {{ parts_per_million }} false accepts in a million */
 
 static void clear(void *memory, size_t bytes)
 {
@@ -108,6 +109,12 @@ FVQ_STAGE void analyse(fvq_frontend *frontend, uint16_t *logs)
 }
 {% endif %}
 
+static void start_attempt(fvq_frontend *frontend)
+{
+    clear(&frontend->attempt, sizeof frontend->attempt);
+    clear(frontend->running_q17, sizeof frontend->running_q17);
+}
+
 size_t fvq_frontend_push(fvq_frontend *frontend, const int16_t *samples, size_t count, fvq_frame *frame)
 {
     const size_t wanted = (size_t)(FVQ_WINDOW_LENGTH - frontend->filled);
@@ -120,6 +127,9 @@ size_t fvq_frontend_push(fvq_frontend *frontend, const int16_t *samples, size_t 
     }
     if (frame->ready) {
         analyse(frontend, frame->logs);
+{% if plan.floor_depth %}
+        floor_filters(&frontend->silence, frame->logs);
+{% endif %}
         cepstrum(frame->logs, frame->cepstra);
 {% if plan.deltas %}
         append_deltas(frontend->history, !frontend->has_frame, frame->cepstra);
@@ -127,6 +137,11 @@ size_t fvq_frontend_push(fvq_frontend *frontend, const int16_t *samples, size_t 
         frame->speech = (uint8_t)is_speech(&frontend->silence, frame->logs[FVQ_FILTERS]);
         if (frame->speech) {
             normalise(fvq_scaling, frontend->running_q17, frame->cepstra, frame->features);
+        }
+        frame->ends_attempt = (uint8_t)ends_attempt(&frontend->attempt, frame->logs[FVQ_FILTERS], frame->speech);
+        frame->talk = (int16_t)frontend->attempt.talk;
+        if (frame->ends_attempt) {
+            start_attempt(frontend);
         }
         frontend->filled -= FVQ_HOP_LENGTH;
         frontend->has_frame = 1;
@@ -142,42 +157,130 @@ int32_t fvq_power_spectrum(const int16_t *samples, int32_t work[FVQ_WORK_WORDS])
 
 /* ---- Verification ---- */
 
-static int is_to_be_scored(fvq_recent_speech *recent, const fvq_frame *frame)
+static int is_to_be_scored(fvq_recent_speech *window, const fvq_frame *frame)
 {
-    const int32_t level = frame->logs[FVQ_FILTERS];
-    return note_frame(&recent->state, recent->blocks, recent->loudness, recent->misses, level, frame->speech);
+    return note_frame(&window->state, window->loudness, window->misses, frame->logs[FVQ_FILTERS], frame->speech);
+}
+
+static void add_to_window(fvq_recent_speech *window, const fvq_frame *frame, const fvq_frame_score *score)
+{
+    note_score(&window->state, window->sums, window->vectors, fvq_scaling, fvq_background, frame->logs, frame->cepstra,
+               frame->features, score->background_cost, (int)score->best, score->ratios);
+}
+
+static void copy_verdict(const fvq_verdict *from, fvq_verdict *to) /* an assignment could become a call to memcpy */
+{
+    FVQ_KEEP_LOOP for (size_t i = 0; i < sizeof *to; i++) {
+        ((volatile unsigned char *)to)[i] = ((const unsigned char *)from)[i];
+    }
+}
+
+static fvq_status status_of(const int32_t *model, size_t bytes)
+{
+    const int whole = model != NULL && (uintptr_t)model % sizeof *model == 0 && bytes == FVQ_MODEL_BYTES;
+    return whole ? (fvq_status)examine(model, FINGERPRINT_OF_BACKGROUND) : FVQ_NOT_A_MODEL;
 }
 
 fvq_status fvq_init(fvq_verifier *verifier, const int32_t *model, size_t bytes)
 {
-    const int whole = model != NULL && bytes == FVQ_MODEL_BYTES;
-    const fvq_status status = whole ? (fvq_status)examine(model, FINGERPRINT_OF_BACKGROUND) : FVQ_NOT_A_MODEL;
+    const fvq_status status = status_of(model, bytes);
     verifier->model = status == FVQ_OK ? model : NULL;
+    verifier->model_hash = status == FVQ_OK ? quick_hash(model) : 0;
+    verifier->threshold_q8 = DEFAULT_THRESHOLD_Q8;
     fvq_reset(verifier);
     return status;
 }
 
-void fvq_reset(fvq_verifier *verifier)
+int fvq_set_false_accept_rate(fvq_verifier *verifier, int32_t parts_per_million)
 {
-    fvq_frontend_reset(&verifier->frontend);
-    clear(&verifier->recent, sizeof verifier->recent);
+    if (parts_per_million < fvq_thresholds[0] || parts_per_million > fvq_thresholds[2 * FVQ_RATE_COUNT - 2]) {
+        return 0;
+    }
+    verifier->threshold_q8 = threshold_q8(parts_per_million);
+    return 1;
 }
 
-void fvq_push_frame(fvq_verifier *verifier, const fvq_frame *frame, fvq_frame_score *score)
+void fvq_reset(fvq_verifier *verifier)
+{
+    clear(&verifier->talk, sizeof *verifier - offsetof(fvq_verifier, talk));
+}
+
+int fvq_is_talking(const fvq_verifier *verifier)
+{
+    return verifier->talk >= FVQ_STRAY_FRAMES;
+}
+
+fvq_decision fvq_decide(const fvq_verifier *verifier, fvq_verdict *verdict)
+{
+    const int intact = verifier->model != NULL && quick_hash(verifier->model) == verifier->model_hash;
+    fvq_verdict unwanted;
+    fvq_verdict *const out = verdict != NULL ? verdict : &unwanted;
+    if (intact && verifier->held_for > 0) {
+        copy_verdict(&verifier->held, out);
+    } else {
+        const fvq_recent_speech *const window = &verifier->window;
+        int32_t summary[FVQ_SUMMARY_WORDS];
+        summarise(window->sums, window->vectors, window->misses, summary);
+        judge(intact ? &verifier->model[HEADER_WORDS] : NULL, summary, total_ratio_q8(window->sums),
+              intact ? hindrance(summary, verifier->talk) : FVQ_NO_MODEL, verifier->threshold_q8, out);
+    }
+    return (fvq_decision)out->decision;
+}
+
+int fvq_take_verdict(fvq_verifier *verifier, fvq_verdict *verdict)
+{
+    const int untaken = verifier->untaken && verifier->held_for > 0;
+    if (untaken) {
+        verifier->untaken = 0;
+        (void)fvq_decide(verifier, verdict);
+    }
+    return untaken;
+}
+
+static void conclude(fvq_verifier *verifier)
+{
+    if (fvq_is_talking(verifier)) {
+        (void)fvq_decide(verifier, &verifier->held);
+        verifier->held_for = FVQ_HELD_FRAMES;
+        verifier->untaken = 1;
+    }
+    verifier->talk = 0;
+    clear(&verifier->window, sizeof verifier->window);
+}
+
+void fvq_end_attempt(fvq_verifier *verifier)
+{
+    conclude(verifier);
+    start_attempt(&verifier->frontend);
+}
+
+FVQ_STAGE void score_frame(const int32_t *model, const fvq_frame *frame, fvq_frame_score *score)
 {
     int32_t terms[FVQ_DIMENSIONS], picks[FVQ_PICK_COUNT];
-    score->scored = verifier->model != NULL && frame->ready && is_to_be_scored(&verifier->recent, frame);
-    if (!score->scored) {
-        return;
-    }
     prepare_terms(frame->features, terms);
     score->background_cost = mixture_cost(terms, fvq_background, FVQ_BACKGROUND_COMPONENTS, picks);
     score->best = picks[0];
     FVQ_KEEP_LOOP for (int state = 0; state < FVQ_STATES; state++) {
-        const int32_t *mixture = &verifier->model[HEADER_WORDS + state * FVQ_STATE_WORDS];
-        score->ratios[state] = (int16_t)ratio_q8(terms, mixture, picks, score->background_cost);
+        const int first = FVQ_FIRST_MIXTURE_WORD + state * FVQ_STATE_WORDS;
+        score->ratios[state] = (int16_t)(model ? ratio_q8(terms, &model[first], picks, score->background_cost) : 0);
     }
-    note_score(&verifier->recent.state, verifier->recent.blocks, frame->logs, picks[0], score->ratios);
+}
+
+void fvq_push_frame(fvq_verifier *verifier, const fvq_frame *frame, fvq_frame_score *score)
+{
+    score->scored = frame->ready && verifier->model != NULL && is_to_be_scored(&verifier->window, frame);
+    if (score->scored) {
+        score_frame(verifier->model, frame, score);
+        add_to_window(&verifier->window, frame, score);
+    }
+    if (frame->ready) {
+        verifier->talk = frame->talk;
+        /* An earlier speaker's verdict never stands once someone is talking. */
+        verifier->held_for = fvq_is_talking(verifier) || verifier->held_for == 0 ? 0 : verifier->held_for - 1;
+        if (frame->ends_attempt) {
+            conclude(verifier);
+        }
+    }
 }
 
 void fvq_push(fvq_verifier *verifier, const int16_t *samples, size_t count)
@@ -188,20 +291,6 @@ void fvq_push(fvq_verifier *verifier, const int16_t *samples, size_t count)
         done += fvq_frontend_push(&verifier->frontend, &samples[done], count - done, &frame);
         fvq_push_frame(verifier, &frame, &score);
     }
-}
-
-int fvq_is_talking(const fvq_verifier *verifier)
-{
-    return is_talking(verifier->recent.state.block, verifier->recent.blocks);
-}
-
-fvq_decision fvq_decide(const fvq_verifier *verifier, fvq_verdict *verdict)
-{
-    fvq_verdict unwanted;
-    fvq_verdict *out = verdict != NULL ? verdict : &unwanted;
-    const int32_t anchor_q8 = verifier->model != NULL ? verifier->model[ANCHOR] : 0;
-    judge(verifier->recent.blocks, verifier->recent.misses, fvq_thresholds, anchor_q8, out);
-    return (fvq_decision)out->decision;
 }
 {% if enroll_frames %}
 

@@ -15,11 +15,21 @@ extern "C" {
 
 typedef enum { FVQ_ACCEPT = 0, FVQ_REJECT = 1, FVQ_TOO_LITTLE_SPEECH = 3 } fvq_decision;
 
+/* Why a verdict is not an accept. */
+typedef enum {
+    FVQ_NO_REASON = 0,
+    FVQ_OTHER_VOICE = 1, /* with FVQ_REJECT; the rest come with FVQ_TOO_LITTLE_SPEECH */
+    FVQ_TOO_SHORT = 2,
+    FVQ_NOT_SPEECH = 3, /* noise, music, a tone or a loop */
+    FVQ_NO_MODEL = 4    /* fvq_init refused the model, or its memory has changed since */
+} fvq_reason;
+
 typedef enum {
     FVQ_OK = 0,
-    FVQ_NOT_A_MODEL = 1,      /* wrong length or signature, as erased flash has */
-    FVQ_OTHER_BACKGROUND = 2, /* enrolled with another front end or background */
-    FVQ_DAMAGED = 3
+    FVQ_NOT_A_MODEL = 1,      /* wrong length, alignment or signature, as erased flash has */
+    FVQ_OTHER_BACKGROUND = 2, /* enrolled with another background or other settings */
+    FVQ_DAMAGED = 3,
+    FVQ_ENROLL_AGAIN = 4 /* converted from release 0.1.0, so it verifies but cannot be updated */
 } fvq_status;
 
 {% for record in records %}
@@ -41,6 +51,7 @@ typedef struct {
     int32_t filled; /* samples of the frame so far; negative between frames that do not touch */
     uint8_t has_sample, has_frame;
     fvq_silence_state silence;
+    fvq_attempt_state attempt;
     int32_t running_q17[FVQ_MEAN_EIGHTHS ? FVQ_STATICS : 1];
 {% if plan.deltas %}
     int16_t history[4 * FVQ_STATICS];
@@ -50,8 +61,10 @@ typedef struct {
 typedef struct {
     uint16_t logs[FVQ_FILTERS + 1];  /* UQ6.10: log2 of each filter's power, then of the band's */
     int16_t cepstra[FVQ_DIMENSIONS]; /* Q7.8 nats{{ ", two frames late, then their deltas" if plan.deltas }} */
+    int16_t talk;                    /* frames of talk in the attempt so far */
     int8_t features[FVQ_DIMENSIONS]; /* Q2.5 standard deviations; only if `speech` */
     uint8_t ready, speech;           /* nothing else is set unless `ready` */
+    uint8_t ends_attempt;
 } fvq_frame;
 
 void fvq_frontend_reset(fvq_frontend *frontend);
@@ -67,7 +80,8 @@ int32_t fvq_power_spectrum(const int16_t *samples, int32_t work[FVQ_WORK_WORDS])
 
 typedef struct {
     fvq_window_state state;
-    int32_t blocks[FVQ_WINDOW_WORDS];
+    int32_t sums[FVQ_SCALAR_WORDS];
+    int16_t vectors[FVQ_BLOCKS * FVQ_VECTOR_WORDS];
     uint16_t misses[FVQ_LAST_LAG - FVQ_FIRST_LAG + 1];
     uint8_t loudness[FVQ_LAST_LAG];
 } fvq_recent_speech;
@@ -81,8 +95,13 @@ typedef struct {
 
 typedef struct {
     const int32_t *model;
+    int32_t model_hash, threshold_q8;
+    int32_t talk;     /* frames of it in the open attempt */
+    int32_t held_for; /* frames until `held` is forgotten */
+    int32_t untaken;  /* fvq_take_verdict has not yet returned `held` */
+    fvq_verdict held; /* on the last attempt that ended */
+    fvq_recent_speech window;
     fvq_frontend frontend;
-    fvq_recent_speech recent;
 } fvq_verifier;
 
 #define FVQ_VERIFIER_BYTES sizeof(fvq_verifier)
@@ -91,7 +110,11 @@ typedef struct {
 /* Check a stored model, which must outlive the verifier, and reset. With a bad one the verifier never accepts. */
 fvq_status fvq_init(fvq_verifier *verifier, const int32_t *model, size_t bytes);
 
-/* Forget all audio. Call it before each attempt, so that one person's speech cannot count for the next. */
+/* Choose the false-accept rate, from {{ plan.thresholds[0] }} to {{ plan.thresholds[-2] }}; fvq_init chooses {{ parts_per_million }}. Outside that range, return 0 and
+   change nothing. */
+int fvq_set_false_accept_rate(fvq_verifier *verifier, int32_t parts_per_million);
+
+/* Forget all audio, and any verdict. */
 void fvq_reset(fvq_verifier *verifier);
 
 /* Take any number of samples at FVQ_SAMPLE_RATE. How a stream is cut into calls changes nothing. */
@@ -100,10 +123,18 @@ void fvq_push(fvq_verifier *verifier, const int16_t *samples, size_t count);
 /* The same, a frame at a time, for verifiers of several speakers that share one front end. */
 void fvq_push_frame(fvq_verifier *verifier, const fvq_frame *frame, fvq_frame_score *score);
 
-/* Whether there has lately been talk, and not just a click. It turns false within {{ "%g" % design.decision.window_s }} s of the last word. */
+/* Return 1 and fill `verdict`, once for each attempt that has ended. A pause of {{ "%g" % design.decision.pause_s }} s ends an attempt, or of {{ "%g" % (2 * design.decision.pause_s) }} s
+   after little talk. A verdict is held until someone talks again, or for {{ "%g" % (3 * design.decision.window_s) }} s, so ask after every push. */
+int fvq_take_verdict(fvq_verifier *verifier, fvq_verdict *verdict);
+
+/* End the attempt now, as when a button is released or a recording is over. */
+void fvq_end_attempt(fvq_verifier *verifier);
+
+/* Whether an attempt is open, and is not just a click. */
 int fvq_is_talking(const fvq_verifier *verifier);
 
-/* Decide on the last {{ "%g" % design.decision.window_s }} s of speech, and fill `verdict` unless it is null. */
+/* Decide on the open attempt as it stands, or else repeat the verdict that is held. Fill `verdict` unless it is null.
+   An attempt is judged on its last {{ "%g" % design.decision.window_s }} s of speech. */
 fvq_decision fvq_decide(const fvq_verifier *verifier, fvq_verdict *verdict);
 
 /* ---- Enrolment ---- */
@@ -112,19 +143,29 @@ fvq_decision fvq_decide(const fvq_verifier *verifier, fvq_verdict *verdict);
 {% if enroll_frames %}
 #define FVQ_ENROLL_FRAMES {{ enroll_frames }} /* speech frames that it uses; later ones are ignored */
 
+#define FVQ_PENDING_FRAMES (FVQ_SEGMENT_FRAMES * FVQ_FRAME_STEP)
+
+/* Sound is heard in segments. A segment's frames are pending until it is judged, and kept only if it is speech. */
 typedef struct {
+    const int32_t *earlier; /* the model that is being updated */
+    int32_t keeps_all;      /* for self-tests: take every sound for speech, and any amount for enough */
+    int32_t frames, pending;
+    int32_t last_was_noise, finished;
+    fvq_recent_speech window;
     fvq_frontend frontend;
-    fvq_recent_speech recent;
-    int32_t frames;  /* of speech so far */
-    int32_t trusted; /* of those, how many passed the guards; FVQ_LEAST_TRUSTED are needed */
 {% if design.adapted %}
-    /* The model is finished in place: it starts one group before the tallies, and never overtakes them. */
+    uint16_t bests[FVQ_PENDING_FRAMES];
+    int8_t features[FVQ_PENDING_FRAMES * FVQ_DIMENSIONS];
+    /* The mixture is finished in place: it starts one group before the tallies, and never overtakes them. */
     int32_t model[{{ adaptation_words }}];
 {% else %}
-    uint32_t position;
+    uint32_t position, positions[FVQ_PENDING_FRAMES];
     int32_t ranks[FVQ_SPEAKER_COMPONENTS], picks[FVQ_SPEAKER_COMPONENTS];
     int32_t means[FVQ_SPEAKER_COMPONENTS * FVQ_DIMENSIONS];
-    int64_t statistics[FVQ_SPEAKER_COMPONENTS * (2 * FVQ_DIMENSIONS + 1)];
+    union {
+        int64_t statistics[FVQ_SPEAKER_COMPONENTS * (2 * FVQ_DIMENSIONS + 1)];
+        int32_t tallies[FVQ_SPEAKER_COMPONENTS * (2 * FVQ_DIMENSIONS + 1)]; /* of an update */
+    } sums;
     int32_t model[FVQ_MODEL_WORDS];
     uint16_t labels[FVQ_ENROLL_FRAMES];
     int8_t features[FVQ_ENROLL_FRAMES * FVQ_DIMENSIONS];
@@ -135,14 +176,21 @@ typedef struct {
 
 void fvq_enroll_begin(fvq_enroller *enroller);
 
+/* Begin a second sitting, which adds to a stored model. The model must stay in place until fvq_enroll_finish. Call it
+   only after checking by other means who is talking: whoever talks is let in from then on. After any status but FVQ_OK
+   the enroller gives no model. */
+fvq_status fvq_enroll_update(fvq_enroller *enroller, const int32_t *model, size_t bytes);
+
 /* Call between separate recordings of the speaker. */
 void fvq_enroll_next_recording(fvq_enroller *enroller);
 
 void fvq_enroll_push(fvq_enroller *enroller, const int16_t *samples, size_t count);
 
+/* The speech so far, from 0 to 100 percent of what makes a good model. Finishing needs a third of that. */
+int fvq_enroll_progress(const fvq_enroller *enroller);
+
 /* Train, and return FVQ_MODEL_BYTES inside the enroller to store; begin again before any more enrolment.
-   With too little speech, return null and change nothing, so that more can be pushed. If `frames` fills with
-   sound that fails the guards, enrolment starts afresh by itself. */
+   With too little speech, return null and change nothing, so that more can be pushed. */
 const int32_t *fvq_enroll_finish(fvq_enroller *enroller);
 {% endif %}
 

@@ -95,7 +95,7 @@ static uint32_t hash_enrolment(fvq_enroller *enroller)
     int16_t samples[CHUNK];
     const int32_t *model;
     uint32_t hash = FVQ_EMPTY_HASH;
-    enroller->trusted = FVQ_LEAST_TRUSTED; /* this audio need not pass the guards, as a person's must */
+    enroller->keeps_all = 1; /* this audio is not speech */
     for (int32_t start = 0; start < SAMPLES; start += CHUNK) {
         babble(start, CHUNK, samples);
         fvq_enroll_push(enroller, samples, CHUNK);

@@ -10,6 +10,6 @@ const size_t fvq_layout[4] = {
     offsetof(fvq_verifier, frontend),
 #if FVQ_CAN_ENROLL
     sizeof(fvq_enroller),
-    offsetof(fvq_enroller, trusted),
+    offsetof(fvq_enroller, keeps_all),
 #endif
 };

@@ -1,7 +1,8 @@
 """Backgrounds: trained on a corpus, shipped for the named designs, or made of synthetic voices."""
 
-from fixedvq.backgrounds.shipped import shipped_background
-from fixedvq.backgrounds.stand_in import synthetic_background, synthetic_speaker
-from fixedvq.backgrounds.training import train_background
+from typing import TYPE_CHECKING
 
-__all__ = ["shipped_background", "synthetic_background", "synthetic_speaker", "train_background"]
+import lazy_loader
+
+if not TYPE_CHECKING:
+    __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,27 +1,14 @@
-"""The backgrounds that come with the package. `python -m fixedvq.backgrounds FOLDER` makes them."""
+"""The backgrounds that come with the package. `python -m fixedvq.backgrounds SPEECH` makes them."""
 
 from __future__ import annotations
 
+from itertools import chain
 from pathlib import Path
+from typing import cast
 
 from fixedvq.design import NAMED_DESIGNS, Design
 from fixedvq.verifier import storage
-from fixedvq.verifier.models import Background
-
-CREDIT = "LibriSpeech (c) 2014 by Vassil Panayotov, CC BY 4.0, https://www.openslr.org/12"
-
-# These choose a random start, the form of the C, or which sounds are refused. A background holds for any values.
-FREE_SETTINGS = frozenset(
-    {
-        "training.seed",
-        "firmware.unroll",
-        "decision.least_enrolment_s",
-        "decision.variety",
-        "decision.least_spread",
-        "decision.most_spread",
-        "decision.repetition",
-    }
-)
+from fixedvq.verifier.models import FREE_SETTINGS, Background
 
 
 def shipped_path(name: str) -> Path:
@@ -29,16 +16,16 @@ def shipped_path(name: str) -> Path:
 
 
 def conflicts(background: Background, design: Design) -> list[str]:
-    """The settings of `design` under which a background's mixture or thresholds would not hold."""
+    """The settings of `design` under which a background's mixture or decision would not hold."""
     trained = background.design.settings()
     return [key for key, value in design.settings().items() if value != trained[key] and key not in FREE_SETTINGS]
 
 
 def shipped_background(design: Design) -> Background | None:
-    """The background of the named design that `design` equals in all but FREE_SETTINGS, if there is one."""
-    for name in NAMED_DESIGNS:
-        background = storage.load(shipped_path(name))
-        assert isinstance(background, Background)
-        if not conflicts(background, design):
-            return background.under(design)
-    return None
+    """The shipped background whose design `design` equals in all but FREE_SETTINGS, if there is one.
+
+    A copy of a design as 0.1.0 named it finds the background of that release, which carries a caution.
+    """
+    named = (cast(Background, storage.load(shipped_path(name))) for name in NAMED_DESIGNS)
+    fitting = (each for each in chain(named, storage.format1_backgrounds()) if not conflicts(each, design))
+    return next((each.under(design) for each in fitting), None)

@@ -1,4 +1,4 @@
-"""Parts a corpus's speakers between the background's mixture and its thresholds."""
+"""Trains a background on a corpus: the mixture, and then the decision, both through simulated signal paths."""
 
 from __future__ import annotations
 
@@ -10,26 +10,28 @@ from itertools import chain
 
 import numpy as np
 
-from fixedvq.audio.channels import Channel
 from fixedvq.audio.framing import Pcm
+from fixedvq.audio.paths import Surroundings
+from fixedvq.backgrounds.fitting import fit_decider
+from fixedvq.backgrounds.simulation import Crowd, Voice
+from fixedvq.backgrounds.trials import Trials
 from fixedvq.corpus.clips import Clip, Durations, by_speaker, read_clips
 from fixedvq.design import Design
 from fixedvq.errors import InputError, InputWarning
 from fixedvq.progress import SILENT, Progress, in_parallel
-from fixedvq.verifier.calibration import FULL_LENGTH_SECONDS, Voice, calibrate, pieces
+from fixedvq.verifier.decision import Decider
 from fixedvq.verifier.frontend import Analysis, analyse
 from fixedvq.verifier.models import Background, Origin
 from fixedvq.verifier.pipeline import Verifier
 
-LEAST_SPEAKERS = 6
+LEAST_SPEAKERS = 12
 ENOUGH_SPEAKERS = 50
-MOST_IN_MIXTURE = 600
-MOST_CALIBRATING = 100
-MIXTURE_SECONDS = 1800.0
-ENROLMENT_SECONDS = 30.0
-COPIES = 2  # of each of the mixture's clips, each through a channel of its own
-CALIBRATION_CHANNELS = 12
-CHANNEL_SEEDS = 1 << 40  # training draws its channels from here up, so that any small seed is one that it never saw
+MOST_SPEAKERS = 1000
+MOST_SAMPLES = 256_000_000  # that are read: 4.4 hours at 16 kHz
+MOST_SECONDS = 240.0  # of one speaker
+SITTING_SECONDS = 15.0  # shorter recordings are joined
+MIXTURE_SECONDS, PIECE_SECONDS, PIECES_A_PATH = 5000.0, 4.0, 4
+GROUPS_A_SPEAKER, MOST_GROUPS = 6, 800
 
 
 def train_background(
@@ -37,78 +39,96 @@ def train_background(
     clips: Sequence[Clip],
     *,
     source: str = "",
+    surroundings: Surroundings | None = None,
+    effort: float = 1.0,
     progress: Progress = SILENT,
 ) -> Background:
-    """Train a mixture on some speakers, and set thresholds on the others. Each caution is also an InputWarning."""
-    groups, durations = by_speaker(clips), Durations(design.frontend.sample_rate)
-    if len(groups) < LEAST_SPEAKERS:
+    """`effort` scales the simulated audio, and so the time. Each caution is also an InputWarning."""
+    voices = read_voices(design, clips, progress)
+    talkers = [voice[0] for voice in voices]
+    crowd = Crowd(design, voices, replace(surroundings or Surroundings(), talkers=talkers))
+    if (owners := int(crowd.can_enrol.sum())) < LEAST_SPEAKERS:
         raise InputError(
-            f"{len(groups)} speakers cannot give a safe threshold; give at least {LEAST_SPEAKERS}, "
-            f"and {ENOUGH_SPEAKERS} for a good one, or use `enroll` with a shipped background"
+            f"{owners} speakers with enough speech cannot give a safe decision; give at least {LEAST_SPEAKERS} with "
+            f"20 s each, and {ENOUGH_SPEAKERS} for a good one, or use `enroll` with a shipped background"
         )
-    shuffled = [groups[name] for name in sorted(groups, key=lambda name: _rank(design.training.seed, name))]
-    full = [sum(map(durations.seconds, each)) >= FULL_LENGTH_SECONDS for each in shuffled]
-    full_first = [shuffled[index] for index in np.argsort(np.logical_not(full), kind="stable")]
-    held = min(max(sum(full), len(groups) // 3, 5), len(groups) // 2, MOST_CALIBRATING)
-    others = full_first[held:][:MOST_IN_MIXTURE]
-    shares = [(each, max(ENROLMENT_SECONDS, 9 * design.decision.least_speech_s)) for each in full_first[:held]]
-    shares += [(each, MIXTURE_SECONDS / len(others)) for each in others]
-
-    def read(share: tuple[list[Clip], float]) -> Voice:
-        chosen = _first_seconds(*share, durations, whole=design.states > 1)
-        return [pcm for _, pcm in read_clips(chosen, design.frontend.sample_rate)]
-
-    voices = in_parallel(read, shares, progress, "Audio")
-    if len(groups) >= ENOUGH_SPEAKERS:
-        background = background_of(design, voices[held:], voices[:held], CALIBRATION_CHANNELS, progress)
-    else:
-        background = _background_of_few(design, voices, held, progress)
-    for caution in background.origin.cautions:
-        warnings.warn(caution, InputWarning, 2)
-    return replace(background, origin=replace(background.origin, source=source))
+    groups = max(8, round(effort * min(GROUPS_A_SPEAKER * owners, MOST_GROUPS)))
+    background = background_of(crowd, groups, min(effort, 1) * MIXTURE_SECONDS, progress)
+    cautions = []
+    if owners < ENOUGH_SPEAKERS:
+        cautions.append(
+            f"with only {owners} speakers the false-accept rate is rough, and holds only for their microphone; "
+            f"`train` on {ENOUGH_SPEAKERS} or more before you ship"
+        )
+        warnings.warn(cautions[0], InputWarning, 2)
+    return replace(background, origin=replace(background.origin, source=source, cautions=tuple(cautions)))
 
 
-def background_of(
-    design: Design, crowd: Sequence[Voice], calibrating: Sequence[Voice], channels: int, progress: Progress = SILENT
-) -> Background:
-    rate, first_seed = design.frontend.sample_rate, _first_seed(design)
-    verifier = _verifier_of(design, crowd, first_seed + channels, progress)
-    unheard = [(Channel.harsh if index % 2 else Channel.random)(first_seed + index, rate) for index in range(channels)]
-    seconds = sum(len(pcm) for voice in (*crowd, *calibrating) for pcm in voice) / rate
-    origin = Origin(speakers=len(crowd), calibration_speakers=len(calibrating), seconds=round(seconds, 1))
-    return Background(verifier, calibrate(verifier, calibrating, unheard, progress), origin)
+def background_of(crowd: Crowd, groups: int, mixture_seconds: float, progress: Progress = SILENT) -> Background:
+    verifier = train_verifier(crowd, mixture_seconds, progress)
+    decider = fit_decider(crowd.design, try_groups(crowd, verifier, groups, progress), int(crowd.can_enrol.sum()))
+    seconds = sum(len(pcm) for voice in crowd.voices for pcm in voice) / crowd.design.frontend.sample_rate
+    return Background(verifier, decider, Origin("", len(crowd.voices), len(crowd.voices), round(seconds, 1)))
 
 
-def _background_of_few(design: Design, voices: Sequence[Voice], held: int, progress: Progress) -> Background:
-    """Set thresholds against a mixture of some speakers, then train on all, which makes impostors score no higher.
+def train_verifier(crowd: Crowd, seconds: float, progress: Progress = SILENT) -> Verifier:
+    """A mixture that knows many signal paths leaves a speaker's model less of the owner's own path to learn."""
+    design = crowd.design
+    samples = round(PIECE_SECONDS * design.frontend.sample_rate)
 
-    Every stranger lies far from so small a mixture. Crediting their anchors with that would leave too low a threshold.
-    """
-    plain = design.with_settings({"decision.mismatch_gain": 0})
-    partial = background_of(plain, voices[held:], voices[:held], 0, progress)
-    caution = (
-        f"with only {len(voices)} speakers the false-accept rate is rough, holds only for their microphone, and "
-        f"costs more false rejects; `train` on {ENOUGH_SPEAKERS} or more before you ship"
-    )
-    origin = replace(partial.origin, speakers=len(voices), cautions=(caution,))
-    return Background(_verifier_of(design, voices, _first_seed(design), progress), partial.thresholds, origin)
+    def heard(number: int) -> list[Analysis]:
+        rng, recordings = np.random.default_rng([design.training.seed, 0, number]), []
+        path = crowd.path(rng) if number % 3 else None
+        for piece in range(number * PIECES_A_PATH, (number + 1) * PIECES_A_PATH):
+            voice = crowd.voices[piece % len(crowd.voices)]
+            pcm = voice[rng.integers(len(voice))]
+            pcm = pcm[rng.integers(max(1, len(pcm) - samples)) :][:samples]
+            recordings.append(analyse(design, [path.apply(pcm, rng) if path else pcm]))
+        return recordings
 
-
-def _verifier_of(design: Design, crowd: Sequence[Voice], first_seed: int, progress: Progress) -> Verifier:
-    """A mixture that knows many microphones leaves a speaker's model less of the owner's microphone to learn."""
-
-    def heard(numbered: tuple[int, Pcm]) -> list[Analysis]:
-        number, pcm = numbered
-        seeds = (first_seed + number * COPIES + copy for copy in range(COPIES))
-        copies = (Channel.harsh(seed, design.frontend.sample_rate).apply(pcm) for seed in seeds)
-        return [analyse(design, [each]) for each in (pcm, *copies)]
-
-    clips = list(enumerate(pcm for voice in crowd for pcm in pieces(design, voice)))
-    return Verifier.train(design, list(chain(*in_parallel(heard, clips, progress, "Features"))))
+    paths = range(max(1, round(seconds / PIECE_SECONDS / PIECES_A_PATH)))
+    return Verifier.train(design, list(chain(*in_parallel(heard, paths, progress, "Mixture"))))
 
 
-def _first_seed(design: Design) -> int:
-    return CHANNEL_SEEDS * (1 + design.training.seed)
+def try_groups(crowd: Crowd, verifier: Verifier, groups: int, progress: Progress = SILENT) -> list[list[Trials]]:
+    """The trials of groups from each of two halves of the people."""
+    blank, owners_first = Background(verifier, Decider.blank(crowd.design)), np.argsort(~crowd.can_enrol, kind="stable")
+
+    def tried(number: int) -> Trials | None:
+        rng = np.random.default_rng([crowd.design.training.seed, 1, number])
+        return Trials.of(blank, crowd.group(owners_first[number % 2 :: 2], rng))
+
+    trials = in_parallel(tried, range(groups), progress, "Trials")
+    return [[each for each in trials[half::2] if each] for half in (0, 1)]
+
+
+def read_voices(design: Design, clips: Sequence[Clip], progress: Progress = SILENT) -> list[Voice]:
+    """Read the speakers in a seeded order, and no more of each than keeps the whole within MOST_SAMPLES."""
+    rate, speakers = design.frontend.sample_rate, by_speaker(clips)
+    names = sorted(speakers, key=lambda name: _rank(design.training.seed, name))[:MOST_SPEAKERS]
+    durations, seconds = Durations(rate), MOST_SECONDS
+    spoken = [sum(map(durations.seconds, speakers[name])) for name in names]
+    while np.minimum(spoken, seconds).sum() * rate > MOST_SAMPLES:
+        seconds *= 0.95
+
+    def read(name: str) -> Voice:
+        chosen = _first_seconds(speakers[name], seconds, durations, whole=design.states > 1)
+        recordings = [pcm for _, pcm in sorted(read_clips(chosen, rate), key=lambda each: each[0])]
+        return recordings if design.states > 1 else _sittings(recordings, round(SITTING_SECONDS * rate))
+
+    return in_parallel(read, names, progress, "Audio")
+
+
+def _sittings(recordings: Sequence[Pcm], least: int) -> Voice:
+    """Join neighbouring short recordings, which most likely come from one sitting, up to twice the `least` samples."""
+    runs: list[list[Pcm]] = []
+    for pcm in recordings:
+        so_far = sum(map(len, runs[-1])) if runs else 2 * least
+        if so_far < least or (so_far < 2 * least and len(pcm) < least):
+            runs[-1].append(pcm)
+        else:
+            runs.append([pcm])
+    return [np.concatenate(run) for run in runs]
 
 
 def _rank(seed: int, name: str) -> bytes:

@@ -22,7 +22,7 @@ SUBSET = re.compile(r"(train(ing)?|dev|test(ing)?|eval|val(id(ation)?)?|enroll?(
 
 
 def read_folder(root: Path, raw: RawPcm | None) -> Listing:
-    found = [path for path in _audio_files(root) if raw or path.suffix.lower() not in RAW_SUFFIXES]
+    found = [path for path in audio_files(root) if raw or path.suffix.lower() not in RAW_SUFFIXES]
     if not found:
         raise InputError(f"{root}: no audio files; give speaker folders (with --raw-rate if headerless) or a manifest")
     warnings = []
@@ -58,7 +58,7 @@ def timit_part(clip: Clip) -> str:
     return (match["part"] or "").lower() if match else ""
 
 
-def _audio_files(root: Path) -> Iterator[Path]:
+def audio_files(root: Path) -> Iterator[Path]:
     """Yield audio files in sorted order, following links but entering no folder twice."""
 
     def refuse(error: OSError) -> None:

@@ -11,11 +11,12 @@ from fixedvq.costs.functions import reached
 from fixedvq.costs.workload import Task
 from fixedvq.design import Design
 from fixedvq.kernels.adaptation import MOST_ADAPTED_FRAMES
-from fixedvq.kernels.decision import DecisionPlan, WindowState
+from fixedvq.kernels.attempts import AttemptState
 from fixedvq.kernels.features import DELTA_HISTORY, FeaturePlan
 from fixedvq.kernels.silence import SilenceState
 from fixedvq.kernels.spectrum import SpectrumPlan
-from fixedvq.kernels.stored import HEADER_WORDS, SpeakerPlan
+from fixedvq.kernels.stored import SpeakerPlan
+from fixedvq.kernels.window import WindowPlan, WindowState
 
 ENROLMENT_SECONDS = 24.0  # of speech that a trainer with a frame buffer keeps
 
@@ -46,21 +47,21 @@ def tables(design: Design, twiddle_bytes: int, tasks: workload.Tasks | None = No
         entries, stored = fields[name].size, twiddle_bytes if element == "fast16" else BITS[element] // 8
         found.append(Constants(name, entries * stored, entries * bits.get(name, BITS[element])))
     dimensions, everyone = design.features.dimensions, design.background.components
-    gaussian_bits = dimensions * plan.mixture.mean_bits
+    gaussian_bits = dimensions * plan.enrolment.mixture.mean_bits
     if design.scoring.method != "codebook":
         gaussian_bits += dimensions * design.model.precision_bits + 32
-    model_bits = 32 * HEADER_WORDS + design.states * design.speaker_components * gaussian_bits
+    model_bits = 32 * plan.first_mixture_word + design.states * design.speaker_components * gaussian_bits
     return [
         *found,
         Constants("scaling", 4 * dimensions, 32 * dimensions),
-        Constants("background", 4 * plan.mixture.words(everyone), everyone * gaussian_bits),
+        Constants("background", 4 * plan.enrolment.mixture.words(everyone), everyone * gaussian_bits),
         Constants("model", 4 * plan.model_words, model_bits),
     ]
 
 
 def verifier_bytes(design: Design) -> int:
     """sizeof(fvq_verifier) on a 32-bit core."""
-    return 4 + _listener_bytes(design)
+    return 48 + _listener_bytes(design)
 
 
 def enrolment_frames(design: Design, seconds: float = ENROLMENT_SECONDS) -> int | None:
@@ -78,7 +79,9 @@ def adaptation_words(design: Design) -> int:
     """What `map` works in: a header and one group, then the tallies that the model overwrites."""
     plan = SpeakerPlan.of(design)
     return max(
-        HEADER_WORDS + plan.mixture.group_words + plan.scoring.speaker_components * (2 * plan.mixture.dimensions + 1),
+        plan.first_mixture_word
+        + plan.enrolment.mixture.group_words
+        + design.speaker_components * (2 * plan.enrolment.mixture.dimensions + 1),
         plan.model_words,
     )
 
@@ -86,11 +89,11 @@ def adaptation_words(design: Design) -> int:
 def enroller_bytes(design: Design, most_frames: int) -> int:
     """sizeof(fvq_enroller), but for the padding around its 64-bit sums."""
     plan = SpeakerPlan.of(design)
-    shared, sums = _listener_bytes(design) + 8, plan.scoring.speaker_components * (2 * plan.mixture.dimensions + 1)
+    shared, sums = _listener_bytes(design) + 24, design.speaker_components * (2 * plan.enrolment.mixture.dimensions + 1)
     if design.adapted:
         return shared + 4 * adaptation_words(design)
-    words = 1 + plan.scoring.speaker_components * (2 + plan.mixture.dimensions) + 2 * sums + plan.model_words
-    return shared + 4 * words + _whole_words(most_frames * (2 + plan.mixture.dimensions))
+    words = 1 + design.speaker_components * (2 + plan.enrolment.mixture.dimensions) + 2 * sums + plan.model_words
+    return shared + 4 * words + _whole_words(most_frames * (2 + plan.enrolment.mixture.dimensions))
 
 
 def local_arrays(design: Design, tasks: Iterable[Task]) -> dict[str, int]:
@@ -122,13 +125,22 @@ def shell_code(design: Design) -> dict[str, dict[str, float]]:
 
 def _listener_bytes(design: Design) -> int:
     """The front end's state and the decision window, which a verifier and an enroller both have."""
-    front, features, window = design.frontend, FeaturePlan.of(design), DecisionPlan.of(design)
+    front, features, window = design.frontend, FeaturePlan.of(design), WindowPlan.of(design)
     samples = 4 * (front.points + 2) if SpectrumPlan.of(design).in_place else 2 * (front.window + 2)
     running = 4 * (features.statics if features.mean_eighths else 1)
     history = 2 * DELTA_HISTORY * features.statics * features.deltas
     lags = _whole_words(2 * (window.last_lag - window.first_lag + 1) + window.last_lag)
-    records = SilenceState.zeroed().nbytes + WindowState.zeroed().nbytes
-    return samples + 8 + running + history + records + 4 * window.window_words + lags
+    records = AttemptState.zeroed().nbytes + SilenceState.zeroed().nbytes + WindowState.zeroed().nbytes
+    return (
+        samples
+        + 8
+        + running
+        + history
+        + records
+        + 4 * window.scalar_words
+        + 2 * window.blocks * window.vector_words
+        + lags
+    )
 
 
 def _whole_words(size: int) -> int:

@@ -17,10 +17,11 @@ from fixedvq.costs.functions import UNROLLED, Function, describe, plan_fields, r
 from fixedvq.costs.observed import stand_in_frames
 from fixedvq.design import Design
 from fixedvq.design.bounds import PREEMPHASIS_FRACTION, mel_fraction
-from fixedvq.kernels import adaptation, cepstrum, decision, stored
+from fixedvq.kernels import adaptation, attempts, cepstrum, decision, enrolment, stored, summary, window
 from fixedvq.kernels.gaussians import GROUP, WIDE
 from fixedvq.kernels.scoring import ScoringPlan
 from fixedvq.kernels.spectrum import SpectrumPlan
+from fixedvq.verifier.decision import Decider
 from fixedvq.verifier.frontend import FeatureMap, Frames, Transform, analyse
 from fixedvq.verifier.mixture import Mixture
 from fixedvq.verifier.scoring import Probe
@@ -102,7 +103,7 @@ def verification(design: Design) -> Tasks:
 
 def listening(design: Design, pauses: float = 0) -> Tasks:
     """A frame of speech during an enrolment, and so many frames of pause. It scores the background alone."""
-    tasks, plan = _frontend(design, 1 + pauses), stored.SpeakerPlan.of(design)
+    tasks, plan = _frontend(design, 1 + pauses), enrolment.EnrolmentPlan.of(design)
     frame = stand_in_frames(1, plan.mixture.dimensions).values
     with tasks.observed("scoring"):
         _blank_background(design).costs(frame)
@@ -111,27 +112,25 @@ def listening(design: Design, pauses: float = 0) -> Tasks:
     kept = 0 if design.adapted else plan.mixture.dimensions
     ranked = design.speaker_components * (design.training.trainer in ("kmeans", "em"))
     tasks.handwritten("scoring", "enrolment", {}, call=1, store=kept, compare=ranked)
-    _follow(tasks, judged=1)
+    _follow(tasks, judged=1 / (plan.segment_frames * design.scoring.frame_step))
     return tasks
 
 
 def training(job: Job) -> Tasks:
     """What follows an enrolment's last sample. `map` has its tallies by then."""
-    design, frames, tasks = job.design, len(job.frames), Tasks(job.design)
-    plan = stored.SpeakerPlan.of(design)
+    design, tasks = job.design, Tasks(job.design)
+    assert job.background is not None
+    model, background = stored.SpeakerPlan.of(design), job.background.words
+    plan, speaker = model.enrolment, np.zeros_like(background)
     if design.adapted:
-        assert job.background is not None
-        background, speaker = job.background.words, np.zeros_like(job.background.words)
         tallies = tally(plan.adaptation, job.background, job.frames)
-        offset = np.empty(plan.mixture.dimensions, np.int32)
     with tasks.observed("training"):
         if design.adapted:
-            stored.mean_feature_q9(plan, tallies, frames, offset)
             adaptation.adapt(plan.adaptation, background, tallies, speaker)
-            stored.adapted_anchor_q8(plan, background, speaker, offset, frames)
         else:
-            stored.fitted_anchor_q8(plan, train(design.training.trainer, job).words, frames)
-        stored.seal(plan, np.zeros(plan.model_words, np.int32), 0, 0)
+            speaker = train(design.training.trainer, job).words
+        enrolment.finish_profile(plan, background, speaker, np.zeros(plan.profile_words, np.int32))
+        stored.seal(model, np.zeros(model.model_words, np.int32), 0)
     return tasks
 
 
@@ -146,7 +145,7 @@ def stand_in_enrolment(design: Design, frames: int) -> tuple[Job, float]:
         return Frames.of(np.resize(spoken, (count, spoken.shape[1])))
 
     everyone = design.background.components
-    background = train("kmeans", Job(design, repeated(16 * everyone), everyone)) if design.adapted else None
+    background = train("kmeans", Job(design, repeated(16 * everyone), everyone))
     return Job(design, repeated(frames), design.speaker_components, background), len(recording.speech) / len(spoken) - 1
 
 
@@ -172,18 +171,27 @@ def _frontend(design: Design, frames: float) -> Tasks:
     return tasks
 
 
-def _follow(tasks: Tasks, judged: int) -> None:
-    plan = decision.DecisionPlan.of(tasks.design)
-    state, window = decision.WindowState.zeroed(), np.zeros(plan.window_words, np.int32)
-    loudness, misses = np.zeros(plan.last_lag, np.uint8), np.zeros(plan.last_lag + 1, np.uint16)
-    with tasks.observed("decision", plan.lag_step):
-        for _ in range(plan.lag_step):
-            decision.note_frame(plan, state, window, loudness, misses, 0, True)
-    window[decision.FRAMES] = 1  # past a phrase's first frame
-    with tasks.observed("decision", runs=1 / plan.frame_step):
-        decision.note_score(plan, state, window, np.zeros(plan.filters + 1, np.uint16), 0, np.zeros(plan.states, "i2"))
-    with tasks.observed("decision", runs=judged / plan.frame_step):
-        decision.judge(plan, window, misses, np.zeros(len(decision.LENGTHS), np.int16), 0, decision.Verdict.zeroed())
+def _follow(tasks: Tasks, judged: float) -> None:
+    """The decision's work on a frame of speech, and its work at the end of an attempt, so many times a frame."""
+    design, dimensions = tasks.design, tasks.design.features.dimensions
+    plan, background = Decider.blank(design).plan(design), _blank_background(design).words
+    ring, words = plan.summary.window, np.zeros(plan.summary.summary_words, np.int32)
+    state, sums = window.WindowState.zeroed(), np.zeros(ring.scalar_words, np.int32)
+    vectors, logs = np.zeros(ring.blocks * ring.vector_words, np.int16), np.zeros(ring.filters + 1, np.uint16)
+    loudness, misses = np.zeros(ring.last_lag, np.uint8), np.zeros(ring.last_lag + 1, np.uint16)
+    with tasks.observed("decision", ring.lag_step):
+        for _ in range(ring.lag_step):
+            attempts.ends_attempt(plan.attempts, attempts.AttemptState.zeroed(), 0, True)
+            window.note_frame(ring, state, loudness, misses, 0, True)
+    frame = logs, np.zeros(dimensions, np.int16), np.zeros(dimensions, np.int8), 0, 0, np.zeros(ring.states, np.int16)
+    with tasks.observed("decision", runs=1 / ring.frame_step):
+        window.note_score(ring, state, sums, vectors, np.zeros((dimensions, 2), np.int16), background, *frame)
+    model = np.zeros(stored.SpeakerPlan.of(design).model_words, np.int32)
+    with tasks.observed("decision", runs=judged):
+        stored.quick_hash(stored.SpeakerPlan.of(design), model)
+        summary.summarise(plan.summary, sums, vectors, misses, words)
+        decision.sounds_like_speech(plan, words)
+        decision.judge(plan, model, words, 0, decision.NO_REASON, 0, decision.Verdict.zeroed())
 
 
 def _sizes(design: Design) -> frozenset[str]:

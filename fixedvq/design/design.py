@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import math
+import warnings
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from typing import Any, Self, get_args
@@ -14,7 +15,13 @@ from pydantic import Field, ValidationError, model_validator
 
 from fixedvq.design import sections
 from fixedvq.design.bounds import WORD, bounds
-from fixedvq.errors import InputError
+from fixedvq.errors import InputError, InputWarning
+
+# Settings of 0.1.0 whose work the learned decision does. Designs that hold them still load.
+RETIRED_SETTINGS = frozenset(
+    f"decision.{name}"
+    for name in ("variety", "least_spread", "most_spread", "repetition", "length_gain", "usual_offset", "mismatch_gain")
+)
 
 
 class Design(sections.Section):
@@ -66,7 +73,12 @@ class Design(sections.Section):
     def with_settings(self, settings: Mapping[str, Any]) -> Design:
         """A copy with the fields named by dotted keys changed. None unsets an optional field."""
         known, tables = self.settings(), self.model_dump(mode="json")
+        if retired := sorted(RETIRED_SETTINGS & settings.keys()):
+            gone = f"{', '.join(retired)}: ignored, since `train` now learns the decision; remove from the design"
+            warnings.warn(gone, InputWarning, 2)
         for key, value in settings.items():
+            if key in RETIRED_SETTINGS:
+                continue
             if key not in known:
                 raise InputError(
                     f"{key!r:.80} is not a design setting; did you mean {_nearest(str(key)[:80], list(known))}?"

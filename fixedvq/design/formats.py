@@ -96,3 +96,8 @@ MEAN = Q(12, 9)
 PRECISION = Q(8, 3, signed=False)  # 1 / variance
 COST = Q(32, 14)  # minus a log-likelihood, in nats
 RATIO = Q(16, 8)  # a log-likelihood ratio, in nats
+
+
+def level_steps(decibels: float) -> int:
+    """A ratio of powers as a difference of LOG_MEL values."""
+    return round(decibels / 10 * np.log2(10) * 2**LOG_MEL.fraction)

@@ -18,6 +18,11 @@ PACKED_BITS = 15  # magnitude bits of the packed FFT's data
 GRID_AXES = 4  # that one-pass VQ divides into cells, at most
 SPREAD_FRAMES = 512  # or up to twice as many, from which it chooses them
 NARROWEST_CELL = 1 / 15  # of a standard deviation, so that an axis has under 128 cells
+FLOOR_RISE_S, FLOOR_FALL_S = 0.04, 0.5  # time constants of the level that the filters' floor follows
+STRAY_S = 0.25  # less talk than this is a click, and no attempt
+BRIEF_GAP_S = 0.25  # a gap in speech that still counts as talk
+FAINT_DB = 15.0  # sound this far under an attempt's talk is part of a pause
+TALK_LEVEL_S = 0.7  # the most that the level of talk is averaged over
 
 BackgroundTrainer = Literal["kmeans", "lbg", "em", "onepass"]
 Trainer = Literal[BackgroundTrainer, "map", "segmental"]
@@ -105,6 +110,7 @@ class Silence(Section):
 
     margin_db: float = _between(4.3, -1, 40, "how far above; -1 keeps every frame, for audio that is already trimmed")
     block_ms: float = _between(256.0, 50, 10000, "length of a block")
+    floor_db: float | None = _between(None, 10, 90, "each filter is raised to this far under the running level")
 
 
 class Features(Section):
@@ -184,18 +190,13 @@ class Scoring(Section):
 
 
 class Decision(Section):
-    """From frames' ratios to accept, reject or too little speech."""
+    """From frames' ratios to accept, reject or too little speech. `train` fits the rest."""
 
-    window_s: float = _between(4.0, 0.4, 30, "speech that a decision covers; it is forgotten after four times as long")
-    least_speech_s: float = _between(1.0, 0.05, 10, "speech that a decision needs")
-    least_enrolment_s: float = _between(4.0, 0, 120, "speech that passes the guards, which an enrolment needs")
-    variety: float = _between(0.3, 0, 1, "share of the background's components that the window must visit")
-    least_spread: float = _between(0.8125, 0, 5, "nats by which the level must pass the loudest filter; tones do not")
-    most_spread: float = _between(1.625, 0, 5, "and by which it may; flat noise passes it by more")
-    repetition: float = _between(0.72, 0, 1, "least ratio of the best lag's loudness mismatch to the mean; loops fail")
-    length_gain: float = _between(0.125, 0, 1, "`map`: nats added to the threshold as the enrolment doubles")
-    usual_offset: float = _between(0.43, 0, 4, "RMS mean cepstrum of an ordinary voice, in standard deviations")
-    mismatch_gain: float = _between(1.0, 0, 4, "nats added to the threshold for each unit of squared offset past that")
+    window_s: float = _between(4.0, 0.4, 30, "an attempt is judged on at most this much of its latest speech")
+    blocks: Literal[2, 4, 8] = _choice(8, "parts that the window is forgotten in; fewer take less RAM")
+    least_speech_s: float = _between(1.0, 0.05, 10, "talk that a decision needs")
+    least_enrolment_s: float = _between(4.0, 0, 120, "speech that an enrolment needs")
+    pause_s: float = _between(0.85, 0.1, 10, "a pause that ends an attempt; twice this while there is little talk")
 
 
 class Firmware(Section):

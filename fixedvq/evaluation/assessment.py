@@ -21,9 +21,9 @@ from fixedvq.evaluation.signals import signal_uses
 from fixedvq.evaluation.spool import Spool
 from fixedvq.progress import SILENT, Progress
 from fixedvq.verifier import frontend
+from fixedvq.verifier.decision import DEFAULT_RATE
 from fixedvq.verifier.models import Background
 from fixedvq.verifier.pipeline import Verifier
-from fixedvq.verifier.thresholds import DEFAULT_RATE
 from fixedvq.verifier.training import Job
 
 OBSERVED_TESTS, OBSERVED_SECONDS = 8, 10.0  # by the counting builds, which are slower

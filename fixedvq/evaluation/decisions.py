@@ -4,25 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fixedvq.corpus import Clip, Corpus
+from fixedvq.design.formats import RATIO
 from fixedvq.errors import TooLittleSpeech
 from fixedvq.evaluation.experiment import Analysed, grouped
 from fixedvq.evaluation.intervals import Floats, Interval, Labels, rate_intervals
-from fixedvq.kernels.decision import length_class
 from fixedvq.progress import SILENT, Progress, in_parallel
-from fixedvq.verifier.decision import Decision, Listener
+from fixedvq.verifier.decision import Decision
 from fixedvq.verifier.frontend import Analysis
+from fixedvq.verifier.listener import Listener
 from fixedvq.verifier.models import Background, Speaker
 
 # `--background`; the shipped one of the design; or one trained at the least effort on the corpus's background rows.
 Source = Literal["given", "shipped", "trained"]
 
+TESTS_AT_ONCE = 128
 NOT_ENROLLED = -1  # the outcome of a trial whose speaker `enroll` refused
 OUTCOME_NAMES = {each.value: each.name.lower() for each in Decision} | {NOT_ENROLLED: "not_enrolled"}
 
@@ -90,19 +92,27 @@ def decide(
     background: Background, source: Source, analysed: Analysed[Analysis], rate: float, progress: Progress = SILENT
 ) -> Decisions:
     """Enrol every speaker and verify every trial. Raises TooLittleSpeech if `enroll` refuses everyone."""
-    corpus, rates = analysed.corpus, sorted({rate, *background.thresholds.rates})
+    corpus, rates = analysed.corpus, sorted({rate, *background.decider.rates})
     speakers = _enrolled(background, analysed, progress)
     outcomes = np.full((len(rates), len(corpus.trial_test)), NOT_ENROLLED, np.int8)
     odds = np.full(len(corpus.trial_test), -np.inf)
 
-    def verify(trials: NDArray[np.intp]) -> None:
-        recording = analysed.recordings[corpus.tests[corpus.trial_test[trials[0]]]]
-        claimed = [speaker for model in corpus.trial_model[trials] if (speaker := speakers[model])]
-        outcomes[:, trials], odds[trials] = _verdicts(background, recording, claimed, rates)
+    thresholds = np.array([background.threshold_q8(each) for each in rates])[:, None]
 
-    possible = np.flatnonzero(np.array([each is not None for each in speakers])[corpus.trial_model])
-    by_test = possible[np.argsort(corpus.trial_test[possible], kind="stable")]
-    in_parallel(verify, grouped(by_test, corpus.trial_test), progress, "Decisions")
+    def verify(trials: NDArray[np.intp]) -> None:
+        tests, places = np.unique(corpus.trial_test[trials], return_inverse=True)
+        listener = Listener.of_recordings(background, [analysed.recordings[corpus.tests[each]] for each in tests])
+        models = corpus.trial_model[trials]
+        for rows in grouped(np.argsort(models, kind="stable"), models):
+            if speaker := speakers[models[rows[0]]]:
+                verdicts = listener.verdicts(speaker)[places[rows]]
+                heard = verdicts["decision"] != Decision.TOO_LITTLE_SPEECH
+                by_odds = np.where(verdicts["odds_q8"] > thresholds, Decision.ACCEPT.value, Decision.REJECT.value)
+                outcomes[:, trials[rows]] = np.where(heard, by_odds, verdicts["decision"])
+                odds[trials[rows]] = np.where(heard, RATIO.real(verdicts["odds_q8"]), -np.inf)
+
+    batches = corpus.trial_test // TESTS_AT_ONCE
+    in_parallel(verify, grouped(np.argsort(batches, kind="stable"), batches), progress, "Decisions")
     by_rate, operating = error_rates(corpus, outcomes, rates), rates.index(rate)
     return Decisions(background, source, corpus, speakers, outcomes[operating], odds, by_rate[operating], by_rate)
 
@@ -113,25 +123,6 @@ def error_rates(corpus: Corpus, outcomes: NDArray[np.int8], rates: Sequence[floa
     false_accepts = rate_intervals(accepts, _impostor_trials(corpus, outcomes[0]), pairs)
     false_rejects, lacking = (rate_intervals(each, corpus.trial_target, pairs) for each in (rejects, too_little))
     return tuple(ErrorRates(*each) for each in zip(rates, false_accepts, false_rejects, lacking, strict=True))
-
-
-def _verdicts(
-    background: Background, recording: Analysis, speakers: Sequence[Speaker], rates: Sequence[float]
-) -> tuple[NDArray[np.int8], Floats]:
-    """One recording's decisions, rates x speakers, and its odds for each speaker. The rates ascend."""
-    listener, thresholds = Listener(background.verifier, recording), _thresholds(background, tuple(rates))
-    verdicts = [listener.hear(each.mixture, thresholds[-1], each.anchor_q8).latest for each in speakers]
-    decided, frames = np.array([each.decision for each in verdicts], np.int8), verdicts[0].frames
-    over = np.array([a.total_q8 - b.anchor_q8 * frames for a, b in zip(verdicts, speakers, strict=True)])
-    levels = thresholds[:, length_class(listener.plan, frames), None].astype(np.int64) * frames
-    heard = decided != Decision.TOO_LITTLE_SPEECH
-    outcomes = np.where(heard, np.where(over > levels, Decision.ACCEPT, Decision.REJECT), decided)
-    return outcomes, np.where(heard, (over - levels[len(rates) // 2]) / max(frames, 1), -np.inf)
-
-
-@lru_cache(4)
-def _thresholds(background: Background, rates: tuple[float, ...]) -> NDArray[np.int16]:
-    return np.array([background.thresholds.at(rate) for rate in rates])
 
 
 def _enrolled(background: Background, analysed: Analysed[Analysis], progress: Progress) -> tuple[Speaker | None, ...]:

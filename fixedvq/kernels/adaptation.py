@@ -12,6 +12,7 @@ from functools import lru_cache
 from fixedvq.compiler.language import In, Index, Out, Plan, i8, i32, i64, kernel, u16
 from fixedvq.design import Design
 from fixedvq.kernels.gaussians import (
+    CODEBOOK,
     UNIT_VARIANCE,
     MixturePlan,
     finish_component,
@@ -66,24 +67,32 @@ def tally_frames(d: AdaptationPlan, frames: In[i8], count: Index, picks: In[u16]
 
 
 @kernel("model")
-def adapt(d: AdaptationPlan, background: In[i32], tallies: In[i32], model: Out[i32]) -> None:
-    """Write the speaker's mixture, with the background's weights. With relevances r and s:
+def adapt_component(d: AdaptationPlan, prior: In[i32], had: i32, sums: In[i32], group: Out[i32], member: Index) -> None:
+    """Adapt one member of a group, and keep its weight. With relevances r and s, and h frames that it has had before:
 
-        mean     = (sum(x) + r * background's mean) / (n + r)                       Q2.9
-        variance = (sum((x - mean)^2) + s * background's variance) / (n + s)        Q18
-
-    `model` may overlap `tallies`, if it starts at least one group before them.
+    mean     = (sum(x) + (r + h) prior mean) / (n + r + h)                                                 Q2.9
+    variance = (sum((x - mean)^2) + (s + h) prior variance + h (prior mean - mean)^2) / (n + s + h)        Q18
     """
     mixture, dimensions = d.mixture, d.mixture.dimensions
-    for m in range(d.background_components):
-        start, member = (m >> 2) * mixture.group_words, m & 3
-        prior, group, sums = background[start:], model[start:], tallies[m * (2 * dimensions + 1) :]
-        start_component(mixture, group, member)
-        for i in range(dimensions):
-            prior_variance = divide(8 * UNIT_VARIANCE, precision_of(mixture, prior, member, i))
-            total_q9 = (i64(sums[1 + i]) << 4) + d.mean_relevance * mean_q9_of(mixture, prior, member, i)
-            mean_q9 = divide(total_q9, sums[0] + d.mean_relevance)
+    start_component(mixture, group, member)
+    for i in range(dimensions):
+        prior_q9 = mean_q9_of(mixture, prior, member, i)
+        total_q9 = (i64(sums[1 + i]) << 4) + (d.mean_relevance + had) * prior_q9
+        mean_q9 = divide(total_q9, sums[0] + d.mean_relevance + had)
+        variance_q18: i32 = UNIT_VARIANCE
+        if mixture.layout != CODEBOOK:
+            prior_q18 = divide(8 * UNIT_VARIANCE, precision_of(mixture, prior, member, i))
             scatter = scatter_q18(sums[0], sums[1 + i], sums[1 + dimensions + i], mean_q9)
-            variance_q18 = divide(scatter + i64(prior_variance) * d.variance_relevance, sums[0] + d.variance_relevance)
-            put_term(mixture, group, member, i, mean_q9, variance_q18)
+            scatter += i64(prior_q18 + (prior_q9 - mean_q9) * (prior_q9 - mean_q9)) * had
+            variance_q18 = divide(scatter + i64(prior_q18) * d.variance_relevance, sums[0] + d.variance_relevance + had)
+        put_term(mixture, group, member, i, mean_q9, variance_q18)
+    if mixture.layout != CODEBOOK:
         finish_component(mixture, group, member, prior[member] - shape_cost(mixture, prior, member))
+
+
+@kernel("model")
+def adapt(d: AdaptationPlan, background: In[i32], tallies: In[i32], model: Out[i32]) -> None:
+    """Write the speaker's mixture. `model` may overlap `tallies`, if it starts at least one group before them."""
+    for m in range(d.background_components):
+        start, sums = (m >> 2) * d.mixture.group_words, tallies[m * (2 * d.mixture.dimensions + 1) :]
+        adapt_component(d, background[start:], 0, sums, model[start:], m & 3)

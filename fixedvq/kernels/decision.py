@@ -1,82 +1,55 @@
-"""A decision over recent speech, and the guards that keep other sounds from being accepted.
+"""The decision: two small networks that `train` fits, and a threshold for the false-accept rate that was asked for.
 
-The window is a ring of blocks. A block closes when it is full of speech or has been open too long, so the window is
-bounded in time as well, and no sum grows on a stream that never ends.
+An impostor shares the owner's microphone, room and noise, and a model learns those along with the voice. How high a
+stranger scores therefore differs by whole nats from place to place, and no fixed threshold on the score can serve.
+The owner network reads the score beside summaries of the enrolment and of the attempt, and gives the log-odds that the
+owner is talking. The speech network reads the attempt's summary alone, and says whether it is speech at all.
+
+A network has one layer of rectifiers. Values are Q8 and limited to 14 bits; weights are Q6.9. Each rectifier has a row
+of weights: one for the constant 1, then one for each input. The output's row has one for each rectifier after those.
 """
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
-from functools import lru_cache
 
-from fixedvq.compiler.language import In, Index, Out, Plan, Record, i16, i32, kernel, u8, u16
-from fixedvq.design import Design
-from fixedvq.design.formats import LOG_MEL
-from fixedvq.kernels.primitives import maximum, minimum, wrap, wrapping_mac
-from fixedvq.kernels.viterbi import extend_paths
+from fixedvq.compiler.language import In, Index, Out, Plan, Record, i8, i16, i32, i64, kernel, scratch
+from fixedvq.kernels.attempts import AttemptPlan
+from fixedvq.kernels.enrolment import PROFILE_SUMMARY
+from fixedvq.kernels.primitives import NEAREST, clamp, divide, rescale, saturate
+from fixedvq.kernels.summary import COST, FRAMES, REPETITION, VECTORS, SummaryPlan, dot_q12, log2_q8, mean_of, size_q8
 
 ACCEPT, REJECT, TOO_LITTLE_SPEECH = 0, 1, 3
-BLOCKS = 8
-FRAMES, RATIO_SUM, SPREAD_SUM, VISITS = 0, 1, 2, 3  # a block's words; visits has a bit for each background component
-LENGTHS = (1, 1.5, 2, 3)  # multiples of the least speech that each have a threshold
-EIGHTHS_OF_A_NAT = 355  # a UQ6.10 log2 times this, Q16
-WORST_MISS = 12
+NO_REASON, OTHER_VOICE, TOO_SHORT, NOT_SPEECH, NO_MODEL = 0, 1, 2, 3, 4
+VERDICT_WORDS = 6
+
+MOST_VALUE = 8191
+WEIGHT_FRACTION = 9
+SPEECH_INPUTS = REPETITION + 1
+SPEECH_UNITS = 8
+OWNER_UNITS = 16
+
+SCORE = 0  # the places of the owner network's inputs; this one is the mean ratio in nats
+OF_ATTEMPT = 1  # the attempt's summary, up to its cost
+OF_PROFILE = OF_ATTEMPT + COST + 1  # the profile, up to its summary's cost
+CEPSTRA_PRODUCT = OF_PROFILE + PROFILE_SUMMARY + COST + 1  # a quarter of the dot product of the two mean cepstra
+RESIDUAL_PRODUCT = CEPSTRA_PRODUCT + 1  # and of the two mean residuals
+CEPSTRA_GAP = RESIDUAL_PRODUCT + 1  # the size of the gap between the mean cepstra, times the learnt metric
+RESIDUAL_GAP = CEPSTRA_GAP + 1  # the size of the gap between the mean residuals
+ROOTS_GAP = RESIDUAL_GAP + 1  # the size of four times the gap between the roots
+OWNER_INPUTS = ROOTS_GAP + 1
 
 
 @dataclass(frozen=True, eq=False)
 class DecisionPlan(Plan):
-    filters: Index
-    states: Index
-    frame_step: Index
-    block_frames: Index  # scored frames
-    block_age: Index  # all frames
-    block_words: Index
-    window_words: Index  # the blocks, then the HMM's paths
-    least_frames: Index
-    least_trusted: Index  # scored frames that must pass the guards in an enrolment
-    least_visits: Index
-    least_spread: Index  # UQ6.10 octaves
-    most_spread: Index
-    lag_step: Index  # frames
-    longest_pause: Index  # frames of a pause that the lags see, so that gaps cannot hide a loop
-    first_lag: Index  # in lag steps
-    last_lag: Index
-    repetition: Index  # in 32nds
-
-    @staticmethod
-    @lru_cache
-    def of(design: Design) -> DecisionPlan:
-        decision, front, step = design.decision, design.frontend, design.scoring.frame_step
-        block_words, lag_step = VISITS + -(-design.background.components // 32), front.frames_for(0.02)
-        block_frames = front.frames_for(decision.window_s / BLOCKS / step)
-        return DecisionPlan(
-            filters=front.filters,
-            states=design.states,
-            frame_step=step,
-            block_frames=block_frames,
-            block_age=4 * block_frames * step,
-            block_words=block_words,
-            window_words=BLOCKS * block_words + design.states,
-            least_frames=max(design.states, front.frames_for(decision.least_speech_s / step)),
-            least_trusted=round(decision.least_enrolment_s * front.frames_per_second / step),
-            least_visits=round(decision.variety * design.background.components),
-            least_spread=int(LOG_MEL.quantise(decision.least_spread / math.log(2))),
-            most_spread=int(LOG_MEL.quantise(decision.most_spread / math.log(2))),
-            lag_step=lag_step,
-            longest_pause=front.frames_for(0.2) + 1,
-            first_lag=front.frames_for(0.1 / lag_step),
-            last_lag=front.frames_for(1.3 / lag_step),
-            repetition=round(32 * decision.repetition),
-        )
-
-
-class WindowState(Record):
-    block: i32  # the open one
-    age: i32  # frames since it opened
-    pause: i32  # frames since the last of speech
-    lag_phase: i32
-    step_phase: i32
+    attempts: AttemptPlan
+    summary: SummaryPlan
+    metric_rows: Index
+    rate_count: Index
+    metric: In[i8]  # Q1.6; each row is a direction in which voices differ more than one voice varies
+    speech_network: In[i16]  # Q6.9: a row of weights for each rectifier, then the output's
+    owner_network: In[i16]  # Q6.9: a row of weights for each rectifier, then the output's
+    thresholds: In[i32]  # pairs of a false-accept rate in parts per million, ascending, and its threshold in Q8 nats
 
 
 class Verdict(Record):
@@ -84,175 +57,122 @@ class Verdict(Record):
     score_q8: i32  # nats a frame
     frames: i32
     total_q8: i32
+    reason: i32
+    odds_q8: i32  # the confidence: the log-odds, in nats, that the owner is talking
 
 
-@kernel("repetition")
-def note_loudness(d: DecisionPlan, loudness: Out[u8], misses: Out[u16], level: i32, speech: bool) -> None:
-    """Keep, for each lag, a leaky sum of how far the level is from what it was that long ago."""
-    now = ((level * EIGHTHS_OF_A_NAT) >> 16) & 255
-    carried, compared = now, d.first_lag - 1 if speech else d.last_lag
-    for lag in range(compared):
-        older = loudness[lag]
-        loudness[lag] = carried
-        carried = older
-    for lag in range(compared, d.last_lag):
-        older, miss = loudness[lag], misses[lag + 1 - d.first_lag]
-        loudness[lag] = carried
-        carried = older
-        gap = wrap(now - older, 8)
-        misses[lag + 1 - d.first_lag] = miss - (miss >> 6) + (minimum(maximum(gap, -gap), WORST_MISS) << 4)
+@kernel("network")
+def weighted_sum(weights: In[i16], values: In[i32], count: Index) -> i32:
+    total: i32 = weights[0] << 8
+    for i in range(count):
+        total += weights[1 + i] * clamp(values[i], -MOST_VALUE, MOST_VALUE)
+    return rescale(total, WEIGHT_FRACTION, NEAREST)
 
 
-@kernel("decision")
-def window_sum(d: DecisionPlan, window: In[i32], word: Index) -> i32:
-    total: i32 = 0
-    for block in range(BLOCKS):
-        total += window[block * d.block_words + word]
-    return total
+@kernel("network")
+def network_q8(weights: In[i16], values: Out[i32], inputs: Index, units: Index) -> i32:
+    """Return a network's output. `values` holds the inputs, and has room after them for the rectifiers."""
+    for unit in range(units):
+        total = weighted_sum(weights[unit * (1 + inputs) :], values, inputs)
+        values[inputs + unit] = total if total > 0 else 0
+    return weighted_sum(weights[units * (1 + inputs) :], values, inputs + units)
 
 
-@kernel("decision")
-def open_block(d: DecisionPlan, state: WindowState, window: Out[i32]) -> None:
-    """Forget the oldest block. A pass-phrase cannot lose its start, so then it is forgotten whole."""
-    state.block, state.age = (state.block + 1) & (BLOCKS - 1), 0
-    first, stop = Index(state.block) * d.block_words, Index(state.block + 1) * d.block_words
-    if d.states > 1 and window[first + FRAMES] > 0:
-        first, stop = 0, BLOCKS * d.block_words
-    for word in range(first, stop):
-        window[word] = 0
+@kernel("network")
+def sounds_like_speech(d: DecisionPlan, summary: In[i32]) -> bool:
+    values = scratch(i32, SPEECH_INPUTS + SPEECH_UNITS)
+    for i in range(SPEECH_INPUTS):
+        values[i] = summary[i]
+    return network_q8(d.speech_network, values, SPEECH_INPUTS, SPEECH_UNITS) >= 0
 
 
 @kernel("decision")
-def note_frame(
-    d: DecisionPlan, state: WindowState, window: Out[i32], loudness: Out[u8], misses: Out[u16], level: i32, speech: bool
-) -> bool:
-    """Let one frame pass, and say whether it is to be scored."""
-    if state.age == d.block_age or window[Index(state.block) * d.block_words + FRAMES] == d.block_frames:
-        open_block(d, state, window)
-    state.age += 1
-    state.pause = 0 if speech else minimum(state.pause + 1, d.longest_pause)
-    if state.pause < d.longest_pause:
-        if state.lag_phase == 0:
-            note_loudness(d, loudness, misses, level, speech)
-        state.lag_phase = state.lag_phase + 1 if state.lag_phase < d.lag_step - 1 else 0
-    if not speech:
-        return False
-    phase = state.step_phase
-    state.step_phase = phase + 1 if phase < d.frame_step - 1 else 0
-    return phase == 0
+def squared_gap_q12(a: In[i32], b: In[i32], count: Index) -> i32:
+    return dot_q12(a, a, count) + dot_q12(b, b, count) - (dot_q12(a, b, count) << 1)
 
 
 @kernel("decision")
-def note_score(
-    d: DecisionPlan, state: WindowState, window: Out[i32], logs: In[u16], best: i32, ratios: In[i16]
-) -> None:
-    """Add a scored frame: its best background component, and its ratio for each state."""
-    block = window[Index(state.block) * d.block_words :]
-    if d.states > 1:
-        paths = window[BLOCKS * d.block_words :]
-        extend_paths(paths, ratios, d.states, Index(window_sum(d, window, FRAMES)), paths)
-    loudest: i32 = 0
-    for i in range(d.filters):
-        loudest = maximum(loudest, logs[i])
-    block[FRAMES] += 1
-    block[RATIO_SUM] += ratios[0]
-    block[SPREAD_SUM] += logs[d.filters] - loudest
-    block[VISITS + (best >> 5)] |= wrapping_mac(0, 1 << (best & 15), 1 << (best & 16))
+def owner_inputs(d: DecisionPlan, profile: In[i32], summary: In[i32], score_q8: i32, inputs: Out[i32]) -> None:
+    statics, enrolled, heard = d.summary.statics, profile[PROFILE_SUMMARY + VECTORS :], summary[VECTORS:]
+    inputs[SCORE] = score_q8
+    for i in range(COST + 1):
+        inputs[OF_ATTEMPT + i] = summary[i]
+    for i in range(PROFILE_SUMMARY + COST + 1):
+        inputs[OF_PROFILE + i] = profile[i]
+    distance_q12: i32 = 0
+    for direction in range(d.metric_rows):
+        along_q18: i32 = 0
+        for i in range(statics):
+            along_q18 += d.metric[direction * statics + i] * (heard[i] - enrolled[i])
+        along_q8 = saturate(along_q18 >> 10, 14)
+        distance_q12 += (along_q8 * along_q8) >> 4
+    roots_q12 = squared_gap_q12(enrolled[2 * statics :], heard[2 * statics :], d.summary.background_components)
+    inputs[CEPSTRA_PRODUCT] = dot_q12(enrolled, heard, statics) >> 6
+    inputs[RESIDUAL_PRODUCT] = dot_q12(enrolled[statics:], heard[statics:], statics) >> 6
+    inputs[CEPSTRA_GAP] = size_q8(d.summary, distance_q12)
+    inputs[RESIDUAL_GAP] = size_q8(d.summary, squared_gap_q12(enrolled[statics:], heard[statics:], statics))
+    inputs[ROOTS_GAP] = size_q8(d.summary, roots_q12 << 4)
 
 
 @kernel("decision")
-def sounds_like_speech(d: DecisionPlan, window: In[i32], misses: In[u16]) -> bool:
-    """Speech is long enough and varied, is neither a tone nor flat noise, and does not repeat."""
-    frames, spread = window_sum(d, window, FRAMES), window_sum(d, window, SPREAD_SUM)
-    visits: i32 = 0
-    for word in range(VISITS, d.block_words):
-        visited: i32 = 0
-        for block in range(BLOCKS):
-            visited |= window[block * d.block_words + word]
-        for bit in range(32):
-            visits += (visited >> bit) & 1
-    least, total = misses[0], misses[0]
-    for lag in range(1, d.last_lag - d.first_lag + 1):
-        least = minimum(least, misses[lag])
-        total += misses[lag]
-    varied = visits >= d.least_visits and 32 * (d.last_lag - d.first_lag + 1) * least >= d.repetition * total
-    return (
-        frames >= d.least_frames and varied and spread >= d.least_spread * frames and spread <= d.most_spread * frames
-    )
-
-
-@kernel(counts_as=("div",))
-def mean_q8(total_q8: i32, frames: i32) -> i32:
-    """Divide, toward zero, where the result fits 16 bits. It keeps the C library's division out of a verifier."""
-    left = maximum(total_q8, -total_q8)
-    quotient: i32 = 0
-    for step in range(15):
-        if frames > 0 and left >= frames << (14 - step):
-            left -= frames << (14 - step)
-            quotient += 1 << (14 - step)
-    return -quotient if total_q8 < 0 else quotient
-
-
-@kernel("decision")
-def length_class(d: DecisionPlan, frames: i32) -> i32:
-    """Return the place of the last of LENGTHS that this many frames reach."""
-    if frames >= 2 * d.least_frames:
-        return 3 if frames >= 3 * d.least_frames else 2
-    return 1 if frames << 1 >= 3 * d.least_frames else 0
+def hindrance(d: DecisionPlan, summary: In[i32], talk: i32) -> i32:
+    """Return why no speaker can be accepted on an attempt with `talk` frames of talk, or NO_REASON."""
+    if talk < d.attempts.least_talk or summary[FRAMES] < d.summary.window.states:
+        return TOO_SHORT
+    return NO_REASON if sounds_like_speech(d, summary) else NOT_SPEECH
 
 
 @kernel("decision")
 def judge(
-    d: DecisionPlan, window: In[i32], misses: In[u16], thresholds_q8: In[i16], anchor_q8: i32, verdict: Verdict
+    d: DecisionPlan, profile: In[i32], summary: In[i32], total_q8: i32, reason: i32, threshold: i32, verdict: Verdict
 ) -> None:
-    """Decide on the window as it stands. A short test takes its own, higher, threshold."""
-    frames, total_q8 = window_sum(d, window, FRAMES), window_sum(d, window, RATIO_SUM)
-    if d.states > 1:
-        total_q8 = window[d.window_words - 1] if frames >= d.states else 0
-    verdict.frames, verdict.total_q8, verdict.score_q8 = frames, total_q8, mean_q8(total_q8, frames)
-    verdict.decision = TOO_LITTLE_SPEECH
-    if sounds_like_speech(d, window, misses):
-        threshold_q8 = thresholds_q8[length_class(d, frames)] + anchor_q8
-        verdict.decision = ACCEPT if total_q8 > threshold_q8 * frames else REJECT
+    """Decide on an attempt, given its summed ratio and its `hindrance`. An accept needs odds over the threshold."""
+    values = scratch(i32, OWNER_INPUTS + OWNER_UNITS)
+    verdict.frames, verdict.total_q8, verdict.score_q8 = summary[FRAMES], total_q8, mean_of(total_q8, summary[FRAMES])
+    verdict.decision, verdict.reason, verdict.odds_q8 = TOO_LITTLE_SPEECH, reason, 0
+    if reason == NO_REASON:
+        owner_inputs(d, profile, summary, verdict.score_q8, values)
+        verdict.odds_q8 = network_q8(d.owner_network, values, OWNER_INPUTS, OWNER_UNITS)
+        verdict.decision = ACCEPT if verdict.odds_q8 > threshold else REJECT
+        verdict.reason = NO_REASON if verdict.decision == ACCEPT else OTHER_VOICE
 
 
 @kernel("decision")
-def is_talking(d: DecisionPlan, block: i32, window: In[i32]) -> bool:
-    """Say whether the last two blocks hold half a block of speech, which a click or two does not."""
-    before = Index((block + BLOCKS - 1) & (BLOCKS - 1))
-    recent = window[Index(block) * d.block_words + FRAMES] + window[before * d.block_words + FRAMES]
-    return recent << 1 >= d.block_frames
+def threshold_q8(d: DecisionPlan, parts_per_million: i32) -> i32:
+    """Return the threshold for a rate within the table's, interpolated in the log of the rate."""
+    for entry in range(1, d.rate_count):
+        lower, higher = d.thresholds[2 * entry - 2 :], d.thresholds[2 * entry :]
+        if parts_per_million < higher[0]:
+            low = log2_q8(d.summary, lower[0])
+            part, whole = log2_q8(d.summary, parts_per_million) - low, log2_q8(d.summary, higher[0]) - low
+            return lower[1] + divide(i64(higher[1] - lower[1]) * part, whole if whole > 0 else 1)
+    return d.thresholds[2 * d.rate_count - 1]
 
 
 @kernel("decision")
-def follow(
+def inputs_of_attempts(
+    d: DecisionPlan, profile: In[i32], summaries: In[i32], totals_q8: In[i32], count: Index, inputs: Out[i32]
+) -> None:
+    for n in range(count):
+        summary = summaries[n * d.summary.summary_words :]
+        owner_inputs(d, profile, summary, mean_of(totals_q8[n], summary[FRAMES]), inputs[n * OWNER_INPUTS :])
+
+
+@kernel("decision")
+def judge_attempts(
     d: DecisionPlan,
-    state: WindowState,
-    window: Out[i32],
-    loudness: Out[u8],
-    misses: Out[u16],
-    logs: In[u16],
-    speech: In[u8],
+    profile: In[i32],
+    summaries: In[i32],
+    totals_q8: In[i32],
+    reasons: In[i32],
     count: Index,
-    bests: In[u16],
-    ratios: In[i16],
-    thresholds_q8: In[i16],
-    anchor_q8: i32,
-    latest: Verdict,
-) -> i32:
-    """Pass a recording whose scored frames' `bests` and `ratios` are known. Return how many passed the guards.
-
-    `latest` is the verdict at the last frame of talk, however short: an earlier speaker does not answer for it.
-    Stray frames after enough speech do not count, since by then the window has forgotten part of that speech.
-    """
-    scored = 0
-    trusted: i32 = 0
-    for t in range(count):
-        frame = logs[t * (d.filters + 1) :]
-        if note_frame(d, state, window, loudness, misses, frame[d.filters], speech[t] != 0):
-            note_score(d, state, window, frame, bests[scored], ratios[scored * d.states :])
-            scored += 1
-            trusted += 1 if sounds_like_speech(d, window, misses) else 0
-            if is_talking(d, state.block, window) or latest.frames < d.least_frames:
-                judge(d, window, misses, thresholds_q8, anchor_q8, latest)
-    return trusted
+    threshold: i32,
+    verdict: Verdict,
+    verdicts: Out[i32],
+) -> None:
+    """Write a row of a verdict's fields for each attempt. `verdict` is room to work in."""
+    for n in range(count):
+        judge(d, profile, summaries[n * d.summary.summary_words :], totals_q8[n], reasons[n], threshold, verdict)
+        out = verdicts[n * VERDICT_WORDS :]
+        out[0], out[1], out[2] = verdict.decision, verdict.score_q8, verdict.frames
+        out[3], out[4], out[5] = verdict.total_q8, verdict.reason, verdict.odds_q8

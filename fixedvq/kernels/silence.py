@@ -2,6 +2,9 @@
 
 Speech falls to the noise floor every half second or so, while a steady sound stays near its own minimum and so counts
 as silence. Only minima are kept, over two blocks of frames, so a thump or a change of gain is soon forgotten.
+
+A design may also floor each filter's power under a running level. A codec or a denoiser leaves deep holes in the
+spectrum, which would otherwise outweigh the voice in the cepstra.
 """
 
 from __future__ import annotations
@@ -10,10 +13,10 @@ import math
 from dataclasses import dataclass
 from functools import lru_cache
 
-from fixedvq.compiler.language import In, Index, Out, Plan, Record, i32, kernel, u8, u16
+from fixedvq.compiler.language import Index, Out, Plan, Record, i32, kernel, u8, u16
 from fixedvq.design import Design
-from fixedvq.design.formats import LOG_MEL
-from fixedvq.design.sections import MEL_FLOOR_LOG2
+from fixedvq.design.formats import LOG_MEL, level_steps
+from fixedvq.design.sections import FLOOR_FALL_S, FLOOR_RISE_S, MEL_FLOOR_LOG2
 from fixedvq.kernels.primitives import maximum
 
 LOUDEST = 65535  # the highest UQ6.10 level
@@ -24,6 +27,10 @@ class SilencePlan(Plan):
     silence_block: Index  # frames in a block
     silence_margin: Index  # UQ6.10 octaves of power
     quietest_level: Index  # UQ6.10; a little over the rounding noise of 16-bit audio
+    filters: Index
+    floor_depth: Index  # UQ6.10 octaves under the running level; 0 for no floor
+    floor_rise: Index  # Q8 share of the way up to a frame's level that the running level moves
+    floor_fall: Index  # and of the way down
 
     @staticmethod
     @lru_cache
@@ -31,8 +38,12 @@ class SilencePlan(Plan):
         front = design.frontend
         return SilencePlan(
             silence_block=front.frames_for(design.silence.block_ms / 1000),
-            silence_margin=round(design.silence.margin_db / 10 * math.log2(10) * 2**LOG_MEL.fraction),
+            silence_margin=level_steps(design.silence.margin_db),
             quietest_level=int(LOG_MEL.quantise(math.log2(front.window * front.points / 32) - MEL_FLOOR_LOG2)),
+            filters=front.filters,
+            floor_depth=level_steps(design.silence.floor_db or 0),
+            floor_rise=math.ceil(-256 * math.expm1(-1 / FLOOR_RISE_S / front.frames_per_second)),
+            floor_fall=math.ceil(-256 * math.expm1(-1 / FLOOR_FALL_S / front.frames_per_second)),
         )
 
 
@@ -42,6 +53,7 @@ class SilenceState(Record):
     deepest: i32  # the lowest level of this block
     deepest_before: i32  # the lowest level of the block before
     age: i32  # frames in this block
+    running: i32  # the level that the floor follows, UQ6.10; it is not a depth
 
 
 @kernel("silence")
@@ -57,7 +69,21 @@ def is_speech(d: SilencePlan, state: SilenceState, level: i32) -> bool:
     return speech
 
 
+@kernel("floor")
+def floor_filters(d: SilencePlan, state: SilenceState, logs: Out[u16]) -> None:
+    """Move the running level toward the frame's, and raise every filter to floor_depth under it."""
+    step = logs[d.filters] - state.running
+    state.running += step if state.running == 0 else (step * (d.floor_rise if step > 0 else d.floor_fall)) >> 8
+    lowest = state.running - d.floor_depth
+    for i in range(d.filters):
+        logs[i] = maximum(logs[i], lowest)
+
+
 @kernel("silence")
-def mark_speech(d: SilencePlan, state: SilenceState, levels: In[u16], frames: Index, speech: Out[u8]) -> None:
+def mark_speech(d: SilencePlan, state: SilenceState, logs: Out[u16], frames: Index, speech: Out[u8]) -> None:
+    """Mark each frame of speech, and apply any floor. A frame's logs end with its level."""
     for t in range(frames):
-        speech[t] = 1 if is_speech(d, state, levels[t]) else 0
+        frame = logs[t * (d.filters + 1) :]
+        speech[t] = 1 if is_speech(d, state, frame[d.filters]) else 0
+        if d.floor_depth:
+            floor_filters(d, state, frame)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -12,7 +14,7 @@ from scipy import fft
 
 from fixedvq.audio.framing import Pcm, whole_frames
 from fixedvq.design import Design
-from fixedvq.design.sections import MEL_FLOOR_LOG2, Frontend
+from fixedvq.design.sections import FLOOR_FALL_S, FLOOR_RISE_S, MEL_FLOOR_LOG2, Frontend
 from fixedvq.reference.principal_axes import principal_axes
 
 Floats = NDArray[np.float64]
@@ -25,6 +27,7 @@ LEAST_DEVIATION = 1 / 15  # nats; a constant dimension is not blown up
 class Analysis:
     logs: NDArray[np.float32]  # frames x filters, natural log of power in squared sample steps
     speech: NDArray[np.bool_]
+    levels: Floats | None = None  # the same log of each frame's power in the whole band
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +74,18 @@ def analyse(design: Design, blocks: Iterable[Pcm]) -> Analysis:
         spectra = power_spectra(frontend, samples)
         logs.append(np.log(np.maximum(spectra @ filters.T, FLOOR)).astype(np.float32))
         powers.append(spectra @ band)
-    return Analysis(np.concatenate(logs), find_speech(design, np.concatenate(powers)))
+    whole, levels = np.concatenate(logs), np.log(np.maximum(np.concatenate(powers), FLOOR))
+    if design.silence.floor_db:
+        lowest = running_level(frontend, levels) - design.silence.floor_db * np.log(10) / 10
+        np.maximum(whole, lowest[:, None], out=whole)
+    return Analysis(whole, find_speech(design, np.concatenate(powers)), levels)
+
+
+def running_level(frontend: Frontend, levels: Floats) -> Floats:
+    """Follow the levels, quickly up and slowly down."""
+    rise, fall = (-math.expm1(-1 / each / frontend.frames_per_second) for each in (FLOOR_RISE_S, FLOOR_FALL_S))
+    followed = accumulate(levels.tolist(), lambda was, now: was + (now - was) * (rise if now > was else fall))
+    return np.fromiter(followed, float)
 
 
 def cepstra(design: Design, recording: Analysis) -> Floats:

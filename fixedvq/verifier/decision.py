@@ -1,41 +1,64 @@
-"""Runs the device's decision window over a recording."""
+"""What `train` learns for the decision, and the verdicts that it gives."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
 from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fixedvq.design import Design
+from fixedvq.design.bounds import WORD
 from fixedvq.design.formats import RATIO
 from fixedvq.errors import InputError
 from fixedvq.kernels import decision
-from fixedvq.kernels.stored import MOST_ANCHOR
-from fixedvq.verifier.frontend import Analysis
-from fixedvq.verifier.mixture import Mixture
-from fixedvq.verifier.pipeline import Verifier
+from fixedvq.kernels.attempts import AttemptPlan
+from fixedvq.kernels.summary import SummaryPlan
+
+DEFAULT_RATE = 0.01
+METRIC_ROWS = 12
+MILLION = 1_000_000
 
 
 class Decision(IntEnum):
-    """The values are those of the C library, and the exit status of `verify`."""
+    """The values are those of the C library, and the exit status of `verify`. Only ACCEPT is true."""
 
     ACCEPT = decision.ACCEPT
     REJECT = decision.REJECT
     TOO_LITTLE_SPEECH = decision.TOO_LITTLE_SPEECH
 
+    def __bool__(self) -> bool:
+        return self is Decision.ACCEPT
+
+
+# By the C library's codes. It has one more, for a missing model, which Python refuses before it listens.
+REASONS = {
+    decision.NO_REASON: None,
+    decision.OTHER_VOICE: "other_voice",
+    decision.TOO_SHORT: "too_short",
+    decision.NOT_SPEECH: "not_speech",
+}
+
 
 @dataclass(frozen=True)
 class Verdict:
+    """The fields of the C library's fvq_verdict. It is true only if it is an accept."""
+
     decision: Decision
     score_q8: int
     frames: int
     total_q8: int
+    reason: int
+    odds_q8: int
 
     @staticmethod
-    def of(words: Sequence[int]) -> Verdict:
-        return Verdict(Decision(words[0]), *words[1:])
+    def of(words: NDArray[np.integer] | list[int] | tuple[int, ...]) -> Verdict:
+        return Verdict(Decision(words[0]), *map(int, words[1:]))
+
+    def __bool__(self) -> bool:
+        return bool(self.decision)
 
     @property
     def score(self) -> float | None:
@@ -43,55 +66,85 @@ class Verdict:
         return float(RATIO.real(self.total_q8)) / self.frames if self.frames else None
 
 
-@dataclass(frozen=True)
-class Hearing:
-    latest: Verdict  # at the last frame of talk
-    final: Verdict  # after the last sample, however long the silence before it
-    trusted_frames: int  # scored frames at which the guards passed
+@dataclass(frozen=True, eq=False)
+class Network:
+    """Q6.9 weights, each row starting with its bias."""
+
+    hidden: NDArray[np.int16]  # rectifiers x (1 + inputs)
+    output: NDArray[np.int16]  # 1 + inputs + rectifiers
+
+    def __post_init__(self) -> None:
+        largest = max(np.abs(row, dtype=np.int64).sum() for row in (*self.hidden, self.output))
+        if largest * decision.MOST_VALUE + (1 << decision.WEIGHT_FRACTION) >= WORD:
+            raise InputError("its decision's weights could overflow 32 bits")
+
+    @staticmethod
+    def of_words(words: NDArray[np.int16], inputs: int, units: int) -> Network:
+        if len(words) != (units + 1) * (inputs + 1) + units:
+            raise InputError(f"{len(words)} weights are not a network of this release's decision")
+        return Network(words[: units * (inputs + 1)].reshape(units, -1), words[units * (inputs + 1) :])
+
+    @staticmethod
+    def blank(inputs: int, units: int) -> Network:
+        return Network(np.zeros((units, 1 + inputs), np.int16), np.zeros(1 + inputs + units, np.int16))
+
+    @property
+    def words(self) -> NDArray[np.int16]:
+        return np.concatenate([self.hidden.ravel(), self.output])
 
 
-class Listener:
-    """A recording's frames, with the work that is the same for every speaker done once."""
+@dataclass(frozen=True, eq=False)
+class Decider:
+    """The learnt tables of kernels/decision.py."""
 
-    def __init__(self, verifier: Verifier, recording: Analysis) -> None:
-        self.plan, self.recording = decision.DecisionPlan.of(verifier.design), recording
-        self.probe = verifier.probe([recording])
-        self.bests = self.probe.picks[:, 0].copy()
+    metric: NDArray[np.int8]  # rows x cepstra
+    speech: Network
+    owner: Network
+    rates: tuple[float, ...]  # of false accepts, as ascending fractions
+    thresholds_q8: tuple[int, ...]  # of the odds, for each rate
 
-    def hear(self, speaker: Mixture | None, thresholds_q8: NDArray[np.int16], anchor_q8: int) -> Hearing:
-        """Pass the recording through a fresh window. Without a speaker, every ratio is zero."""
-        plan, logs, speech = self.plan, self.recording.logs, self.recording.speech.view(np.uint8)
-        if thresholds_q8.shape != (len(decision.LENGTHS),) or abs(anchor_q8) > MOST_ANCHOR:
-            raise InputError(f"a decision needs {len(decision.LENGTHS)} thresholds, and an anchor of 16 bits")
-        shape = len(self.bests), plan.states
-        ratios = np.ascontiguousarray(self.probe.ratios(speaker)) if speaker else np.zeros(shape, np.int16)
-        if ratios.shape != shape:
-            raise InputError("this speaker's model has another number of states than the design; enrol again")
-        window, loudness = np.zeros(plan.window_words, np.int32), np.zeros(plan.last_lag, np.uint8)
-        misses = np.zeros(plan.last_lag - plan.first_lag + 1, np.uint16)
-        latest, final = decision.Verdict.zeroed(), decision.Verdict.zeroed()
-        decision.judge(plan, window, misses, thresholds_q8, anchor_q8, latest)
-        trusted = decision.follow(
-            *(plan, decision.WindowState.zeroed(), window, loudness, misses),
-            *(logs, speech, len(logs), self.bests, ratios),
-            *(thresholds_q8, anchor_q8, latest),
+    def __post_init__(self) -> None:
+        if not self.rates or len(self.rates) != len(self.thresholds_q8):
+            raise InputError("thresholds need a value for each of one or more rates")
+        if not (np.diff([0, *np.rint(np.multiply(self.rates, MILLION)), MILLION]) > 0).all():
+            raise InputError("the thresholds' rates must ascend between 0 and 1")
+
+    @staticmethod
+    def blank(design: Design) -> Decider:
+        """It takes every sound for speech, and accepts no one."""
+        statics = design.features.statics
+        return Decider(
+            metric=np.zeros((min(statics, METRIC_ROWS), statics), np.int8),
+            speech=Network.blank(decision.SPEECH_INPUTS, decision.SPEECH_UNITS),
+            owner=Network.blank(decision.OWNER_INPUTS, decision.OWNER_UNITS),
+            rates=(0.001, 0.1),
+            thresholds_q8=(0, 0),
         )
-        decision.judge(plan, window, misses, thresholds_q8, anchor_q8, final)
-        return Hearing(Verdict.of(latest.tolist()), Verdict.of(final.tolist()), trusted)
 
+    def plan(self, design: Design) -> decision.DecisionPlan:
+        if self.metric.shape != Decider.blank(design).metric.shape:
+            raise InputError("its decision's metric does not have the shape that its design gives")
+        thresholds = np.column_stack([np.rint(np.multiply(self.rates, MILLION)), self.thresholds_q8])
+        return decision.DecisionPlan(
+            attempts=AttemptPlan.of(design),
+            summary=SummaryPlan.of(design),
+            metric_rows=len(self.metric),
+            rate_count=len(self.rates),
+            metric=self.metric.ravel(),
+            speech_network=self.speech.words,
+            owner_network=self.owner.words,
+            thresholds=thresholds.astype(np.int32).ravel(),
+        )
 
-def hear(
-    verifier: Verifier, speaker: Mixture | None, recording: Analysis, thresholds_q8: NDArray[np.int16], anchor_q8: int
-) -> Hearing:
-    return Listener(verifier, recording).hear(speaker, thresholds_q8, anchor_q8)
+    def check_rate(self, rate: float) -> None:
+        if not isinstance(rate, int | float | np.floating) or not self.rates[0] <= rate <= self.rates[-1]:
+            raise InputError(
+                f"a false-accept rate of {rate!r:.40} is outside what this model was calibrated for; "
+                f"give a fraction from {self.rates[0]:g} to {self.rates[-1]:g} (0.01 is 1%)"
+            )
 
-
-def joined(recordings: Sequence[Analysis]) -> Analysis:
-    logs, speech = [each.logs for each in recordings], [each.speech for each in recordings]
-    return Analysis(np.concatenate(logs), np.concatenate(speech))
-
-
-def trusted_frames(verifier: Verifier, recordings: Sequence[Analysis]) -> int:
-    """How many scored frames passed the guards. The recordings share a window, so that single words add up."""
-    no_thresholds = np.zeros(len(decision.LENGTHS), np.int16)
-    return hear(verifier, None, joined(recordings), no_thresholds, 0).trusted_frames if recordings else 0
+    def extrapolated_q8(self, rate: float) -> int:
+        """The threshold for a rate under the table's, at the table's mean slope or at least that of log-odds."""
+        span = math.log(self.rates[-1] / self.rates[0])
+        slope = max((self.thresholds_q8[0] - self.thresholds_q8[-1]) / span if span else 0, 2**RATIO.fraction)
+        return self.thresholds_q8[0] + math.ceil(slope * math.log(self.rates[0] / rate))

@@ -61,7 +61,7 @@ def analyse_runs(design: Design, blocks: Iterable[Pcm]) -> Iterator[Analysis]:
     for samples, count in whole_frames(design.frontend, blocks):
         logs, speech = np.empty((count, plan.filters + 1), np.uint16), np.empty(count, np.uint8)
         mel.analyse_frames(plan, samples, count, logs)
-        silence.mark_speech(silence_plan, state, logs[:, -1].copy(), count, speech)
+        silence.mark_speech(silence_plan, state, logs, count, speech)
         yield Analysis(logs, speech.view(np.bool_))
 
 
@@ -127,12 +127,12 @@ class FeatureMap:
 
     def frames(self, recordings: Sequence[Analysis]) -> Frames:
         """Each recording starts afresh, as after a reset of the device."""
-        plan = features.FeaturePlan.of(self.transform.design)
-        lengths = tuple(int(each.speech.sum()) for each in recordings)
-        values, first = np.empty((sum(lengths), plan.dimensions), np.int8), 0
-        for recording, length in zip(recordings, lengths, strict=True):
-            vectors, running = self.transform.vectors(recording)[recording.speech], np.zeros(plan.statics, np.int32)
-            features.normalise_frames(plan, self.scaling, running, vectors, length, values[first:])
-            first += length
         positions = np.flatnonzero(np.concatenate([each.speech for each in recordings]))
-        return Frames(values, positions.astype(np.int32), lengths)
+        values = [self.normalised(self.transform.vectors(each)[each.speech]) for each in recordings]
+        return Frames(np.concatenate(values), positions.astype(np.int32), tuple(map(len, values)))
+
+    def normalised(self, vectors: NDArray[np.int16]) -> NDArray[np.int8]:
+        """The features of some frames of speech, with a running mean that starts at zero."""
+        plan, values = features.FeaturePlan.of(self.transform.design), np.empty(vectors.shape, np.int8)
+        features.normalise_frames(plan, self.scaling, np.zeros(plan.statics, np.int32), vectors, len(values), values)
+        return values

@@ -1,36 +1,40 @@
-"""The two things that users keep: a background with its thresholds, and a speaker's model."""
+"""The two things that users keep: a background with its decision, and a speaker's model."""
 
 from __future__ import annotations
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from fixedvq.api import brief_repr
 from fixedvq.design import Design
 from fixedvq.design.bounds import WORD
 from fixedvq.errors import InputError, TooLittleSpeech
-from fixedvq.kernels import stored
+from fixedvq.kernels import decision, stored
 from fixedvq.kernels.cepstrum import CepstrumPlan, worst_sum
-from fixedvq.kernels.decision import DecisionPlan
+from fixedvq.kernels.enrolment import PROFILE_SUMMARY, EnrolmentPlan
 from fixedvq.kernels.features import GAIN_FRACTION, LEAST_DEVIATION
 from fixedvq.kernels.scoring import ScoringPlan
-from fixedvq.verifier.decision import joined, trusted_frames
-from fixedvq.verifier.frontend import Analysis, FeatureMap, Frames, Transform
+from fixedvq.kernels.summary import FRAMES
+from fixedvq.verifier.decision import DEFAULT_RATE, MILLION, Decider
+from fixedvq.verifier.enrolment import Sitting
+from fixedvq.verifier.frontend import Analysis, FeatureMap, Transform
 from fixedvq.verifier.mixture import Mixture
 from fixedvq.verifier.pipeline import Verifier
-from fixedvq.verifier.thresholds import Thresholds
-from fixedvq.verifier.training import map as adaptation
 
 LARGEST_GAIN = -(-(1 << 9 + GAIN_FRACTION) // LEAST_DEVIATION)  # the most that training gives
 FAULTS = {
     stored.FOREIGN: "it is not a speaker's model of a layout that this release knows",
-    stored.OTHER_BACKGROUND: "it was enrolled with another background or front end; use that one, or enrol again",
+    stored.OTHER_BACKGROUND: "it was enrolled with another background or other settings; use those, or enrol again",
     stored.DAMAGED: "it is damaged; copy it again, or enrol again",
 }
+
+# These choose a random start, the form of the C, or when an enrolment is refused. Models hold for any values.
+FREE_SETTINGS = {"training.seed": 0, "firmware.unroll": True, "decision.least_enrolment_s": 4.0}
 
 
 @dataclass(frozen=True)
@@ -39,45 +43,71 @@ class Origin:
 
     source: str = ""  # the corpus's name, or its credit
     speakers: int = 0  # in the mixture
-    calibration_speakers: int = 0  # who set the thresholds, against a mixture that had not heard them
-    seconds: float = 0.0  # of audio, over both
+    calibration_speakers: int = 0  # who set the thresholds, each against a decision that had not heard them
+    seconds: float = 0.0  # of audio
     synthetic: bool = False
     cautions: tuple[str, ...] = ()
+    migrated: bool = False  # its decision holds the rules of 0.1.0, and was not learnt
 
 
 @dataclass(frozen=True, eq=False)
 class Background:
     verifier: Verifier
-    thresholds: Thresholds
+    decider: Decider
     origin: Origin = Origin()
+
+    def __repr__(self) -> str:
+        return f"Background(fingerprint={self.fingerprint & 0xFFFFFFFF:08x}, speakers={self.origin.speakers})"
 
     @property
     def design(self) -> Design:
         return self.verifier.design
 
     @cached_property
+    def plan(self) -> decision.DecisionPlan:
+        return self.decider.plan(self.design)
+
+    @cached_property
     def fingerprint(self) -> int:
-        """A signed word that changes with the front end, with what was learnt, and with a model's size or layout."""
-        verifier, plan = self.verifier, stored.SpeakerPlan.of(self.design)
-        sizes = np.array([plan.mixture.layout, plan.states, plan.scoring.speaker_components], np.int32)
-        learnt = (verifier.features.transform.dct, verifier.features.scaling, verifier.background.words, sizes)
-        crc = zlib.crc32(b"".join(part.astype("<i4").tobytes() for part in learnt))
-        return int(np.uint32(zlib.crc32(self.design.fingerprint("frontend", "features").encode(), crc)).view(np.int32))
+        """A signed word that changes with anything that was learnt, and with any setting that a verdict depends on."""
+        plan = self.plan
+        tables = (plan.metric, plan.speech_network, plan.owner_network, plan.thresholds)
+        return fingerprint_of(self.verifier, tables, self.design.with_settings(FREE_SETTINGS).fingerprint())
 
-    def enroll(self, recordings: Sequence[Analysis], name: str = "") -> Speaker:
-        heard, needed = trusted_frames(self.verifier, recordings), DecisionPlan.of(self.design).least_trusted
-        if heard < needed:
-            seconds = self.design.decision.least_enrolment_s
+    def threshold_q8(self, rate: float = DEFAULT_RATE, models: int = 1) -> int:
+        """The odds that an accept must pass, for a stranger to have this chance in all against some models."""
+        self.decider.check_rate(rate)
+        if rate / models < self.decider.rates[0]:
+            return self.decider.extrapolated_q8(rate / models)
+        return decision.threshold_q8(self.plan, round(rate / models * MILLION))
+
+    def sitting(self, recordings: Sequence[Analysis]) -> Sitting:
+        if not recordings:
+            raise TooLittleSpeech("there is no recording to enrol from; give 20 s or more of one person talking")
+        return Sitting.of(self.verifier, self.plan, recordings)
+
+    def enroll(
+        self, recordings: Sequence[Analysis] | Sitting, name: str = "", update: Speaker | None = None
+    ) -> Speaker:
+        """Make a model, or add a sitting to the one to `update`. Raises TooLittleSpeech."""
+        sitting = recordings if isinstance(recordings, Sitting) else self.sitting(recordings)
+        if len(sitting.frames) < (least := EnrolmentPlan.of(self.design).least_enrolled):
+            heard, needed = np.array([len(sitting.frames), least]) / self.design.frontend.frames_per_second
             raise TooLittleSpeech(
-                f"too little speech to enrol: {seconds * heard / needed:.1f} s of the {seconds:g} s needed; "
-                "record 20 s or more of one person talking"
+                f"too little speech to enrol: {heard:.1f} s of the {needed:.2g} s needed; "
+                f"record {5 * needed:.0f} s or more of one person talking"
             )
-        return self.fit(recordings, name)
+        return self._speaker(sitting, name, update)
 
-    def fit(self, recordings: Sequence[Analysis], name: str = "") -> Speaker:
-        """Enrol without asking whether the recordings hold enough speech."""
-        mixture, anchor = mixture_and_anchor(self.verifier, recordings)
-        return Speaker.sealed(name, self, mixture.words, anchor)
+    def fit(self, recordings: Sequence[Analysis], name: str = "", update: Speaker | None = None) -> Speaker:
+        """Enrol on every sound, without asking whether it is speech or whether there is enough."""
+        return self._speaker(Sitting.of(self.verifier, None, recordings), name, update)
+
+    def _speaker(self, sitting: Sitting, name: str, update: Speaker | None) -> Speaker:
+        if update is not None:
+            update.check_updatable(self)
+        profile, mixture = sitting.added_to(update.profile, update.mixture) if update else sitting.first_model()
+        return Speaker.sealed(name, self, profile, mixture.words)
 
     def under(self, design: Design) -> Background:
         """The same tables under a design that differs only in settings that they do not depend on."""
@@ -88,11 +118,13 @@ class Background:
 
 @dataclass(frozen=True, eq=False)
 class Speaker:
-    """`words` are what the device stores. An instance is sound, and belongs to its background."""
+    """`words` are what the device stores. An instance is valid, and belongs to its background."""
 
     name: str
     background: Background
     words: NDArray[np.int32]
+
+    __repr__ = brief_repr
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not isinstance(self.background, Background):
@@ -108,36 +140,51 @@ class Speaker:
             raise InputError(FAULTS[fault])
 
     @staticmethod
-    def sealed(name: str, background: Background, mixture_words: NDArray[np.int32], anchor_q8: int) -> Speaker:
+    def sealed(name: str, background: Background, profile: NDArray[np.int32], mixture: NDArray[np.int32]) -> Speaker:
         plan = stored.SpeakerPlan.of(background.design)
-        words = np.concatenate([np.zeros(stored.HEADER_WORDS, np.int32), mixture_words.ravel()])
+        words = np.concatenate([np.zeros(stored.HEADER_WORDS, np.int32), profile, mixture.ravel()])
         if len(words) == plan.model_words:  # any other length is refused below, and must not reach the kernel
-            stored.seal(plan, words, background.fingerprint, anchor_q8)
+            stored.seal(plan, words, background.fingerprint)
         return Speaker(name, background, words)
 
     @staticmethod
     def from_bytes(data: bytes, background: Background, name: str = "") -> Speaker:
-        """Read a model that a device enrolled."""
-        return Speaker(name, background, np.frombuffer(data + bytes(-len(data) % 4), "<i4").astype(np.int32))
+        """Read a model that a device enrolled, in this release's layout or an earlier one."""
+        from fixedvq.verifier.storage import speaker_of_bytes
+
+        return speaker_of_bytes(data, background, name)
 
     def to_bytes(self) -> bytes:
         return self.words.astype("<i4").tobytes()
 
     @property
-    def anchor_q8(self) -> int:
-        return int(self.words[stored.ANCHOR])
+    def profile(self) -> NDArray[np.int32]:
+        """What the decision knows of the enrolment, as kernels/enrolment.py lays it out."""
+        return self.words[stored.HEADER_WORDS : stored.SpeakerPlan.of(self.background.design).first_mixture_word]
 
-    @property
-    def strangeness(self) -> float:
-        """How far the model's centre lies from the background's, as a multiple of an ordinary voice's distance."""
-        plan = stored.SpeakerPlan.of(self.background.design)
-        return (stored.squared_centre_q8(plan, self.mixture.words) / max(plan.usual_offset_q8, 1)) ** 0.5
-
-    @property
+    @cached_property
     def mixture(self) -> Mixture:
         design = self.background.design
-        words = self.words[stored.HEADER_WORDS :].reshape(design.states, -1)
+        words = self.words[stored.SpeakerPlan.of(design).first_mixture_word :].reshape(design.states, -1)
         return Mixture(self.background.verifier.background.plan, design.speaker_components, words)
+
+    @property
+    def speech_seconds(self) -> float | None:
+        """The speech that it has learnt from, in all sittings. A model from 0.1.0 does not know."""
+        design, frames = self.background.design, int(self.profile[PROFILE_SUMMARY + FRAMES])
+        return frames * design.scoring.frame_step / design.frontend.frames_per_second or None
+
+    def check_updatable(self, background: Background) -> None:
+        if self.speech_seconds is None:
+            raise InputError("a model from fixedvq 0.1.0 does not keep what an update needs; enrol again")
+        if background.fingerprint != self.background.fingerprint:
+            raise InputError("the model to update has another background; leave out --background and --design")
+
+
+def fingerprint_of(verifier: Verifier, more_tables: Iterable[ArrayLike], settings: str) -> int:
+    tables = (verifier.features.transform.dct, verifier.features.scaling, verifier.background.words, *more_tables)
+    crc = zlib.crc32(b"".join(np.asarray(each).astype("<i4").tobytes() for each in tables))
+    return int(np.uint32(zlib.crc32(settings.encode(), crc)).view(np.int32))
 
 
 def assemble(design: Design, dct: NDArray[np.int16], scaling: NDArray[np.int16], words: NDArray[np.int32]) -> Verifier:
@@ -153,25 +200,3 @@ def assemble(design: Design, dct: NDArray[np.int16], scaling: NDArray[np.int16],
     if len(words) != 1 or not mixture.is_safe_to_score():
         raise InputError("its background mixture is out of range")
     return Verifier(design, FeatureMap(Transform(design, dct), scaling), mixture)
-
-
-def mixture_and_anchor(verifier: Verifier, recordings: Sequence[Analysis]) -> tuple[Mixture, int]:
-    """Recordings count as one, unless they are takes of a pass-phrase.
-
-    In short ones apart, the running mean would never settle, and the anchor would take that for a strange microphone.
-    """
-    takes = recordings if verifier.design.states > 1 else [joined(recordings)]
-    mixture = verifier.enroll(takes)
-    return mixture, anchor_q8(verifier, mixture, verifier.features.frames(takes))
-
-
-def anchor_q8(verifier: Verifier, speaker: Mixture, enrolment: Frames) -> int:
-    """The speaker's own part of the threshold."""
-    plan = stored.SpeakerPlan.of(verifier.design)
-    if not verifier.design.adapted:
-        return stored.fitted_anchor_q8(plan, speaker.words, len(enrolment))
-    offset = np.empty(plan.mixture.dimensions, np.int32)
-    stored.mean_feature_q9(
-        plan, adaptation.tally(plan.adaptation, verifier.background, enrolment), len(enrolment), offset
-    )
-    return stored.adapted_anchor_q8(plan, verifier.background.words, speaker.words, offset, len(enrolment))

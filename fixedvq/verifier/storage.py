@@ -4,27 +4,33 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from fixedvq.design import Design
+from fixedvq.design.design import RETIRED_SETTINGS
 from fixedvq.errors import InputError
 from fixedvq.files.kinds import Kind
 from fixedvq.files.outputs import Location, as_path, write_file
-from fixedvq.kernels import stored
+from fixedvq.kernels import decision, stored
+from fixedvq.verifier import migration
+from fixedvq.verifier.decision import Decider, Network
 from fixedvq.verifier.models import Background, Origin, Speaker, assemble
-from fixedvq.verifier.thresholds import Thresholds
+from fixedvq.verifier.pipeline import Verifier
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 8 << 20  # the largest valid design needs about 1.5 MB
+FORMAT_1_BACKGROUNDS = Path(__file__).parents[1] / "backgrounds" / "format1"  # those that shipped with 0.1.0
 VERSION = re.compile(rb'\{"fixedvq":(\d{1,9}),')
 ENVELOPE = re.compile(rb'"sha256":"([0-9a-f]{64})","model":(.*)\}\s*', re.DOTALL)
-DEVICE_SIGNATURE = stored.SIGNATURE_1.to_bytes(4, "little")[:3]
+DEVICE_SIGNATURE = stored.SIGNATURE_2.to_bytes(4, "little")[:3]
 
+Byte = Annotated[int, Field(ge=-(2**7), lt=2**7)]
 Halfword = Annotated[int, Field(ge=-(2**15), lt=2**15)]
 Word = Annotated[int, Field(ge=-(2**31), lt=2**31)]
 
@@ -33,13 +39,9 @@ class _Record(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
 
 
-class _Voice(_Record):
-    name: str
-    anchor_q8: Halfword
-    mixture: list[Word] = Field(fail_fast=True)
+class _Tables(_Record):
+    """What every format holds."""
 
-
-class _Contents(_Record):
     design: dict[str, Any]
     origin: Origin
     dct: list[Halfword] = Field(fail_fast=True)
@@ -47,7 +49,63 @@ class _Contents(_Record):
     mixture: list[Word] = Field(fail_fast=True)
     rates: tuple[float, ...] = Field(fail_fast=True)
     thresholds_q8: list[Halfword] = Field(fail_fast=True)
+
+    def verifier(self) -> Verifier:
+        design = Design().with_settings({key: self.design[key] for key in self.design.keys() - RETIRED_SETTINGS})
+        return assemble(
+            design,
+            _table(self.dct, design.features.statics, np.int16),
+            _table(self.scaling, design.features.dimensions, np.int16),
+            _table(self.mixture, 1, np.int32),
+        )
+
+
+class _Voice(_Record):
+    name: str
+    profile: list[Word] = Field(fail_fast=True)
+    mixture: list[Word] = Field(fail_fast=True)
+
+
+class _Format2(_Tables):
+    metric: list[Byte] = Field(fail_fast=True)
+    speech_network: list[Halfword] = Field(fail_fast=True)
+    owner_network: list[Halfword] = Field(fail_fast=True)
     speaker: _Voice | None
+
+    def opened(self) -> Background | Speaker:
+        verifier, voice = self.verifier(), self.speaker
+        decider = Decider(
+            _table(self.metric, len(Decider.blank(verifier.design).metric), np.int8),
+            Network.of_words(np.array(self.speech_network, np.int16), decision.SPEECH_INPUTS, decision.SPEECH_UNITS),
+            Network.of_words(np.array(self.owner_network, np.int16), decision.OWNER_INPUTS, decision.OWNER_UNITS),
+            self.rates,
+            tuple(self.thresholds_q8),
+        )
+        decider.plan(verifier.design)  # which checks the metric's shape
+        background = Background(verifier, decider, self.origin)
+        if voice is None:
+            return background
+        return Speaker.sealed(voice.name, background, *(np.array(x, np.int32) for x in (voice.profile, voice.mixture)))
+
+
+class _Voice1(_Record):
+    name: str
+    anchor_q8: Halfword
+    mixture: list[Word] = Field(fail_fast=True)
+
+
+class _Format1(_Tables):
+    speaker: _Voice1 | None
+
+    def opened(self) -> Background | Speaker:
+        thresholds, voice = _table(self.thresholds_q8, len(self.rates), np.int16), self.speaker
+        background = migration.background_of(self.verifier(), self.design, self.rates, thresholds, self.origin)
+        if voice is None:
+            return background
+        return migration.speaker_of(voice.name, background, voice.anchor_q8, np.array(voice.mixture, np.int32))
+
+
+FORMATS: dict[int, type[_Format1 | _Format2]] = {1: _Format1, 2: _Format2}
 
 
 def save(model: Background | Speaker, path: Location, inputs: Iterable[Location] = ()) -> None:
@@ -71,34 +129,52 @@ def load(path: Location, background: Background | None = None) -> Background | S
             data = file.read(MAX_BYTES + 1)
         if not data.startswith(DEVICE_SIGNATURE):
             return decode(data)
-        if background is None:
-            raise InputError("it holds a device's bytes, without their background; name that with --background")
-        return Speaker.from_bytes(data, background, _as_text(path.stem))
+        return speaker_of_bytes(data, background, _as_text(path.stem))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; check the path and its permissions") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
+def speaker_of_bytes(data: bytes, background: Background | None, name: str) -> Speaker:
+    """Read a device's bytes. Those of a background that shipped with 0.1.0 find it by their fingerprint."""
+    words = np.frombuffer(data + bytes(-len(data) % 4), "<i4").astype(np.int32)
+    signature, fingerprint = [*words[:2].tolist(), 0, 0][:2]
+    is_old = signature == migration.SIGNATURE_1
+
+    def fits(candidate: Background) -> bool:
+        return fingerprint == (migration.fingerprint_1(candidate) if is_old else candidate.fingerprint)
+
+    found = background if background and fits(background) else next(filter(fits, format1_backgrounds()), background)
+    if found is None:
+        raise InputError("it holds a device's bytes, without their background; name that with --background")
+    return migration.speaker_of_layout_1(name, found, words) if is_old else Speaker(name, found, words)
+
+
+def format1_backgrounds() -> Iterator[Background]:
+    models = (decode(path.read_bytes()) for path in sorted(FORMAT_1_BACKGROUNDS.glob("*.fvq")))
+    return (each for each in models if isinstance(each, Background))
+
+
 def encode(model: Background | Speaker) -> bytes:
     background, voice = model, None
     if isinstance(model, Speaker):
-        words = model.mixture.words.ravel().tolist()
-        background, voice = (
-            model.background,
-            _Voice(name=_as_text(model.name), anchor_q8=model.anchor_q8, mixture=words),
-        )
+        background, words = model.background, model.mixture.words.ravel().tolist()
+        voice = _Voice(name=_as_text(model.name), profile=model.profile.tolist(), mixture=words)
     if not isinstance(background, Background):
         raise InputError(f"{type(model).__name__} was given for a model; give a Speaker or a Background, then the path")
-    verifier, origin = background.verifier, background.origin
-    contents = _Contents(
+    verifier, decider, origin = background.verifier, background.decider, background.origin
+    contents = _Format2(
         design=background.design.settings(),
         origin=replace(origin, source=_as_text(origin.source)),
         dct=verifier.features.transform.dct.ravel().tolist(),
         scaling=verifier.features.scaling.ravel().tolist(),
         mixture=verifier.background.words.ravel().tolist(),
-        rates=background.thresholds.rates,
-        thresholds_q8=background.thresholds.table_q8.ravel().tolist(),
+        rates=decider.rates,
+        thresholds_q8=list(decider.thresholds_q8),
+        metric=decider.metric.ravel().tolist(),
+        speech_network=decider.speech.words.tolist(),
+        owner_network=decider.owner.words.tolist(),
         speaker=voice,
     )
     return enveloped(contents.model_dump_json().encode())
@@ -112,36 +188,21 @@ def decode(data: bytes) -> Background | Speaker:
     version = VERSION.match(data)
     if not version:
         raise InputError("it is not a fixedvq model; give a file that `train` or `enroll` wrote")
-    if int(version[1]) != FORMAT:
-        raise InputError(f"it has format {int(version[1])}, and this release reads format {FORMAT}; upgrade fixedvq")
+    if int(version[1]) not in FORMATS:
+        raise InputError(f"it has format {int(version[1])}, and this release reads up to {FORMAT}; upgrade fixedvq")
     if len(data) > MAX_BYTES:
         raise InputError(f"it is over the limit of {MAX_BYTES >> 20} MB, which no model reaches; copy it again")
     envelope = ENVELOPE.fullmatch(data, version.end())
     try:
         if not envelope or envelope[1] != _digest(envelope[2]):
             raise InputError("its checksum does not match")
-        return _model(_Contents.model_validate_json(envelope[2]))
+        return FORMATS[int(version[1])].model_validate_json(envelope[2]).opened()
     except ValidationError as error:
         fault = error.errors(include_input=False)[0]
         cause = f"{'.'.join(map(str, fault['loc']))!r}: {fault['msg']}"
     except InputError as error:
         cause = str(error)
     raise InputError(f"it is damaged ({cause:.200}); copy it again, or make it again")
-
-
-def _model(contents: _Contents) -> Background | Speaker:
-    design = Design().with_settings(contents.design)
-    verifier = assemble(
-        design,
-        _table(contents.dct, design.features.statics, np.int16),
-        _table(contents.scaling, design.features.dimensions, np.int16),
-        _table(contents.mixture, 1, np.int32),
-    )
-    thresholds = Thresholds(contents.rates, _table(contents.thresholds_q8, len(contents.rates), np.int16))
-    background, voice = Background(verifier, thresholds, contents.origin), contents.speaker
-    if voice is None:
-        return background
-    return Speaker.sealed(voice.name, background, _table(voice.mixture, 1, np.int32), voice.anchor_q8)
 
 
 def _table(values: list[int], rows: int, kind: type[np.integer]) -> np.ndarray:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import warnings
+
+from fixedvq.errors import InputWarning
 from fixedvq.files.outputs import Location
 from fixedvq.verifier import storage
 from fixedvq.verifier.models import Speaker
@@ -13,5 +16,7 @@ def convert(
 ) -> Speaker:
     """Write a self-contained model file, or a `device`'s bytes. Reading such bytes needs their `background`."""
     speaker = open_speaker(model, background)
+    for caution in speaker.background.origin.cautions if speaker.background.origin.migrated else ():
+        warnings.warn(caution, InputWarning, 2)
     (storage.save_for_device if device else storage.save)(speaker, out, paths_among([model, background]))
     return speaker

@@ -15,8 +15,8 @@ from fixedvq.evaluation.experiment import Analysed, analyse_clips
 from fixedvq.evaluation.result import Evaluation
 from fixedvq.files.outputs import Location
 from fixedvq.progress import SILENT, Progress
+from fixedvq.verifier.decision import DEFAULT_RATE
 from fixedvq.verifier.frontend import analyse
-from fixedvq.verifier.thresholds import DEFAULT_RATE
 from fixedvq.workflows.evaluate import check_outputs, evaluate, operating_point, write_evaluation
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -15,15 +15,25 @@ from fixedvq.design import DesignSource, load_design
 from fixedvq.errors import InputError, InputWarning
 from fixedvq.files.kinds import Kind
 from fixedvq.files.outputs import Location, check_file
+from fixedvq.kernels.enrolment import CENTRE
 from fixedvq.progress import SILENT, Progress
 from fixedvq.verifier import storage
-from fixedvq.verifier.decision import trusted_frames
+from fixedvq.verifier.enrolment import Sitting
+from fixedvq.verifier.frontend import Analysis
 from fixedvq.verifier.models import Background, Speaker
-from fixedvq.workflows.sources import BackgroundSource, listen, open_background, paths_among, under_design
+from fixedvq.workflows.sources import (
+    BackgroundSource,
+    SpeakerSource,
+    listen,
+    open_background,
+    open_speaker,
+    paths_among,
+    under_design,
+)
 
-SHORT_SPEECH_S = 10.0
-LEAST_TRUSTED_SHARE = 0.75
-STRANGE = 1.3  # times an ordinary voice's distance from the background
+SHORT_PERCENT = 80  # of an ample enrolment
+MOST_LEFT_OUT = 0.25  # the share of the sound that may be other than speech before it is worth a warning
+FAR_CENTRE = 0.31  # the mean squared cepstrum of a model's centre, before any running mean, that few voices reach
 
 
 def enroll(
@@ -33,6 +43,7 @@ def enroll(
     *,
     background: BackgroundSource | None = None,
     name: str | None = None,
+    update: SpeakerSource | None = None,
     raw_rate: int | None = None,
     raw_format: str | None = None,
     progress: Progress = SILENT,
@@ -40,37 +51,66 @@ def enroll(
     """Enrol from a file, samples at the design's rate, or a list of either. Raises TooLittleSpeech.
 
     Without a `background`, the shipped one of `design` serves, or that of `accurate`. The name defaults to `out`'s.
+    With `update`, the audio is added to that model; check by other means that it is the same person.
     """
-    several = isinstance(audio, list | tuple) and not (audio and isinstance(audio[0], int | float | np.number))
-    sources: list[AudioSource] = list(audio) if several else [audio]  # type: ignore[arg-type,list-item]
+    sources = _sources(audio)
     inputs = paths_among([*sources, design, background])
     if out is not None:
         check_file(out, Kind.SPEAKER, inputs)
-    chosen = _background(design, background)
+    earlier = None if update is None else open_speaker(update, background)
+    chosen = _background(design, background if earlier is None else earlier.background)
+    if earlier is not None:
+        earlier.check_updatable(chosen)
+        name = earlier.name if name is None else name
     recordings = [listen(chosen.design, each, raw_pcm(raw_rate, raw_format), progress) for each in sources]
-    speaker = chosen.enroll(recordings, name if name is not None else Path(out or "").stem)
-    cautions = list(chosen.origin.cautions)
-    for index, (source, recording) in enumerate(zip(sources, recordings, strict=True)):
-        if not recording.speech.any():
-            label = source if paths_among([source]) else f"recording {index + 1}"
-            cautions.append(f"{label}: it holds no speech, so it adds nothing; check the microphone")
-    seconds = sum(int(each.speech.sum()) for each in recordings) / chosen.design.frontend.frames_per_second
-    if seconds < SHORT_SPEECH_S and chosen.design.states == 1:
-        cautions.append(f"with only {seconds:.1f} s of speech the owner will often be rejected; record 20 s or more")
-    step, least = chosen.design.scoring.frame_step, chosen.design.decision.least_speech_s
-    trusted = trusted_frames(chosen.verifier, recordings) * step / chosen.design.frontend.frames_per_second
-    if trusted < LEAST_TRUSTED_SHARE * (seconds - least):  # the guards pass nothing until they have heard `least`
-        cautions.append("much of this audio is noise or repetition, which the model has learnt too; record it again")
-    if speaker.strangeness > STRANGE:
-        cautions.append(
-            "this audio is unlike the background's, as a narrow band or an unusual microphone makes it, so the "
-            "threshold is raised and the owner may be rejected; `train` a background on this device's recordings"
-        )
-    for caution in cautions:
+    sitting = chosen.sitting(recordings)
+    speaker = chosen.enroll(sitting, Path(out or "").stem if name is None else name, earlier)
+    for caution in (*chosen.origin.cautions, *_silent(sources, recordings), *_cautions(speaker, sitting, earlier)):
         warnings.warn(caution, InputWarning, 2)
     if out is not None:
         storage.save(speaker, out, inputs)
     return speaker
+
+
+def enrolment_progress(
+    audio: AudioSource | Sequence[AudioSource],
+    design: DesignSource | None = None,
+    *,
+    background: BackgroundSource | None = None,
+    raw_rate: int | None = None,
+    raw_format: str | None = None,
+) -> int:
+    """The speech in the audio so far, from 0 to 100 percent of what makes a good model. `enroll` needs a third."""
+    chosen, raw = _background(design, background), raw_pcm(raw_rate, raw_format)
+    return chosen.sitting([listen(chosen.design, each, raw, SILENT) for each in _sources(audio)]).progress
+
+
+def _sources(audio: AudioSource | Sequence[AudioSource]) -> list[AudioSource]:
+    several = isinstance(audio, list | tuple) and not (audio and isinstance(audio[0], int | float | np.number))
+    return list(audio) if several else [audio]  # type: ignore[arg-type,list-item]
+
+
+def _silent(sources: Sequence[AudioSource], recordings: Sequence[Analysis]) -> Iterator[str]:
+    for index, (source, recording) in enumerate(zip(sources, recordings, strict=True)):
+        if not recording.speech.any():
+            label = source if paths_among([source]) else f"recording {index + 1}"
+            yield f"{label}: it holds no speech, so it adds nothing; check the microphone"
+
+
+def _cautions(speaker: Speaker, sitting: Sitting, earlier: Speaker | None) -> Iterator[str]:
+    design = speaker.background.design
+    seconds, left_out = np.array([len(sitting.frames), sitting.left_out]) / design.frontend.frames_per_second
+    if earlier is None and sitting.progress < SHORT_PERCENT and design.states == 1:
+        ample = 5 * design.decision.least_enrolment_s
+        yield f"with only {seconds:.1f} s of speech the owner will often be rejected; record {ample:.0f} s or more"
+    if left_out > MOST_LEFT_OUT * (seconds + left_out):
+        yield f"{left_out:.1f} s of this audio is not speech, and was left out; a quieter recording would do better"
+    usual = FAR_CENTRE * design.features.statics * (1 - design.features.mean_share) ** 2
+    if speaker.profile[CENTRE] / 256 > usual > 0:
+        yield (
+            "this audio is unlike the background's, as a narrow band or an unusual microphone makes it, so the owner "
+            "may be rejected more often; `train` a background on this device's recordings"
+        )
 
 
 def _background(design: DesignSource | None, source: BackgroundSource | None) -> Background:

@@ -21,8 +21,8 @@ from fixedvq.files.atomic import Content
 from fixedvq.files.outputs import Location, check_folder, write_folder
 from fixedvq.progress import SILENT, Progress
 from fixedvq.report.evaluation import evaluation_page
+from fixedvq.verifier.decision import DEFAULT_RATE
 from fixedvq.verifier.models import Background
-from fixedvq.verifier.thresholds import DEFAULT_RATE
 from fixedvq.workflows.sources import BackgroundSource, open_background, under_design
 
 REPORT, RESULT, SCORES, MANIFEST, DESIGN = "report.html", "result.json", "scores.csv", "manifest.csv", "design.toml"
@@ -84,7 +84,7 @@ def operating_point(design: Design, corpus: Corpus, rate: float, progress: Progr
         _check_rate(shipped, rate)
         return OperatingPoint(shipped, "shipped", rate)
     try:
-        trained = train_background(design, corpus.background, progress=progress)
+        trained = train_background(design, corpus.background, effort=0.1, progress=progress)
         _check_rate(trained, rate)
     except InputError as error:
         cause = f"no shipped background fits this design, and the corpus's background cannot train one: {error}"
@@ -95,7 +95,7 @@ def operating_point(design: Design, corpus: Corpus, rate: float, progress: Progr
 
 def _check_rate(background: Background | None, rate: float) -> None:
     if background:
-        background.thresholds.at(rate)
+        background.decider.check_rate(rate)
     elif not isinstance(rate, int | float | np.floating) or not 0 < rate < 1:
         raise InputError(f"--false-accept-rate {rate!r:.40}: give a fraction between 0 and 1 (0.01 is 1%)")
 

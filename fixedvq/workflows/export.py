@@ -15,7 +15,7 @@ from fixedvq.costs.memory import ENROLMENT_SECONDS
 from fixedvq.design import DesignSource
 from fixedvq.errors import InputError, InputWarning
 from fixedvq.files.outputs import Location, check_folder, write_folder
-from fixedvq.verifier.thresholds import DEFAULT_RATE
+from fixedvq.verifier.decision import DEFAULT_RATE
 from fixedvq.workflows.device import ModelSource, example_for, models_for
 from fixedvq.workflows.sources import paths_among
 

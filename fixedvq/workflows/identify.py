@@ -6,35 +6,47 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from fixedvq.api import brief_repr
 from fixedvq.audio.raw import raw_pcm
 from fixedvq.audio.reading import AudioSource
 from fixedvq.errors import InputError
 from fixedvq.progress import SILENT, Progress
-from fixedvq.verifier.decision import Decision
-from fixedvq.verifier.thresholds import DEFAULT_RATE
+from fixedvq.verifier.decision import DEFAULT_RATE, Decision
+from fixedvq.verifier.listener import Listener
 from fixedvq.workflows.sources import BackgroundSource, SpeakerSource, open_speaker
-from fixedvq.workflows.verify import Verification, listener_for
-
-HEARING = ("silence", "model", "scoring", "decision")  # with the fingerprint, all that a recording is heard through
+from fixedvq.workflows.verify import Verification, attempts_in
 
 
 @dataclass(frozen=True)
 class Identification:
-    ranking: tuple[Verification, ...]  # the highest score first
-    order: tuple[int, ...]  # where each stood among the models given, since names may repeat
+    """It is true only if a speaker is named."""
 
-    @property
-    def decision(self) -> Decision:
-        return self.ranking[0].decision
+    ranking: tuple[Verification, ...]  # what `verify` says of each model: whoever is named, then by score
+    order: tuple[int, ...]  # where each stood among the models given, since names may repeat
+    decision: Decision  # at the false-accept rate for the whole set of models
+
+    __repr__ = brief_repr
+
+    def __bool__(self) -> bool:
+        return bool(self.decision)
 
     @property
     def speaker(self) -> str | None:
-        """The first of the ranking, if their own threshold accepts them."""
-        return self.ranking[0].speaker if self.ranking[0] else None
+        return self.ranking[0].speaker if self else None
+
+    @property
+    def reason(self) -> str | None:
+        """`uncertain` means that the best model accepts, but not surely enough to pick it from so many."""
+        return None if self else self.ranking[0].reason or "uncertain"
 
     def to_json(self) -> dict[str, Any]:
         ranking = [each.to_json() | {"model": index} for each, index in zip(self.ranking, self.order, strict=True)]
-        return {"speaker": self.speaker, "decision": ranking[0]["decision"], "ranking": ranking}
+        return {
+            "speaker": self.speaker,
+            "decision": self.decision.name.lower(),
+            "reason": self.reason,
+            "ranking": ranking,
+        }
 
 
 def identify(
@@ -47,18 +59,22 @@ def identify(
     raw_format: str | None = None,
     progress: Progress = SILENT,
 ) -> Identification:
-    """Rank speakers who share a background. The rate is each speaker's, so a stranger has a chance with every one."""
+    """Rank speakers who share a background. A stranger is named at the rate asked for, however many there are."""
     if isinstance(models, str) or not isinstance(models, Sequence) or not models:
         raise InputError("models: there is no one to choose among; give a list of speakers' models")
     speakers = [open_speaker(each, background) for each in models]
-    kinds = [(each.background.fingerprint, each.background.design.fingerprint(*HEARING)) for each in speakers]
-    for speaker, kind in zip(speakers, kinds, strict=True):
-        if kind != kinds[0]:
+    shared = speakers[0].background
+    for speaker in speakers:
+        if speaker.background.fingerprint != shared.fingerprint:
             raise InputError(
                 f"{speaker.name!r} and {speakers[0].name!r} have different backgrounds or designs, so their scores "
                 "cannot be compared; enrol everyone with the same one"
             )
-    listener = listener_for(speakers[0], audio, false_accept_rate, raw_pcm(raw_rate, raw_format), progress)
-    results = [Verification.of(listener, each, false_accept_rate) for each in speakers]
-    order = sorted(range(len(results)), key=lambda index: -(results[index].score or 0))
-    return Identification(tuple(results[index] for index in order), tuple(order))
+    attempt = attempts_in(shared, audio, false_accept_rate, raw_pcm(raw_rate, raw_format), progress)[-1]
+    listener, needed_q8 = Listener(shared, [attempt]), shared.threshold_q8(false_accept_rate, len(speakers))
+    verdicts = [listener.verdict(each, false_accept_rate) for each in speakers]
+    named = [bool(each) and each.odds_q8 > needed_q8 for each in verdicts]
+    order = sorted(range(len(speakers)), key=lambda n: (not named[n], -(verdicts[n].score or 0)))
+    ranking = tuple(Verification.of(speakers[n], attempt, verdicts[n], false_accept_rate) for n in order)
+    decision = Decision.REJECT if ranking[0] and not any(named) else ranking[0].decision
+    return Identification(ranking, tuple(order), decision)

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from fixedvq.api import brief_repr
 from fixedvq.design import NAMED_DESIGNS, Design, load_design
 from fixedvq.design.formats import RATIO
 from fixedvq.files.outputs import Location, as_path
-from fixedvq.kernels.decision import LENGTHS
 from fixedvq.kernels.stored import SpeakerPlan
 from fixedvq.verifier import storage
 from fixedvq.verifier.models import Background, Speaker
@@ -23,28 +23,26 @@ class Inspection:
     background: Background | None = None
     speaker: Speaker | None = None
 
+    __repr__ = brief_repr
+
     def to_json(self) -> dict[str, Any]:
         design, plan = self.design, SpeakerPlan.of(self.design)
         facts: dict[str, Any] = {"kind": "speaker" if self.speaker else "background" if self.background else "design"}
         if self.speaker:
-            facts |= {"name": self.speaker.name, "anchor": float(RATIO.real(self.speaker.anchor_q8))}
+            facts |= {"name": self.speaker.name, "speech_seconds": self.speaker.speech_seconds}
         facts |= {
             "named_design": next((name for name in NAMED_DESIGNS if load_design(name) == design), None),
-            "dimensions": plan.mixture.dimensions,
-            "background_bytes": 4 * plan.mixture.words(plan.scoring.background_components),
+            "dimensions": design.features.dimensions,
+            "background_bytes": 4 * plan.enrolment.mixture.words(design.background.components),
             "speaker_bytes": 4 * plan.model_words,
         }
         if self.background:
-            thresholds = self.background.thresholds
+            decider = self.background.decider
             facts |= {
                 "format": storage.FORMAT,
                 "fingerprint": f"{self.background.fingerprint & 0xFFFFFFFF:08x}",
                 "trained_on": asdict(self.background.origin),
-                "thresholds": {
-                    "false_accept_rates": thresholds.rates,
-                    "speech_seconds": [each * design.decision.least_speech_s for each in LENGTHS],
-                    "nats": RATIO.real(thresholds.table_q8).tolist(),
-                },
+                "thresholds": {"false_accept_rates": decider.rates, "nats": RATIO.real(decider.thresholds_q8).tolist()},
             }
         return facts | {"design": design.model_dump(mode="json")}
 

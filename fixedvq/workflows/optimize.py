@@ -29,7 +29,7 @@ from fixedvq.files.kinds import STAMP
 from fixedvq.files.outputs import Location, check_folder, write_folder
 from fixedvq.progress import SILENT, Progress
 from fixedvq.report.optimum import optimum_page
-from fixedvq.verifier.thresholds import DEFAULT_RATE
+from fixedvq.verifier.decision import DEFAULT_RATE
 from fixedvq.workflows.evaluate import DESIGN, REPORT
 from fixedvq.workflows.sources import paths_among
 from fixedvq.workflows.sweep import POINTS

@@ -24,7 +24,11 @@ def open_model(source: BackgroundSource | Speaker, background: BackgroundSource 
     """`background` is for a device's bytes. A model file has its own, which must then be the same one."""
     given = None if background is None else open_background(background)
     model = source if isinstance(source, Background | Speaker) else storage.load(source, given)
-    if given and given.fingerprint != background_of(model).fingerprint:
+    # A design's name also stands for the background that 0.1.0 shipped for it, which old bytes find by themselves.
+    shipped_before = (
+        background_of(model).origin.migrated and isinstance(background, str) and background in NAMED_DESIGNS
+    )
+    if given and given.fingerprint != background_of(model).fingerprint and not shipped_before:
         raise InputError(f"{_label(source)}: it was made with another background; leave out --background")
     return model
 

@@ -13,7 +13,7 @@ from fixedvq.audio.raw import raw_pcm
 from fixedvq.audio.reading import AudioSource
 from fixedvq.design import DesignSource
 from fixedvq.files.outputs import Location, check_folder, write_folder
-from fixedvq.verifier.thresholds import DEFAULT_RATE
+from fixedvq.verifier.decision import DEFAULT_RATE
 from fixedvq.workflows.device import ModelSource, bounded_audio, models_for
 from fixedvq.workflows.sources import paths_among
 

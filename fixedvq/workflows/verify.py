@@ -10,11 +10,11 @@ from fixedvq.audio.raw import RawPcm, raw_pcm
 from fixedvq.audio.reading import AudioSource
 from fixedvq.design.formats import RATIO
 from fixedvq.errors import InputWarning
-from fixedvq.kernels.decision import length_class
 from fixedvq.progress import SILENT, Progress
-from fixedvq.verifier.decision import Decision, Listener
-from fixedvq.verifier.models import Speaker
-from fixedvq.verifier.thresholds import DEFAULT_RATE
+from fixedvq.verifier.attempts import Attempt, spoken_attempts
+from fixedvq.verifier.decision import DEFAULT_RATE, REASONS, Decision, Verdict
+from fixedvq.verifier.listener import Listener
+from fixedvq.verifier.models import Background, Speaker
 from fixedvq.workflows.sources import BackgroundSource, SpeakerSource, listen, open_speaker
 
 
@@ -25,9 +25,12 @@ class Verification:
     speaker: str
     decision: Decision
     score: float | None  # nats a frame over the window; None without a frame of speech
-    threshold: float  # which the score must pass: this speaker's, for this much speech and this rate
+    threshold: float  # the score less the confidence's margin, so that an accept is a score over it
     speech_seconds: float  # in the window
     false_accept_rate: float
+    reason: str | None  # other_voice, too_short or not_speech; None on an accept
+    confidence: float | None  # the log-odds, in nats, that the owner is talking; None with too little speech
+    end_seconds: float  # where the attempt ended in the recording
 
     def __bool__(self) -> bool:
         return self.decision == Decision.ACCEPT
@@ -36,13 +39,28 @@ class Verification:
         return vars(self) | {"decision": self.decision.name.lower()}
 
     @staticmethod
-    def of(listener: Listener, speaker: Speaker, false_accept_rate: float) -> Verification:
-        design, thresholds = speaker.background.design, speaker.background.thresholds.at(false_accept_rate)
-        verdict = listener.hear(speaker.mixture, thresholds, speaker.anchor_q8).latest
-        threshold_q8 = int(thresholds[length_class(listener.plan, verdict.frames)]) + speaker.anchor_q8
-        seconds = verdict.frames * design.scoring.frame_step / design.frontend.frames_per_second
-        threshold = float(RATIO.real(threshold_q8))
-        return Verification(speaker.name, verdict.decision, verdict.score, threshold, seconds, float(false_accept_rate))
+    def of(speaker: Speaker, attempt: Attempt, verdict: Verdict, rate: float) -> Verification:
+        background, heard = speaker.background, verdict.decision != Decision.TOO_LITTLE_SPEECH
+        frame_seconds = 1 / background.design.frontend.frames_per_second
+        margin = float(RATIO.real(verdict.odds_q8 - background.threshold_q8(rate))) if heard else 0.0
+        return Verification(
+            speaker=speaker.name,
+            decision=verdict.decision,
+            score=verdict.score,
+            threshold=(verdict.score or 0.0) - margin,
+            speech_seconds=verdict.frames * background.design.scoring.frame_step * frame_seconds,
+            false_accept_rate=float(rate),
+            reason=REASONS[verdict.reason],
+            confidence=float(RATIO.real(verdict.odds_q8)) if heard else None,
+            end_seconds=attempt.stop * frame_seconds,
+        )
+
+
+class Attempts(tuple[Verification, ...]):
+    """A verification for each attempt. It is true only if the last one is an accept."""
+
+    def __bool__(self) -> bool:
+        return bool(self[-1])
 
 
 def verify(
@@ -55,17 +73,37 @@ def verify(
     raw_format: str | None = None,
     progress: Progress = SILENT,
 ) -> Verification:
-    """Decide as the device would at the end of the recording's last speech. `background` is for a device's bytes."""
+    """Decide on a recording's last attempt, as the device would. `background` is for a device's bytes."""
     speaker = open_speaker(model, background)
-    listener = listener_for(speaker, audio, false_accept_rate, raw_pcm(raw_rate, raw_format), progress)
-    return Verification.of(listener, speaker, false_accept_rate)
+    attempts = attempts_in(speaker.background, audio, false_accept_rate, raw_pcm(raw_rate, raw_format), progress)
+    return _verifications(speaker, attempts[-1:], false_accept_rate)[0]
 
 
-def listener_for(
-    speaker: Speaker, audio: AudioSource, false_accept_rate: float, raw: RawPcm | None, progress: Progress
-) -> Listener:
-    background = speaker.background
-    background.thresholds.at(false_accept_rate)  # a rate that cannot be had is refused before the audio is read
-    for caution in background.origin.cautions if background.origin.synthetic else ():
+def verify_attempts(
+    model: SpeakerSource,
+    audio: AudioSource,
+    false_accept_rate: float = DEFAULT_RATE,
+    *,
+    background: BackgroundSource | None = None,
+    raw_rate: int | None = None,
+    raw_format: str | None = None,
+    progress: Progress = SILENT,
+) -> Attempts:
+    """Decide on each attempt of a recording in turn, as a device that listens all the time would."""
+    speaker = open_speaker(model, background)
+    attempts = attempts_in(speaker.background, audio, false_accept_rate, raw_pcm(raw_rate, raw_format), progress)
+    return Attempts(_verifications(speaker, attempts, false_accept_rate))
+
+
+def attempts_in(
+    background: Background, audio: AudioSource, rate: float, raw: RawPcm | None, progress: Progress
+) -> list[Attempt]:
+    background.decider.check_rate(rate)  # a rate that cannot be had is refused before the audio is read
+    for caution in background.origin.cautions if background.origin.synthetic or background.origin.migrated else ():
         warnings.warn(caution, InputWarning, 3)
-    return Listener(background.verifier, listen(background.design, audio, raw, progress))
+    return spoken_attempts(background.design, listen(background.design, audio, raw, progress))
+
+
+def _verifications(speaker: Speaker, attempts: list[Attempt], rate: float) -> list[Verification]:
+    verdicts = Listener(speaker.background, attempts).verdicts(speaker, rate).tolist()
+    return [Verification.of(speaker, a, Verdict.of(v), rate) for a, v in zip(attempts, verdicts, strict=True)]

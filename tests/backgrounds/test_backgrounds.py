@@ -5,12 +5,14 @@ import fixedvq
 from fixedvq import InputError, InputWarning, load_design
 from fixedvq.audio.synthetic import write_corpus
 from fixedvq.backgrounds import shipped_background, synthetic_background, synthetic_speaker, train_background
-from fixedvq.backgrounds.shipped import CREDIT, shipped_path
-from fixedvq.corpus import Clip
+from fixedvq.backgrounds.shipped import shipped_path
+from fixedvq.corpus import load_corpus
 from fixedvq.design import NAMED_DESIGNS
 from fixedvq.verifier import storage
+from fixedvq.verifier.frontend import analyse
+from fixedvq.verifier.listener import Listener
 
-REBUILD = "run python -m fixedvq.backgrounds SPEECH/background"
+REBUILD = "run python -m fixedvq.backgrounds SPEECH"
 
 
 @pytest.mark.parametrize("name", NAMED_DESIGNS)
@@ -18,22 +20,32 @@ def test_shipped_backgrounds_have_the_named_designs_and_a_credit(name):
     background = storage.load(shipped_path(name))
     assert background.design == load_design(name), REBUILD
     assert "CC BY 4.0" in background.origin.source and not background.origin.synthetic
-    assert (np.diff(background.thresholds.table_q8, axis=0) <= 0).all()
+    assert (np.diff(background.decider.thresholds_q8) < 0).all() and not background.origin.cautions
 
 
-def test_a_shipped_background_is_what_training_gives_now(speech):
-    clips = [Clip(path.stem, path) for path in sorted((speech / "background").glob("*.flac"))]
-    fresh, shipped = train_background(load_design("lean"), clips, source=CREDIT), storage.load(shipped_path("lean"))
-    # The simulated channels are made in floating point, whose last bits may differ between machines.
-    assert np.abs(fresh.verifier.features.scaling - shipped.verifier.features.scaling).max() <= 2, REBUILD
-    assert np.abs(fresh.thresholds.at() - shipped.thresholds.at()).max() <= 16, REBUILD
-    assert fresh.origin == shipped.origin
+def test_training_on_twenty_people_of_one_microphone_beats_the_shipped_background(speech):
+    corpus = load_corpus(speech / "an4.csv")
+    known = corpus.speakers[::4][:20]
+    with pytest.warns(InputWarning, match="only 20 speakers"):
+        trained = train_background(load_design("lean"), [each for each in corpus.clips if each.speaker in known])
+    others = [
+        (name, clips) for name, clips in zip(corpus.speakers, corpus.enrolments, strict=True) if name not in known
+    ]
+    tests = [each for each in corpus.tests if each.speaker not in known]
+    own, rates = np.array([[name == each.speaker for each in tests] for name, _ in others]), []
+    for background in (trained, storage.load(shipped_path("lean"))):
+        heard = {clip: analyse(background.design, clip.blocks(16000)) for clip in corpus.clips}
+        listener = Listener.of_recordings(background, [heard[each] for each in tests])
+        speakers = (background.enroll([heard[each] for each in clips]) for _, clips in others)
+        accepted = np.array([listener.verdicts(each)["decision"] == 0 for each in speakers])
+        rates.append((accepted[~own].mean(), 1 - accepted[own].mean()))
+    assert rates[0][0] <= 0.02 and rates[0][1] < rates[1][1]
 
 
 def test_a_shipped_background_serves_only_designs_that_leave_it_valid():
-    stricter = load_design("lean", {"decision.variety": 0.6})
+    stricter = load_design("lean", {"decision.least_enrolment_s": 8})
     assert shipped_background(stricter).design == stricter
-    for change in ({"features.bits": 6}, {"scoring.best": 1}, {"decision.length_gain": 0}):
+    for change in ({"features.bits": 6}, {"scoring.best": 1}, {"decision.window_s": 3}):
         assert shipped_background(load_design("lean", change)) is None
 
 
@@ -53,10 +65,10 @@ def test_unusual_designs_get_a_synthetic_background_that_can_be_stored(settings)
 
 
 def test_few_speakers_get_a_warning_and_too_few_a_refusal(tmp_path):
-    few = write_corpus(tmp_path / "few", 16000, speakers=4, background_speakers=4, tests=1)
-    with pytest.warns(InputWarning, match="only 8 speakers"):
-        background = fixedvq.train(few, design="lean")
+    few = write_corpus(tmp_path / "few", 16000, speakers=12, background_speakers=4, tests=1)
+    with pytest.warns(InputWarning, match="only 1. speakers"):
+        background = fixedvq.train(few, design="lean", effort=0.1)
     with pytest.raises(InputError, match="outside what this model was calibrated for"):
-        background.thresholds.at(0.001)
-    with pytest.raises(InputError, match="5 speakers cannot give a safe threshold"):
-        fixedvq.train(write_corpus(tmp_path / "fewer", 16000, speakers=2, background_speakers=3, tests=1))
+        background.threshold_q8(0.001)
+    with pytest.raises(InputError, match="speakers with enough speech cannot give a safe decision"):
+        fixedvq.train(write_corpus(tmp_path / "fewer", 16000, speakers=4, background_speakers=4, tests=1))

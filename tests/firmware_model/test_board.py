@@ -10,7 +10,7 @@ from tools import needs
 import fixedvq
 from firmware_model.board import COMMIT_WORDS, PAGE_BYTES
 from fixedvq.audio.synthetic import voice
-from fixedvq.backgrounds.stand_in import synthetic_background, synthetic_speaker
+from fixedvq.backgrounds.synthetic import synthetic_background, synthetic_speaker
 from fixedvq.kernels.stored import CHECKSUM
 
 pytestmark = [

@@ -6,14 +6,14 @@ import zlib
 
 import numpy as np
 import pytest
+from _channels import NON_SPEECH, non_speech
 from designs import extreme_signals
 from tools import needs
 
 import fixedvq
 from fixedvq import Decision
-from fixedvq.audio.channels import NON_SPEECH, non_speech
 from fixedvq.audio.synthetic import voice
-from fixedvq.backgrounds.stand_in import synthetic_background, synthetic_speaker
+from fixedvq.backgrounds.synthetic import synthetic_background, synthetic_speaker
 from fixedvq.verifier.decision import Verdict
 
 pytestmark = [needs("gcc", "make"), pytest.mark.filterwarnings("ignore:this background was trained on synthetic")]

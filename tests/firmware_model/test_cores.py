@@ -16,7 +16,7 @@ from firmware_model.emulator import Machine
 from firmware_model.toolchain import cross_compile
 from fixedvq.audio.reading import read_audio
 from fixedvq.audio.synthetic import voice
-from fixedvq.backgrounds.stand_in import synthetic_background, synthetic_speaker
+from fixedvq.backgrounds.synthetic import synthetic_background, synthetic_speaker
 from fixedvq.verifier.decision import Verdict
 from fixedvq.workflows.device import models_for
 

@@ -9,15 +9,15 @@ import sys
 import numpy as np
 import pytest
 import soundfile
+from _channels import non_speech
 from designs import either_fft, straining_audio
 from tools import needs
 
 import fixedvq
 from firmware_model.tables import background_tables, design_entries, table_headers
-from fixedvq.audio.channels import non_speech
 from fixedvq.audio.reading import read_audio
 from fixedvq.audio.synthetic import voice
-from fixedvq.backgrounds.stand_in import synthetic_background, synthetic_speaker
+from fixedvq.backgrounds.synthetic import synthetic_background, synthetic_speaker
 from fixedvq.design import NAMED_DESIGNS
 from fixedvq.workflows.sources import open_background
 

@@ -14,7 +14,6 @@ from hypothesis import strategies as st
 from fixedvq import InputError, Overflow, Q, Rounding, load_design
 from fixedvq.compiler.language import In, Index, Out, i32, kernel, lanes
 from fixedvq.kernels import primitives
-from fixedvq.kernels.decision import mean_q8
 from fixedvq.kernels.elementary import ExpPlan, LogPlan, exp_negative_q15, log2_q15, nats_q14, square_root
 from fixedvq.kernels.primitives import (
     clamp,
@@ -27,6 +26,7 @@ from fixedvq.kernels.primitives import (
     saturate,
     wrap,
 )
+from fixedvq.kernels.summary import mean_of
 
 BYTES = np.arange(-128, 128, dtype=np.int32)
 EDGES = sorted({sign * 2**k + step for sign in (1, -1) for k in range(31) for step in range(-2, 3)})
@@ -149,4 +149,4 @@ def test_square_root_and_wide_division_are_exact():
 
 @given(st.integers(-32767, 32767), st.integers(1, 8000), st.integers(0, 7999))
 def test_mean_divides_toward_zero(mean, frames, left):
-    assert mean_q8(mean * frames + (left % frames) * (1 if mean >= 0 else -1), frames) == mean
+    assert mean_of(mean * frames + (left % frames) * (1 if mean >= 0 else -1), frames) == mean

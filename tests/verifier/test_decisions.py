@@ -1,67 +1,41 @@
-"""The shipped verifiers, on people whom their backgrounds never heard."""
+"""How the shipped verifiers behave, on synthetic voices. test_error_rates.py has their accuracy on real speech."""
 
 import numpy as np
 import pytest
+from _channels import NON_SPEECH, non_speech
 from designs import extreme_signals
-from scipy.signal import butter, sosfilt
+from mishaps import MISHAPS, RATE, clipped, hiss, looped, moved_by
 
 import fixedvq
-from fixedvq import Decision, InputWarning, TooLittleSpeech
-from fixedvq.audio.channels import NON_SPEECH, Channel, non_speech
-from fixedvq.audio.reading import read_audio
-from fixedvq.design import NAMED_DESIGNS
-from fixedvq.verifier.decision import Listener
+from fixedvq import Decision, InputError, InputWarning, TooLittleSpeech
+from fixedvq.audio.synthetic import voice
 from fixedvq.verifier.frontend import analyse
-
-RATE = 16000
 
 pytestmark = pytest.mark.filterwarnings("ignore::fixedvq.InputWarning")
 
 
 @pytest.fixture(scope="module")
-def people(speech):
-    """Sixteen people's enrolments of 24 s, each with the 18 s that follow."""
-    files = [max(each.glob("*.flac"), key=lambda f: f.stat().st_size) for each in sorted(speech.glob("speakers/*"))]
-    return [np.split(read_audio(file, RATE, end=42), [24 * RATE]) for file in files[::3]]
+def people():
+    """Enrolments of 24 s, each with the 18 s that follow."""
+    return [np.split(voice(speaker, 0, 42, RATE), [24 * RATE]) for speaker in range(7)]
 
 
-@pytest.fixture(scope="module", params=NAMED_DESIGNS)
+@pytest.fixture(scope="module", params=["paper", "lean", "accurate"])
 def owners(request, people):
-    return [fixedvq.enroll(enrolment, design=request.param) for enrolment, _ in people[:6]]
+    return [fixedvq.enroll(enrolment, design=request.param, name=f"{n}") for n, (enrolment, _) in enumerate(people[:6])]
 
 
-def band(low_hz, high_hz):
-    return lambda pcm: clipped(sosfilt(butter(4, [low_hz, high_hz], "band", fs=RATE, output="sos"), pcm))
+def quiet(seconds):
+    return np.random.default_rng(0).normal(0, 8, round(seconds * RATE)).astype(np.int16)
 
 
-def clipped(wave, limit=32767):
-    return np.round(wave).clip(-limit, limit).astype(np.int16)
-
-
-def error_rates(name, people, channel):
-    speakers = [fixedvq.enroll(channel(enrolment), design=name) for enrolment, _ in people]
-    verifier = speakers[0].background.verifier
-    tests = [Listener(verifier, analyse(verifier.design, [channel(x)])) for _, r in people for x in np.split(r, 6)]
-    heard = [[t.hear(s.mixture, s.background.thresholds.at(), s.anchor_q8).latest for t in tests] for s in speakers]
-    accepted = np.array([[verdict.decision == Decision.ACCEPT for verdict in row] for row in heard])
-    own = np.repeat(np.eye(len(people), dtype=bool), 6, axis=1)
-    return accepted[~own].mean(), 1 - accepted[own].mean()
-
-
-@pytest.mark.parametrize("name", NAMED_DESIGNS)
-@pytest.mark.parametrize("channel", [Channel.random(300, RATE).apply, band(300, 3400)], ids=["room", "telephone"])
-def test_impostors_on_the_owners_microphone_are_kept_out(name, channel, people):
-    assert error_rates(name, people, channel)[0] <= 0.02
-
-
-def test_accurate_lets_owners_in(people):
-    false_accepts, false_rejects = error_rates("accurate", people, np.asarray)
-    assert false_accepts <= 0.02 and false_rejects <= 0.05
-
-
-def test_a_narrow_band_is_pointed_out(people):
-    with pytest.warns(InputWarning, match="`train` a background"):
-        fixedvq.enroll(band(300, 3400)(people[0][0]))
+def test_an_accept_is_odds_over_the_threshold_and_nothing_else_is_true(owners, people):
+    own, other, short = (fixedvq.verify(owners[0], x) for x in (people[0][1], people[1][1], people[0][1][: RATE // 2]))
+    assert (own.decision, own.reason) == (Decision.ACCEPT, None)
+    assert (other.decision, other.reason) == (Decision.REJECT, "other_voice")
+    assert (short.decision, short.reason, short.confidence) == (Decision.TOO_LITTLE_SPEECH, "too_short", None)
+    assert other.confidence < owners[0].background.threshold_q8() / 256 < own.confidence
+    assert [(bool(each), bool(each.decision)) for each in (own, other, short)] == [(True, True), *[(False, False)] * 2]
 
 
 def test_other_sounds_are_not_speech(owners):
@@ -73,24 +47,38 @@ def test_other_sounds_are_not_speech(owners):
 
 
 @pytest.mark.parametrize("gap", [0, 0.3, 1.5])
-@pytest.mark.parametrize("seconds", [0.1, 0.25, 0.4])
-def test_a_loop_of_the_owners_voice_is_not_enough(seconds, gap, owners, people):
+def test_a_loop_of_the_owners_voice_is_not_enough(gap, owners, people):
     for owner, (enrolment, _) in zip(owners, people, strict=False):
-        piece = enrolment[np.argmax(enrolment[: 20 * RATE]) :][: round(seconds * RATE)]
-        assert not fixedvq.verify(owner, np.resize(np.pad(piece, (0, round(gap * RATE))), 12 * RATE))
+        assert not any(fixedvq.verify(owner, looped(enrolment, seconds, gap)) for seconds in (0.1, 0.25, 0.4))
 
 
 def test_only_the_last_speaker_counts(owners, people):
     owner, impostor = people[0][0], people[1][1][: 8 * RATE]
     assert fixedvq.verify(owners[0], np.concatenate([impostor, owner]))
     assert fixedvq.verify(owners[0], np.concatenate([owner, impostor])).decision == Decision.REJECT
+    assert not fixedvq.verify(owners[0], np.concatenate([owner, quiet(1), impostor[: RATE * 3 // 4]]))
+
+
+def test_each_attempt_of_a_stream_gets_its_own_verdict_within_a_second(owners, people):
+    talkers = [0, 1, 0, 0, 2, 3, 0]
+    said = [people[talker][1][2 * n * RATE :][: 3 * RATE] for n, talker in enumerate(talkers)]
+    results = fixedvq.verify_attempts(owners[0], np.concatenate([part for x in said for part in (x, quiet(2))]))
+    assert [each.decision for each in results] == [fixedvq.verify(owners[0], x).decision for x in said]
+    assert not any(each for each, talker in zip(results, talkers, strict=True) if talker) and any(results)
+    assert all(0 < each.end_seconds - (5 * n + 2.5) < 1.5 for n, each in enumerate(results))
+
+
+def test_a_short_pause_does_not_end_an_attempt_that_has_little_talk(owners, people):
+    start, rest = np.split(people[0][1][: 4 * RATE], [RATE])
+    assert len(fixedvq.verify_attempts(owners[0], np.concatenate([start, quiet(1.1), rest]))) == 1
+    assert len(fixedvq.verify_attempts(owners[0], np.concatenate([rest, quiet(1.1), start]))) == 2
 
 
 def test_clicks_long_after_the_speech_leave_its_verdict(owners, people):
     speech = people[0][1][: 4 * RATE]
     clicks = np.resize(np.pad(np.full(400, 9000, np.int16), (3 * RATE, 0)), 30 * RATE)
     alone, followed = (fixedvq.verify(owners[0], np.concatenate([speech, x])) for x in (0 * clicks, clicks))
-    assert followed and followed.score == pytest.approx(alone.score, rel=0.15)
+    assert followed and followed == alone
 
 
 def test_short_recordings_add_up_to_an_enrolment(people):
@@ -100,39 +88,70 @@ def test_short_recordings_add_up_to_an_enrolment(people):
         fixedvq.enroll(enrolment[: 3 * RATE])
 
 
-def hiss(pcm, seconds, db):
-    return np.random.default_rng(0).normal(0, pcm.std() * 10 ** (db / 20), seconds * RATE)
+def test_enrolment_leaves_out_what_is_not_speech(owners, people):
+    background, bursts = owners[0].background, non_speech("sweep", 20, RATE, 1, bursts=True)
+    with pytest.warns(InputWarning, match="is not speech, and was left out"):
+        speaker = fixedvq.enroll([people[0][0], bursts], background=background)
+    assert speaker.speech_seconds == pytest.approx(owners[0].speech_seconds, abs=1.6)  # within a segment
+    assert background.fit([analyse(background.design, [x]) for x in (people[0][0], bursts)]).speech_seconds > 20
 
 
-def with_thump(pcm):
-    time = np.arange(RATE // 10) / RATE
-    return pcm + np.pad(30000 * np.sin(2 * np.pi * 70 * time) * np.exp(-30 * time), (RATE, len(pcm) - RATE - len(time)))
+def test_progress_counts_speech_alone(people):
+    steps = [fixedvq.enrolment_progress(people[0][0][: seconds * RATE], "lean") for seconds in (0, 4, 8, 24)]
+    assert steps[0] == 0 < steps[1] < 34 < steps[2] < steps[3] == 100
+    assert fixedvq.enrolment_progress(clipped(hiss(people[0][0], 20, 0)), "lean") == 0
 
 
-MISHAPS = {
-    "offset": lambda x: x + 3000.0,
-    "30 dB quieter": lambda x: x * 10**-1.5,
-    "level falls 20 dB": lambda x: x * np.where(np.arange(len(x)) < RATE, 1, 0.1),
-    "level rises 20 dB": lambda x: x * np.where(np.arange(len(x)) < RATE, 0.1, 1),
-    "clipping at half the peak": lambda x: clipped(x, np.abs(x).max() // 2),
-    "click": lambda x: x + 30000.0 * (np.arange(len(x)) == RATE),
-    "thump": with_thump,
-    "long pause": lambda x: np.concatenate([x[:RATE], hiss(x, 6, -50), x[RATE:]]),
-    "trailing noise": lambda x: np.concatenate([x, hiss(x, 30, -30)]),
-    "leading digital silence": lambda x: np.pad(x, (5 * RATE, 0)),
-}
+def test_an_update_adds_a_sitting_and_keeps_the_first(owners, people):
+    later = voice(0, 5, 24, RATE)
+    updated = fixedvq.enroll(later[: 14 * RATE], update=owners[0])
+    alone = fixedvq.enroll(later[: 14 * RATE], background=owners[0].background)
+    assert updated.name == "0"
+    assert updated.speech_seconds == pytest.approx(owners[0].speech_seconds + alone.speech_seconds)
+    assert fixedvq.verify(updated, later[-9 * RATE :]).score > fixedvq.verify(owners[0], later[-9 * RATE :]).score
+    assert fixedvq.verify(updated, people[0][1]).score > fixedvq.verify(alone, people[0][1]).score
+    assert not fixedvq.verify(updated, people[1][1])
+    with pytest.raises(TooLittleSpeech):
+        fixedvq.enroll(quiet(20), update=owners[0])
 
 
-@pytest.mark.parametrize("mishap", MISHAPS)
+def test_an_adapted_update_is_close_to_enrolling_on_both_sittings(people):
+    sittings = people[0][0], voice(0, 5, 14, RATE)
+    updated = fixedvq.enroll(sittings[1], update=fixedvq.enroll(sittings[0], design="lean"))
+    means = [each.mixture.parameters()[1] for each in (updated, fixedvq.enroll(sittings, design="lean"))]
+    first = fixedvq.enroll(sittings[0], design="lean").mixture.parameters()[1]
+    assert np.abs(means[0] - means[1]).mean() < np.abs(first - means[1]).mean() / 3
+
+
+def test_identify_holds_the_rate_for_the_whole_set(owners, people):
+    found = fixedvq.identify(people[2][1], owners)
+    assert found and (found.speaker, found.reason) == ("2", None)
+    assert list(found.ranking) == [fixedvq.verify(owners[n], people[2][1]) for n in found.order]
+    stranger = fixedvq.identify(people[6][1], owners)
+    assert not stranger and (stranger.speaker, stranger.reason) == (None, "other_voice")
+    background = owners[0].background
+    assert background.threshold_q8(0.01, 10) == background.threshold_q8(0.001) > background.threshold_q8(0.01)
+    assert background.threshold_q8(0.01, 10**4) > background.threshold_q8(0.01, 10**3) > background.threshold_q8(0.001)
+
+
+def test_a_bare_accept_is_not_enough_among_many_models(people):
+    owner = fixedvq.enroll(people[0][0], design="lean")
+    usual, strict = (owner.background.threshold_q8(0.01, models) / 256 for models in (1, 200))
+    mixes = (clipped(people[0][1] * (1 - share) + people[1][1] * share) for share in np.linspace(0, 0.9, 46))
+    bare = next(x for x in mixes if usual < fixedvq.verify(owner, x).confidence <= strict)
+    among_many = fixedvq.identify(bare, [owner] * 200)
+    assert fixedvq.identify(bare, [owner]) and among_many.ranking[0]
+    assert not among_many and (among_many.decision, among_many.reason) == (Decision.REJECT, "uncertain")
+
+
+def test_an_update_needs_the_same_background(people):
+    with pytest.raises(InputError, match="was trained with"):
+        fixedvq.enroll(people[0][1], design="paper", update=fixedvq.enroll(people[0][0], design="lean"))
+
+
+@pytest.mark.parametrize("mishap", ["offset", "30 dB quieter", "click", "leading digital silence"])
 def test_a_microphones_mishap_moves_the_score_little(mishap, owners, people):
-    """Little is a sixth of the gap between the owner's score and an impostor's."""
-    moves = []
-    for index, owner in enumerate(owners):
-        own, other = (people[each][1][: 4 * RATE] for each in (index, index + 1))
-        clean, changed, impostor = (fixedvq.verify(owner, x) for x in (own, clipped(MISHAPS[mishap](own)), other))
-        assert not clean or changed.decision != Decision.TOO_LITTLE_SPEECH
-        moves.append(abs(changed.score - clean.score) / (clean.score - impostor.score))
-    assert np.mean(moves) < 1 / 6
+    assert moved_by(mishap, owners, [rest[: 4 * RATE] for _, rest in people]) < 1 / 6
 
 
 @pytest.mark.parametrize("mishap", ["level falls 20 dB", "level rises 20 dB", "click", "thump"])
@@ -142,3 +161,10 @@ def test_silence_removal_recovers_within_a_second(mishap, people):
         level = np.where(np.arange(len(rest)) < RATE, 0, 0.1 if "falls" in mishap else 1)
         undisturbed, disturbed = (analyse(design, [clipped(x)]).speech for x in (rest * level, MISHAPS[mishap](rest)))
         assert np.array_equal(undisturbed[200:], disturbed[200:])
+
+
+def test_silence_removal_keeps_what_stands_above_a_steady_sound():
+    hum = non_speech("hum", 3, RATE) // 30
+    burst = np.pad(non_speech("white", 0.2, RATE), (2 * RATE, round(0.8 * RATE)))
+    marked = np.flatnonzero(analyse(fixedvq.load_design("paper"), [hum + burst]).speech)
+    assert marked.tolist() == list(range(199, 220))

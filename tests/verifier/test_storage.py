@@ -26,16 +26,18 @@ def speaker():
     return storage.load(FORMAT_1)
 
 
-def resealed(change):
-    """The stored file with its contents changed under a right checksum."""
-    contents = json.loads(FORMAT_1.read_bytes())["model"]
+def resealed(change, good=None):
+    """A stored file with its contents changed under a right checksum."""
+    good = good or FORMAT_1.read_bytes()
+    contents = json.loads(good)["model"]
     change(contents)
-    return storage.enveloped(json.dumps(contents).encode())
+    return good[:13] + storage.enveloped(json.dumps(contents).encode())[13:]
 
 
 def test_format_1_still_gives_its_score(speaker):
-    with pytest.warns(fixedvq.InputWarning, match="synthetic"):
+    with pytest.warns(fixedvq.InputWarning) as warned:
         result = fixedvq.verify(speaker, voice(0, 1, 3, 16000))
+    assert "synthetic" in str(warned[0].message) and "enrol again" in str(warned[1].message)
     assert result.score == pytest.approx(FORMAT_1_SCORE, abs=1e-6)
 
 
@@ -58,7 +60,7 @@ def test_only_the_owner_reads_a_voice(speaker, tmp_path):
 def test_device_bytes_carry_zlibs_crc_and_need_their_background(speaker, tmp_path):
     storage.save_for_device(speaker, path := tmp_path / "a.bin")
     data = path.read_bytes()
-    assert data[:4] == b"FVQ\1" and int.from_bytes(data[8:12], "little") == zlib.crc32(data[12:])
+    assert data[:4] == b"FVQ\2" and int.from_bytes(data[8:12], "little") == zlib.crc32(data[12:])
     assert storage.load(path, speaker.background).to_bytes() == data
     with pytest.raises(InputError, match="--background"):
         storage.load(path)
@@ -82,7 +84,7 @@ def zip_bomb():
         (lambda good: b"", "not a fixedvq model"),
         (lambda good: pickle.dumps(print), "not a fixedvq model"),
         (lambda good: zip_bomb(), "not a fixedvq model"),
-        (lambda good: good.replace(b'"fixedvq":1', b'"fixedvq":2'), "upgrade"),
+        (lambda good: good.replace(b'"fixedvq":1', b'"fixedvq":3'), "upgrade"),
         (lambda good: good[:-100], "checksum"),
         (lambda good: good.replace(b'"anchor_q8":', b'"anchor_q8":-'), "checksum"),
         (lambda good: good + b" " * storage.MAX_BYTES, "limit"),
@@ -113,6 +115,32 @@ def test_a_bad_file_is_refused_by_name(make, cause, tmp_path):
 def test_a_right_checksum_does_not_vouch_for_the_tables(change, cause):
     with pytest.raises(InputError, match=cause):
         storage.decode(resealed(change))
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda m: m.update(owner_network=[32767] * len(m["owner_network"])), "overflow"),
+        (lambda m: m.update(speech_network=m["speech_network"][1:]), "not a network"),
+        (lambda m: m.update(metric=m["metric"] * 2), "metric"),
+        (lambda m: m.update(thresholds_q8=m["thresholds_q8"][1:]), "thresholds"),
+        (lambda m: m["speaker"].update(profile=[2**30] * len(m["speaker"]["profile"])), "damaged"),
+    ],
+)
+def test_nor_for_the_decision(change, cause, speaker):
+    with pytest.raises(InputError, match=cause):
+        storage.decode(resealed(change, storage.encode(speaker)))
+
+
+def test_device_bytes_are_refused_under_other_decision_settings(speaker):
+    design = speaker.background.design
+    for change in ({"decision.window_s": 2}, {"decision.least_speech_s": 0.5}, {"scoring.highest_ratio": 8}):
+        with pytest.raises(InputError, match="other settings"):
+            fixedvq.Speaker.from_bytes(speaker.to_bytes(), speaker.background.under(design.with_settings(change)))
+
+
+def test_a_speaker_prints_as_one_line(speaker):
+    assert len(repr(speaker)) < 200 and len(repr(speaker.background)) < 200
 
 
 @given(st.data())

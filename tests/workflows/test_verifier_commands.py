@@ -19,8 +19,8 @@ def home(tmp_path_factory, run):
     """A background, and speakers 100 (`a.fvq`) and 101 (`b.fvq`) with a test of each."""
     home = tmp_path_factory.mktemp("verifier")
     corpus = write_corpus(home / "corpus", 16000, speakers=12, background_speakers=12, tests=4)
-    trained = run("train", corpus, "--design", "lean", "--out", home / "bg.fvq", "--json")
-    assert json.loads(trained.stdout)["trained_on"]["calibration_speakers"] == 12, trained.stderr
+    trained = run("train", corpus, "--design", "lean", "--effort", 0.3, "--out", home / "bg.fvq", "--json")
+    assert json.loads(trained.stdout)["trained_on"]["speakers"] == 24, trained.stderr
     for name, speaker in (("a", 100), ("b", 101)):
         for take, seconds in enumerate((15, 15, 5)):
             soundfile.write(home / f"{name}{take}.wav", voice(speaker, take, seconds, 16000), 16000)
@@ -40,6 +40,7 @@ def test_verify_exits_with_its_decision(audio, status, decision, home, run):
     done = run("verify", home / "a.fvq", home / f"{audio}.wav", "--json")
     result = json.loads(done.stdout)
     assert (done.returncode, result["decision"], result["speaker"]) == (status, decision, NAME)
+    assert result["reason"] == {0: None, 1: "other_voice", 3: "too_short"}[status]
     assert result["score"] is None if status == 3 else (result["score"] > result["threshold"]) == (status == 0)
 
 
@@ -68,6 +69,17 @@ def test_a_devices_bytes_and_raw_audio_give_the_same_score(home, run):
     done = run("verify", home / "a.bin", home / "a2.raw", *options)
     assert json.loads(done.stdout)["score"] == fixedvq.verify(home / "a.fvq", home / "a2.wav").score
     assert fixedvq.inspect(home / "a.fvq").to_json()["speaker_bytes"] == (home / "a.bin").stat().st_size
+
+
+def test_an_update_may_replace_its_own_model_and_every_attempt_is_listed(home, run):
+    fixedvq.save(fixedvq.load(home / "b.fvq"), home / "c.fvq")
+    assert run("enroll", home / "b0.wav", "--update", home / "c.fvq", "--out", home / "c.fvq").stdout.startswith("Upd")
+    assert fixedvq.load(home / "c.fvq").speech_seconds > 1.3 * fixedvq.load(home / "b.fvq").speech_seconds
+    takes = [soundfile.read(home / f"{name}.wav")[0] for name in ("b2", "silence", "a2")]
+    soundfile.write(home / "stream.wav", np.concatenate(takes), 16000)
+    done = run("verify", home / "c.fvq", home / "stream.wav", "--every-attempt", "--json")
+    assert [each["decision"] for each in json.loads(done.stdout)["attempts"]] == ["accept", "reject"]
+    assert done.returncode == 1
 
 
 def test_inspect_tells_kinds_apart(home, run):

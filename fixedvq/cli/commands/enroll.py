@@ -19,6 +19,9 @@ def enroll(
         str | None, typer.Option(help="A file from `train`. By default, the design's shipped background.")
     ] = None,
     name: Annotated[str | None, typer.Option(help="The speaker's name. By default, that of --out.")] = None,
+    update: Annotated[
+        Path | None, typer.Option(help="A model to add this speech to. Be sure that it is the same person.")
+    ] = None,
     design: options.OptionalDesign = None,
     settings: options.Settings = None,
     trainer: options.Trainer = None,
@@ -31,9 +34,12 @@ def enroll(
     from fixedvq.design import load_design
     from fixedvq.workflows.enroll import enroll
     from fixedvq.workflows.inspect import inspect
-    from fixedvq.workflows.sources import open_background
+    from fixedvq.workflows.sources import open_background, open_speaker
 
-    base = design or (open_background(background).design if background else "accurate")
+    if update:
+        base = design or open_speaker(update, background).background.design
+    else:
+        base = design or (open_background(background).design if background else "accurate")
     chosen = load_design(base, options.changes(settings, trainer, seed))
     speaker = enroll(
         audio,
@@ -41,10 +47,12 @@ def enroll(
         chosen,
         background=background,
         name=name,
+        update=update,
         raw_rate=raw_rate,
         raw_format=raw_format,
         progress=progress_bar,
     )
     if as_json:
         return print_json(inspect(speaker).to_json())
-    print(printable(f"Enrolled {speaker.name} in {out}."))
+    done = "Updated" if update else "Enrolled"
+    print(printable(f"{done} {speaker.name} in {out}, on {speaker.speech_seconds:.1f} s of speech."))

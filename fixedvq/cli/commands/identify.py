@@ -7,7 +7,7 @@ import typer
 
 from fixedvq.cli import options
 from fixedvq.cli.commands.verify import sentence
-from fixedvq.cli.terminal import print_json, progress_bar
+from fixedvq.cli.terminal import print_json, printable, progress_bar
 
 app = typer.Typer()
 
@@ -40,5 +40,7 @@ def identify(
         print_json(result.to_json())
     else:
         print("\n".join(map(sentence, result.ranking[:1] if unheard else result.ranking)))
+        if not unheard:
+            print(printable(f"Named: {result.speaker}" if result else f"Named: no one ({result.reason})"))
     if unheard:
         raise typer.Exit(int(result.decision))

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -19,20 +20,31 @@ def train(
     trainer: options.Trainer = None,
     seed: options.Seed = None,
     credit: Annotated[str | None, typer.Option(help="Where the speech is from, kept in the model.")] = None,
+    rooms: Annotated[Path | None, typer.Option(help="A folder of rooms' impulse responses, to simulate.")] = None,
+    noise: Annotated[Path | None, typer.Option(help="A folder of recorded noise, to simulate.")] = None,
+    effort: Annotated[float, typer.Option(help="Scales the simulated audio, and so the time.")] = 1.0,
     raw_rate: options.RawRate = None,
     raw_format: options.RawFormat = None,
     as_json: options.Json = False,
 ) -> None:
-    """Train a background model on some of a corpus's speakers, and calibrate its thresholds on the others."""
+    """Train a background model and its decision on a corpus, through simulated rooms, noise and codecs."""
     from fixedvq.workflows.inspect import inspect
     from fixedvq.workflows.train import train
 
     chosen = options.chosen_design(design, settings, trainer, seed)
     background = train(
-        corpus, out, chosen, credit=credit, raw_rate=raw_rate, raw_format=raw_format, progress=progress_bar
+        corpus,
+        out,
+        chosen,
+        credit=credit,
+        rooms=rooms,
+        noise=noise,
+        effort=effort,
+        raw_rate=raw_rate,
+        raw_format=raw_format,
+        progress=progress_bar,
     )
     if as_json:
         return print_json(inspect(background).to_json())
-    origin = background.origin
-    print(f"Trained on {origin.speakers} speakers, with thresholds from {origin.calibration_speakers} held out.")
+    print(f"Trained on {background.origin.speakers} speakers.")
     print(f"Wrote {printable(str(out))}; give it to `enroll` as --background.")

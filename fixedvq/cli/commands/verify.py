@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -18,15 +18,16 @@ def verify(
     model: options.SpeakerModel,
     audio: options.Audio,
     false_accept_rate: options.FalseAcceptRate = 0.01,
+    every_attempt: Annotated[bool, typer.Option("--every-attempt", help="Print each attempt's verdict.")] = False,
     background: options.DeviceBackground = None,
     raw_rate: options.RawRate = None,
     raw_format: options.RawFormat = None,
     as_json: options.Json = False,
 ) -> None:
-    """Decide on a recording's last speech. Exit 0 to accept, 1 to reject, 2 on an error, 3 for too little speech."""
-    from fixedvq.workflows.verify import verify
+    """Decide on a recording's last attempt. Exit 0 to accept, 1 to reject, 2 on an error, 3 for too little speech."""
+    from fixedvq.workflows.verify import verify_attempts
 
-    result = verify(
+    results = verify_attempts(
         model,
         audio,
         false_accept_rate,
@@ -36,18 +37,22 @@ def verify(
         progress=progress_bar,
     )
     if as_json:
-        print_json(result.to_json())
+        every = {"attempts": [each.to_json() for each in results]} if every_attempt else {}
+        print_json(results[-1].to_json() | every)
+    elif every_attempt:
+        print("\n".join(f"{each.end_seconds:.1f} s: {sentence(each)}" for each in results))
     else:
-        print(sentence(result))
-    raise typer.Exit(int(result.decision))
+        print(sentence(results[-1]))
+    raise typer.Exit(int(results[-1].decision))
 
 
 def sentence(result: Verification) -> str:
-    from fixedvq.verifier.decision import Decision
-
-    if result.decision == Decision.TOO_LITTLE_SPEECH:
-        heard = f"the last {result.speech_seconds:.1f} s of sound is too short, or is not varied like speech"
-        return f"too little speech: {heard if result.speech_seconds else 'none was heard'}; talk for 3 s or more"
+    if result.confidence is None:
+        heard = "is too short" if result.reason == "too_short" else "is noise, music or a loop"
+        cause = (
+            f"the last {result.speech_seconds:.1f} s of sound {heard}" if result.speech_seconds else "none was heard"
+        )
+        return f"too little speech: {cause}; talk for longer, and nearer the microphone"
     return (
         f"{result.decision.name.lower()}: {printable(result.speaker)} scores {result.score:.2f} against a threshold of "
         f"{result.threshold:.2f}, on {result.speech_seconds:.1f} s of speech"

@@ -70,7 +70,7 @@ static void compare_verdict(const fvq_verifier *verifier)
 {
     fvq_verdict verdict;
     const int32_t decision = (int32_t)fvq_decide(verifier, &verdict);
-    const int32_t words[] = {decision, verdict.score_q8, verdict.frames, verdict.total_q8};
+    const int32_t words[] = {decision, verdict.score_q8, verdict.frames, verdict.total_q8, verdict.reason, verdict.odds_q8};
     EXPECT_ROW(verdict, 0, words, LENGTH(words))
 }
 
@@ -119,7 +119,7 @@ static void compare_enrolment(void)
     static fvq_enroller enroller;
     const int32_t *model;
     fvq_enroll_begin(&enroller);
-    enroller.trusted = FVQ_LEAST_TRUSTED; /* the vectors need not pass the guards, as a real enrolment must */
+    enroller.keeps_all = 1; /* the vectors need not be speech, as a real enrolment must */
     fvq_enroll_push(&enroller, golden_samples, GOLDEN_SAMPLES);
     model = fvq_enroll_finish(&enroller);
     expect("enrolment", 0, model != NULL, 1);

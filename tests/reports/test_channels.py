@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+from _channels import NON_SPEECH, Channel, add_noise, microphone_response, non_speech, room_response
 from scipy import signal
 
-from fixedvq.audio.channels import NON_SPEECH, Channel, add_noise, microphone_response, non_speech, room_response
 from fixedvq.errors import InputError
 
 RATE = 16000

@@ -1,0 +1,96 @@
+"""Fits the decision to trials: the metric, the two networks and the thresholds."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import eigh
+
+from fixedvq.backgrounds.network import Examples, fit_network, outputs
+from fixedvq.backgrounds.simulation import Kind
+from fixedvq.backgrounds.trials import Trials
+from fixedvq.design import Design
+from fixedvq.design.formats import RATIO, Q
+from fixedvq.errors import InputError
+from fixedvq.kernels import decision
+from fixedvq.kernels.enrolment import PROFILE_SUMMARY
+from fixedvq.kernels.summary import VECTORS
+from fixedvq.verifier.decision import DEFAULT_RATE, Decider, Network
+
+RATES = (0.0001, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1)
+IMPOSTOR_COST = 10.0  # against owners; it puts the networks' effort where the thresholds will be
+SOUND_COST = 1.0  # of taking a sound for speech, against the reverse
+OWNER_WEIGHTS = {Kind.SPEECH: 1.0, Kind.ANOTHER_DAY: 0.5, Kind.AMBIENCE: 1.0, Kind.SOUND: 0.2}
+SPEECH_WEIGHTS = {Kind.SPEECH: 1.0, Kind.ANOTHER_DAY: 1.0, Kind.SYNTHETIC: 2.0, Kind.SOUND: 1.0, Kind.LOOP: 1.0}
+PEOPLE = (Kind.SPEECH, Kind.ANOTHER_DAY)
+DECAY = 0.1  # of the weights, over the number of speakers
+FEW_SPEAKERS = 40.0  # this, over the speakers squared, is a margin in standard deviations of the impostors' odds
+
+
+def fit_decider(design: Design, halves: Sequence[Sequence[Trials]], speakers: int) -> Decider:
+    """The halves share no speaker. Each one's impostors set the thresholds against a fit to the other half."""
+    everything = [each for half in halves for each in half]
+    if not all(sum(each.is_owner.sum() for each in half) and len(half) for half in halves):
+        raise InputError("the speakers say too little to train a decision; give 20 s or more of each person")
+    steps, decay = int(np.clip(12 * len(everything), 250, 6000)), DECAY / speakers
+    odds = []
+    for fitted, tried in (halves, halves[::-1]):
+        decider = _fit_owner(design, fitted, steps, decay)
+        plan = decider.plan(design)
+        inputs = np.concatenate([each.inputs(plan)[~each.is_owner & each.are(*PEOPLE)] for each in tried])
+        odds.append(outputs(decider.owner, inputs.astype(np.float32) / 256))
+    impostors = np.concatenate(odds)
+    if not len(impostors):
+        raise InputError("the speakers say too little to set a threshold; give 20 s or more of each person")
+    # A few people seldom include the closest pair of voices, so they get a margin, and no very low rates.
+    lowest = min(DEFAULT_RATE, max(10 / len(impostors), 2 / speakers**2))
+    rates = np.array([each for each in RATES if each >= lowest])
+    thresholds = np.quantile(impostors, 1 - rates) + FEW_SPEAKERS / speakers**2 * impostors.std()
+    return replace(
+        _fit_owner(design, everything, steps, decay),
+        speech=_fit_speech(everything, steps),
+        rates=tuple(rates.tolist()),
+        thresholds_q8=tuple(RATIO.quantise(thresholds).tolist()),
+    )
+
+
+def _fit_owner(design: Design, groups: Sequence[Trials], steps: int, decay: float) -> Decider:
+    blank = Decider.blank(design)
+    decider = replace(blank, metric=_metric(groups, *blank.metric.shape))
+    plan, parts = decider.plan(design), []
+    for each in groups:
+        weights = np.broadcast_to([OWNER_WEIGHTS.get(kind, 0) for kind in each.kinds], each.is_owner.shape)
+        parts.append(Examples(each.inputs(plan)[weights > 0], each.is_owner[weights > 0], weights[weights > 0]))
+    owner = fit_network(Examples.joined(parts), decision.OWNER_UNITS, steps, decay, IMPOSTOR_COST, design.training.seed)
+    return replace(decider, owner=owner)
+
+
+def _fit_speech(groups: Sequence[Trials], steps: int) -> Network:
+    parts = []
+    for each in groups:
+        weights = np.array([SPEECH_WEIGHTS.get(kind, 0) for kind in each.kinds])
+        parts.append(Examples(each.summaries[:, : decision.SPEECH_INPUTS], each.are(*PEOPLE, Kind.SYNTHETIC), weights))
+    examples = Examples.joined(parts)
+    if not examples.weights[~examples.positive].any():  # silence removal left nothing of any sound
+        return Network.blank(decision.SPEECH_INPUTS, decision.SPEECH_UNITS)
+    return fit_network(examples, decision.SPEECH_UNITS, 2 * steps, 1e-5, SOUND_COST, 0)
+
+
+def _metric(groups: Sequence[Trials], rows: int, statics: int) -> NDArray[np.int8]:
+    """Linear discriminants of the gap between an attempt's mean cepstra and an enrolment's.
+
+    Each is scaled so that the squared length of a gap is what Gaussian gaps would add to the log-odds of an impostor.
+    """
+    within, between = [], []
+    for each in groups:
+        enrolled, heard = each.profiles[:, PROFILE_SUMMARY + VECTORS :], each.summaries[:, VECTORS:]
+        gaps = (heard[None, :, :statics] - enrolled[:, None, :statics]) / 4096
+        within.append(gaps[each.is_owner & each.are(*PEOPLE)])
+        between.append(gaps[~each.is_owner & each.are(*PEOPLE)])
+    own, other = (np.concatenate([*each, np.eye(statics) / 2]) for each in (within, between))
+    ratios, directions = eigh(other.T @ other / len(other), own.T @ own / len(own))
+    metric = (directions * np.sqrt(np.maximum(1 - 1 / ratios, 0))).T[::-1][:rows]
+    return Q(8, 6).quantise(metric * 127 / 64 / (np.abs(metric).max() or 1)).astype(np.int8)

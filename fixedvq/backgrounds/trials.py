@@ -1,0 +1,57 @@
+"""A group's trials as the decision sees them: every owner's model against every attempt."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fixedvq.backgrounds.simulation import Group, Kind
+from fixedvq.kernels import decision
+from fixedvq.kernels.enrolment import EnrolmentPlan
+from fixedvq.verifier.enrolment import Sitting
+from fixedvq.verifier.frontend import analyse
+from fixedvq.verifier.listener import Listener
+from fixedvq.verifier.models import Background, Speaker
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    profiles: NDArray[np.int32]  # a row for each owner
+    summaries: NDArray[np.int32]  # a row for each attempt that is long enough to judge
+    kinds: NDArray[np.object_]  # of each attempt
+    totals_q8: NDArray[np.int32]  # owners x attempts
+    is_owner: NDArray[np.bool_]  # owners x attempts
+
+    @staticmethod
+    def of(blank: Background, group: Group) -> Trials | None:
+        """`blank` has a decision that takes every sound for speech. None if the group leaves nothing to try."""
+        design, speakers = blank.design, {}
+        for person, recordings in group.owners.items():
+            sitting = Sitting.of(blank.verifier, None, [analyse(design, [pcm]) for pcm in recordings])
+            if len(sitting.frames) >= max(EnrolmentPlan.of(design).least_enrolled, design.training.components):
+                profile, mixture = sitting.first_model()
+                speakers[person] = Speaker.sealed("", blank, profile, mixture.words)
+        talkers, kinds, audio = zip(*group.attempts, strict=True)
+        listener = Listener.of_recordings(blank, [analyse(design, [pcm]) for pcm in audio])
+        judged = listener.reasons == decision.NO_REASON
+        if not speakers or not judged.any():
+            return None
+        return Trials(
+            profiles=np.array([each.profile for each in speakers.values()]),
+            summaries=listener.summaries[judged],
+            kinds=np.array(kinds)[judged],
+            totals_q8=np.array([listener.totals_q8(each)[judged] for each in speakers.values()]),
+            is_owner=np.equal.outer(list(speakers), talkers)[:, judged],
+        )
+
+    def are(self, *kinds: Kind) -> NDArray[np.bool_]:
+        return np.array([each in kinds for each in self.kinds])
+
+    def inputs(self, plan: decision.DecisionPlan) -> NDArray[np.int32]:
+        """Owners x attempts x the owner network's inputs, from the kernel that the device runs."""
+        inputs = np.empty((*self.totals_q8.shape, decision.OWNER_INPUTS), np.int32)
+        for profile, totals, out in zip(self.profiles, self.totals_q8, inputs, strict=True):
+            decision.inputs_of_attempts(plan, profile, self.summaries, totals, len(totals), out)
+        return inputs

@@ -1,0 +1,81 @@
+"""Attempts: a stream is cut into stretches of talk, and each stretch gets one decision.
+
+People pause as they talk, so a short pause ends an attempt only once it holds enough talk to decide well. Talk is the
+frames of speech and the brief gaps between them, which makes its length much the same in noise as in quiet.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from fixedvq.compiler.language import In, Index, Plan, Record, i32, kernel, u8, u16
+from fixedvq.design import Design
+from fixedvq.design.formats import level_steps
+from fixedvq.design.sections import BRIEF_GAP_S, FAINT_DB, STRAY_S, TALK_LEVEL_S
+from fixedvq.kernels.primitives import maximum, minimum
+
+MOST_TALK = 32767  # frames; the count stops here
+PAUSE_UNDONE = 4  # frames of pause that one frame of talk takes back, so that clicks cannot hold an attempt open
+
+
+@dataclass(frozen=True, eq=False)
+class AttemptPlan(Plan):
+    stray_frames: Index  # less talk than this is a click, and no attempt
+    least_talk: Index  # frames of talk that a decision needs
+    enough_talk: Index  # frames of talk after which a short pause ends the attempt
+    brief_gap: Index  # the longest gap that counts as talk, in frames
+    short_pause: Index  # frames
+    long_pause: Index  # frames
+    faint_level: Index  # UQ6.10 octaves; sound this far under the talk's level is part of a pause
+    level_shift: Index  # the talk's level is a mean over 2^level_shift frames
+    held_frames: Index  # how long a verdict stands
+
+    @staticmethod
+    @lru_cache
+    def of(design: Design) -> AttemptPlan:
+        decision, frames = design.decision, design.frontend.frames_for
+        return AttemptPlan(
+            stray_frames=frames(min(STRAY_S, decision.least_speech_s)),
+            least_talk=frames(decision.least_speech_s),
+            enough_talk=frames(1.5 * decision.least_speech_s),
+            brief_gap=frames(BRIEF_GAP_S),
+            short_pause=frames(decision.pause_s),
+            long_pause=frames(2 * decision.pause_s),
+            faint_level=level_steps(FAINT_DB),
+            level_shift=frames(TALK_LEVEL_S).bit_length() - 1,
+            held_frames=frames(3 * decision.window_s),
+        )
+
+
+class AttemptState(Record):
+    """All zeros means that no attempt is open."""
+
+    talk: i32  # frames
+    gap: i32  # frames since the last frame of talk
+    pause: i32  # frames of pause that talk has not taken back
+    level: i32  # the talk's running mean level, UQ6.10
+
+
+@kernel("attempts")
+def ends_attempt(d: AttemptPlan, state: AttemptState, level: i32, speech: bool) -> bool:
+    """Let one frame pass, and say whether it ends the attempt. The caller then reads `talk` and zeros the state."""
+    settled = state.talk >= d.enough_talk
+    if speech and not (settled and level + d.faint_level < state.level):
+        state.level = level if state.talk == 0 else state.level + ((level - state.level) >> d.level_shift)
+        state.talk = minimum(state.talk + 1 + (state.gap if state.gap <= d.brief_gap else 0), MOST_TALK)
+        state.gap = 0
+        state.pause = maximum(state.pause - PAUSE_UNDONE, 0)
+    elif state.talk > 0:
+        state.gap += 1
+        state.pause += 1
+    return state.pause >= (d.short_pause if settled else d.long_pause)
+
+
+@kernel("attempts")
+def find_end(d: AttemptPlan, state: AttemptState, logs: In[u16], stride: Index, speech: In[u8], count: Index) -> i32:
+    """Return how many frames it takes to end an attempt, or 0 if it is still open after all `count`."""
+    for t in range(count):
+        if ends_attempt(d, state, logs[t * stride + stride - 1], speech[t] != 0):
+            return t + 1
+    return 0

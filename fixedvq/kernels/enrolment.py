@@ -1,0 +1,181 @@
+"""A speaker's profile, which is what the decision knows of an enrolment, and adding a second sitting to a model.
+
+Enrolment is heard in segments. Each one that sounds like speech is merged into the profile's summary, and its frames
+train the mixture. A profile is four inputs of the decision, in Q8, and then that summary.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from fixedvq.compiler.language import In, Index, Out, Plan, i8, i32, i64, kernel, scratch
+from fixedvq.design import Design
+from fixedvq.kernels.adaptation import MOST_ADAPTED_FRAMES, AdaptationPlan, adapt_component, tally_frame
+from fixedvq.kernels.elementary import exp_negative_q15
+from fixedvq.kernels.gaussians import CODEBOOK, MixturePlan, mean_q9_of, precision_of, shape_cost
+from fixedvq.kernels.primitives import NEAREST, divide, maximum, minimum, rescale, saturate
+from fixedvq.kernels.scoring import ScoringPlan, mixture_cost, prepare_terms, ratio_q8
+from fixedvq.kernels.summary import COST, FRAMES, MEAN_ENERGY, SummaryPlan, derive_inputs, root_q12, size_q8
+
+DISPERSION = 0  # the size of the distance of a segment's mean cepstra from the whole enrolment's
+OWN_RATIO = 1  # the mean ratio at the speaker's own means, in nats
+STRANGER_RATIO = 2  # the mean ratio at the background's means, moved by twice the speaker's centre, in nats
+CENTRE = 3  # the squared length of that centre, the average of the speaker's means, weighted by precision
+PROFILE_SUMMARY = 4
+
+
+@dataclass(frozen=True, eq=False)
+class EnrolmentPlan(Plan):
+    summary: SummaryPlan
+    mixture: MixturePlan
+    scoring: ScoringPlan
+    adaptation: AdaptationPlan
+    adapted: Index  # the speaker's components are the background's
+    states: Index
+    state_words: Index
+    profile_words: Index
+    segment_frames: Index  # scored frames in a segment
+    least_enrolled: Index  # frames of speech that an enrolment needs
+    ample_enrolled: Index  # frames of speech that make a good model
+
+    @staticmethod
+    @lru_cache
+    def of(design: Design) -> EnrolmentPlan:
+        summary, mixture = SummaryPlan.of(design), MixturePlan.of(design)
+        least = round(design.decision.least_enrolment_s * design.frontend.frames_per_second)
+        least = max(least, design.states if design.states > 1 else design.speaker_components)
+        return EnrolmentPlan(
+            summary=summary,
+            mixture=mixture,
+            scoring=ScoringPlan.of(design),
+            adaptation=AdaptationPlan.of(design),
+            adapted=design.adapted,
+            states=design.states,
+            state_words=mixture.words(design.speaker_components),
+            profile_words=PROFILE_SUMMARY + summary.summary_words,
+            segment_frames=max(1, 3 * summary.window.blocks * summary.window.block_frames // 8),
+            least_enrolled=least,
+            ample_enrolled=3 * least,
+        )
+
+
+@kernel("profile")
+def merge_segment(d: SummaryPlan, profile: Out[i32], segment: In[i32]) -> None:
+    """Make each mean of the profile's summary the mean over its frames and the segment's. Roots merge as squares."""
+    summary = profile[PROFILE_SUMMARY:]
+    frames = summary[FRAMES] + segment[FRAMES]
+    if segment[FRAMES] == 0:
+        return
+    for i in range(COST, d.summary_words):
+        old, new = summary[i], segment[i]
+        if i >= d.first_root:
+            old, new = old * old, new * new
+        mean = old + divide(i64(new - old) * segment[FRAMES], frames)
+        summary[i] = root_q12(mean) if i >= d.first_root else mean
+    summary[FRAMES] = minimum(frames, MOST_ADAPTED_FRAMES)
+
+
+@kernel("profile")
+def mean_ratio_q8(
+    d: EnrolmentPlan, background: In[i32], speaker: In[i32], means: In[i32], count: Index, offset_q9: In[i32]
+) -> i32:
+    """Score a frame at each of a mixture's `means`, moved by an offset, and return the mean ratio."""
+    mixture, scoring = d.mixture, d.scoring
+    x, terms, picks = (
+        scratch(i8, mixture.dimensions),
+        scratch(i32, mixture.dimensions),
+        scratch(i32, scoring.pick_count),
+    )
+    total_q8: i32 = 0
+    for m in range(count):
+        for i in range(mixture.dimensions):
+            moved_q9 = mean_q9_of(mixture, means[(m >> 2) * mixture.group_words :], m & 3, i) + offset_q9[i]
+            x[i] = saturate(rescale(moved_q9, 4, NEAREST), 8)
+        prepare_terms(mixture, x, terms)
+        cost = mixture_cost(scoring, terms, background, scoring.background_components, picks)
+        total_q8 += ratio_q8(scoring, terms, speaker, picks, cost)
+    return divide(total_q8, count)
+
+
+@kernel("profile")
+def find_centre(d: EnrolmentPlan, speaker: In[i32], doubled_q9: Out[i32]) -> i32:
+    """Write twice the average of a speaker's means. Return the average's squared length over the cepstra, in Q8.
+
+    Each cepstrum counts in proportion to the speaker's precision, as it does in a ratio.
+    """
+    mixture, components = d.mixture, d.scoring.speaker_components
+    squares_q18: i64 = 0
+    precisions: i32 = 0
+    for i in range(mixture.dimensions):
+        total_q9: i32 = 0
+        precision: i32 = 1
+        for state in range(d.states):
+            for m in range(components):
+                group = speaker[state * d.state_words + (m >> 2) * mixture.group_words :]
+                total_q9 += mean_q9_of(mixture, group, m & 3, i)
+                if mixture.layout != CODEBOOK:
+                    precision += precision_of(mixture, group, m & 3, i)
+        centre_q9 = divide(total_q9, d.states * components)
+        doubled_q9[i] = centre_q9 << 1
+        if i < d.summary.statics:
+            squares_q18 += i64(centre_q9 * centre_q9) * precision
+            precisions += precision
+    return divide(squares_q18 * d.summary.statics, precisions) >> 10
+
+
+@kernel("profile")
+def finish_profile(d: EnrolmentPlan, background: In[i32], speaker: In[i32], profile: Out[i32]) -> None:
+    """Fill a profile's inputs, once its segments are merged and the speaker's mixture is trained."""
+    summary, offset_q9 = profile[PROFILE_SUMMARY:], scratch(i32, d.mixture.dimensions)
+    mean_energy = derive_inputs(d.summary, summary)
+    profile[DISPERSION] = size_q8(d.summary, summary[MEAN_ENERGY] - mean_energy)
+    for i in range(d.mixture.dimensions):
+        offset_q9[i] = 0
+    own_q8: i32 = 0
+    for state in range(d.states):
+        own = speaker[state * d.state_words :]
+        own_q8 += mean_ratio_q8(d, background, own, own, d.scoring.speaker_components, offset_q9)
+    profile[OWN_RATIO] = divide(own_q8, d.states)
+    profile[CENTRE] = find_centre(d, speaker, offset_q9)
+    profile[STRANGER_RATIO] = mean_ratio_q8(
+        d, background, speaker, background, d.scoring.background_components, offset_q9
+    )
+
+
+@kernel("accumulate")
+def tally_own_components(d: EnrolmentPlan, frames: In[i8], count: Index, speaker: In[i32], tallies: Out[i32]) -> None:
+    """Tally each frame under the likeliest component of a mixture that was not adapted from the background."""
+    terms, picks = scratch(i32, d.mixture.dimensions), scratch(i32, d.scoring.pick_count)
+    for t in range(count):
+        frame = frames[t * d.mixture.dimensions :]
+        prepare_terms(d.mixture, frame, terms)
+        mixture_cost(d.scoring, terms, speaker, d.scoring.speaker_components, picks)
+        tally_frame(d.mixture, frame, Index(picks[0]), tallies)
+
+
+@kernel("model")
+def add_sitting(d: EnrolmentPlan, profile: In[i32], earlier: In[i32], tallies: In[i32], speaker: Out[i32]) -> None:
+    """Adapt an earlier mixture, whose every component is worth the frames that it has had.
+
+    An adapted component's share of those is in the profile; any other's is its weight.
+    """
+    mixture, components, summary = d.mixture, d.scoring.speaker_components, profile[PROFILE_SUMMARY:]
+    frames = summary[FRAMES] * d.summary.window.frame_step
+    for m in range(components):
+        start, member = (m >> 2) * mixture.group_words, m & 3
+        share_q15 = divide(1 << 15, components)
+        if d.adapted:
+            share_q15 = (summary[d.summary.first_root + m] * summary[d.summary.first_root + m]) >> 9
+        elif mixture.layout != CODEBOOK:
+            weight_cost = earlier[start + member] - shape_cost(mixture, earlier[start:], member)
+            share_q15 = exp_negative_q15(mixture.exp, maximum(weight_cost, 0))
+        had = divide(i64(frames) * share_q15, d.states << 15)
+        sums = tallies[m * (2 * mixture.dimensions + 1) :]
+        adapt_component(d.adaptation, earlier[start:], had, sums, speaker[start:], member)
+
+
+@kernel("profile")
+def progress_percent(frames: i32, ample: i32) -> i32:
+    """Return the share of an ample enrolment that `frames` of speech are, floored, and at most 100."""
+    return i32(i64(minimum(frames, ample)) * 100 // ample)

@@ -1,0 +1,110 @@
+"""A recording cut into attempts, and the window that follows one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fixedvq.design import Design
+from fixedvq.kernels import attempts, summary, window
+from fixedvq.kernels.features import DELTA_HISTORY
+from fixedvq.verifier.frontend import Analysis, Transform
+from fixedvq.verifier.pipeline import Verifier
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt:
+    """Frames `start` to `stop` of a recording. They include the silence before the talk, and the pause that ends it."""
+
+    recording: Analysis
+    start: int
+    stop: int
+    talk: int  # frames
+
+    @property
+    def speech(self) -> NDArray[np.bool_]:
+        return self.recording.speech[self.start : self.stop]
+
+    @property
+    def logs(self) -> NDArray[np.uint16]:
+        return self.recording.logs[self.start : self.stop]
+
+    def vectors(self, transform: Transform) -> NDArray[np.int16]:
+        """Every frame's cepstra and deltas. The deltas reach back before the attempt, as they do on the device."""
+        frames = slice(max(0, self.start - DELTA_HISTORY), self.stop)
+        vectors = transform.vectors(Analysis(self.recording.logs[frames], self.recording.speech[frames]))
+        return vectors[self.start - frames.start :]
+
+
+def cut_at_pauses(design: Design, recording: Analysis) -> Iterator[Attempt]:
+    """Cover a recording with attempts. Some may hold only a click, and the last is whatever follows the last pause."""
+    plan, start = attempts.AttemptPlan.of(design), 0
+    while True:
+        state, logs, speech = attempts.AttemptState.zeroed(), recording.logs[start:], recording.speech[start:]
+        length = attempts.find_end(plan, state, logs, logs.shape[1], speech.view(np.uint8), len(logs))
+        yield Attempt(recording, start, start + (length or len(logs)), talk=int(state[0]))
+        if not length:
+            return
+        start += length
+
+
+def spoken_attempts(design: Design, recording: Analysis) -> list[Attempt]:
+    """The attempts that get a verdict. If there are none, the recording's end stands for one that is too short."""
+    every = list(cut_at_pauses(design, recording))
+    return [each for each in every if each.talk >= attempts.AttemptPlan.of(design).stray_frames] or every[-1:]
+
+
+def joined(recordings: Sequence[Analysis]) -> Analysis:
+    logs, speech = [each.logs for each in recordings], [each.speech for each in recordings]
+    return Analysis(np.concatenate(logs), np.concatenate(speech))
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredFrames:
+    """A row for each frame that is scored: its features, and the background's cost and likeliest component."""
+
+    features: NDArray[np.int8]
+    costs: NDArray[np.int32]
+    bests: NDArray[np.uint16]
+
+    def __getitem__(self, rows: slice) -> ScoredFrames:
+        return ScoredFrames(self.features[rows], self.costs[rows], self.bests[rows])
+
+
+class Window:
+    """The device's window, without a speaker's ratios, since all else is the same for every speaker."""
+
+    def __init__(self, verifier: Verifier) -> None:
+        self.verifier, self.plan = verifier, summary.SummaryPlan.of(verifier.design)
+        plan = self.plan.window
+        self.state, self.sums = window.WindowState.zeroed(), np.zeros(plan.scalar_words, np.int32)
+        self.vectors = np.zeros(plan.blocks * plan.vector_words, np.int16)
+        self.loudness = np.zeros(plan.last_lag, np.uint8)
+        self.misses = np.zeros(plan.last_lag - plan.first_lag + 1, np.uint16)
+
+    def follow(
+        self,
+        logs: NDArray[np.uint16],
+        speech: NDArray[np.bool_],
+        vectors: NDArray[np.int16],
+        scored: ScoredFrames,
+        most_scored: int = -1,
+    ) -> int:
+        """Pass frames until `most_scored` have been scored or they run out, and return how many passed."""
+        return window.follow(
+            *(self.plan.window, self.state, self.sums, self.vectors, self.loudness, self.misses),
+            *(self.verifier.features.scaling, self.verifier.background.words),
+            *(logs, vectors, speech.view(np.uint8), len(logs)),
+            *(scored.features, scored.costs, scored.bests, most_scored),
+        )
+
+    def summary(self) -> NDArray[np.int32]:
+        words = np.empty(self.plan.summary_words, np.int32)
+        summary.summarise(self.plan, self.sums, self.vectors, self.misses, words)
+        return words
+
+    def forget_speech(self) -> None:
+        self.sums[:], self.vectors[:] = 0, 0

@@ -1,0 +1,111 @@
+"""From recordings of one person to their mixture and profile, as the device makes them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fixedvq.errors import InputError
+from fixedvq.kernels import decision, enrolment
+from fixedvq.kernels.adaptation import MOST_ADAPTED_FRAMES
+from fixedvq.kernels.summary import FRAMES
+from fixedvq.verifier.attempts import ScoredFrames, Window, cut_at_pauses, joined
+from fixedvq.verifier.frontend import Analysis, Frames
+from fixedvq.verifier.mixture import Mixture
+from fixedvq.verifier.pipeline import Verifier
+from fixedvq.verifier.training import Job, segmental, train
+from fixedvq.verifier.training import map as adaptation
+
+
+@dataclass(frozen=True, eq=False)
+class Sitting:
+    """The speech in some recordings, without the sounds that are not speech."""
+
+    verifier: Verifier
+    frames: Frames
+    summaries: tuple[NDArray[np.int32], ...]  # of its segments
+    left_out: int  # frames that stood above the silence, but were not speech
+
+    @staticmethod
+    def of(verifier: Verifier, plan: decision.DecisionPlan | None, recordings: Sequence[Analysis]) -> Sitting:
+        """Recordings count as one, so that single words add up. Without a `plan`, every sound is taken for speech."""
+        whole = joined(recordings)
+        vectors = verifier.features.transform.vectors(whole)
+        frames = _frames(verifier, recordings, whole, vectors)
+        features = np.ascontiguousarray(frames.values[:: verifier.design.scoring.frame_step])
+        costs, picks = verifier.background.costs(features)
+        scored = ScoredFrames(features, costs, picks[:, 0].copy())
+        full = enrolment.EnrolmentPlan.of(verifier.design).segment_frames
+        window, kept, summaries = Window(verifier), np.zeros(len(whole.speech), np.bool_), []
+        start, is_speech = 0, True
+        for first in range(0, len(features) + 1, full):
+            stop = start + window.follow(
+                whole.logs[start:], whole.speech[start:], vectors[start:], scored[first:], full
+            )
+            summary = window.summary()
+            if plan and 2 * summary[FRAMES] >= full:  # a shorter last segment goes the way of the one before
+                is_speech = bool(decision.sounds_like_speech(plan, summary))
+            kept[start:stop], start = is_speech, stop
+            summaries += [summary] if is_speech else []
+            window.forget_speech()
+        speech = _chosen(frames, kept[frames.positions], verifier.design.states)
+        return Sitting(verifier, speech, tuple(summaries), len(frames) - len(speech))
+
+    @property
+    def progress(self) -> int:
+        """The speech, from 0 to 100 percent of what makes a good model."""
+        return enrolment.progress_percent(len(self.frames), self._plan.ample_enrolled)
+
+    def first_model(self) -> tuple[NDArray[np.int32], Mixture]:
+        design = self.verifier.design
+        job = Job(design, self.frames, design.speaker_components, self.verifier.background)
+        mixture = train(design.training.trainer, job)
+        return self._profile(np.zeros(self._plan.profile_words, np.int32), mixture), mixture
+
+    def added_to(self, profile: NDArray[np.int32], earlier: Mixture) -> tuple[NDArray[np.int32], Mixture]:
+        """An earlier sitting's profile and mixture, with this one's speech added."""
+        plan, mixture = self._plan, replace(earlier, words=np.empty_like(earlier.words))
+        if len(self.frames) > MOST_ADAPTED_FRAMES:
+            raise InputError(f"{len(self.frames):,} frames of speech are over an update's limit; give less")
+        path = np.zeros(len(self.frames), np.intp)
+        if plan.states > 1:
+            path = segmental.align(segmental.state_costs(earlier, self.frames), self.frames.lengths)
+        for state, (before, after) in enumerate(zip(earlier.words, mixture.words, strict=True)):
+            values = self.frames.values[path == state]
+            if plan.adapted:
+                tallies = adaptation.tally(plan.adaptation, self.verifier.background, Frames.of(values))
+            else:
+                tallies = np.zeros((earlier.components, 2 * plan.mixture.dimensions + 1), np.int32)
+                enrolment.tally_own_components(plan, values, len(values), before, tallies)
+            enrolment.add_sitting(plan, profile, before, tallies, after)
+        return self._profile(profile.copy(), mixture), mixture
+
+    @property
+    def _plan(self) -> enrolment.EnrolmentPlan:
+        return enrolment.EnrolmentPlan.of(self.verifier.design)
+
+    def _profile(self, profile: NDArray[np.int32], mixture: Mixture) -> NDArray[np.int32]:
+        for summary in self.summaries:
+            enrolment.merge_segment(self._plan.summary, profile, summary)
+        enrolment.finish_profile(self._plan, self.verifier.background.words, mixture.words, profile)
+        return profile
+
+
+def _frames(verifier: Verifier, recordings: Sequence[Analysis], whole: Analysis, vectors: NDArray[np.int16]) -> Frames:
+    """The running mean starts afresh where it would in use: at each take of an HMM's phrase, or else after a pause."""
+    if verifier.design.states > 1:
+        return verifier.features.frames(recordings)
+    attempts = cut_at_pauses(verifier.design, whole)
+    values = [verifier.features.normalised(vectors[each.start : each.stop][each.speech]) for each in attempts]
+    positions = np.flatnonzero(whole.speech).astype(np.int32)
+    return Frames(np.concatenate(values), positions, (len(positions),))
+
+
+def _chosen(frames: Frames, kept: NDArray[np.bool_], states: int) -> Frames:
+    """The frames that are kept, less any take that they leave too short to pass through every state."""
+    takes = [each & (each.sum() >= states) for each in np.split(kept, np.cumsum(frames.lengths)[:-1])]
+    rows, lengths = np.concatenate(takes), tuple(int(each.sum()) for each in takes if each.any())
+    return Frames(frames.values[rows], frames.positions[rows], lengths or (0,))
