@@ -31,7 +31,7 @@ class Constant:
 
 def plans(verifier: Verifier, decision: DecisionPlan | None) -> list[Plan]:
     stages = (MelPlan, SilencePlan, FeaturePlan, SpeakerPlan)
-    whole = [*(stage.of(verifier.design) for stage in stages), verifier.features.transform.plan]
+    whole: list[Plan] = [*(stage.of(verifier.design) for stage in stages), verifier.features.transform.plan]
     whole += [decision] if decision else []
     return [part for plan in whole for part in _parts(plan)]
 

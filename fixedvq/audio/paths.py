@@ -60,7 +60,7 @@ class SignalPath:
             suppression_db=rng.uniform(8, 40) * (rng.random() < 0.2),
             gate_db=rng.uniform(2, 32) * (rng.random() < 0.5),
             codec_db=rng.uniform(22, 50) * (rng.random() < 0.2),
-            level=32768 * _gain(-rng.uniform(14, 46)),
+            level=float(32768 * _gain(-rng.uniform(14, 46))),
         )
 
     def coloured(self, log_gains: NDArray[np.floating]) -> SignalPath:
@@ -110,7 +110,7 @@ def ambience(samples: int, rate: int, rng: Random, surroundings: Surroundings) -
 def _room(rate: int, rng: Random, measured: Sequence[Pcm]) -> Wave:
     """A measured response, or a direct path and then reflections that die away."""
     if measured and rng.random() < 0.65:
-        response = at_unit_power(measured[rng.integers(len(measured))] * 1.0)
+        response = at_unit_power(measured[int(rng.integers(len(measured)))] * 1.0)
         stretched = _convolved(response, np.ones(1, np.float32), rng.uniform(0.85, 1.15))  # a larger or smaller room
         return stretched * np.exp(-np.arange(len(stretched), dtype=np.float32) * rng.exponential(4) / rate)
     seconds = rng.uniform(0.15, 0.8)

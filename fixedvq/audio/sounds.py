@@ -30,7 +30,7 @@ def coloured_noise(samples: int, slope: float, rng: Random) -> Wave:
 
 def _partials(turns: NDArray[np.float64], highest: float, rng: Random) -> Wave:
     """Harmonics of a phase given in turns, up to the `highest`, with random strengths."""
-    orders = np.arange(1, max(2, min(highest, rng.integers(2, 24))))
+    orders = np.arange(1, max(2, min(highest, int(rng.integers(2, 24)))))
     strengths = rng.lognormal(0, 0.7, len(orders)) / orders ** rng.uniform(0, 2)
     cycle = strengths @ np.sin(2 * np.pi * (np.outer(orders, np.arange(4096) / 4096) + rng.random((len(orders), 1))))
     return cycle.astype(np.float32)[(turns * 4096).astype(np.int64) % 4096]

@@ -41,7 +41,7 @@ def fit_decider(design: Design, halves: Sequence[Sequence[Trials]], speakers: in
         decider = _fit_owner(design, fitted, steps, decay)
         plan = decider.plan(design)
         inputs = np.concatenate([each.inputs(plan)[~each.is_owner & each.are(*PEOPLE)] for each in tried])
-        odds.append(outputs(decider.owner, inputs.astype(np.float32) / 256))
+        odds.append(outputs(decider.owner, (inputs / 256).astype(np.float32)))
     impostors = np.concatenate(odds)
     if not len(impostors):
         raise InputError("the speakers say too little to set a threshold; give 20 s or more of each person")

@@ -32,7 +32,7 @@ class Examples:
 
     @property
     def inputs(self) -> Floats:
-        return self.inputs_q8.clip(-MOST_VALUE, MOST_VALUE).astype(np.float32) / 256
+        return (self.inputs_q8.clip(-MOST_VALUE, MOST_VALUE) / 256).astype(np.float32)
 
 
 def outputs(network: Network, inputs: Floats) -> NDArray[np.float64]:
@@ -52,7 +52,7 @@ def fit_network(examples: Examples, units: int, steps: int, decay: float, negati
     parameters, adam = [hidden, direct, output], _Adam([hidden, direct, output])
     positives, negatives = np.flatnonzero(examples.positive), np.flatnonzero(~examples.positive)
     share, negative_share = (examples.weights[each] / examples.weights[each].sum() for each in (positives, negatives))
-    labels, decays = np.repeat(np.float32([1, 0]), HALF_BATCH), (decay, decay / 10, decay)
+    labels, decays = np.repeat(np.array([1, 0], np.float32), HALF_BATCH), (decay, decay / 10, decay)
     for step in range(steps):
         if step % ROUND == 0:
             # Most negatives are easy. Drawing the hard ones more often, at less weight, leaves the loss the same.

@@ -94,7 +94,9 @@ class Crowd:
         for person in owners:
             (self._add_takes if self.design.states > 1 else self._add_sittings)(group, person, heard, rng)
         for person in visitors:
-            recording = heard(person, rng.integers(len(self.voices[person])), 6 * self.design.decision.least_speech_s)
+            recording = heard(
+                person, int(rng.integers(len(self.voices[person]))), 6 * self.design.decision.least_speech_s
+            )
             group.attempts.extend((person, Kind.SPEECH, each) for each in self._split(recording, 2, rng)[0])
         self._add_sounds(group, path, rng)
         return group
@@ -145,7 +147,11 @@ class Crowd:
 
         for source in (*sounds.SOUNDS, None) if noises else sounds.SOUNDS:
             samples = self._samples(unit * rng.uniform(2, 6))
-            wave = source(samples, rate, rng) if source else _cut(noises[rng.integers(len(noises))], samples, rng) * 1.0
+            wave = (
+                source(samples, rate, rng)
+                if source
+                else _cut(noises[int(rng.integers(len(noises)))], samples, rng) * 1.0
+            )
             add(Kind.SOUND, sounds.in_bursts(wave, rate, rng) if rng.random() < 0.6 else wave, rng.random() < 0.5)
         for enrolment in list(group.owners.values())[:4]:
             moment = _cut(enrolment[0], self._samples(min(unit, 1) * 0.08 * 15 ** rng.random()), rng)

@@ -81,7 +81,7 @@ def train_verifier(crowd: Crowd, seconds: float, progress: Progress = SILENT) ->
         path = crowd.path(rng) if number % 3 else None
         for piece in range(number * PIECES_A_PATH, (number + 1) * PIECES_A_PATH):
             voice = crowd.voices[piece % len(crowd.voices)]
-            pcm = voice[rng.integers(len(voice))]
+            pcm = voice[int(rng.integers(len(voice)))]
             pcm = pcm[rng.integers(max(1, len(pcm) - samples)) :][:samples]
             recordings.append(analyse(design, [path.apply(pcm, rng) if path else pcm]))
         return recordings

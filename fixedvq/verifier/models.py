@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from fixedvq.api import brief_repr
 from fixedvq.design import Design
@@ -181,7 +181,7 @@ class Speaker:
             raise InputError("the model to update has another background; leave out --background and --design")
 
 
-def fingerprint_of(verifier: Verifier, more_tables: Iterable[ArrayLike], settings: str) -> int:
+def fingerprint_of(verifier: Verifier, more_tables: Iterable[object], settings: str) -> int:
     tables = (verifier.features.transform.dct, verifier.features.scaling, verifier.background.words, *more_tables)
     crc = zlib.crc32(b"".join(np.asarray(each).astype("<i4").tobytes() for each in tables))
     return int(np.uint32(zlib.crc32(settings.encode(), crc)).view(np.int32))
