@@ -1,4 +1,7 @@
-"""The best path through a left-to-right HMM whose states may only be held or left for the next, at no cost."""
+"""The best path through a left-to-right HMM. At each frame a path stays in its state or moves to the next, at no cost.
+
+path[s] = ratio[s] + max(path[s], path[s - 1]),  in Q7.8 nats summed in 32 bits
+"""
 
 from __future__ import annotations
 
@@ -24,7 +27,10 @@ def extend_paths(before: In[i32], ratios: In[i16], states: Index, frame: Index, 
 
 @kernel("viterbi")
 def best_path(ratios: In[i16], frames: Index, states: Index, trellis: Out[i32], path: Out[u16]) -> i32:
-    """Write each frame's state and return the path's summed ratio. It needs a frame for each state; ties hold."""
+    """Write each frame's state and return the path's summed ratio. It needs a frame for each state.
+
+    In a tie the path stays in its state.
+    """
     for t in range(frames):
         extend_paths(
             trellis[(t - 1 if t > 0 else 0) * states :], ratios[t * states :], states, t, trellis[t * states :]
