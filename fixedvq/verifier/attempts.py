@@ -94,11 +94,23 @@ class Window:
         most_scored: int = -1,
     ) -> int:
         """Pass frames until `most_scored` have been scored or they run out, and return how many passed."""
-        state = self.state, self.sums, self.vectors, self.loudness, self.misses
-        learnt = self.verifier.features.scaling, self.verifier.background.words
-        frames = logs, vectors, speech.view(np.uint8), len(logs)
         return window.follow(
-            self.plan.window, *state, *learnt, *frames, scored.features, scored.costs, scored.bests, most_scored
+            self.plan.window,
+            self.state,
+            self.sums,
+            self.vectors,
+            self.loudness,
+            self.misses,
+            self.verifier.features.scaling,
+            self.verifier.background.words,
+            logs,
+            vectors,
+            speech.view(np.uint8),
+            len(logs),
+            scored.features,
+            scored.costs,
+            scored.bests,
+            most_scored,
         )
 
     def summary(self) -> NDArray[np.int32]:
