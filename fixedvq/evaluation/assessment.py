@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from fixedvq.compiler.counting import observe
@@ -14,29 +14,18 @@ from fixedvq.costs.observed import count_frame, count_training
 from fixedvq.design import Design
 from fixedvq.errors import InputWarning, TooLittleSpeech
 from fixedvq.evaluation.accuracy import Accuracy, Run, accuracies, seeded
-from fixedvq.evaluation.decisions import Decisions, Source, decide
+from fixedvq.evaluation.decisions import Decisions, OperatingPoint, decide, decide_in_float
 from fixedvq.evaluation.experiment import Analysed, Analyser, analyse_clips, spread
 from fixedvq.evaluation.result import Comparison, Evaluation, Sample, tests_without_speech
 from fixedvq.evaluation.signals import signal_uses
 from fixedvq.evaluation.spool import Spool
 from fixedvq.progress import SILENT, Progress
 from fixedvq.verifier import frontend
-from fixedvq.verifier.decision import DEFAULT_RATE
-from fixedvq.verifier.models import Background
 from fixedvq.verifier.pipeline import Verifier
 from fixedvq.verifier.training import Job
 
 OBSERVED_TESTS, OBSERVED_SECONDS = 8, 10.0  # by the counting builds, which are slower
 NEAR_CHANCE = 0.35  # of EER. Chance is 0.5, and less on the convex hull of few trials
-
-
-@dataclass(frozen=True, eq=False)
-class OperatingPoint:
-    """Whose decisions to measure, and at which requested false-accept rate."""
-
-    background: Background
-    source: Source
-    rate: float = DEFAULT_RATE
 
 
 def assess(
@@ -55,14 +44,24 @@ def assess(
         analysers: list[Analyser] = [frontend.analyse, spool.analyse] if with_float else [frontend.analyse]
         recordings = analyse_clips(corpus.clips, design, analysers, progress)
         analysed, *twin = (Analysed(corpus, each) for each in recordings)
-        given = decisions_at(point, analysed, progress) if point and point.source == "given" else None
-        first, side = _run(design, analysed, given, progress), None
-        scores = [first.scores, *(_run(each, analysed, given, progress).scores for each in designs[1:])]
-        decisions = decisions_at(point, analysed, progress) if point and not given else given
+        given = point.folds[0].background if point and point.source == "given" else None
+        decisions = decisions_at(point, analysed, progress) if point and given else None
+
+        def run(design: Design, analysed: Analysed[Any]) -> Run:
+            if given and decisions:
+                return Run.against(given.under(design).verifier, analysed, progress, decisions.refused)
+            return Run.of(Verifier, design, analysed, progress)
+
+        first, side = run(design, analysed), None
+        scores = [first.scores, *(run(each, analysed).scores for each in designs[1:])]
+        if point and not given:
+            decisions = decisions_at(point, analysed, progress)
         if twin:
             from fixedvq.evaluation.comparison import compare
 
             side = compare(designs, first, analysed, twin[0], given is not None, progress)
+            if point and decisions:
+                decisions = replace(decisions, in_float=decide_in_float(point, twin[0], progress))
         sample = _observe(first, analysed)
         del recordings, analysed, twin  # the features and the bootstrap each take much memory, so they take turns
         if side:
@@ -79,20 +78,12 @@ def assess(
 def decisions_at(point: OperatingPoint, analysed: Analysed[Any], progress: Progress) -> Decisions | None:
     """If `enroll` refuses everyone, that is an error with a given background, and a warning with any other."""
     try:
-        return decide(point.background, point.source, analysed, point.rate, progress)
+        return decide(point, analysed, progress)
     except TooLittleSpeech as refusal:
         if point.source == "given":
             raise
         warnings.warn(f"no decisions were measured: {refusal}", InputWarning, 3)
         return None
-
-
-def _run(design: Design, analysed: Analysed[Any], given: Decisions | None, progress: Progress) -> Run:
-    """Against a given background, only the speakers that it enrolled are scored."""
-    if not given:
-        return Run.of(Verifier, design, analysed, progress)
-    refused = {number for number, speaker in enumerate(given.speakers) if speaker is None}
-    return Run.against(given.background.under(design).verifier, analysed, progress, refused)
 
 
 def _cautions(corpus: Corpus, fixed: Accuracy, decisions: Decisions | None) -> Iterator[str]:

@@ -2,31 +2,57 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from functools import cached_property
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fixedvq.corpus import Clip, Corpus
+from fixedvq.corpus import Corpus
 from fixedvq.design.formats import RATIO
 from fixedvq.errors import TooLittleSpeech
-from fixedvq.evaluation.experiment import Analysed, grouped
+from fixedvq.evaluation.experiment import Analysed, Scorer, run_trials
 from fixedvq.evaluation.intervals import Floats, Interval, Labels, rate_intervals
 from fixedvq.progress import SILENT, Progress, in_parallel
-from fixedvq.verifier.decision import Decision
+from fixedvq.verifier.decision import DEFAULT_RATE, Decision
 from fixedvq.verifier.frontend import Analysis
 from fixedvq.verifier.listener import Listener
 from fixedvq.verifier.models import Background, Speaker
 
-# `--background`; the shipped one of the design; or one trained at the least effort on the corpus's background rows.
-Source = Literal["given", "shipped", "trained"]
+# `--background`; the design's shipped one; one trained on the corpus's background rows; or one for each half of the
+# trial speakers, trained on those rows and the other half.
+Source = Literal["given", "shipped", "trained", "cross-validated"]
+System = tuple[Callable[[Sequence[Any]], Any], Scorer]  # how to enrol, and how to get the odds of some tests
 
-TESTS_AT_ONCE = 128
-NOT_ENROLLED = -1  # the outcome of a trial whose speaker `enroll` refused
-OUTCOME_NAMES = {each.value: each.name.lower() for each in Decision} | {NOT_ENROLLED: "not_enrolled"}
+BATCH_FRAMES = 32_000  # of test audio at once; a call for each speaker costs more than scoring a few tests
+
+# A trial's outcome is a Decision, or one of these.
+NOT_ENROLLED = -1  # `enroll` refused its speaker
+NOT_RUN = -2  # its two speakers are in different folds
+OUTCOME_NAMES = {each.value: each.name.lower() for each in Decision} | {NOT_ENROLLED: "not_enrolled", NOT_RUN: ""}
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """A background, and the trial speakers whose trials among themselves it decides."""
+
+    background: Background
+    speakers: Collection[str]
+
+
+@dataclass(frozen=True, eq=False)
+class OperatingPoint:
+    """Whose decisions to measure, and at which requested false-accept rate."""
+
+    folds: Sequence[Fold]
+    source: Source
+    rate: float = DEFAULT_RATE
+
+    @staticmethod
+    def of(background: Background, corpus: Corpus, source: Source, rate: float = DEFAULT_RATE) -> OperatingPoint:
+        return OperatingPoint([Fold(background, corpus.trial_speakers)], source, rate)
 
 
 @dataclass(frozen=True)
@@ -60,23 +86,31 @@ class SpeakerErrors:
 class Decisions:
     """What `verify` says of every trial of a corpus."""
 
-    background: Background
     source: Source
     corpus: Corpus
-    speakers: tuple[Speaker | None, ...]  # None where `enroll` refused
-    outcomes: NDArray[np.int8]  # of each trial, at the operating threshold: a Decision, or NOT_ENROLLED
-    odds: Floats  # what the threshold is set on; minus infinity where no threshold would accept
+    outcomes: NDArray[np.int8]  # of each trial, at the operating threshold
+    margins: Floats  # nats by which the odds pass that threshold; minus infinity where none would accept
     operating: ErrorRates
     by_rate: tuple[ErrorRates, ...]  # for each rate that the background was calibrated for
     in_float: ErrorRates | None = None  # the float twin, at the operating threshold
 
+    @property
+    def refused(self) -> set[int]:
+        """The numbers of the speakers whom `enroll` refused."""
+        return set(np.unique(self.corpus.trial_model[self.outcomes == NOT_ENROLLED]).tolist())
+
+    @property
+    def counted(self) -> Labels:
+        """The trials that the rates are of."""
+        return _counted(self.corpus, self.outcomes)
+
     @cached_property
     def by_speaker(self) -> tuple[SpeakerErrors, ...]:
-        corpus = self.corpus
+        corpus, counted, refused = self.corpus, self.counted, self.refused
         accepts, rejects, too_little = _errors(corpus, self.outcomes)
-        columns = (corpus.trial_target, rejects, too_little, _impostor_trials(corpus, self.outcomes), accepts)
+        columns = (counted & corpus.trial_target, rejects, too_little, counted & ~corpus.trial_target, accepts)
         counts = (np.bincount(corpus.trial_model[each], minlength=len(corpus.speakers)).tolist() for each in columns)
-        enrolled = (each is not None for each in self.speakers)
+        enrolled = (number not in refused for number in range(len(corpus.speakers)))
         return tuple(SpeakerErrors(*row) for row in zip(corpus.speakers, enrolled, *counts, strict=True))
 
     def summary(self) -> dict[str, Any]:
@@ -88,64 +122,88 @@ class Decisions:
         }
 
 
-def decide(
-    background: Background, source: Source, analysed: Analysed[Analysis], rate: float, progress: Progress = SILENT
-) -> Decisions:
+def decide(point: OperatingPoint, analysed: Analysed[Analysis], progress: Progress = SILENT) -> Decisions:
     """Enrol every speaker and verify every trial. Raises TooLittleSpeech if `enroll` refuses everyone."""
-    corpus, rates = analysed.corpus, sorted({rate, *background.decider.rates})
-    speakers = _enrolled(background, analysed, progress)
-    outcomes = np.full((len(rates), len(corpus.trial_test)), NOT_ENROLLED, np.int8)
-    odds = np.full(len(corpus.trial_test), -np.inf)
-
-    thresholds = np.array([background.threshold_q8(each) for each in rates])[:, None]
-
-    def verify(trials: NDArray[np.intp]) -> None:
-        tests, places = np.unique(corpus.trial_test[trials], return_inverse=True)
-        listener = Listener.of_recordings(background, [analysed.recordings[corpus.tests[each]] for each in tests])
-        models = corpus.trial_model[trials]
-        for rows in grouped(np.argsort(models, kind="stable"), models):
-            if speaker := speakers[models[rows[0]]]:
-                verdicts = listener.verdicts(speaker)[places[rows]]
-                heard = verdicts["decision"] != Decision.TOO_LITTLE_SPEECH
-                by_odds = np.where(verdicts["odds_q8"] > thresholds, Decision.ACCEPT.value, Decision.REJECT.value)
-                outcomes[:, trials[rows]] = np.where(heard, by_odds, verdicts["decision"])
-                odds[trials[rows]] = np.where(heard, RATIO.real(verdicts["odds_q8"]), -np.inf)
-
-    batches = corpus.trial_test // TESTS_AT_ONCE
-    in_parallel(verify, grouped(np.argsort(batches, kind="stable"), batches), progress, "Decisions")
-    by_rate, operating = error_rates(corpus, outcomes, rates), rates.index(rate)
-    return Decisions(background, source, corpus, speakers, outcomes[operating], odds, by_rate[operating], by_rate)
+    calibrated = set.intersection(*(set(each.background.decider.rates) for each in point.folds))
+    corpus, rates = analysed.corpus, sorted({point.rate, *calibrated})
+    outcomes, margins, refusal = _run(point, _in_integers, analysed, rates, progress)
+    if (outcomes[0] < 0).all():
+        raise TooLittleSpeech(f"`enroll` refuses every speaker, such as {refusal}")
+    by_rate, operating = _error_rates(corpus, outcomes, rates), rates.index(point.rate)
+    return Decisions(point.source, corpus, outcomes[operating], margins, by_rate[operating], by_rate)
 
 
-def error_rates(corpus: Corpus, outcomes: NDArray[np.int8], rates: Sequence[float]) -> tuple[ErrorRates, ...]:
-    """`outcomes` has a row of trials for each of the requested `rates`."""
-    pairs, (accepts, rejects, too_little) = corpus.speaker_pairs(), _errors(corpus, outcomes)
-    false_accepts = rate_intervals(accepts, _impostor_trials(corpus, outcomes[0]), pairs)
-    false_rejects, lacking = (rate_intervals(each, corpus.trial_target, pairs) for each in (rejects, too_little))
+def decide_in_float(point: OperatingPoint, analysed: Analysed[Any], progress: Progress = SILENT) -> ErrorRates:
+    """The same tables and thresholds with exact arithmetic. `analysed` is by the float front end."""
+    outcomes, _, _ = _run(point, _in_float, analysed, [point.rate], progress)
+    return _error_rates(analysed.corpus, outcomes, [point.rate])[0]
+
+
+def _in_integers(background: Background) -> System:
+    def odds(listener: Listener, speaker: Speaker) -> Floats:
+        verdicts = listener.verdicts(speaker)
+        return np.where(verdicts["decision"] == Decision.TOO_LITTLE_SPEECH, -np.inf, RATIO.real(verdicts["odds_q8"]))
+
+    return background.enroll, lambda tests: partial(odds, Listener.of_recordings(background, tests))
+
+
+def _in_float(background: Background) -> System:
+    from fixedvq.evaluation.quantisation import dequantised_background
+    from fixedvq.reference import decision
+
+    twin = dequantised_background(background)
+    return twin.enroll, lambda tests: decision.Listener(twin, tests).odds
+
+
+def _run(
+    point: OperatingPoint,
+    system: Callable[[Background], System],
+    analysed: Analysed[Any],
+    rates: Sequence[float],
+    progress: Progress,
+) -> tuple[NDArray[np.int8], Floats, str]:
+    """The outcomes, rates x trials; the margins at the operating point; and a refusal to enrol, if there was one."""
+    corpus, refusal = analysed.corpus, ""
+    outcomes = np.full((len(rates), len(corpus.trial_test)), NOT_RUN, np.int8)
+    margins = np.full(len(corpus.trial_test), -np.inf)
+    for fold in point.folds:
+        (enroll, scorer), part = system(fold.background), replace(analysed, corpus=corpus.restrict(fold.speakers))
+        models = in_parallel(partial(_enrolled, enroll, part), range(len(part.corpus.speakers)), progress, "Enrolments")
+        refusal = next((each for each in models if isinstance(each, str)), refusal)
+        speakers = [None if isinstance(each, str) else each for each in models]
+        odds = run_trials(scorer, speakers, part, BATCH_FRAMES, progress, "Decisions")
+        thresholds = RATIO.real(np.array([fold.background.threshold_q8(each) for each in rates]))
+        own = np.where(odds > thresholds[:, None], np.int8(Decision.ACCEPT), np.int8(Decision.REJECT))
+        own[:, np.isinf(odds)] = Decision.TOO_LITTLE_SPEECH
+        own[:, np.array([each is None for each in speakers])[part.corpus.trial_model]] = NOT_ENROLLED
+        trials = np.isin(corpus.trial_speakers, list(fold.speakers))[corpus.speaker_pairs()].all(axis=0)
+        outcomes[:, trials], margins[trials] = own, odds - thresholds[rates.index(point.rate)]
+    return outcomes, margins, refusal
+
+
+def _enrolled(enroll: Callable[[Sequence[Any]], Any], analysed: Analysed[Any], number: int) -> Any:
+    """A speaker's model, or the refusal as text."""
+    try:
+        return enroll(analysed.of(analysed.corpus.enrolments[number]))
+    except TooLittleSpeech as refusal:
+        return f"{analysed.corpus.speakers[number]!r}: {refusal}"
+
+
+def _error_rates(corpus: Corpus, outcomes: NDArray[np.int8], rates: Sequence[float]) -> tuple[ErrorRates, ...]:
+    pairs, counted, target = corpus.speaker_pairs(), _counted(corpus, outcomes[0]), corpus.trial_target
+    accepts, rejects, too_little = _errors(corpus, outcomes)
+    false_accepts = rate_intervals(accepts, counted & ~target, pairs)
+    false_rejects, lacking = (rate_intervals(each, counted & target, pairs) for each in (rejects, too_little))
     return tuple(ErrorRates(*each) for each in zip(rates, false_accepts, false_rejects, lacking, strict=True))
-
-
-def _enrolled(background: Background, analysed: Analysed[Analysis], progress: Progress) -> tuple[Speaker | None, ...]:
-    def enroll(clips: Sequence[Clip]) -> Speaker | TooLittleSpeech:
-        try:
-            return background.enroll(analysed.of(clips))
-        except TooLittleSpeech as refusal:
-            return refusal
-
-    corpus = analysed.corpus
-    results = in_parallel(enroll, corpus.enrolments, progress, "Enrolments")
-    speakers = tuple(each if isinstance(each, Speaker) else None for each in results)
-    if not any(speakers):
-        raise TooLittleSpeech(f"`enroll` refuses every speaker, such as {corpus.speakers[0]!r}: {results[0]}")
-    return speakers
 
 
 def _errors(corpus: Corpus, outcomes: NDArray[np.int8]) -> tuple[Labels, Labels, Labels]:
     """Mark the false accepts, the false rejects, and those of the false rejects that lacked speech."""
     target, accepted = corpus.trial_target, outcomes == Decision.ACCEPT
-    return accepted & ~target, ~accepted & target, ~accepted & target & (outcomes != Decision.REJECT)
+    rejected = target & ~accepted & (outcomes != NOT_RUN)
+    return accepted & ~target, rejected, rejected & (outcomes != Decision.REJECT)
 
 
-def _impostor_trials(corpus: Corpus, outcomes: NDArray[np.int8]) -> Labels:
-    """Nobody can pass for a speaker who has no model, so counting those trials would flatter the rate."""
-    return ~corpus.trial_target & (outcomes != NOT_ENROLLED)
+def _counted(corpus: Corpus, outcomes: NDArray[np.int8]) -> Labels:
+    """Nobody can pass for a speaker who has no model, so counting those impostors would flatter the rate."""
+    return (outcomes != NOT_RUN) & (corpus.trial_target | (outcomes != NOT_ENROLLED))

@@ -18,6 +18,7 @@ from fixedvq.progress import SILENT, Progress, in_parallel
 
 Recording = TypeVar("Recording")
 Analyser = Callable[[Design, Iterable[Pcm]], Any]
+Scorer = Callable[[Sequence[Any]], Callable[[Any], NDArray[np.float64]]]  # of tests, then of a speaker: a value a test
 
 LARGE_FILE_BYTES = 8 << 20  # may hold hours, so it is decoded for each analyser rather than held whole
 PROBE_FRAMES = 8000  # of test audio at once: enough to hide the cost of a call, and small enough for the cache
@@ -79,10 +80,17 @@ def score_trials(
     system: System, speakers: Sequence[Any], analysed: Analysed[Any], progress: Progress = SILENT
 ) -> NDArray[np.float64]:
     """Each trial's score in nats a frame. Without speech or a model it is minus infinity, which is a reject."""
+    return run_trials(lambda tests: system.probe(tests).scores, speakers, analysed, PROBE_FRAMES, progress, "Scores")
+
+
+def run_trials(
+    scorer: Scorer, speakers: Sequence[Any], analysed: Analysed[Any], batch_frames: int, progress: Progress, label: str
+) -> NDArray[np.float64]:
+    """Each trial's value, or minus infinity if its speaker is None. Tests are given to `scorer` a batch at a time."""
     corpus = analysed.corpus
     tests, scores = analysed.of(corpus.tests), np.full(len(corpus.trial_test), -np.inf)
     if 2 * len(scores) >= len(tests) * len(speakers):
-        batch_of_test = np.cumsum([len(each.speech) for each in tests]) // PROBE_FRAMES
+        batch_of_test = np.cumsum([len(each.speech) for each in tests]) // batch_frames
     else:  # in a sparse list, tests have few models in common
         batch_of_test = np.arange(len(tests))
     batch_of_trial = batch_of_test[corpus.trial_test]
@@ -90,12 +98,12 @@ def score_trials(
 
     def score_batch(trials: NDArray[np.intp]) -> None:
         numbers = np.unique(corpus.trial_test[trials])
-        probe = system.probe([tests[number] for number in numbers])
-        for own in grouped(trials, corpus.trial_model):
+        scores_of = scorer([tests[number] for number in numbers])
+        for own in _grouped(trials, corpus.trial_model):
             if (speaker := speakers[corpus.trial_model[own[0]]]) is not None:
-                scores[own] = probe.scores(speaker)[np.searchsorted(numbers, corpus.trial_test[own])]
+                scores[own] = scores_of(speaker)[np.searchsorted(numbers, corpus.trial_test[own])]
 
-    in_parallel(score_batch, grouped(order, batch_of_trial), progress, "Scores")
+    in_parallel(score_batch, _grouped(order, batch_of_trial), progress, label)
     return scores
 
 
@@ -104,6 +112,6 @@ def spread(clips: Sequence[Clip], most: int) -> Sequence[Clip]:
     return clips[:: -(-len(clips) // most)]
 
 
-def grouped(trials: NDArray[np.intp], keys: NDArray[np.intp]) -> list[NDArray[np.intp]]:
+def _grouped(trials: NDArray[np.intp], keys: NDArray[np.intp]) -> list[NDArray[np.intp]]:
     """Split trials, which are sorted by their keys, into those that share one."""
     return np.split(trials, np.flatnonzero(np.diff(keys[trials])) + 1)

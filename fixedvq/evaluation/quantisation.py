@@ -8,16 +8,20 @@ import numpy as np
 
 from fixedvq.design.formats import CEPSTRUM, MEAN, Q
 from fixedvq.kernels.cepstrum import dct_table
+from fixedvq.kernels.decision import WEIGHT_FRACTION
 from fixedvq.kernels.features import GAIN_FRACTION
 from fixedvq.kernels.scoring import ScoringPlan
+from fixedvq.reference import decision as float_decision
 from fixedvq.reference import frontend as float_frontend
 from fixedvq.reference import verifier as reference
 from fixedvq.reference.mixture import Gmm, Model
 from fixedvq.verifier.frontend import FeatureMap, Transform
 from fixedvq.verifier.mixture import Mixture
+from fixedvq.verifier.models import Background
 from fixedvq.verifier.pipeline import Verifier
 
 GAIN = Q(16, GAIN_FRACTION + MEAN.fraction - CEPSTRUM.fraction)
+WEIGHT, METRIC = Q(16, WEIGHT_FRACTION), Q(8, 6)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,4 +55,15 @@ def dequantised(verifier: Verifier) -> reference.Verifier:
     if design.features.pca:  # the stored table is the product of the axes and the plain DCT
         axes = verifier.features.transform.dct @ np.linalg.pinv(dct_table(design, axes).astype(np.float64))
     features = float_frontend.FeatureMap(design, axes, CEPSTRUM.real(centre), 1 / GAIN.real(gain))
-    return reference.Verifier(design, features, Gmm(*verifier.background.parameters()))
+    gmm = Gmm(*verifier.background.parameters())
+    return reference.Verifier(design, features, gmm.as_codebook() if design.scoring.method == "codebook" else gmm)
+
+
+def dequantised_background(background: Background) -> float_decision.Background:
+    """With its decision too."""
+    decider = background.decider
+    speech, owner = (
+        float_decision.Network(WEIGHT.real(each.hidden), WEIGHT.real(each.output))
+        for each in (decider.speech, decider.owner)
+    )
+    return float_decision.Background(dequantised(background.verifier), METRIC.real(decider.metric), speech, owner)

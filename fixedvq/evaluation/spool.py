@@ -30,7 +30,7 @@ class Spool:
         with self._lock:
             offset = self._file.seek(0, io.SEEK_END)
             self._file.write(recording.logs.ravel().data)
-        return SpooledAnalysis(self, offset, design.frontend.filters, recording.speech)
+        return SpooledAnalysis(self, offset, design.frontend.filters, recording.speech, recording.levels)
 
     def read(self, offset: int, size: int) -> bytes:
         with self._lock:
@@ -49,6 +49,7 @@ class SpooledAnalysis:
     offset: int
     filters: int
     speech: NDArray[np.bool_]
+    levels: NDArray[np.float64]
 
     @property
     def logs(self) -> NDArray[np.float32]:

@@ -58,10 +58,14 @@ def frame_errors(
     """Compare the same speech frames under the same learnt parameters, so that only the arithmetic differs."""
     verifier, twin = quantiser.verifier(), quantiser.twin
     ours = [Analysis(each.logs[:SAMPLE_FRAMES], each.speech[:SAMPLE_FRAMES]) for each in fixed]
-    theirs = [float_frontend.Analysis(b.logs[:SAMPLE_FRAMES], a.speech) for a, b in zip(ours, exact, strict=True)]
+    theirs = [
+        float_frontend.Analysis(b.logs[:SAMPLE_FRAMES], a.speech, b.levels[:SAMPLE_FRAMES])
+        for a, b in zip(ours, exact, strict=True)
+    ]
     speech = np.concatenate([each.speech for each in ours])
     whole = Analysis(np.concatenate([each.logs for each in ours])[speech], speech[speech])
-    float_whole = float_frontend.Analysis(np.concatenate([each.logs for each in theirs])[speech], whole.speech)
+    logs, levels = np.concatenate([each.logs for each in theirs]), np.concatenate([each.levels for each in theirs])
+    float_whole = float_frontend.Analysis(logs[speech], whole.speech, levels[speech])
     return [
         StageError.between(
             "log mel",

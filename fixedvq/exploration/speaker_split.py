@@ -21,8 +21,9 @@ def check_size(corpus: Corpus, ample: bool) -> None:
         )
 
 
-def split_speakers(corpus: Corpus, scores: Floats) -> tuple[Corpus, Corpus]:
+def split_speakers(corpus: Corpus, scores: Floats | None = None) -> tuple[Corpus, Corpus]:
     """Alternate the speakers from the hardest down, since a few hard ones decide an EER. No trial spans the parts."""
+    scores = np.zeros(len(corpus.trial_target)) if scores is None else scores
     target, names = corpus.trial_target, corpus.trial_speakers
     owners, impostors = corpus.speaker_pairs()[0][target], np.sort(scores[~target])
     outscored = len(impostors) - np.searchsorted(impostors, scores[target])  # by this many impostors
@@ -33,6 +34,6 @@ def split_speakers(corpus: Corpus, scores: Floats) -> tuple[Corpus, Corpus]:
         return corpus.restrict(ranked[1::4] + ranked[2::4]), corpus.restrict(ranked[0::4] + ranked[3::4])
     except InputError:
         raise InputError(
-            "the trial list does not divide into two sets of speakers that each have target and impostor trials; "
-            "list more trials, or use `sweep`"
+            "the speakers do not divide into two sets that each have target and impostor trials; "
+            "give more speakers or trials"
         ) from None

@@ -27,7 +27,7 @@ LEAST_DEVIATION = 1 / 15  # nats; a constant dimension is not blown up
 class Analysis:
     logs: NDArray[np.float32]  # frames x filters, natural log of power in squared sample steps
     speech: NDArray[np.bool_]
-    levels: Floats | None = None  # the same log of each frame's power in the whole band
+    levels: Floats  # the same log of each frame's power in the whole band
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,9 +125,12 @@ class FeatureMap:
         positions = np.flatnonzero(np.concatenate([each.speech for each in recordings]))
         return Frames(np.concatenate(parts), positions, tuple(map(len, parts)))
 
+    def standardised(self, recording: Analysis) -> Floats:
+        """The frames of speech, before any running mean is taken off."""
+        return (_speech_vectors(self.design, self.axes, recording) - self.centre) / self.deviation
+
     def _normalised(self, recording: Analysis) -> Floats:
-        features = self.design.features
-        values = (_speech_vectors(self.design, self.axes, recording) - self.centre) / self.deviation
+        features, values = self.design.features, self.standardised(recording)
         if features.mean_share and len(values):
             from scipy.signal import lfilter
 

@@ -32,7 +32,7 @@ class Probe:
     """Test recordings with the background's side of each frame's ratio."""
 
     def __init__(self, design: Design, background: Gmm, frames: Frames) -> None:
-        self.design, scoring = design, design.scoring
+        self.design, self.background, scoring = design, background, design.scoring
         recordings = [each[:: scoring.frame_step] for each in np.split(frames.values, np.cumsum(frames.lengths)[:-1])]
         values, self.ends = np.concatenate(recordings), np.cumsum([len(each) for each in recordings])
         self.few = {"logsumexp": None, "best": scoring.best, "codebook": 1}[scoring.method]
@@ -46,6 +46,10 @@ class Probe:
         if picks is None and self.few:
             picks = np.argpartition(-densities, self.few - 1, axis=1)[:, : self.few].copy()
         return picks, log_sum_exp(densities if picks is None else np.take_along_axis(densities, picks, axis=1))
+
+    def likeliest(self) -> NDArray[np.intp]:
+        """Each frame's likeliest component of the background."""
+        return np.concatenate([self.background.log_densities(each).argmax(axis=1) for each in self.blocks])
 
     def ratios(self, speaker: Model) -> Floats:
         """Frames x states, in nats."""

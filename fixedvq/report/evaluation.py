@@ -13,7 +13,7 @@ from fixedvq.report.page import Block, Cell, Headline, Headlines, Notes, Page, S
 FIXED, FLOAT, SCORING_ALONE = "fixed point", "float", "float-trained, integer scoring"
 SYNTHETIC = (
     "These voices are synthetic. They show the whole job, but their error rates say nothing about real speech. "
-    "The EER is of half-second tests, and the decisions are of longer takes of the same trials."
+    "The EER is of half-second tests, and the decisions are of the same trials with more speech."
 )
 MOST_WARNINGS = 100
 

@@ -10,6 +10,7 @@ SOURCES = {
     "given": "the background that was given",
     "shipped": "this design's shipped background",
     "trained": "a background trained quickly on the corpus's background speakers",
+    "cross-validated": "a background for each half of the speakers, trained quickly on the others,",
 }
 RATES_HEADER = ("false accepts, %", "false rejects, %", "too little speech, %")
 MOST_SPEAKERS = 500
@@ -48,7 +49,7 @@ def section(decisions: Decisions) -> Section:
     return Section(
         "Decisions",
         [
-            f"Every speaker went through `enroll` and every trial through `verify`, with {SOURCES[decisions.source]}. "
+            f"These rates are of {int(decisions.counted.sum()):,} trials, made as `enroll` and `verify` would. "
             "A false reject is anything but an accept of the owner, so it includes too little speech. "
             "`--false-accept-rate` chooses the operating point.",
             Table(["requested, %", *RATES_HEADER, ""], rows),

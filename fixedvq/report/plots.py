@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fixedvq.evaluation.decisions import NOT_ENROLLED, Decisions
+from fixedvq.evaluation.decisions import Decisions
 from fixedvq.evaluation.intervals import Floats, Labels
 from fixedvq.evaluation.metrics import det_curve
 from fixedvq.evaluation.projection import Projection
@@ -37,8 +37,8 @@ def det_figure(
         for index, (name, scores) in enumerate(systems.items()):
             axes.plot(*_det_line(scores, target), linestyle=DASHES[index % len(DASHES)], label=name)
         if decisions and np.isfinite(decisions.operating.false_accept.value):
-            counted, rates = target | (decisions.outcomes != NOT_ENROLLED), decisions.operating
-            axes.plot(*_det_line(decisions.odds[counted], target[counted]), color=COLOURS[3], label="decision")
+            counted, rates = decisions.counted, decisions.operating
+            axes.plot(*_det_line(decisions.margins[counted], target[counted]), color=COLOURS[3], label="decision")
             point = np.clip([rates.false_accept.value, rates.false_reject.value], *np.take(DET_PERCENT, [0, -1]) / 100)
             style: dict[str, Any] = {"color": COLOURS[3], "markersize": 8, "markeredgecolor": "white"}
             axes.plot(*_deviate(point), "o", label="operating point", clip_on=False, zorder=3, **style)

@@ -4,19 +4,23 @@ from __future__ import annotations
 
 import json
 import warnings
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from firmware_model.tables import table_headers
-from fixedvq.backgrounds import shipped_background, train_background
-from fixedvq.corpus import Corpus, load_corpus
+from fixedvq import backgrounds
+from fixedvq.corpus import Clip, Corpus, load_corpus
+from fixedvq.corpus.clips import by_speaker
 from fixedvq.design import Design, DesignSource, load_design
 from fixedvq.errors import InputError, InputWarning
-from fixedvq.evaluation.assessment import OperatingPoint, assess, collected_warnings
+from fixedvq.evaluation.assessment import assess, collected_warnings
+from fixedvq.evaluation.decisions import Fold, OperatingPoint
 from fixedvq.evaluation.result import Evaluation
+from fixedvq.exploration.speaker_split import split_speakers
 from fixedvq.files.atomic import Content
 from fixedvq.files.outputs import Location, check_folder, write_folder
 from fixedvq.progress import SILENT, Progress
@@ -26,6 +30,7 @@ from fixedvq.verifier.models import Background
 from fixedvq.workflows.sources import BackgroundSource, open_background, under_design
 
 REPORT, RESULT, SCORES, MANIFEST, DESIGN = "report.html", "result.json", "scores.csv", "manifest.csv", "design.toml"
+QUICK_EFFORT, QUICK_SPEAKERS = 0.25, 24  # the effort of `train` on that many speakers; on more it takes no longer
 
 
 def evaluate(
@@ -66,7 +71,7 @@ def evaluate(
     with collected_warnings() as notes:
         point = None
         if given:
-            point = OperatingPoint(given, "given", false_accept_rate)
+            point = OperatingPoint.of(given, loaded, "given", false_accept_rate)
             for caution in given.origin.cautions:
                 warnings.warn(caution, InputWarning, 2)
         elif with_decisions:
@@ -79,18 +84,36 @@ def evaluate(
 
 
 def operating_point(design: Design, corpus: Corpus, rate: float, progress: Progress) -> OperatingPoint | None:
-    """The design's shipped background, or else one trained quickly. Without either, a warning says why."""
-    if shipped := shipped_background(design):
+    """The design's shipped background, or else the best that a quick training allows. If none, a warning says why."""
+    if shipped := backgrounds.shipped_background(design):
         _check_rate(shipped, rate)
-        return OperatingPoint(shipped, "shipped", rate)
+        return OperatingPoint.of(shipped, corpus, "shipped", rate)
+
+    def trained(clips: Sequence[Clip], speakers: Sized) -> Background:
+        background = quick_background(design, clips, len(speakers), progress)
+        _check_rate(background, rate)
+        return background
+
+    with suppress(InputError):
+        return OperatingPoint.of(trained(corpus.background, by_speaker(corpus.background)), corpus, "trained", rate)
     try:
-        trained = train_background(design, corpus.background, effort=0.1, progress=progress)
-        _check_rate(trained, rate)
+        halves = split_speakers(corpus)
+        folds = [
+            Fold(trained(others.clips, others.trial_speakers), own.trial_speakers)
+            for own, others in (halves, halves[::-1])
+        ]
     except InputError as error:
-        cause = f"no shipped background fits this design, and the corpus's background cannot train one: {error}"
-        warnings.warn(f"no decisions were measured, since {cause}", InputWarning, 3)
+        cause = "no shipped background fits this design, and half of the corpus cannot train one for the other half"
+        warnings.warn(f"no decisions were measured, since {cause}: {error}", InputWarning, 3)
         return None
-    return OperatingPoint(trained, "trained", rate)
+    return OperatingPoint(folds, "cross-validated", rate)
+
+
+def quick_background(design: Design, clips: Sequence[Clip], speakers: int, progress: Progress) -> Background:
+    """For measuring a design. It is not kept, so the cautions about shipping it are left out."""
+    effort = QUICK_EFFORT * QUICK_SPEAKERS / max(speakers, QUICK_SPEAKERS)
+    with warnings.catch_warnings(action="ignore", category=InputWarning):
+        return backgrounds.train_background(design, list(dict.fromkeys(clips)), effort=effort, progress=progress)
 
 
 def _check_rate(background: Background | None, rate: float) -> None:

@@ -93,5 +93,5 @@ def _in_float(design: Design, blocks: Iterable[Pcm]) -> Cepstra:
     values = np.empty((len(recording.speech), design.features.cepstra), np.float32)
     for first in range(0, len(values), FRAMES_AT_ONCE):
         part = slice(first, first + FRAMES_AT_ONCE)
-        values[part] = cepstra(design, Analysis(recording.logs[part], recording.speech[part]))
+        values[part] = cepstra(design, Analysis(recording.logs[part], recording.speech[part], recording.levels[part]))
     return Cepstra(values, recording.speech)

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from fixedvq.backgrounds import train_background
 from fixedvq.corpus import Corpus, load_corpus
 from fixedvq.costs.estimates import estimate
 from fixedvq.costs.profiles import DEFAULT_PROFILE, ProfileSource, load_profile
 from fixedvq.design import Design, DesignSource, load_design
-from fixedvq.errors import InputError, InputWarning
+from fixedvq.errors import InputError
 from fixedvq.evaluation.accuracy import seeded
 from fixedvq.evaluation.assessment import assess
-from fixedvq.evaluation.decisions import Decisions, decide
+from fixedvq.evaluation.decisions import Decisions, OperatingPoint, decide
 from fixedvq.exploration import cheapest, most_accurate
 from fixedvq.exploration.confirming import candidates, confirm
 from fixedvq.exploration.evaluator import Evaluator, Outcome
@@ -29,8 +27,7 @@ from fixedvq.files.kinds import STAMP
 from fixedvq.files.outputs import Location, check_folder, write_folder
 from fixedvq.progress import SILENT, Progress
 from fixedvq.report.optimum import optimum_page
-from fixedvq.verifier.decision import DEFAULT_RATE
-from fixedvq.workflows.evaluate import DESIGN, REPORT
+from fixedvq.workflows.evaluate import DESIGN, REPORT, quick_background
 from fixedvq.workflows.sources import paths_among
 from fixedvq.workflows.sweep import POINTS
 
@@ -108,6 +105,5 @@ def check_outputs(out: Location | None, inputs: Sequence[Location]) -> None:
 
 def _decisions(searching: Corpus, confirming: Evaluator, progress: Progress, design: Design) -> Decisions:
     """Train on the background's and the search's speakers, and decide the confirming speakers' trials."""
-    with warnings.catch_warnings(action="ignore", category=InputWarning):  # they concern a background that is not kept
-        background = train_background(design, list(dict.fromkeys(searching.clips)), progress=progress)
-    return decide(background, "trained", confirming.analysed(design), DEFAULT_RATE, progress)
+    background = quick_background(design, searching.clips, len(searching.trial_speakers), progress)
+    return decide(OperatingPoint.of(background, confirming.corpus, "trained"), confirming.analysed(design), progress)

@@ -95,6 +95,39 @@ def test_a_given_background_has_a_float_twin(manifest, settings):
     assert np.array_equal(evaluation.verifier.background.words, given.verifier.background.words)
     snr = {each.stage: each.snr_db for each in evaluation.comparison.stages}
     assert snr["scores, integer-trained models"] > 20
+    fixed, exact = evaluation.decisions.operating, evaluation.decisions.in_float
+    assert exact.too_little_speech.value == fixed.too_little_speech.value > 0
+    assert exact.false_accept.value == pytest.approx(fixed.false_accept.value, abs=0.02)  # two trials
+
+
+def test_the_integer_decision_is_within_half_a_point_of_float_on_real_speech(speech):
+    decisions = evaluate(speech / "same-chapter.csv", background="lean").summary()["decisions"]
+    for key in ("false_accept_percent", "false_reject_percent"):
+        assert decisions[key] == pytest.approx(decisions["float"][key], abs=0.5)
+
+
+def test_short_background_rows_lead_to_cross_validation(background, tmp_path, monkeypatch):
+    taught = []
+
+    def train(design, clips, **_):
+        if not (enrolled := {clip.speaker for clip in clips if clip.speaker < "synthetic06"}):
+            raise InputError("too little speech")
+        taught.append(enrolled)
+        return fixedvq.load(background)
+
+    monkeypatch.setattr("fixedvq.backgrounds.train_background", train)
+    monkeypatch.setattr("fixedvq.backgrounds.shipped_background", lambda design: None)
+    manifest = write_corpus(tmp_path, 16000, speakers=6, background_speakers=2, tests=1)
+    folded, whole = (
+        evaluate(manifest, design="lean", background=each, with_float=False) for each in (None, background)
+    )
+    assert folded.decisions.source == "cross-validated"
+    assert [len(each) for each in taught] == [3, 3] and not taught[0] & taught[1]
+    rows, all_rows = (list(csv.DictReader("".join(each.scores_csv()).splitlines())) for each in (folded, whole))
+    for row, full in zip(rows, all_rows, strict=True):
+        together = (row["speaker"] in taught[0]) == (row["test"][:11] in taught[0])
+        assert row["decision"] == (full["decision"] if together else "")
+    assert {(each.target_trials, each.impostor_trials) for each in folded.decisions.by_speaker} == {(1, 2)}
 
 
 def test_the_report_leads_with_the_decisions(manifest, background, tmp_path):

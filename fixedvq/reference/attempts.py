@@ -1,0 +1,170 @@
+"""Attempts in float: where a recording's stretches of talk end, and the summary of some speech."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from fixedvq.design import Design
+from fixedvq.design.sections import BRIEF_GAP_S, FAINT_DB, MEL_FLOOR_LOG2, STRAY_S, TALK_LEVEL_S
+from fixedvq.reference.frontend import Analysis, Frames
+from fixedvq.reference.mixture import Floats
+from fixedvq.reference.scoring import Probe
+from fixedvq.reference.verifier import Verifier
+
+PAUSE_UNDONE = 4  # frames of pause that one frame of talk takes back
+DELTA_REACH = 4  # frames
+MOST_DEVIATIONS = 8.0  # of a frame's cepstrum or residual, so that an outlier cannot rule a mean
+MOST_FLUX = 4.0  # octaves
+WORST_MISS, MISS_MEMORY = 1.5, 64  # nats, and the lag steps over which misses are averaged
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """Frames `start` to `stop` of a recording, of which `talk` were speech or brief gaps in it."""
+
+    start: int
+    stop: int
+    talk: int
+
+    def within(self, recording: Analysis) -> Analysis:
+        frames = slice(self.start, self.stop)
+        return Analysis(recording.logs[frames], recording.speech[frames], recording.levels[frames])
+
+    def for_features(self, recording: Analysis) -> Analysis:
+        """With the frames before it that its deltas reach, marked as silence."""
+        earlier = min(self.start, DELTA_REACH)
+        longer = replace(self, start=self.start - earlier).within(recording)
+        return replace(longer, speech=longer.speech & (np.arange(len(longer.speech)) >= earlier))
+
+
+def cut_at_pauses(design: Design, recording: Analysis) -> list[Attempt]:
+    """Cover a recording. Once there is enough talk, a shorter pause ends it, and faint sound is part of a pause."""
+    decision, frames = design.decision, design.frontend.frames_for
+    enough, brief, faint = frames(1.5 * decision.least_speech_s), frames(BRIEF_GAP_S), FAINT_DB * math.log(10) / 10
+    ending = {True: frames(decision.pause_s), False: frames(2 * decision.pause_s)}
+    averaged = 2 ** math.floor(math.log2(frames(TALK_LEVEL_S)))
+    attempts, start, talk, gap, pause, usual = [], 0, 0, 0, 0, 0.0
+    for t, (speech, level) in enumerate(zip(recording.speech.tolist(), recording.levels.tolist(), strict=True)):
+        settled = talk >= enough
+        if speech and not (settled and level < usual - faint):
+            usual += (level - usual) / (averaged if talk else 1)
+            talk, gap, pause = talk + 1 + gap * (gap <= brief), 0, max(pause - PAUSE_UNDONE, 0)
+        elif talk:
+            gap, pause = gap + 1, pause + 1
+        if pause >= ending[settled]:
+            attempts.append(Attempt(start, t + 1, talk))
+            start, talk, gap, pause = t + 1, 0, 0, 0
+    return [*attempts, Attempt(start, len(recording.speech), talk)]
+
+
+def last_attempt(design: Design, recording: Analysis) -> Attempt:
+    """The last that is more than a click, or else the recording's end."""
+    attempts = cut_at_pauses(design, recording)
+    least = design.frontend.frames_for(min(STRAY_S, design.decision.least_speech_s))
+    return next((each for each in reversed(attempts) if each.talk >= least), attempts[-1])
+
+
+def block_frames(design: Design) -> int:
+    """Scored frames in each of the parts that the decision's window is forgotten in."""
+    return design.frontend.frames_for(design.decision.window_s / design.decision.blocks / design.scoring.frame_step)
+
+
+def size(squared_length: float | Floats) -> Floats:
+    return np.log2(np.maximum(squared_length, 0) + 1 / 64)
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """Means over some scored frames."""
+
+    frames: int
+    cost: float  # the background's, in nats
+    spread: float  # octaves by which the level is above the loudest filter
+    flux: float  # octaves that the level moves from frame to frame
+    visited: float  # the share of the background's components that were ever the likeliest
+    repetition: float  # the least miss of any lag, over the mean miss
+    energy: float  # the squared length of a frame's cepstra
+    cepstra: Floats  # in standard deviations of the background, with no running mean taken off
+    residual: Floats  # (x - mean) / variance under the likeliest component
+    shares: Floats  # of the frames, for each component
+
+    @staticmethod
+    def merged(parts: Sequence[Summary]) -> Summary:
+        frames, *fields = zip(*map(astuple, parts), strict=True)
+        means: list[Any] = [np.average(each, axis=0, weights=frames) for each in fields]
+        return Summary(sum(frames), *means)
+
+    @cached_property
+    def voice_inputs(self) -> Floats:
+        """What both networks read."""
+        mean_energy, roots = self.cepstra @ self.cepstra, np.sqrt(self.shares).sum()
+        sizes = size(np.array([self.energy - mean_energy, mean_energy, self.residual @ self.residual, roots]))
+        return np.array([math.log2(max(self.frames, 1)), *sizes, self.cost / 4])
+
+    @property
+    def speech_inputs(self) -> Floats:
+        return np.array([*self.voice_inputs, self.spread, self.flux, self.visited, self.repetition])
+
+
+class Measures:
+    """What each scored frame of a stretch of sound adds to a summary."""
+
+    def __init__(self, verifier: Verifier, sound: Analysis, cepstra: Floats, features: Floats) -> None:
+        """`cepstra` and `features` have a row for each frame of speech, before and after the running mean."""
+        design, background, step = verifier.design, verifier.background, verifier.design.scoring.frame_step
+        statics, self.components = design.features.statics, design.background.components
+        self.positions, values = np.flatnonzero(sound.speech)[::step], features[::step]
+        self.cepstra = np.clip(cepstra[::step, :statics], -MOST_DEVIATIONS, MOST_DEVIATIONS)
+        probe = Probe(design, background, Frames.of(features))
+        self.costs, self.bests = -probe.baseline - values.shape[1] * math.log(2 * math.pi) / 2, probe.likeliest()
+        residuals = (values - background.means[self.bests]) / background.variances[self.bests]
+        self.residuals = np.clip(residuals[:, :statics], -MOST_DEVIATIONS, MOST_DEVIATIONS)
+        octaves = sound.levels / math.log(2)
+        self.spreads = (octaves - sound.logs.max(axis=1) / math.log(2))[self.positions]
+        self.fluxes = np.minimum(np.abs(np.diff(octaves, prepend=MEL_FLOOR_LOG2)), MOST_FLUX)[self.positions]
+        self.compared, self.misses = _misses(design, sound)
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def summary(self, first: int, stop: int, last_frame: int) -> Summary:
+        """Of scored frames `first` to `stop`, once the sound has passed up to `last_frame`."""
+        rows, count = slice(first, stop), max(stop - first, 1)
+        recent = self.misses[: np.searchsorted(self.compared, last_frame, "right")][-16 * MISS_MEMORY :]
+        misses = (1 - 1 / MISS_MEMORY) ** np.arange(len(recent))[::-1] @ recent
+        shares = np.bincount(self.bests[rows], minlength=self.components) / count
+        return Summary(
+            frames=stop - first,
+            cost=self.costs[rows].sum() / count,
+            spread=self.spreads[rows].sum() / count,
+            flux=self.fluxes[rows].sum() / count,
+            visited=float(np.mean(shares > 0)),
+            repetition=misses.min() / misses.mean() if misses.any() else 0,
+            energy=np.square(self.cepstra[rows]).sum() / count,
+            cepstra=self.cepstra[rows].sum(axis=0) / count,
+            residual=self.residuals[rows].sum(axis=0) / count,
+            shares=shares,
+        )
+
+
+def _misses(design: Design, sound: Analysis) -> tuple[NDArray[np.intp], Floats]:
+    """The frames of speech that are compared, and for each, how far its level is from that of 0.1 to 1.3 s before.
+
+    All but the start of a pause is skipped, so that gaps cannot hide a loop.
+    """
+    frames, times = design.frontend.frames_for, np.arange(len(sound.speech))
+    step = frames(0.02)
+    first_lag, last_lag = frames(0.1 / step), frames(1.3 / step)
+    since_speech = times - np.maximum.accumulate(np.where(sound.speech, times, -1))
+    seen = np.flatnonzero(since_speech <= frames(0.2))[::step]
+    history = sliding_window_view(np.concatenate([np.full(last_lag + 1, -np.inf), sound.levels[seen]]), last_lag + 1)
+    rows = history[1:][sound.speech[seen]]
+    return seen[sound.speech[seen]], np.minimum(np.abs(rows[:, -1:] - rows[:, : last_lag - first_lag + 1]), WORST_MISS)

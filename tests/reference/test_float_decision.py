@@ -1,0 +1,101 @@
+"""The integer decision against its float twin, input by input."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from fixedvq import load_design
+from fixedvq.audio.synthetic import voice
+from fixedvq.evaluation.quantisation import dequantised_background
+from fixedvq.kernels import decision as kernel
+from fixedvq.kernels.summary import SPREAD
+from fixedvq.reference import attempts, decision
+from fixedvq.reference import frontend as float_frontend
+from fixedvq.verifier import frontend
+from fixedvq.verifier.attempts import cut_at_pauses
+from fixedvq.verifier.decision import Decider, Network
+from fixedvq.verifier.listener import Listener
+from fixedvq.verifier.models import Background
+from fixedvq.verifier.pipeline import Verifier
+
+RATE = 16000
+
+
+def quiet(seconds):
+    return np.random.default_rng(0).normal(0, 10, round(seconds * RATE)).astype(np.int16)
+
+
+def talk(speaker, take, seconds):
+    return voice(speaker, take, seconds, RATE)
+
+
+def both(design, samples):
+    return [[each.analyse(design, [pcm]) for pcm in samples] for each in (frontend, float_frontend)]
+
+
+def random_background(design):
+    """Random weights read every input, as a trained network need not."""
+    random, blank = np.random.default_rng(0), Decider.blank(design)
+    verifier = Verifier.train(design, [frontend.analyse(design, [talk(100 + n, 0, 4)]) for n in range(8)])
+    owner = Network(
+        *(random.integers(-64, 64, each.shape, np.int16) for each in (blank.owner.hidden, blank.owner.output))
+    )
+    return Background(
+        verifier, replace(blank, owner=owner, metric=random.integers(-30, 30, blank.metric.shape, np.int8))
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("lean", {}),
+        ("accurate", {"background.components": 16, "scoring.frame_step": 2}),
+        ("paper", {"training.trainer": "lbg", "training.components": 8, "scoring.method": "codebook"}),
+        ("paper", {"training.trainer": "segmental", "training.states": 2, "training.components": 2}),
+    ],
+)
+def test_every_input_and_the_odds_are_near_the_twins(name, settings):
+    design = load_design(name, settings)
+    fixed = random_background(design)
+    exact = dequantised_background(fixed)
+    enrolments = both(design, [talk(0, 0, 7), np.r_[quiet(2), talk(0, 1, 7)]])
+    later = np.r_[talk(2, 2, 3), quiet(2), talk(0, 3, 2), quiet(1)]
+    tests = both(design, [talk(0, 2, 3), talk(1, 2, 3), talk(0, 4, 9), later, talk(0, 5, 0.6), quiet(1), quiet(0)])
+    speaker, twin = fixed.enroll(enrolments[0]), exact.enroll(enrolments[1])
+    listener, float_listener = Listener.of_recordings(fixed, tests[0]), decision.Listener(exact, tests[1])
+    assert float_listener.decidable.tolist() == (listener.reasons == kernel.NO_REASON).tolist() == [1, 1, 1, 1, 0, 0, 0]
+
+    speech_inputs = [each.speech_inputs for each in float_listener.summaries[:4]]
+    np.testing.assert_allclose(listener.summaries[:4, : kernel.SPEECH_INPUTS] / 256, speech_inputs, atol=0.1)
+    inputs = np.empty((4, kernel.OWNER_INPUTS), np.int32)
+    kernel.inputs_of_attempts(fixed.plan, speaker.profile, listener.summaries, listener.totals_q8(speaker), 4, inputs)
+    errors = np.abs(inputs / 256 - float_listener.inputs(twin)[:4])
+    assert errors.max() < 0.3 and errors.mean() < 0.03  # a frame near two components can go to either
+    np.testing.assert_allclose(listener.verdicts(speaker)["odds_q8"][:4] / 256, exact.owner(inputs / 256), atol=0.01)
+
+
+def test_attempts_end_at_the_same_frames():
+    design, random = load_design("paper"), np.random.default_rng(1)
+    parts = [
+        np.r_[talk(0, n, random.uniform(0.3, 3)) // (1 + 9 * (n % 3 == 2)), quiet(random.uniform(0, 2))]
+        for n in range(12)
+    ]
+    (fixed,), (exact,) = both(design, [np.concatenate(parts)])
+    expected = [(each.stop, each.talk) for each in attempts.cut_at_pauses(design, exact)]
+    assert len(expected) > 4
+    np.testing.assert_allclose([(each.stop, each.talk) for each in cut_at_pauses(design, fixed)], expected, atol=2)
+
+
+def test_both_leave_the_same_sounds_out_of_an_enrolment():
+    design = load_design("lean")
+    fixed = random_background(design)
+    output = fixed.decider.speech.output.copy()
+    output[[0, 1 + SPREAD]] = -720, 512  # speech, if the level is 1.4 octaves above the loudest filter's
+    fixed = replace(fixed, decider=replace(fixed.decider, speech=replace(fixed.decider.speech, output=output)))
+    times = np.arange(8 * RATE)
+    beeps = (3000 * np.sin(times * 0.9) * (times % 3200 < 2400)).astype(np.int16) + quiet(8)
+    ours, theirs = both(design, [np.r_[talk(0, 0, 8), beeps, talk(0, 1, 4)]])
+    sitting = fixed.sitting(ours)
+    assert sitting.left_out > 80
+    assert dequantised_background(fixed).enroll(theirs).summary.frames == pytest.approx(len(sitting.frames), abs=2)
