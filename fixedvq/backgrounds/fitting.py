@@ -22,9 +22,9 @@ from fixedvq.verifier.decision import DEFAULT_RATE, Decider, Network
 
 RATES = (0.0001, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1)
 IMPOSTOR_COST = 10.0  # against owners; it puts the networks' effort where the thresholds will be
-SOUND_COST = 1.0  # of taking a sound for speech, against the reverse
+SPEECH_PRIOR = 2.0  # nats in favour of speech: a sound that passes must still pass the owner network
 OWNER_WEIGHTS = {Kind.SPEECH: 1.0, Kind.ANOTHER_DAY: 0.5, Kind.AMBIENCE: 1.0, Kind.SOUND: 0.2}
-SPEECH_WEIGHTS = {Kind.SPEECH: 1.0, Kind.ANOTHER_DAY: 1.0, Kind.SYNTHETIC: 2.0, Kind.SOUND: 1.0, Kind.LOOP: 1.0}
+SPEECH_WEIGHTS = {Kind.SPEECH: 1.0, Kind.ANOTHER_DAY: 1.0, Kind.SYNTHETIC: 2.0, Kind.SOUND: 1.0, Kind.LOOP: 2.0}
 PEOPLE = (Kind.SPEECH, Kind.ANOTHER_DAY)
 DECAY = 0.1  # of the weights, over the number of speakers
 FEW_SPEAKERS = 40.0  # this, over the speakers squared, is a margin in standard deviations of the impostors' odds
@@ -64,7 +64,7 @@ def _fit_owner(design: Design, groups: Sequence[Trials], steps: int, decay: floa
     for each in groups:
         weights = np.broadcast_to([OWNER_WEIGHTS.get(kind, 0) for kind in each.kinds], each.is_owner.shape)
         parts.append(Examples(each.inputs(plan)[weights > 0], each.is_owner[weights > 0], weights[weights > 0]))
-    owner = fit_network(Examples.joined(parts), decision.OWNER_UNITS, steps, decay, IMPOSTOR_COST, design.training.seed)
+    owner = fit_network(Examples.joined(parts), decision.OWNER_UNITS, steps, decay, design.training.seed, IMPOSTOR_COST)
     return replace(decider, owner=owner)
 
 
@@ -76,7 +76,7 @@ def _fit_speech(groups: Sequence[Trials], steps: int) -> Network:
     examples = Examples.joined(parts)
     if not examples.weights[~examples.positive].any():  # silence removal left nothing of any sound
         return Network.blank(decision.SPEECH_INPUTS, decision.SPEECH_UNITS)
-    return fit_network(examples, decision.SPEECH_UNITS, 2 * steps, 1e-5, SOUND_COST, 0)
+    return fit_network(examples, decision.SPEECH_UNITS, 2 * steps, 1e-5, 0, prior=SPEECH_PRIOR)
 
 
 def _metric(groups: Sequence[Trials], rows: int, statics: int) -> NDArray[np.int8]:

@@ -42,8 +42,13 @@ def outputs(network: Network, inputs: Floats) -> NDArray[np.float64]:
     return np.hstack([inputs, rectified]) @ output[1:] + output[0]
 
 
-def fit_network(examples: Examples, units: int, steps: int, decay: float, negative_cost: float, seed: int) -> Network:
-    """Return the log-odds of a positive. All the negatives together weigh `negative_cost` times the positives."""
+def fit_network(
+    examples: Examples, units: int, steps: int, decay: float, seed: int, negative_cost: float = 1, prior: float = 0
+) -> Network:
+    """Return a network for the log-odds of a positive, plus a `prior`.
+
+    In the loss, all the negatives together weigh `negative_cost` times the positives.
+    """
     rng, raw = np.random.default_rng(seed), examples.inputs
     centre, scale = raw.mean(axis=0), np.maximum(raw.std(axis=0), 0.1)
     x = np.hstack([np.ones((len(raw), 1), np.float32), (raw - centre) / scale])
@@ -68,7 +73,7 @@ def fit_network(examples: Examples, units: int, steps: int, decay: float, negati
         gradients = [batch.T @ (np.outer(errors, output) * (rectified > 0)), batch.T @ errors, rectified.T @ errors]
         pulled = [gradient + pull * each for gradient, pull, each in zip(gradients, decays, parameters, strict=True)]
         adam.step(pulled, LEARNING_RATE * min(1, (step + 1) / 100) * (1 - step / steps))
-    direct[0] += np.log(negative_cost)
+    direct[0] += np.log(negative_cost) + prior
     return _quantised(hidden, direct, output, centre, scale)
 
 

@@ -20,7 +20,7 @@ SPREAD_FRAMES = 512  # or up to twice as many, from which it chooses them
 NARROWEST_CELL = 1 / 15  # of a standard deviation, so that an axis has under 128 cells
 FLOOR_RISE_S, FLOOR_FALL_S = 0.04, 0.5  # time constants of the level that the filters' floor follows
 STRAY_S = 0.25  # less talk than this is a click, and no attempt
-BRIEF_GAP_S = 0.25  # a gap in speech that still counts as talk
+BRIEF_GAP_S = 0.4  # a gap in speech that still counts as talk
 FAINT_DB = 15.0  # sound this far under an attempt's talk is part of a pause
 TALK_LEVEL_S = 0.7  # the most that the level of talk is averaged over
 
@@ -196,7 +196,7 @@ class Decision(Section):
     blocks: Literal[2, 4, 8] = _choice(8, "parts that the window is forgotten in; fewer take less RAM")
     least_speech_s: float = _between(1.0, 0.05, 10, "talk that a decision needs")
     least_enrolment_s: float = _between(4.0, 0, 120, "speech that an enrolment needs")
-    pause_s: float = _between(0.85, 0.1, 10, "a pause that ends an attempt; twice this while there is little talk")
+    pause_s: float = _between(0.85, 0.1, 10, "a pause that ends an attempt; twice this early in it")
 
 
 class Firmware(Section):

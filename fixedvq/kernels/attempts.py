@@ -1,7 +1,8 @@
 """Attempts: a stream is cut into stretches of talk, and each stretch gets one decision.
 
-People pause as they talk, so a short pause ends an attempt only once it holds enough talk to decide well. Talk is the
-frames of speech and the brief gaps between them, which makes its length much the same in noise as in quiet.
+People pause as they talk, so a short pause ends an attempt only once it has enough talk for a decision and has lasted
+three times that long. Talk is the frames of speech and the brief gaps between them, which makes its length much the
+same in noise as in quiet.
 """
 
 from __future__ import annotations
@@ -23,7 +24,7 @@ PAUSE_UNDONE = 4  # frames of pause that one frame of talk takes back, so that c
 class AttemptPlan(Plan):
     stray_frames: Index  # less talk than this is a click, and no attempt
     least_talk: Index  # frames of talk that a decision needs
-    enough_talk: Index  # frames of talk after which a short pause ends the attempt
+    least_age: Index  # frames from its first talk before a short pause can end an attempt
     brief_gap: Index  # the longest gap that counts as talk, in frames
     short_pause: Index  # frames
     long_pause: Index  # frames
@@ -38,7 +39,7 @@ class AttemptPlan(Plan):
         return AttemptPlan(
             stray_frames=frames(min(STRAY_S, decision.least_speech_s)),
             least_talk=frames(decision.least_speech_s),
-            enough_talk=frames(1.5 * decision.least_speech_s),
+            least_age=frames(3 * decision.least_speech_s),
             brief_gap=frames(BRIEF_GAP_S),
             short_pause=frames(decision.pause_s),
             long_pause=frames(2 * decision.pause_s),
@@ -52,6 +53,7 @@ class AttemptState(Record):
     """All zeros means that no attempt is open."""
 
     talk: i32  # frames
+    age: i32  # frames since the first of them
     gap: i32  # frames since the last frame of talk
     pause: i32  # frames of pause that talk has not taken back
     level: i32  # the talk's running mean level, UQ6.10
@@ -60,7 +62,7 @@ class AttemptState(Record):
 @kernel("attempts")
 def ends_attempt(d: AttemptPlan, state: AttemptState, level: i32, speech: bool) -> bool:
     """Let one frame pass, and say whether it ends the attempt. The caller then reads `talk` and zeros the state."""
-    settled = state.talk >= d.enough_talk
+    settled = state.talk >= d.least_talk
     if speech and not (settled and level + d.faint_level < state.level):
         state.level = level if state.talk == 0 else state.level + ((level - state.level) >> d.level_shift)
         state.talk = minimum(state.talk + 1 + (state.gap if state.gap <= d.brief_gap else 0), MOST_TALK)
@@ -69,7 +71,8 @@ def ends_attempt(d: AttemptPlan, state: AttemptState, level: i32, speech: bool) 
     elif state.talk > 0:
         state.gap += 1
         state.pause += 1
-    return state.pause >= (d.short_pause if settled else d.long_pause)
+    state.age += 1 if state.talk > 0 and state.age < d.least_age else 0
+    return state.pause >= (d.short_pause if settled and state.age == d.least_age else d.long_pause)
 
 
 @kernel("attempts")

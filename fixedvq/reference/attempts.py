@@ -48,18 +48,18 @@ class Attempt:
 def cut_at_pauses(design: Design, recording: Analysis) -> list[Attempt]:
     """Cover a recording. Once there is enough talk, a shorter pause ends it, and faint sound is part of a pause."""
     decision, frames = design.decision, design.frontend.frames_for
-    enough, brief, faint = frames(1.5 * decision.least_speech_s), frames(BRIEF_GAP_S), FAINT_DB * math.log(10) / 10
+    enough, brief, faint = frames(decision.least_speech_s), frames(BRIEF_GAP_S), FAINT_DB * math.log(10) / 10
     ending = {True: frames(decision.pause_s), False: frames(2 * decision.pause_s)}
     averaged = 2 ** math.floor(math.log2(frames(TALK_LEVEL_S)))
-    attempts, start, talk, gap, pause, usual = [], 0, 0, 0, 0, 0.0
+    attempts, start, first, talk, gap, pause, usual = [], 0, 0, 0, 0, 0, 0.0
     for t, (speech, level) in enumerate(zip(recording.speech.tolist(), recording.levels.tolist(), strict=True)):
-        settled = talk >= enough
+        settled, first = talk >= enough, first if talk else t
         if speech and not (settled and level < usual - faint):
             usual += (level - usual) / (averaged if talk else 1)
             talk, gap, pause = talk + 1 + gap * (gap <= brief), 0, max(pause - PAUSE_UNDONE, 0)
         elif talk:
             gap, pause = gap + 1, pause + 1
-        if pause >= ending[settled]:
+        if pause >= ending[settled and t - first + 1 >= frames(3 * decision.least_speech_s)]:
             attempts.append(Attempt(start, t + 1, talk))
             start, talk, gap, pause = t + 1, 0, 0, 0
     return [*attempts, Attempt(start, len(recording.speech), talk)]

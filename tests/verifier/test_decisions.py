@@ -68,7 +68,7 @@ def test_each_attempt_of_a_stream_gets_its_own_verdict_within_a_second(owners, p
     assert all(0 < each.end_seconds - (5 * n + 2.5) < 1.5 for n, each in enumerate(results))
 
 
-def test_a_short_pause_does_not_end_an_attempt_that_has_little_talk(owners, people):
+def test_a_short_pause_does_not_end_an_attempt_that_has_just_begun(owners, people):
     start, rest = np.split(people[0][1][: 4 * RATE], [RATE])
     assert len(fixedvq.verify_attempts(owners[0], np.concatenate([start, quiet(1.1), rest]))) == 1
     assert len(fixedvq.verify_attempts(owners[0], np.concatenate([rest, quiet(1.1), start]))) == 2
