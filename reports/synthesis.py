@@ -74,12 +74,12 @@ def build(speech: Path, out: Path) -> None:
     checked, named = measured(designs), measured([load_design(name) for name in NAMES])
     moves = {(key, engine): _moves(designs, key, engine) for key in WORD_LENGTHS for engine in ENGINES}
     gates, cycles, bits = np.abs([each.errors for each in checked]).max(axis=0)
-    every = np.concatenate(list(moves.values()))
+    every = np.array([move for each in moves.values() for move in each if move.any()])
     answer = [
         f"On {len(designs)} designs outside its fit, the profile's worst errors are {gates:.1%} in an engine's gates, "
         f"{cycles:.1%} in its cycles and {bits:.1%} in its memory bits.",
-        f"Of {len(every)} changes of a word length, {_agree(every).sum()} move the profile and synthesis the same way, "
-        f"or move neither. In the others, neither moves by more than {abs(every[~_agree(every)]).max(initial=0):.1%}.",
+        f"Of {len(every)} changes of a word length that touch an engine, {_agree(every).sum()} move the profile and "
+        "synthesis the same way.",
         f"All {len(checked + named)} Verilog benches pass on real speech.",
     ]
     sections = [
@@ -128,8 +128,10 @@ def _checked_table(checked: list[Measured]) -> Table:
     rows: list[list[Cell]] = []
     for each in checked:
         sizes, settings = each.sizes, each.sizes.design.settings()
-        shape = f"{' + '.join(map(str, sizes.mixtures))} × {sizes.dimensions}"
-        scorer = f"{settings['scoring.method']} {sizes.best or ''}" if sizes.engine == "scoring" else ""
+        shape = f"{sizes.components} × {sizes.dimensions}"
+        scorer = (
+            f"{settings['scoring.method']} {sizes.best if sizes.best > 1 else ''}" if sizes.engine == "scoring" else ""
+        )
         bits, (gates, cycles, _) = " / ".join(str(settings[key]) for key in WORD_LENGTHS), each.errors
         figures = [round(each.gates), f"{gates:+.1%}", each.cycles_per_frame, f"{cycles:+.1%}"]
         rows.append([f"{sizes.engine} {scorer}", shape, bits, *figures])
