@@ -26,12 +26,14 @@ LOGIC_TABLES = ("log_table", "exp_table")  # small enough to be gates, as in the
 def verification(design: Design) -> list[Task]:
     """As `workload.verification`, with the engine in place of the C that scores."""
     engine = _engine_tasks("scoring", Sizes.of("scoring", design), 1 / design.scoring.frame_step)
-    return [*_kept(task for task in workload.verification(design) if task.part != "scoring"), *engine]
+    observed = workload.verification(with_plain_means(design))
+    return [*_kept(task for task in observed if task.part != "scoring"), *engine]
 
 
 def listening(design: Design, pauses: float) -> list[Task]:
     engine = _engine_tasks("scoring", replace(Sizes.of("scoring", design), mixtures=(design.background.components,)), 1)
-    return [*_kept(task for task in workload.listening(design, pauses) if task.kind not in SCORING_KINDS), *engine]
+    observed = workload.listening(with_plain_means(design), pauses)
+    return [*_kept(task for task in observed if task.kind not in SCORING_KINDS), *engine]
 
 
 def training(design: Design, job: Job) -> list[Task]:
