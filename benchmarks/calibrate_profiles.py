@@ -19,8 +19,8 @@ import numpy as np
 from random_designs import CALIBRATION_SEEDS, calibration_design
 from scipy.optimize import least_squares, lsq_linear
 
-from firmware_model.cores import CORES, THUMB, Core
-from firmware_model.emulator import Cost
+from firmware_model.cores import CORES
+from firmware_model.emulator import Call, Cost
 from firmware_model.measurement import ENROLL, VERIFY, Device, sources_for_cores
 from firmware_model.toolchain import Compiler, compiled
 from fixedvq.audio.framing import Pcm
@@ -30,6 +30,7 @@ from fixedvq.costs import fits, memory, workload
 from fixedvq.costs.functions import reached
 from fixedvq.costs.workload import Task, Tasks
 from fixedvq.design import Design
+from fixedvq.kernels.enrolment import EnrolmentPlan
 from fixedvq.verifier.decision import Decider
 from fixedvq.verifier.frontend import analyse
 from fixedvq.verifier.models import Background, Speaker
@@ -57,7 +58,7 @@ class Run:
     """What one design took on one core."""
 
     seed: int
-    phases: Mapping[str, Mapping[str, Cost]]  # by function, for a frame of verifying or listening, or for the training
+    phases: Mapping[str, Mapping[str, Cost]]  # by function, for a frame of verifying and for a whole enrolment
     code_bytes: Mapping[str, int]  # by function
     flash_bytes: Sequence[int]  # to verify, and to enrol too
     stack_bytes: Sequence[int]
@@ -99,35 +100,36 @@ def run(device: Device, design: Design, pcm: Pcm) -> tuple[dict[str, dict[str, C
     machine, timed = device.machine, FRAMES * design.frontend.hop
     samples = machine.allocate(pcm.tobytes())
 
-    def costs(function: str, *arguments: int, times: int = 1) -> dict[str, Cost]:
+    def costs(*calls: Call, times: int = 1) -> dict[str, Cost]:
         found = defaultdict(list)
-        for name, cost in machine.call(function, *arguments).by_function.items():
+        for name, cost in (each for call in calls for each in call.by_function.items()):
             found[name.split(".")[0]].append(cost)
         return {name: Cost.total(each, 1 / times) for name, each in found.items()}
 
-    def last_frames(function: str, state: int) -> dict[str, Cost]:
-        machine.call(function, state, samples, len(pcm) - timed)
-        return costs(function, state, samples + 2 * (len(pcm) - timed), timed, times=FRAMES)
-
     verifier, _ = device.start()
-    phases = {"verifying": last_frames("fvq_push", verifier)}
-    device.verdict(verifier)
+    machine.call("fvq_push", verifier, samples, len(pcm) - timed)
+    phases = {
+        "verifying": costs(machine.call("fvq_push", verifier, samples + 2 * (len(pcm) - timed), timed), times=FRAMES)
+    }
+    device.longest_decision(verifier, pcm)
     stacks = [machine.stack_bytes]
     if memory.enrolment_frames(design):
         enroller = device.start_enrolment()
-        phases |= {
-            "listening": last_frames("fvq_enroll_push", enroller),
-            "training": costs("fvq_enroll_finish", enroller),
-        }
+        heard = machine.call("fvq_enroll_push", enroller, samples, len(pcm))
+        phases["enrolling"] = costs(heard, machine.call("fvq_enroll_finish", enroller))
         stacks.append(machine.stack_bytes)
     return phases, stacks
 
 
 def tasks_of(seed: int) -> dict[str, Tasks]:
     job = subject(seed)[2]
-    enrols = memory.enrolment_frames(job.design)
-    more = {"listening": workload.listening(job.design), "training": workload.training(job)} if enrols else {}
-    return {"verifying": workload.verification(job.design), **more}
+    design, frames, phases = job.design, len(job.frames), {"verifying": workload.verification(job.design)}
+    if memory.enrolment_frames(design):
+        segments = 1 + frames // (EnrolmentPlan.of(design).segment_frames * design.scoring.frame_step)
+        heard = workload.listening(design, segments=segments / frames)
+        heard[:] = (replace(task, runs=task.runs * frames) for task in heard)
+        phases["enrolling"] = Tasks.joined([heard, workload.training(job)])
+    return phases
 
 
 def solve(rows: Sequence[Row], prior: Mapping[str, float], known: fits.Weights) -> dict[str, dict[str, float]]:
@@ -221,7 +223,7 @@ def fit_code(runs: Sequence[Run], tasks: Mapping[int, Mapping[str, Tasks]], twid
 
 def fit_stack(runs: Sequence[Run], tasks: Mapping[int, Mapping[str, Tasks]]) -> dict[str, int]:
     """The stack is as deep as the deepest path of calls."""
-    paths, rows = ("fft", "mel", "scoring", "training"), []
+    paths, rows = ("fft", "mel", "scoring", "decision", "training"), []
     for each in runs:
         phases = tasks[each.seed]
         for built, stack in zip((phases["verifying"], Tasks.joined(phases.values())), each.stack_bytes, strict=False):
@@ -229,14 +231,15 @@ def fit_stack(runs: Sequence[Run], tasks: Mapping[int, Mapping[str, Tasks]]) -> 
             rows.append(([arrays.get(path, -np.inf) for path in paths], stack))
     depths, stacks = map(np.array, zip(*rows, strict=True))
     solved = least_squares(
-        lambda more: (depths + more).max(axis=1) / stacks - 1, [200] * 4, bounds=(0, 2000), x_scale=100
+        lambda more: (depths + more).max(axis=1) / stacks - 1, [200] * len(paths), bounds=(0, 2000), x_scale=100
     )
     return dict(zip(paths, map(round, solved.x), strict=True))
 
 
-def lines_of(core: Core, runs: Sequence[Run], tasks: Mapping[int, Mapping[str, Tasks]]) -> Iterator[str]:
+def lines_of(runs: Sequence[Run], tasks: Mapping[int, Mapping[str, Tasks]]) -> Iterator[str]:
     """The members of a fit's JSON, with a line for each function."""
-    twiddle_bytes = 4 if core.architecture is THUMB else 2
+    twiddles = ((each, tasks[each.seed]["verifying"].fields["twiddles"].size) for each in runs)
+    twiddle_bytes = max(each.code_bytes["fvq_twiddles"] // entries for each, entries in twiddles if entries)
     yield f'"about": "Written by benchmarks/calibrate_profiles.py from {len(runs)} random designs. Do not edit it."'
     yield f'"twiddle_bytes": {twiddle_bytes}'
     yield f'"stack_bytes": {json.dumps(fit_stack(runs, tasks))}'
@@ -249,7 +252,7 @@ def lines_of(core: Core, runs: Sequence[Run], tasks: Mapping[int, Mapping[str, T
 def write_fits(samples: Sequence[Mapping[str, Run]]) -> None:
     tasks = {run.seed: tasks_of(run.seed) for sample in samples for run in list(sample.values())[:1]}
     for core in CORES:
-        members = ",\n".join(lines_of(core, [sample[core.name] for sample in samples], tasks))
+        members = ",\n".join(lines_of([sample[core.name] for sample in samples], tasks))
         (fits.FOLDER / f"{core.name}.json").write_text(f"{{\n{members}\n}}\n", "utf-8")
 
 

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 from device_peers import QUIET_GAIN, RATE, Floats, Pcm, Row, is_loud, measure_peers
-from fixedvq.backgrounds.stand_in import synthetic_speaker
 
 import fixedvq
 from firmware_model.cores import CORES
 from firmware_model.measurement import Measurement, measure_core
 from fixedvq.audio.reading import read_audio
+from fixedvq.backgrounds.synthetic import synthetic_speaker
 from fixedvq.design import NAMED_DESIGNS, Design
 from fixedvq.reference.mixture import Gmm
 from fixedvq.verifier.frontend import analyse

@@ -70,6 +70,8 @@ def _models(random: Random) -> dict[str, Any]:
         "scoring.method": pick(("logsumexp", "logsumexp", "best", "best", "codebook", "codebook")),
         "scoring.best": pick((1, 2, 3, 6)),
         "scoring.exp_table_bits": pick((8, 5)),
+        "decision.blocks": pick((8, 8, 4, 2)),
+        "silence.floor_db": pick((None, None, 48.0)),
         "scoring.frame_step": pick((1, 1, 1, 2, 3, 4)),
     }
 

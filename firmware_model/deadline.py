@@ -20,7 +20,7 @@ class Deadline:
     mhz: float
     load: float  # seconds of the core's time in a second, if every frame is speech
     hop_ms: float  # the deadline: the time from one frame to the next
-    worst_frame_ms: float
+    worst_frame_ms: float  # with a decision
     decision_ms: float
     holds: bool
     least_mhz: float  # at which it holds
@@ -28,18 +28,19 @@ class Deadline:
 
     @staticmethod
     def of(design: Design, mhz: float, per_second: float, frames: Sequence[float], decision: float) -> Deadline:
-        """Given the cycles of a second of speech, of each frame in turn, and of a decision."""
+        """Given the cycles of a second of speech, of each frame in turn, and of a decision that any may make."""
         hertz, front = 1e6 * mhz, design.frontend
         hop = hertz * front.hop / front.sample_rate
         backlog = max(accumulate(frames, lambda waiting, frame: max(waiting - hop, 0) + frame))
+        worst = max(frames) + decision
         return Deadline(
             mhz=mhz,
             load=per_second / hertz,
             hop_ms=1e3 * hop / hertz,
-            worst_frame_ms=1e3 * max(frames) / hertz,
+            worst_frame_ms=1e3 * worst / hertz,
             decision_ms=1e3 * decision / hertz,
-            holds=max(frames) <= hop,
-            least_mhz=mhz * max(frames) / hop,
+            holds=worst <= hop,
+            least_mhz=mhz * worst / hop,
             buffer_samples=ceil((backlog + decision) / hertz * front.sample_rate) if per_second < hertz else None,
         )
 

@@ -22,6 +22,7 @@ from fixedvq.audio.framing import Pcm
 from fixedvq.costs.memory import enrolment_frames
 from fixedvq.design import Design
 from fixedvq.errors import InputError
+from fixedvq.kernels.attempts import MOST_TALK, AttemptState
 from fixedvq.kernels.decision import VERDICT_WORDS
 from fixedvq.kernels.mel import MelPlan
 from fixedvq.verifier.decision import DEFAULT_RATE, Verdict
@@ -77,7 +78,7 @@ class Measurement:
     cycles_per_frame: dict[str, float]
     worst_frame_cycles: dict[str, int]
     cycles_per_second: float
-    costs: dict[str, Cost]  # of a second, a mean_frame, the worst_frame, init, a decision, an enrolment, its training
+    costs: dict[str, Cost]  # of a second, a frame and each call, under the keys that docs/measuring.md lists
     deadline: Deadline | None  # None without a clock
     flash_bytes: int  # of a build that only verifies, with the background and one speaker
     frontend_flash_bytes: int  # of a build that only makes features
@@ -104,8 +105,11 @@ class Device:
         self.stage_of = {name: each.stage for name, each in kernels_by_name().items() if each.stands_alone}
         own = (*self.stage_of, *VERIFY, *ENROLL, *STAGEWISE)
         self.machine = Machine(image, helpers={name for name in image.sizes if name.split(".")[0] not in own})
-        layout = np.frombuffer(self.machine.read("fvq_layout", 16), "<i4").tolist()
-        self.verifier_bytes, self.frontend_offset, self.enroller_bytes, self.keeps_all_offset = layout
+        layout = np.frombuffer(self.machine.read("fvq_layout", 20), "<i4").tolist()
+        self.verifier_bytes, self.frontend_offset, self.attempt_offset, self.enroller_bytes, self.keeps_all_offset = (
+            layout
+        )
+        self.hop = design.frontend.hop
         filters, dimensions = design.frontend.filters, design.features.dimensions
         self.frame = np.dtype(
             [
@@ -141,6 +145,30 @@ class Device:
         cost = self.machine.call("fvq_decide", verifier, words).cost
         return Verdict.of(self.read(words, np.dtype("<i4"), VERDICT_WORDS).tolist()), cost
 
+    def longest_decision(self, verifier: int, pcm: Pcm) -> tuple[Cost, Cost]:
+        """The cost of fvq_decide on an open attempt, and what a frame costs more if it ends that attempt.
+
+        An attempt that is short, or is not speech, skips most of the work. So its talk is lengthened, and the network
+        that finds speech is given zeros, with which it passes everything.
+        """
+        machine, fields = self.machine, list(AttemptState.__annotations__)
+        samples, state = machine.allocate(pcm[: self.hop].tobytes()), machine.read(verifier, self.verifier_bytes)
+        networks = [each for each in machine.image.symbols if each.name.startswith("fvq_speech_network")]
+        weights = {each.address: machine.read(each.address, each.size) for each in networks}
+
+        def push_frame(pause: int) -> Cost:
+            machine.write(verifier, state)
+            for name, value in (("talk", MOST_TALK), ("pause", pause)):
+                machine.write(verifier + self.attempt_offset + 4 * fields.index(name), value.to_bytes(4, "little"))
+            return machine.call("fvq_push", verifier, samples, self.hop).cost
+
+        for address, table in weights.items():
+            machine.write(address, bytes(len(table)))
+        ending, plain, (_, decision) = push_frame(pause=MOST_TALK), push_frame(pause=0), self.verdict(verifier)
+        for address, table in weights.items():
+            machine.write(address, table)
+        return decision, Cost.total([ending, Cost.total([plain], -1)])
+
 
 def _by_stage(front: Call, back: Call, stage_of: dict[str, Any]) -> FrameCost:
     found = defaultdict(list)
@@ -151,12 +179,13 @@ def _by_stage(front: Call, back: Call, stage_of: dict[str, Any]) -> FrameCost:
     return {key: Cost.total(costs) for key, costs in found.items()}
 
 
-def _run_frames(device: Device, pcm: Pcm) -> tuple[np.ndarray, np.ndarray, list[FrameCost]]:
-    """Every frame's results and cost."""
+def _run_frames(device: Device, pcm: Pcm) -> tuple[np.ndarray, np.ndarray, list[FrameCost], int]:
+    """Every frame's results and cost, and a verifier as it stood in the attempt with the most talk."""
     machine = device.machine
     verifier, samples = device.start()[0], machine.allocate(pcm.tobytes())
     frame, score = machine.allocate(device.frame.itemsize), machine.allocate(device.score.itemsize)
     frames, scores, costs, done = [np.empty(0, device.frame)], [np.empty(0, device.score)], [], 0
+    fullest, most_talk = machine.allocate(device.verifier_bytes), -1
     while done < len(pcm):
         front = machine.call(
             "fvq_frontend_push", verifier + device.frontend_offset, samples + 2 * done, len(pcm) - done, frame
@@ -167,7 +196,10 @@ def _run_frames(device: Device, pcm: Pcm) -> tuple[np.ndarray, np.ndarray, list[
             frames.append(device.read(frame, device.frame))
             scores.append(device.read(score, device.score))
             costs.append(_by_stage(front, back, device.stage_of))
-    return np.concatenate(frames), np.concatenate(scores), costs
+            if frames[-1]["talk"] > most_talk and not frames[-1]["ends_attempt"]:
+                most_talk = int(frames[-1]["talk"][0])
+                machine.write(fullest, machine.read(verifier, device.verifier_bytes))
+    return np.concatenate(frames), np.concatenate(scores), costs, fullest
 
 
 def _spectra(device: Device, design: Design, pcm: Pcm) -> dict[str, np.ndarray]:
@@ -246,25 +278,29 @@ def measure_core(
 
     verifier, init = device.start()
     device.stream("fvq_push", verifier, pcm, CHUNK)
-    verdict, decision = device.verdict(verifier)
-    mismatches = [] if verdict == expected.verdict else ["verdict"]
+    mismatches = [] if device.verdict(verifier)[0] == expected.verdict else ["verdict"]
+    frames, scores, by_stage, fullest = _run_frames(device, pcm)
+    decision, ending = device.longest_decision(fullest, pcm)
     stack = device.machine.stack_bytes
-    frames, scores, by_stage = _run_frames(device, pcm)
     mismatches += _differences(expected, frames, scores, _spectra(device, design, pcm))
 
-    whole = [Cost.total(frame.values()) for frame in by_stage]
-    scored = [by_stage[t] for t in np.flatnonzero(scores["scored"])]
-    spoken = [whole[t] for t in np.flatnonzero(frames["speech"])]
+    plain = frames["ends_attempt"] == 0  # any frame may end an attempt, so that is costed apart and added to the worst
+    whole = [Cost.total(by_stage[t].values()) for t in np.flatnonzero(plain)]
+    scored = [by_stage[t] for t in np.flatnonzero(plain & (scores["scored"] != 0))]
+    spoken = [whole[t] for t in np.flatnonzero(frames["speech"][plain])]
     parts = {
         part: [Cost.total(cost for key, cost in frame.items() if key[0] == part) for frame in scored] for part in PARTS
     }
+    worst = {part: _worst(each) for part, each in parts.items()}
+    worst["decision"] = Cost.total([worst["decision"], ending])
     second = Cost.total(spoken, design.frontend.frames_per_second / len(spoken))
     costs = {
         "second": second,
         "mean_frame": Cost.total(_mean(each) for each in parts.values()),
-        "worst_frame": _worst(whole),
-        "init": init,
+        "worst_frame": Cost.total([_worst(whole), ending]),
+        "attempt_end": ending,
         "decision": decision,
+        "init": init,
     }
     enrolment = None
     if most_frames:
@@ -292,13 +328,13 @@ def measure_core(
         scored_frames=len(scored),
         stages=tuple(_stage_cost(*key, scored) for key in dict.fromkeys(key for frame in scored for key in frame)),
         instructions_per_frame={part: _mean(each).instructions for part, each in parts.items()},
-        worst_frame={part: round(_worst(each).instructions) for part, each in parts.items()},
+        worst_frame={part: round(each.instructions) for part, each in worst.items()},
         instructions_per_second=second.instructions,
         cycles_per_frame={part: _mean(each).cycles for part, each in parts.items()},
-        worst_frame_cycles={part: round(_worst(each).cycles) for part, each in parts.items()},
+        worst_frame_cycles={part: round(each.cycles) for part, each in worst.items()},
         cycles_per_second=second.cycles,
         costs=costs,
-        deadline=Deadline.of(design, mhz, second.most_cycles, slowest, decision.most_cycles) if mhz else None,
+        deadline=Deadline.of(design, mhz, second.most_cycles, slowest, ending.most_cycles) if mhz else None,
         flash_bytes=flash,
         frontend_flash_bytes=frontend_flash,
         ram_bytes=device.verifier_bytes + stack,

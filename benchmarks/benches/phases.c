@@ -20,7 +20,7 @@ static uint32_t enrol(void)
 #if ENROLS
     static fvq_enroller enroller;
     fvq_enroll_begin(&enroller);
-    enroller.trusted = 1 << 30; /* waives the guards, since the audio is short */
+    enroller.keeps_all = 1; /* the audio is short */
     fvq_enroll_push(&enroller, samples, SAMPLES);
     return hash(fvq_enroll_finish(&enroller), FVQ_MODEL_BYTES);
 #else

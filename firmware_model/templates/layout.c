@@ -5,9 +5,10 @@ const int32_t fvq_model[FVQ_MODEL_WORDS] = {
 {{ model.values | initialiser }}
 };
 
-const size_t fvq_layout[4] = {
+const size_t fvq_layout[5] = {
     sizeof(fvq_verifier),
     offsetof(fvq_verifier, frontend),
+    offsetof(fvq_verifier, frontend.attempt),
 #if FVQ_CAN_ENROLL
     sizeof(fvq_enroller),
     offsetof(fvq_enroller, keeps_all),

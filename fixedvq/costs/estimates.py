@@ -248,7 +248,7 @@ def _stages(profile: Profile, design: Design, tasks: Iterable[Task], frames: flo
 def _memory(profile: Profile, tasks: Tasks, state_bytes: int) -> Memory:
     design, chip = tasks.design, fit_of(profile.core) if profile.core else profile
     arrays, frames = memory.local_arrays(design, tasks), dict[str, float](chip.stack_bytes.items())
-    stack = round(max(size + frames[path] for path, size in arrays.items()))
+    stack = round(max(size + frames.get(path, frames["scoring"]) for path, size in arrays.items()))
     stored, code = memory.tables(design, chip.twiddle_bytes, tasks), 0.0
     tables = sum(-(-table.bits // 8) if profile.is_datapath else table.bytes for table in stored)
     if profile.counts_code:

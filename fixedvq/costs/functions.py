@@ -49,7 +49,8 @@ def plan_fields(plans: Iterable[Plan]) -> dict[str, Any]:
     """Constants and tables by name, those of the plans' parts included."""
     fields: dict[str, Any] = {}
     for plan in plans:
-        fields |= vars(plan) | plan_fields(part for part in vars(plan).values() if isinstance(part, Plan))
+        for name, value in vars(plan).items():
+            fields |= plan_fields([value]) if isinstance(value, Plan) else {name: value}
     return fields
 
 
@@ -133,6 +134,8 @@ class _Reader:
     def loop(self, node: ast.For, copies: int) -> None:
         loop = self.checked.loops[node]
         self.expression(node.iter, 0)
+        if self.unroll and loop.kind.startswith("unrolled"):
+            self.function.choices.add(UNROLLED)
         start, stop, step = map(self.known, (loop.start, loop.stop, loop.step))
         turns = None if start is None or stop is None or not step else range(start, stop, step)
         if turns is not None and (loop.kind == "unrolled" or len(turns) < 2):
@@ -141,7 +144,6 @@ class _Reader:
                 self.block(node.body, copies)
             return
         factor = loop.factor if loop.kind == "unrolled_by" and self.unroll else 1
-        self.function.choices |= {UNROLLED} if factor > 1 else set()
         self.function.operations[self.prefix + "loop"] += copies * (turns is None or len(turns) >= 2 * factor)
         bodies = factor + (factor > 1) if turns is None else min(len(turns), factor + len(turns) % factor)
         self.block(node.body, copies * bodies)

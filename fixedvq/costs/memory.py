@@ -12,10 +12,12 @@ from fixedvq.costs.workload import Task
 from fixedvq.design import Design
 from fixedvq.kernels.adaptation import MOST_ADAPTED_FRAMES
 from fixedvq.kernels.attempts import AttemptState
+from fixedvq.kernels.decision import VERDICT_WORDS
 from fixedvq.kernels.features import DELTA_HISTORY, FeaturePlan
 from fixedvq.kernels.silence import SilenceState
 from fixedvq.kernels.spectrum import SpectrumPlan
 from fixedvq.kernels.stored import SpeakerPlan
+from fixedvq.kernels.summary import SummaryPlan
 from fixedvq.kernels.window import WindowPlan, WindowState
 
 ENROLMENT_SECONDS = 24.0  # of speech that a trainer with a frame buffer keeps
@@ -61,7 +63,7 @@ def tables(design: Design, twiddle_bytes: int, tasks: workload.Tasks | None = No
 
 def verifier_bytes(design: Design) -> int:
     """sizeof(fvq_verifier) on a 32-bit core."""
-    return 48 + _listener_bytes(design)
+    return 4 * (6 + VERDICT_WORDS) + _listener_bytes(design)
 
 
 def enrolment_frames(design: Design, seconds: float = ENROLMENT_SECONDS) -> int | None:
@@ -76,38 +78,33 @@ def enrolment_frames(design: Design, seconds: float = ENROLMENT_SECONDS) -> int 
 
 
 def adaptation_words(design: Design) -> int:
-    """What `map` works in: a header and one group, then the tallies that the model overwrites."""
+    """What `map` works in: the header and profile, one group, and the tallies that the mixture overwrites."""
     plan = SpeakerPlan.of(design)
-    return max(
-        plan.first_mixture_word
-        + plan.enrolment.mixture.group_words
-        + design.speaker_components * (2 * plan.enrolment.mixture.dimensions + 1),
-        plan.model_words,
-    )
+    return max(plan.first_mixture_word + plan.enrolment.mixture.group_words + _tally_words(design), plan.model_words)
 
 
 def enroller_bytes(design: Design, most_frames: int) -> int:
     """sizeof(fvq_enroller), but for the padding around its 64-bit sums."""
-    plan = SpeakerPlan.of(design)
-    shared, sums = _listener_bytes(design) + 24, design.speaker_components * (2 * plan.enrolment.mixture.dimensions + 1)
+    plan, dimensions = SpeakerPlan.of(design), design.features.dimensions
+    shared, pending = 4 * 6 + _listener_bytes(design), plan.enrolment.segment_frames * design.scoring.frame_step
     if design.adapted:
-        return shared + 4 * adaptation_words(design)
-    words = 1 + design.speaker_components * (2 + plan.enrolment.mixture.dimensions) + 2 * sums + plan.model_words
-    return shared + 4 * words + _whole_words(most_frames * (2 + plan.enrolment.mixture.dimensions))
+        return shared + _whole_words(pending * (2 + dimensions)) + 4 * adaptation_words(design)
+    words = 1 + pending + design.speaker_components * (2 + dimensions) + 2 * _tally_words(design) + plan.model_words
+    return shared + 4 * words + _whole_words(most_frames * (2 + dimensions))
 
 
 def local_arrays(design: Design, tasks: Iterable[Task]) -> dict[str, int]:
     """Bytes of arrays on the stack along each of the deepest paths of calls."""
-    front, dimensions = design.frontend, design.features.dimensions
-    frame = _whole_words(2 * (front.filters + 1) + 3 * dimensions + 2) + _whole_words(2 * design.states)
-    spectrum = SpectrumPlan.of(design)
+    spectrum, dimensions = SpectrumPlan.of(design), design.features.dimensions
+    frame = _whole_words(2 * (design.frontend.filters + 2) + 3 * dimensions + 3) + _whole_words(2 * design.states)
     work = 0 if spectrum.in_place else 4 * spectrum.fft.work_words
-    shell = {"fft": frame + work, "mel": frame + work, "scoring": frame + 4 * dimensions, "training": 0}
+    summary = 4 * SummaryPlan.of(design).summary_words
+    shell = {"fft": work, "mel": work, "scoring": 4 * dimensions, "decision": summary, "training": -frame}
     depths: dict[str, int] = {}
     for task in tasks:
-        path = {"frontend": "fft" if task.stage == "fft" else "mel", "training": "training"}.get(task.part, "scoring")
+        path = task.part if task.part != "frontend" else "fft" if task.stage == "fft" else "mel"
         scratch = task.function.deepest_scratch_bytes if task.stage != "shell" else 0
-        depths[path] = max(depths.get(path, 0), shell[path] + scratch)
+        depths[path] = max(depths.get(path, 0), frame + shell[path] + scratch)
     return depths
 
 
@@ -131,16 +128,12 @@ def _listener_bytes(design: Design) -> int:
     history = 2 * DELTA_HISTORY * features.statics * features.deltas
     lags = _whole_words(2 * (window.last_lag - window.first_lag + 1) + window.last_lag)
     records = AttemptState.zeroed().nbytes + SilenceState.zeroed().nbytes + WindowState.zeroed().nbytes
-    return (
-        samples
-        + 8
-        + running
-        + history
-        + records
-        + 4 * window.scalar_words
-        + 2 * window.blocks * window.vector_words
-        + lags
-    )
+    sums = 4 * window.scalar_words + 2 * window.blocks * window.vector_words
+    return samples + 8 + running + history + records + sums + lags
+
+
+def _tally_words(design: Design) -> int:
+    return design.speaker_components * (2 * design.features.dimensions + 1)
 
 
 def _whole_words(size: int) -> int:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -13,6 +13,7 @@ import numpy as np
 from fixedvq.audio.framing import Pcm
 from fixedvq.audio.synthetic import voice
 from fixedvq.compiler.counting import observe
+from fixedvq.compiler.kinds import Definition, Plan
 from fixedvq.costs.functions import UNROLLED, Function, describe, plan_fields, reached
 from fixedvq.costs.observed import stand_in_frames
 from fixedvq.design import Design
@@ -64,22 +65,25 @@ class Tasks(list[Task]):
         return tasks
 
     @contextmanager
-    def observed(self, part: str, times: float = 1, runs: float = 1) -> Iterator[None]:
-        """Add the work that the block does `times` over."""
+    def observed(self, part: str, times: float = 1, runs: float = 1, loops: bool = False) -> Iterator[None]:
+        """Add the work that the block does `times` over. `loops` over frames stand in for the handwritten C."""
         with observe() as seen:
             yield
         self.fields |= plan_fields(plan for plans in seen.entries.values() for plan in plans)
-        entries = [
-            describe(each, self.fields, self.design.firmware.unroll, _sizes(self.design)) for each in seen.entries
-        ]
-        if part in ("frontend", "scoring"):  # there the host's loops over frames stand in for the handwritten C
-            entries = [replace(each, stage="shell") for each in entries]
-        functions = reached(entries)
+        functions = reached(replace(each, stage="shell") if loops else each for each in self._described(seen.entries))
         for (name, kind), counts in seen.functions.items():
             each = {operation: count / times for operation, count in counts.items()}
             function = functions[name]
             bits = _word_lengths(self.design, "windowing" if (function.stage, kind) == ("fft", "window") else kind)
             self.append(Task(part, function, kind, each, *bits, runs))
+
+    def linked(self, part: str, plans: Iterable[Plan], *kernels: Any) -> None:
+        """Add kernels that take flash and stack, but none of this time."""
+        self.fields |= plan_fields(plans)
+        self += (Task(part, function, function.stage, {}, 16, 16, runs=0) for function in self._described(kernels))
+
+    def _described(self, kernels: Iterable[Definition]) -> list[Function]:
+        return [describe(each, self.fields, self.design.firmware.unroll, _sizes(self.design)) for each in kernels]
 
     def handwritten(
         self, part: str, name: str, choices: Mapping[str, object], runs: float = 1, **counts: float
@@ -90,34 +94,35 @@ class Tasks(list[Task]):
 
 @lru_cache
 def verification(design: Design) -> Tasks:
-    """A frame of speech, scored against the background and one speaker. A decision is there too, with no runs."""
+    """A frame of speech, scored against the background and one speaker."""
     tasks, plan = _frontend(design, 1), ScoringPlan.of(design)
     speaker = Mixture.of_states([Mixture.blank(plan, design.speaker_components)] * design.states)
     frames, share = stand_in_frames(1, design.features.dimensions), 1 / design.scoring.frame_step
-    with tasks.observed("scoring", runs=share):
+    with tasks.observed("scoring", runs=share, loops=True):
         Probe(design, _blank_background(design), frames).ratios(speaker)
     tasks.handwritten("scoring", "shell", {}, share, call=1)
-    _follow(tasks, judged=0)
+    _follow(tasks, segments=0)
+    deciding = stored.examine, stored.quick_hash, window.total_ratio_q8, decision.hindrance, decision.judge
+    tasks.linked("decision", [stored.SpeakerPlan.of(design), Decider.blank(design).plan(design)], *deciding)
     return tasks
 
 
-def listening(design: Design, pauses: float = 0) -> Tasks:
-    """A frame of speech during an enrolment, and so many frames of pause. It scores the background alone."""
+def listening(design: Design, pauses: float = 0, segments: float | None = None) -> Tasks:
+    """A frame of speech in an enrolment, with so many frames of pause and ends of segments. No speaker is scored."""
     tasks, plan = _frontend(design, 1 + pauses), enrolment.EnrolmentPlan.of(design)
     frame = stand_in_frames(1, plan.mixture.dimensions).values
-    with tasks.observed("scoring"):
+    with tasks.observed("scoring", loops=True):
         _blank_background(design).costs(frame)
+    with tasks.observed("scoring"):
         if design.adapted:
             adaptation.tally_frame(plan.mixture, frame, 0, np.zeros(2 * plan.mixture.dimensions + 1, np.int32))
-    kept = 0 if design.adapted else plan.mixture.dimensions
-    ranked = design.speaker_components * (design.training.trainer in ("kmeans", "em"))
-    tasks.handwritten("scoring", "enrolment", {}, call=1, store=kept, compare=ranked)
-    _follow(tasks, judged=1 / (plan.segment_frames * design.scoring.frame_step))
+    tasks.handwritten("scoring", "enrolment", {}, call=1, store=plan.mixture.dimensions)
+    _follow(tasks, 1 / (plan.segment_frames * design.scoring.frame_step) if segments is None else segments)
     return tasks
 
 
 def training(job: Job) -> Tasks:
-    """What follows an enrolment's last sample. `map` has its tallies by then."""
+    """What follows an enrolment's last segment. `map` has its tallies by then."""
     design, tasks = job.design, Tasks(job.design)
     assert job.background is not None
     model, background = stored.SpeakerPlan.of(design), job.background.words
@@ -131,6 +136,8 @@ def training(job: Job) -> Tasks:
             speaker = train(design.training.trainer, job).words
         enrolment.finish_profile(plan, background, speaker, np.zeros(plan.profile_words, np.int32))
         stored.seal(model, np.zeros(model.model_words, np.int32), 0)
+    updating = [enrolment.add_sitting, enrolment.tally_own_components][: 1 if design.adapted else 2]
+    tasks.linked("training", [plan], *updating)
     return tasks
 
 
@@ -165,33 +172,32 @@ def _frontend(design: Design, frames: float) -> Tasks:
     in_place = SpectrumPlan.of(design).in_place
     tasks.handwritten("frontend", "samples", {"in place": in_place}, call=1, load=taken, store=taken, loop=turns)
     tasks.handwritten("frontend", "overlap", {"odd hop": front.hop % 2}, load=moves, store=moves, loop=moves)
-    with tasks.observed("frontend", FRAMES):
+    with tasks.observed("frontend", FRAMES, loops=True):
         learnt.frames([replace(analyse(design, [samples]), speech=np.ones(FRAMES, np.bool_))])
     tasks[:] = (task if task.kind == "scaling" else replace(task, runs=frames) for task in tasks)
     return tasks
 
 
-def _follow(tasks: Tasks, judged: float) -> None:
-    """The decision's work on a frame of speech, and its work at the end of an attempt, so many times a frame."""
+def _follow(tasks: Tasks, segments: float) -> None:
+    """The decision's work on a frame of speech, and so many times its work on a segment of an enrolment."""
     design, dimensions = tasks.design, tasks.design.features.dimensions
-    plan, background = Decider.blank(design).plan(design), _blank_background(design).words
-    ring, words = plan.summary.window, np.zeros(plan.summary.summary_words, np.int32)
-    state, sums = window.WindowState.zeroed(), np.zeros(ring.scalar_words, np.int32)
-    vectors, logs = np.zeros(ring.blocks * ring.vector_words, np.int16), np.zeros(ring.filters + 1, np.uint16)
+    plan = summary.SummaryPlan.of(design)
+    ring, frames = plan.window, FRAMES * plan.window.frame_step
+    sums, vectors = np.zeros(ring.scalar_words, np.int32), np.zeros(ring.blocks * ring.vector_words, np.int16)
     loudness, misses = np.zeros(ring.last_lag, np.uint8), np.zeros(ring.last_lag + 1, np.uint16)
-    with tasks.observed("decision", ring.lag_step):
-        for _ in range(ring.lag_step):
-            attempts.ends_attempt(plan.attempts, attempts.AttemptState.zeroed(), 0, True)
-            window.note_frame(ring, state, loudness, misses, 0, True)
-    frame = logs, np.zeros(dimensions, np.int16), np.zeros(dimensions, np.int8), 0, 0, np.zeros(ring.states, np.int16)
-    with tasks.observed("decision", runs=1 / ring.frame_step):
-        window.note_score(ring, state, sums, vectors, np.zeros((dimensions, 2), np.int16), background, *frame)
-    model = np.zeros(stored.SpeakerPlan.of(design).model_words, np.int32)
-    with tasks.observed("decision", runs=judged):
-        stored.quick_hash(stored.SpeakerPlan.of(design), model)
-        summary.summarise(plan.summary, sums, vectors, misses, words)
-        decision.sounds_like_speech(plan, words)
-        decision.judge(plan, model, words, 0, decision.NO_REASON, 0, decision.Verdict.zeroed())
+    models = np.zeros((dimensions, 2), np.int16), _blank_background(design).words
+    heard = np.zeros((frames, ring.filters + 1), np.uint16), np.zeros((frames, dimensions), np.int16)
+    scored = np.zeros((frames, dimensions), np.int8), np.zeros(frames, np.int32), np.zeros(frames, np.uint16)
+    state, speech = window.WindowState.zeroed(), np.ones(frames, np.uint8)
+    with tasks.observed("decision", frames, loops=True):
+        window.follow(ring, state, sums, vectors, loudness, misses, *models, *heard, speech, frames, *scored, -1)
+    with tasks.observed("decision"):
+        attempts.ends_attempt(attempts.AttemptPlan.of(design), attempts.AttemptState.zeroed(), 0, True)
+    words = np.zeros(plan.summary_words, np.int32)
+    with tasks.observed("decision", runs=segments):
+        summary.summarise(plan, sums, vectors, misses, words)
+        if segments:
+            enrolment.merge_segment(plan, np.zeros(enrolment.EnrolmentPlan.of(design).profile_words, np.int32), words)
 
 
 def _sizes(design: Design) -> frozenset[str]:

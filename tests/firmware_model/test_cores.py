@@ -77,9 +77,20 @@ def test_measure_prints_its_contract(run):
     assert deadline["load"] == pytest.approx(result["cycles_per_second"] / 4e6)
     assert deadline["worst_frame_ms"] == pytest.approx(costs["worst_frame"]["cycles"] / 4e3)
     assert deadline["holds"]
+    assert costs["worst_frame"]["cycles"] > cycles + costs["decision"]["cycles"]
     assert 0 < result["stack_bytes"] < result["ram_bytes"] < result["enroll_ram_bytes"]
     assert result["frontend_flash_bytes"] < result["flash_bytes"] < result["enroll_flash_bytes"]
     assert "cortex-m0plus" in run("measure", "--core", "m7").stderr
+
+
+def test_the_worst_frame_covers_an_attempt_that_the_audio_never_ends_or_passes():
+    speaker = synthetic_speaker(models_for([], "lean")[0])
+    talk, hiss = voice(0, 0, 3, 16000), np.random.default_rng(0).normal(0, 3000, 12000).astype(np.int16)
+    hiss[:3000] //= 100
+    on_talk, on_hiss = (
+        fixedvq.measure(model=speaker, audio=each).costs["attempt_end"] for each in (talk, np.tile(hiss, 4))
+    )
+    assert on_hiss.cycles == pytest.approx(on_talk.cycles, rel=0.1)
 
 
 def test_a_slow_chip_is_told_that_it_misses_the_deadline(run):

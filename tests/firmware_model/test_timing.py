@@ -123,7 +123,8 @@ def test_each_word_from_flash_waits_and_none_from_ram():
 def test_a_late_frame_delays_those_after_it():
     design = Design()  # a hop of 10 ms, or 160 samples, which is 10,000 cycles at 1 MHz
     assert Deadline.of(design, 1, 500_000, [4000, 10_000, 1000], 0).holds
+    assert not Deadline.of(design, 1, 500_000, [4000, 10_000, 1000], 1).holds
     late = Deadline.of(design, 1, 900_000, [15_000, 12_000, 1000, 2000], 500)
-    assert (late.holds, late.load, late.worst_frame_ms, late.least_mhz) == (False, 0.9, 15, 1.5)
+    assert (late.holds, late.load, late.worst_frame_ms, late.least_mhz) == (False, 0.9, 15.5, 1.55)
     assert late.buffer_samples == 16 * (5 + 12 + 0.5)
     assert Deadline.of(design, 1, 1_100_000, [11_000], 0).buffer_samples is None

@@ -22,8 +22,9 @@ LABELS = {
     "second": "A second of speech",
     "mean_frame": "The mean scored frame",
     "worst_frame": "The worst frame",
+    "attempt_end": "Of that, to end an attempt",
+    "decision": "fvq_decide",
     "init": "fvq_init",
-    "decision": "A decision",
     "enrolment": "An enrolment on this audio",
     "training": "Its training, at the end",
 }
@@ -95,6 +96,9 @@ def _stages(result: Measurement) -> Table:
             for each in result.stages
             if each.part == part
         ]
+        if part == "decision":
+            ending = result.costs["attempt_end"]
+            rows.append((part, "attempt's end", None, round(ending.instructions), None, round(ending.cycles)))
         cycles = round(result.cycles_per_frame[part]), result.worst_frame_cycles[part]
         rows.append((part, "all", round(mean), result.worst_frame[part], *cycles))
     header = ("Part", "Stage", "Mean instructions", "Worst", "Mean cycles", "Worst")
