@@ -68,11 +68,12 @@ def test_measure_prints_its_contract(run):
     result = json.loads(done.stdout)
     assert (done.returncode, result["bit_exact"]) == (0, True)
     each_frame = sum(result["instructions_per_frame"].values())
-    assert result["instructions_per_second"] == pytest.approx(each_frame * 16000 / 528)
+    per_second = fixedvq.load_design("lean").frontend.frames_per_second
+    assert result["instructions_per_second"] == pytest.approx(each_frame * per_second)
     cycles, costs, deadline = sum(result["cycles_per_frame"].values()), result["costs"], result["deadline"]
     assert each_frame < cycles < costs["worst_frame"]["cycles"] <= sum(result["worst_frame_cycles"].values())
     assert cycles == pytest.approx(sum(stage["mean_cycles"] for stage in result["stages"]))
-    assert result["cycles_per_second"] == pytest.approx(cycles * 16000 / 528)
+    assert result["cycles_per_second"] == pytest.approx(cycles * per_second)
     assert all(cost["instructions"] < cost["least_cycles"] == cost["most_cycles"] for cost in costs.values())
     assert deadline["load"] == pytest.approx(result["cycles_per_second"] / 4e6)
     assert deadline["worst_frame_ms"] == pytest.approx(costs["worst_frame"]["cycles"] / 4e3)
