@@ -82,7 +82,9 @@ class _Translator:
             if self.read == self.needed:
                 break
         unused = [f"    (void){self.names[each]};" for each in parameters if each not in self.read]
-        linkage = "FVQ_STAGE" if kernel.stands_alone else "FVQ_INLINE" if kernel.inline or kernel.native else "static"
+        linkage = (
+            "FVQ_STAGE" if kernel.stands_alone else "FVQ_INLINE" if kernel.inline or kernel.native else "FVQ_HELPER"
+        )
         head = f"{linkage} {_declared(checked.returns, kernel.name)}({listed})"
         doc = ast.get_docstring(checked.node)
         lines = [

@@ -17,7 +17,7 @@ fvq_status fvq_enroll_update(fvq_enroller *enroller, const int32_t *model, size_
     fvq_enroll_begin(enroller);
     enroller->earlier = model;
     enroller->finished = status != FVQ_OK;
-    FVQ_KEEP_LOOP for (int i = 0; i < FVQ_PROFILE_WORDS && status == FVQ_OK; i++) {
+    FVQ_KEEP_LOOP for (int i = 0, words = status == FVQ_OK ? FVQ_PROFILE_WORDS : 0; i < words; i++) {
         ((volatile int32_t *)PROFILE_OF(enroller))[i] = model[HEADER_WORDS + i]; /* or it would call memcpy */
     }
     return status;

@@ -8,7 +8,7 @@
 #define FINGERPRINT_OF_BACKGROUND ((int32_t){{ "%#010x" % (fingerprint % 2**32) }}u)
 #define DEFAULT_THRESHOLD_Q8 ({{ threshold_q8 }}) /* for {{ parts_per_million }} false accepts in a million */
 
-static void clear(void *memory, size_t bytes)
+FVQ_STAGE void clear(void *memory, size_t bytes)
 {
     volatile unsigned char *byte = (volatile unsigned char *)memory; /* or the loop would become a call to memset */
     FVQ_KEEP_LOOP for (size_t i = 0; i < bytes; i++) {
@@ -24,34 +24,45 @@ void fvq_frontend_reset(fvq_frontend *frontend)
 }
 
 {% if plan.in_place %}
+/* Copy samples to every other word. Only a word's low half is read, and some cores are slow to extend a sign. */
+static void spread(const int16_t *from, int32_t *word, int count)
+{
+#if defined(FVQ_THUMB1)
+    enum { BATCH = 8 };
+#else
+    enum { BATCH = 16 };
+#endif
+    FVQ_KEEP_LOOP for (unsigned batches = (unsigned)count / BATCH; batches != 0; batches--) {
+        FVQ_UNROLL(16) for (int i = 0; i < BATCH; i++) {
+            word[2 * i] = (uint16_t)from[i];
+        }
+        from = FVQ_CURSOR(from + BATCH);
+        word = FVQ_CURSOR(word + 2 * BATCH);
+    }
+    FVQ_KEEP_LOOP for (int i = 0; i < (count & (BATCH - 1)); i++) {
+        word[2 * i] = (uint16_t)from[i];
+    }
+}
+
 static void keep_samples(fvq_frontend *frontend, const int16_t *samples, int count)
 {
-    int n = frontend->filled, i = 0;
+    int n = frontend->filled;
     if (!frontend->has_sample) {
         frontend->before[0] = samples[0];
     }
-    if (n < 0) {
-        i = count < -n ? count : -n;
-        frontend->before[0] = samples[i - 1];
-    }
-    FVQ_KEEP_LOOP while (i < count) { /* each half of the frame fills every other word */
-        const int to_middle = FVQ_FFT_SIZE / 2 - n;
-        const int stop = i < to_middle && to_middle < count ? to_middle : count;
-        int32_t *word = &frontend->work[word_of_sample(n + i)];
-        const int16_t *from = &samples[i];
-        FVQ_KEEP_LOOP for (int batches = (stop - i) >> 4; batches != 0; batches--) {
-            FVQ_UNROLL(16) for (int k = 0; k < 16; k++) {
-                word[2 * k] = (uint16_t)from[k]; /* only the low half is read, and some cores extend a sign slowly */
-            }
-            from = FVQ_CURSOR(from + 16);
-            word = FVQ_CURSOR(word + 32);
-        }
-        FVQ_KEEP_LOOP for (; from != &samples[stop]; word += 2) {
-            *word = *from++;
-        }
-        i = stop;
-    }
     frontend->before[1] = samples[count - 1];
+    FVQ_KEEP_LOOP while (count > 0) { /* a run lies between two frames, or in one half of the FFT's input */
+        const int room = (n < 0 ? 0 : n < FVQ_FFT_SIZE / 2 ? FVQ_FFT_SIZE / 2 : FVQ_FFT_SIZE) - n;
+        const int run = count < room ? count : room;
+        if (n < 0) {
+            frontend->before[0] = samples[run - 1];
+        } else {
+            spread(samples, &frontend->work[word_of_sample(n)], run);
+        }
+        samples += run;
+        count -= run;
+        n += run;
+    }
 }
 
 static void analyse(fvq_frontend *frontend, uint16_t *logs)
@@ -98,7 +109,7 @@ FVQ_STAGE void analyse(fvq_frontend *frontend, uint16_t *logs)
     log_mel(work, transform_frame(frontend->line.samples, work), logs);
 {% if plan.hop_length > plan.window_length %}
 {% elif plan.hop_length is even %}
-    FVQ_UNROLL_BY(27) for (int i = 0; i < (FVQ_WINDOW_LENGTH - FVQ_HOP_LENGTH) / 2 + 1; i++) {
+    FVQ_UNROLL_BY(9) for (int i = 0; i < (FVQ_WINDOW_LENGTH - FVQ_HOP_LENGTH) / 2 + 1; i++) {
         frontend->line.pairs[i] = frontend->line.pairs[i + FVQ_HOP_LENGTH / 2];
     }
 {% else %}
@@ -237,7 +248,7 @@ int fvq_take_verdict(fvq_verifier *verifier, fvq_verdict *verdict)
     return untaken;
 }
 
-static void conclude(fvq_verifier *verifier)
+FVQ_HELPER void conclude(fvq_verifier *verifier)
 {
     if (fvq_is_talking(verifier)) {
         (void)fvq_decide(verifier, &verifier->held);

@@ -39,15 +39,6 @@ typedef enum {
 /* ---- Features ---- */
 
 typedef struct {
-{% if plan.in_place %}
-    int32_t work[FVQ_WORK_WORDS];
-    int16_t before[2]; /* the sample before this frame, and the latest sample, which may come before the next */
-{% else %}
-    union {
-        int16_t samples[FVQ_WINDOW_LENGTH + 2]; /* the sample before the frame, then the frame */
-        int32_t pairs[FVQ_WINDOW_LENGTH / 2 + 1];
-    } line;
-{% endif %}
     int32_t filled; /* samples of the frame so far; negative between frames that do not touch */
     uint8_t has_sample, has_frame;
     fvq_silence_state silence;
@@ -55,6 +46,15 @@ typedef struct {
     int32_t running_q17[FVQ_MEAN_EIGHTHS ? FVQ_STATICS : 1];
 {% if plan.deltas %}
     int16_t history[4 * FVQ_STATICS];
+{% endif %}
+{% if plan.in_place %}
+    int16_t before[2]; /* the sample before this frame, and the latest sample, which may come before the next */
+    int32_t work[FVQ_WORK_WORDS];
+{% else %}
+    union {
+        int16_t samples[FVQ_WINDOW_LENGTH + 2]; /* the sample before the frame, then the frame */
+        int32_t pairs[FVQ_WINDOW_LENGTH / 2 + 1];
+    } line;
 {% endif %}
 } fvq_frontend;
 

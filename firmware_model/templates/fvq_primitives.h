@@ -25,10 +25,25 @@ typedef char fvq_needs_an_arithmetic_right_shift[(-7 >> 1) == -4 ? 1 : -1];
 #define FVQ_STAGE static
 #endif
 
+/* A function that several stages share. Thumb-1 code is long, so there it is never inlined. */
+#if defined(FVQ_THUMB1)
+#define FVQ_HELPER static __attribute__((noinline, unused))
+#else
+#define FVQ_HELPER static inline
+#endif
+
 /* On a microcontroller each loop says how far to unroll it. A host's compiler is left to vectorise. */
 #if defined(__GNUC__) && (defined(__arm__) || defined(__riscv))
 #define FVQ_PRAGMA(text) _Pragma(#text)
+{% if design.firmware.unroll %}
 #define FVQ_UNROLL(times) FVQ_PRAGMA(GCC unroll times)
+{% else %}
+#if defined(FVQ_THUMB1) /* with so few registers, a long unrolled loop gains little for its flash */
+#define FVQ_UNROLL(times) FVQ_PRAGMA(GCC unroll (times > 16 ? 1 : times))
+#else
+#define FVQ_UNROLL(times) FVQ_PRAGMA(GCC unroll times)
+#endif
+{% endif %}
 #else
 #define FVQ_UNROLL(times)
 #endif
@@ -67,6 +82,16 @@ FVQ_INLINE int32_t opaque(int32_t x)
 FVQ_INLINE int32_t multiplier(int32_t factor)
 {
     return opaque(factor);
+}
+
+/* Return x, whose last shift is not merged into the instructions that use it. */
+FVQ_INLINE int32_t unfused(int32_t x)
+{
+#if defined(__thumb2__)
+    return opaque(x);
+#else
+    return x;
+#endif
 }
 
 /* On Arm, which is short of registers, compute a and b before any later load or store. */
@@ -124,7 +149,7 @@ __attribute__((unused)) FVQ_STAGE int32_t divide_unsigned(int64_t numerator, int
 #endif
 
 /* Return the bits that x >= 0 needs. */
-FVQ_INLINE int32_t bit_length(int32_t x)
+FVQ_HELPER int32_t bit_length(int32_t x)
 {
 #if defined(__GNUC__) && (defined(__ARM_FEATURE_CLZ) || defined(__riscv_zbb))
     return x == 0 ? 0 : 32 - __builtin_clz((unsigned)x);

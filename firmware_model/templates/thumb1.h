@@ -24,24 +24,25 @@ FVQ_ROUTINE {{ result }} {{ name }}(
     asrs {{ a }}, #{{ bits }}; asrs {{ b }}, #{{ bits }}
 {% endif %}
 {% endmacro %}
-{# Multiply the twiddle in (re, im) by the slot at r0. #}
-{% macro times_slot(re, im) %}
+{# Put in (re, im) the slot at r0 times the twiddle at an offset from r1. #}
+{% macro times_slot(re, im, offset) %}
+    ldr {{ im }}, [r1, #{{ offset }}]; sxth {{ re }}, {{ im }}; asrs {{ im }}, #16
     ldm r0!, {r2, r3}; movs r5, r2; muls r5, {{ re }}; muls {{ re }}, r3; muls r3, {{ im }}; muls {{ im }}, r2
     adds {{ im }}, {{ re }}; subs {{ re }}, r5, r3
 {% endmacro %}
 {# From slot e at r0 and the twiddles at lr. It ends at slot a, with sum in (r2, r3), gap in (r6, r7), a + turned in
    (r4, r5) and the difference of those two in (r10, r11). #}
 {% macro butterfly(to_previous_slot, last) %}
-    mov r1, lr; ldr r6, [r1, #16]; ldr r7, [r1, #20]  @ w^3 e
-    {{ times_slot("r6", "r7") }}
-    {{ to_previous_slot }}; ldr r4, [r1, #12]; ldr r1, [r1, #8]  @ turned = w^2 c
-    {{ times_slot("r1", "r4") }}
+    mov r1, lr  @ w^3 e
+    {{ times_slot("r6", "r7", 8) }}
+    {{ to_previous_slot }}  @ turned = w^2 c
+    {{ times_slot("r1", "r4", 4) }}
     {{ add_to_both("r1", "r4", plan.twiddle_half, "r5") }}
     {{ shift_both("r1", "r4", plan.twiddle_fraction) }}
     {{ add_to_both("r1", "r4", plan.power_half if last else 0, "r5") }}
     mov r10, r1; mov r11, r4
-    {{ to_previous_slot }}; mov r1, lr; ldm r1, {r1, r4}  @ w b
-    {{ times_slot("r1", "r4") }}
+    {{ to_previous_slot }}; mov r1, lr  @ w b
+    {{ times_slot("r1", "r4", 0) }}
     {{ add_to_both("r1", "r4", plan.twiddle_half, "r5") }}
     adds r2, r1, r6; adds r3, r4, r7; subs r6, r1, r6; subs r7, r4, r7  @ sum and gap
     {{ shift_both("r2", "r3", plan.twiddle_fraction) }}
@@ -69,7 +70,7 @@ FVQ_ROUTINE {{ result }} {{ name }}(
 #define FVQ_UNUSED __attribute__((unused))
 
 {% if not plan.packed %}
-{% set pairs = 2 if plan.window_length is divisibleby 4 else 1 %}
+{% set pairs = 2 if design.firmware.unroll and plan.window_length is divisibleby 4 else 1 %}
 {% call routine("emphasise_run", ["const int16_t *line", "int32_t *slots", "int count", "int32_t *sums"]) %}
     lsls r2, #3; adds r2, r1; mov lr, r2  @ lr: the end
     ldm r3!, {r4-r7}; mov r8, r4; mov r10, r5; mov r11, r6; mov r12, r7  @ the four sums
@@ -120,7 +121,7 @@ FVQ_ROUTINE {{ result }} {{ name }}(
 
 
 {% call routine("finish_complex_blocks", ["int32_t *blocks", "const fvq_fast16_t *twiddles"]) %}
-    mov lr, r1; adds r0, #24; ldr r1, ={{ 4 * plan.fft_size - 32 }}; adds r1, r0; mov r8, r1; movs r1, #24; mov r12, r1
+    mov lr, r1; adds r0, #24; ldr r1, ={{ 4 * plan.fft_size - 32 }}; adds r1, r0; mov r8, r1; movs r1, #12; mov r12, r1
     1:
     {{ butterfly("subs r0, #16", true) }}
     {{ store_power("r4", "r5", 0) }}
@@ -161,11 +162,10 @@ FVQ_ROUTINE {{ result }} {{ name }}(
     muls {{ word }}, r2; asrs {{ word }}, #16; muls {{ word }}, r3; add {{ cost }}, {{ word }}
 {% endfor %}
     cmp r1, lr; bne 1b
-    ldr r1, [sp, #36]; ldr r0, [sp, #40]; ldr r2, =-512  @ r1: m; r0: least
-{% for key, cost in (("r4", "r8"), ("r5", "r10"), ("r6", "r11"), ("r7", "r12")) %}
-    mov {{ key }}, {{ cost }}; ands {{ key }}, r2; adds {{ key }}, r1; adds r1, #1; cmp r0, {{ key }}; ble 2f; movs r0, {{ key }}; 2:
-{% endfor %}
-    ldr r3, [sp]; stm r3!, {r4-r7}
+    mov r4, r8; mov r5, r10; mov r6, r11; mov r7, r12; ldr r3, [sp]; stm r3!, {r4-r7}
+    ldr r1, [sp, #36]; ldr r0, [sp, #40]; ldr r2, [sp]  @ r1: m; r0: least; each cost at r2 becomes its key
+    2: ldr r4, [r2]; asrs r4, #9; lsls r4, #9; adds r4, r1; stm r2!, {r4}; cmp r0, r4; ble 3f; movs r0, r4
+    3: adds r1, #1; cmp r2, r3; bne 2b
 {% endcall %}
 
 #endif

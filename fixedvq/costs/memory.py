@@ -112,7 +112,7 @@ def shell_code(design: Design) -> dict[str, dict[str, float]]:
     """What changes the size of the handwritten C, in a build that verifies and in the rest of one that enrols."""
     front, unrolled, trainer = design.frontend, design.firmware.unroll, design.training.trainer
     in_place, kept = SpectrumPlan.of(design).in_place, front.window - front.hop
-    moves, batch = (kept + 1, 8) if front.hop % 2 else (kept // 2 + 1, 27)
+    moves, batch = (kept + 1, 8) if front.hop % 2 else (kept // 2 + 1, 9)
     shared = {"base": 1, "unrolled": unrolled, design.scoring.method: 1, "states": design.states > 1}
     return {
         "shell": shared | {"in place": in_place, "moves": unrolled * (kept > 0) * min(moves, batch + moves % batch)},

@@ -32,8 +32,8 @@ from fixedvq.compiler.language import (
 )
 from fixedvq.design import Design
 from fixedvq.design.formats import CEPSTRUM, LOG_MEL, Q, Rounding
-from fixedvq.kernels.pairs import add_dot, pair_at
-from fixedvq.kernels.primitives import pair, rescale, saturate, wrapping_mac
+from fixedvq.kernels.pairs import add_dot, pair_at, pair_of_lows
+from fixedvq.kernels.primitives import rescale, saturate, wrapping_mac
 
 PACKED_SPAN = 30 << 10  # UQ6.10: after the packed FFT, no log lies further below the level
 
@@ -114,13 +114,13 @@ def cepstrum(d: CepstrumPlan, logs: In[u16], cepstra: Out[i16]) -> None:
     half, last = d.filters >> (1 + d.dct_pairs), d.filters - 1
     folded = scratch(i32, d.filters >> d.dct_pairs)
     if d.dct_pairs:
-        centre = (logs[d.filters] << 1) - PACKED_SPAN  # each sum lies within 16 bits of this
+        centre = (logs[d.filters] << 1) - PACKED_SPAN  # each sum is within 16 bits of this, or a floor made all alike
         for i in unrolled_by(64, half):
             low, high, next_low, next_high = logs[2 * i], logs[last - 2 * i], logs[2 * i + 1], logs[last - 2 * i - 1]
-            folded[i] = pair(low - high, next_low - next_high)
-            folded[half + i] = pair(low + high - centre, next_low + next_high - centre)
+            folded[i] = pair_of_lows(low - high, next_low - next_high)
+            folded[half + i] = pair_of_lows(low + high - centre, next_low + next_high - centre)
     else:
-        for i in unrolled_by(64, half):
+        for i in unrolled_by(3, half):
             low, high = logs[i], logs[last - i]
             folded[i], folded[half + i] = low - high, low + high
     for parity in range(2):

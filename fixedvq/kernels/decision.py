@@ -78,7 +78,7 @@ def network_q8(weights: In[i16], values: Out[i32], inputs: Index, units: Index) 
     return weighted_sum(weights[units * (1 + inputs) :], values, inputs + units)
 
 
-@kernel("network")
+@kernel("network", inline=True)
 def sounds_like_speech(d: DecisionPlan, summary: In[i32]) -> bool:
     values = scratch(i32, SPEECH_INPUTS + SPEECH_UNITS)
     for i in range(SPEECH_INPUTS):
@@ -91,7 +91,7 @@ def squared_gap_q12(a: In[i32], b: In[i32], count: Index) -> i32:
     return dot_q12(a, a, count) + dot_q12(b, b, count) - (dot_q12(a, b, count) << 1)
 
 
-@kernel("decision")
+@kernel("decision", inline=True)
 def owner_inputs(d: DecisionPlan, profile: In[i32], summary: In[i32], score_q8: i32, inputs: Out[i32]) -> None:
     statics, enrolled, heard = d.summary.statics, profile[PROFILE_SUMMARY + VECTORS :], summary[VECTORS:]
     inputs[SCORE] = score_q8

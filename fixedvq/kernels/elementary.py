@@ -45,7 +45,7 @@ class ExpPlan(Plan):
         return ExpPlan(exp_shift=shift, exp_last=2**bits - 1, exp_table=table)
 
 
-@kernel(counts_as=("log",), inline=True)
+@kernel(counts_as=("log",))
 def log2_q15(d: LogPlan, x: i32) -> i32:
     """Return log2(x) for x > 0, and 0 for 0. The error is under 0.19 / 4^log_table_bits + 2^-13.
 

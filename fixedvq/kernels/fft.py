@@ -283,8 +283,8 @@ def middle_stages(d: FftPlan, work: Out[i32]) -> None:
             split_real_block(d, work, step)
             w = d.twiddles
             for _ in range(1, blocks):
-                split_complex_block(d, block, step, w)
-                block, w = cursor(block[4 * step :]), cursor(w[6:])
+                split_complex_block(d, block, step, cursor(w))
+                block, w = block[4 * step :], w[6:]
 
 
 @kernel("fft")

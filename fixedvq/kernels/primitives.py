@@ -123,6 +123,12 @@ def entry_or_zero(table: In[u16], place: Index, last: Index) -> i32:
 
 
 @kernel(counts_as=(), native=True)
+def unfused(x: i32) -> i32:
+    """Return x, which ends with a shift. An Arm instruction can shift one operand, so let that be the other one."""
+    return x
+
+
+@kernel(counts_as=(), native=True)
 def multiplier(factor: i32) -> i32:
     """Return a factor, hidden from a C compiler that would turn one multiplication by it into shifts and adds."""
     return factor

@@ -44,6 +44,7 @@ from fixedvq.kernels.primitives import (
     maximum,
     multiplier,
     pair,
+    unfused,
 )
 
 GUARD_BITS = 4  # packed: fraction bits beyond Q5 that a sample keeps until it is windowed
@@ -180,9 +181,11 @@ def first_stage(d: SpectrumPlan, work: Out[i32], exponent: i32) -> None:
             real_butterfly(d.fft, x, 2 * span, x0, x1, x2, x3, x4, x5, x6, x7)
         else:
             x0, x2 = windowed(d, x, w, n, 0, gain, bias), windowed(d, x, w, n, 2 * span, gain, bias)
+            x0 = unfused(x0)
             sum_0, gap_0 = x0 + x2, x0 - x2
             barrier(sum_0, gap_0)
             x1, x3 = windowed(d, x, w, n, span, gain, bias), windowed(d, x, w, n, 3 * span, gain, bias)
+            x1 = unfused(x1)
             x[0], x[1] = sum_0, x1 + x3
             x[2 * span], x[2 * span + 1] = gap_0, x1 - x3
         x, w = cursor(x[2:]), cursor(w[1:])

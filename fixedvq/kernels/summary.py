@@ -61,7 +61,7 @@ class SummaryPlan(Plan):
         )
 
 
-@kernel(counts_as=("div",))
+@kernel("summary", counts_as=("div",))
 def mean_of(total: i32, count: i32) -> i32:
     """Divide toward zero, up to 32767, by a count under 2^16. It keeps the C library's division out of a verifier."""
     left = absolute(total)

@@ -108,11 +108,12 @@ def note_frame(
     state.level = level
     state.pause = 0 if speech else minimum(state.pause + 1, d.longest_pause)
     if state.pause < d.longest_pause:
-        if state.lag_phase == 0:
+        if d.lag_step == 1 or state.lag_phase == 0:
             note_loudness(d, loudness, misses, level, speech)
-        state.lag_phase = state.lag_phase + 1 if state.lag_phase < d.lag_step - 1 else 0
-    if not speech:
-        return False
+        if d.lag_step > 1:
+            state.lag_phase = state.lag_phase + 1 if state.lag_phase < d.lag_step - 1 else 0
+    if d.frame_step == 1 or not speech:
+        return speech
     phase = state.step_phase
     state.step_phase = phase + 1 if phase < d.frame_step - 1 else 0
     return phase == 0
@@ -126,7 +127,7 @@ def window_sum(d: WindowPlan, sums: In[i32], place: Index) -> i32:
     return total
 
 
-@kernel("window sums")
+@kernel("window sums", inline=True)
 def clear_blocks(d: WindowPlan, sums: Out[i32], vectors: Out[i16], first: Index, stop: Index) -> None:
     for word in range(first * BLOCK_SCALARS, stop * BLOCK_SCALARS):
         sums[word] = 0
@@ -144,7 +145,7 @@ def residual_q9(d: MixturePlan, background: In[i32], best: Index, i: Index, feat
     return (word & 255) * (feature << 1) + (word >> 16)
 
 
-@kernel("window sums")
+@kernel("window sums", inline=True)
 def open_block(d: WindowPlan, state: WindowState, sums: Out[i32], vectors: Out[i16]) -> None:
     """Forget the oldest block. A pass-phrase cannot lose its start, so then the whole window is forgotten."""
     state.block = (state.block + 1) & (d.blocks - 1)
@@ -209,7 +210,7 @@ def note_score(
     block[BLOCK_FLUX] += state.flux
 
 
-@kernel("window sums")
+@kernel("window sums", inline=True)
 def total_ratio_q8(d: WindowPlan, sums: In[i32]) -> i32:
     """Return the window's summed ratio. A pass-phrase takes it along the best path, which needs a frame a state."""
     if d.states > 1:

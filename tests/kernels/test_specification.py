@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from designs import either_fft, straining_audio
-from fixedvq.backgrounds.stand_in import synthetic_speaker
 
 from firmware_model.tables import table_headers
 from firmware_model.vectors import frames_of, trace_recording
 from fixedvq import load_design
+from fixedvq.backgrounds.synthetic import synthetic_speaker
 from fixedvq.kernels.gaussians import MixturePlan, pack_mixture
 from fixedvq.workflows.device import models_for
 
