@@ -18,7 +18,7 @@ SOURCES = (
 )
 PAGE_BYTES = 1024
 COMMIT_WORDS = 2  # they follow the model in a slot
-OWNER, STRANGER = 0, 1
+OWNER, STRANGER = 1, 7  # two synthetic voices that the shipped backgrounds tell apart
 
 
 def board_sources(design: Design, templates: Templates) -> dict[str, str]:
@@ -35,6 +35,6 @@ def board_recordings(rate: int) -> dict[str, bytes]:
     recordings = {
         "owner.raw": voice(OWNER, 1, 20, rate),
         "owner_again.raw": voice(OWNER, 2, 12, rate),
-        "attempts.raw": np.concatenate([voice(OWNER, 3, 3, rate), pause, voice(STRANGER, 0, 3, rate), pause]),
+        "attempts.raw": np.concatenate([voice(OWNER, 4, 4, rate), pause, voice(STRANGER, 0, 4, rate), pause]),
     }
     return {FOLDER + name: pcm.astype("<i2").tobytes() for name, pcm in recordings.items()}

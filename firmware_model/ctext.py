@@ -26,8 +26,8 @@ RESERVED_PREFIXES = {
         iso646 limits locale malloc math newlib process pthread reent sched setjmp signal stdalign stdarg stdatomic
         stdbool stddef stdint stdio stdlib stdnoreturn string strings tgmath threads time uchar unistd wchar wctype""",
     "types of the C library": "int uint",
-    "a name in a build system": "all app arduino clean edit_cache help install kernel main package "
-    "package_source preinstall rebuild_cache sdkconfig test zephyr",
+    "a name in a build system": "all app arduino clean edit_cache help install kernel main makefile "
+    "package package_source preinstall rebuild_cache sdkconfig test zephyr",
 }
 
 

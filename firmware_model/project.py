@@ -11,7 +11,7 @@ from firmware_model.board import board_recordings, board_sources
 from firmware_model.ctext import DEFAULT_PREFIX, Table, Templates, identifiers, stamp
 from firmware_model.library import Options, library_sources, library_tables
 from firmware_model.selftest import selftest_sources
-from firmware_model.vectors import enrolled_unguarded, trace_recording
+from firmware_model.vectors import Stream, enrolled_unguarded, trace_recording
 from fixedvq.audio.framing import Pcm
 from fixedvq.costs.memory import enrolment_frames
 from fixedvq.design import Design
@@ -45,7 +45,7 @@ def hex_files(design: Design, tables: Iterable[Table], folder: str = "") -> dict
     return {f"{folder}{table.name}.hex": text(table) for table in tables}
 
 
-def golden_vectors(example: Example, options: Options) -> list[Table]:
+def golden_vectors(example: Example, stream: Stream, options: Options) -> list[Table]:
     background = example.speaker.background
     trace = trace_recording(background, example.speaker, example.pcm, options.false_accept_rate)
     assert trace.verdict is not None
@@ -55,28 +55,34 @@ def golden_vectors(example: Example, options: Options) -> list[Table]:
         if stage.name not in INSIDE_THE_FFT
     ]
     vectors.append(Table("model", example.speaker.words, "the speaker that the ratios are for"))
-    vectors.append(Table("verdict", np.array(astuple(trace.verdict), np.int32), "decision, score, frames, total"))
+    vectors.append(Table("verdict", np.array(astuple(trace.verdict), np.int32), ", ".join(vars(trace.verdict))))
+    vectors.append(Table("attempts", stream.verdicts, "each verdict on the samples, a pause, and the samples again"))
     most_frames = enrolment_frames(background.design, options.enrolment_seconds)
     if most_frames and len(trace["features"]) >= background.design.speaker_components:
         enrolled = enrolled_unguarded(background, example.pcm, most_frames)
         vectors.append(Table("enrolled", enrolled.words, "the model that the device trains on the samples"))
+        updated = enrolled_unguarded(background, example.pcm, most_frames, enrolled)
+        vectors.append(Table("updated", updated.words, "that model after an update with the same samples"))
     return vectors
 
 
 def project_files(speakers: Sequence[Speaker], example: Example, options: Options) -> dict[str, str | bytes]:
     background, names = example.speaker.background, [speaker.name for speaker in speakers]
     design, templates = background.design, Templates(background.design, options.prefix)
-    tables, vectors = library_tables(background), golden_vectors(example, options)
+    stream = Stream.of(example.speaker, example.pcm, example.pcm)
+    tables, vectors = library_tables(background), golden_vectors(example, stream, options)
     models = [Table(f"speaker_{tail}", each.words) for tail, each in zip(identifiers(names), speakers, strict=True)]
     frames = design.frontend.frames_in(len(example.pcm))
     values = {
         "enroll_frames": enrolment_frames(design, options.enrolment_seconds),
-        "enrols": vectors[-1].name == "enrolled",
+        "enrols": any(each.name == "enrolled" for each in vectors),
         "false_accept_rate": options.false_accept_rate,
         "cautions": background.origin.cautions,
         "models": models,
         "names": names,
         "vectors": vectors,
+        "stream": stream,
+        "rates": background.decider.rates,
         "tables": tables,
         "source": example.source,
         "samples": len(example.pcm),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import astuple, fields
+from dataclasses import fields
 from typing import cast
 
 import numpy as np
@@ -10,15 +10,16 @@ import numpy as np
 from firmware_model.ctext import Table, Templates
 from firmware_model.library import Options
 from firmware_model.translator import translate
-from firmware_model.vectors import enrolled_unguarded, trace_recording
+from firmware_model.vectors import Stream, enrolled_unguarded, trace_recording
 from fixedvq.backgrounds.synthetic import synthetic_speaker
 from fixedvq.compiler.language import Index, Kernel, Out, i16, i32, kernel
 from fixedvq.costs.memory import enrolment_frames
 from fixedvq.kernels.primitives import absolute, saturate, wrap, wrapping_mac
+from fixedvq.verifier.decision import Verdict
 from fixedvq.verifier.models import Background
 
-SECONDS = 4
-CHUNK = 61  # a prime, so that pushes end at every place in a frame
+TALK_SECONDS = 2.5  # before the pause, and again after it
+NO_MODEL = np.empty(0, np.int32)
 HASHED = ("logs", "speech", "cepstra", "features", "background_cost", "best", "ratios")
 MULTIPLIER = 1103515245
 
@@ -45,23 +46,23 @@ def babble(start: i32, count: Index, samples: Out[i16]) -> None:
 def selftest_sources(background: Background, options: Options) -> dict[str, str]:
     design, speaker = background.design, synthetic_speaker(background)
     templates = Templates(design, options.prefix)
-    pcm = np.empty(SECONDS * design.frontend.sample_rate // CHUNK * CHUNK, np.int16)
-    babble(0, len(pcm), pcm)
-    trace = trace_recording(background, speaker, pcm, options.false_accept_rate)
-    assert trace.verdict is not None
-    stages = [*(Table(name, trace[name]) for name in HASHED), Table("verdict", np.array(astuple(trace.verdict)))]
-    enrolled = None
+    talk = np.empty(2 * round(TALK_SECONDS * design.frontend.sample_rate), np.int16)
+    babble(0, len(talk), talk)
+    stream = Stream.of(speaker, *np.split(talk, 2))
+    trace = trace_recording(background, speaker, stream.pcm, options.false_accept_rate)
+    models = []
     if most_frames := enrolment_frames(design, options.enrolment_seconds):
         enough = len(trace["features"]) >= design.speaker_components
-        words = enrolled_unguarded(background, pcm, most_frames).words if enough else np.empty(0, np.int32)
-        enrolled = Table("enrolled", words)
+        for stage, earlier in (("enrolment", None), ("update", speaker)):
+            words = enrolled_unguarded(background, stream.pcm, most_frames, earlier).words if enough else NO_MODEL
+            models.append(Table(stage, words))
     return templates.render("fvq_selftest.h") | templates.render(
         "fvq_selftest.c",
-        samples=len(pcm),
-        chunk=CHUNK,
+        talk=len(talk) // 2,
+        stream=stream,
         generator=templates.prefixed(translate([cast(Kernel, babble)], {})),
         model=Table("model", speaker.words, "A synthetic voice"),
-        stages=stages,
-        verdict_fields=[each.name for each in fields(trace.verdict)],
-        enrolled=enrolled,
+        stages=[*(Table(name, trace[name]) for name in HASHED), Table("verdicts", stream.verdicts)],
+        verdict_fields=[each.name for each in fields(Verdict)],
+        models=models,
     )

@@ -5,16 +5,19 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.recfunctions import structured_to_unstructured
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from firmware_model.ctext import Table
+from fixedvq.api import brief_repr
 from fixedvq.audio.framing import Pcm
 from fixedvq.design import Design
 from fixedvq.kernels import fft, spectrum
 from fixedvq.kernels.attempts import AttemptPlan
 from fixedvq.kernels.mel import MelPlan
 from fixedvq.verifier.attempts import cut_at_pauses
-from fixedvq.verifier.decision import Verdict
+from fixedvq.verifier.decision import MILLION, Verdict
 from fixedvq.verifier.frontend import Analysis, analyse
 from fixedvq.verifier.listener import Listener
 from fixedvq.verifier.models import Background, Speaker
@@ -26,6 +29,8 @@ class Trace:
 
     stages: list[Table]
     verdict: Verdict | None
+
+    __repr__ = brief_repr
 
     def __getitem__(self, name: str) -> np.ndarray:
         return next(stage.values for stage in self.stages if stage.name == name)
@@ -98,8 +103,30 @@ def _standing(listener: Listener) -> int:
     return max((n for n in spoken if attempts[-1].stop - attempts[n].stop < plan.held_frames), default=-1)
 
 
-def enrolled_unguarded(background: Background, pcm: Pcm, most_frames: int) -> Speaker:
-    """The model that the device trains on this audio if the guards are waived, which short vectors need."""
+@dataclass(frozen=True, eq=False)
+class Stream:
+    """Two stretches of sound with silence between them, heard at a false-accept rate that is chosen at run time."""
+
+    pcm: Pcm
+    pause: int  # samples
+    parts_per_million: int
+    threshold_q8: int
+    verdicts: NDArray[np.int32]  # a row for each that fvq_take_verdict gives, the last after fvq_end_attempt
+
+    @staticmethod
+    def of(speaker: Speaker, first: Pcm, second: Pcm) -> Stream:
+        background, design = speaker.background, speaker.background.design
+        pause = round((2 * design.decision.pause_s + 0.25) * design.frontend.sample_rate)  # it ends any attempt
+        parts_per_million = round(MILLION * np.mean(background.decider.rates[:2]))  # so that it is interpolated
+        rate, pcm = parts_per_million / MILLION, np.concatenate([first, np.zeros(pause, np.int16), second])
+        attempts = list(cut_at_pauses(design, analyse(design, [pcm])))
+        spoken = [each.talk >= AttemptPlan.of(design).stray_frames for each in attempts]
+        verdicts = structured_to_unstructured(Listener(background, attempts).verdicts(speaker, rate)[spoken])
+        return Stream(pcm, pause, parts_per_million, background.threshold_q8(rate), verdicts)
+
+
+def enrolled_unguarded(background: Background, pcm: Pcm, most_frames: int, update: Speaker | None = None) -> Speaker:
+    """The model that the device trains on this audio with `keeps_all`, which short vectors need."""
     recording = analyse(background.design, [pcm])
     kept = int(np.searchsorted(recording.speech.cumsum(), most_frames)) + 1
-    return background.fit([Analysis(recording.logs[:kept], recording.speech[:kept])])
+    return background.fit([Analysis(recording.logs[:kept], recording.speech[:kept])], update=update)

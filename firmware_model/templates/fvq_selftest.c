@@ -4,14 +4,20 @@
 
 #include "fvq_primitives.h"
 
-#define SAMPLES {{ samples }}
-#define CHUNK {{ chunk }} /* samples in each push */
+#define TALK {{ talk }} /* samples before the pause, and after it */
+#define PAUSE {{ stream.pause }}
+#define CHUNK 61 /* samples in a push; a prime, so that pushes end at every place in a frame */
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
 {{ generator }}
 
 {{ define([model], "selftest_") -}}
-enum { {% for stage in stages %}HASH_{{ stage.name | upper }}, {% endfor %}HASHES };
+enum {
+{% for stage in stages %}
+    HASH_{{ stage.name | upper }},
+{% endfor %}
+    HASHES
+};
 
 static const struct {
     const char *stage;
@@ -42,11 +48,27 @@ static void hash_frame(uint32_t *hashes, const fvq_frame *frame, const fvq_frame
     }
 }
 
-static void hash_verdict(uint32_t *hashes, const fvq_verdict *verdict)
+static void hash_any_verdict(uint32_t *hashes, fvq_verifier *verifier)
 {
+    fvq_verdict verdict;
+    if (fvq_take_verdict(verifier, &verdict)) {
 {% for field in verdict_fields %}
-    ADD_TO_HASH(hashes[HASH_VERDICT], &verdict->{{ field }}, 1)
+        ADD_TO_HASH(hashes[HASH_VERDICTS], &verdict.{{ field }}, 1)
 {% endfor %}
+    }
+}
+
+/* Make the chunk of the test's audio at `start`, and return its length, which is 0 at the end. */
+static size_t make_chunk(size_t start, int16_t *samples)
+{
+    size_t count = 0;
+    for (size_t n = start; count < CHUNK && n < 2 * TALK + PAUSE; n++, count++) {
+        samples[count] = 0;
+        if (n < TALK || n >= TALK + PAUSE) {
+            babble((int32_t)(n < TALK ? n : n - PAUSE), 1, &samples[count]);
+        }
+    }
+    return count;
 }
 
 static void hash_verification(uint32_t *hashes, fvq_verifier *verifier)
@@ -54,19 +76,19 @@ static void hash_verification(uint32_t *hashes, fvq_verifier *verifier)
     int16_t samples[CHUNK];
     fvq_frame frame;
     fvq_frame_score score;
-    fvq_verdict verdict;
-    for (int32_t start = 0; start < SAMPLES; start += CHUNK) {
-        babble(start, CHUNK, samples);
-        for (size_t done = 0; done < CHUNK;) {
-            done += fvq_frontend_push(&verifier->frontend, &samples[done], CHUNK - done, &frame);
+    (void)fvq_set_false_accept_rate(verifier, {{ stream.parts_per_million }});
+    for (size_t start = 0, count; (count = make_chunk(start, samples)) > 0; start += count) {
+        for (size_t done = 0; done < count;) {
+            done += fvq_frontend_push(&verifier->frontend, &samples[done], count - done, &frame);
             fvq_push_frame(verifier, &frame, &score);
             if (frame.ready) {
                 hash_frame(hashes, &frame, &score);
+                hash_any_verdict(hashes, verifier);
             }
         }
     }
-    (void)fvq_decide(verifier, &verdict);
-    hash_verdict(hashes, &verdict);
+    fvq_end_attempt(verifier);
+    hash_any_verdict(hashes, verifier);
 }
 
 const char *fvq_selftest(fvq_verifier *verifier)
@@ -87,7 +109,7 @@ const char *fvq_selftest(fvq_verifier *verifier)
     }
     return NULL;
 }
-{% if enrolled %}
+{% if models %}
 
 /* Push the test's audio, and return the hash of the model that it gives. */
 static uint32_t hash_enrolment(fvq_enroller *enroller)
@@ -96,9 +118,8 @@ static uint32_t hash_enrolment(fvq_enroller *enroller)
     const int32_t *model;
     uint32_t hash = FVQ_EMPTY_HASH;
     enroller->keeps_all = 1; /* this audio is not speech */
-    for (int32_t start = 0; start < SAMPLES; start += CHUNK) {
-        babble(start, CHUNK, samples);
-        fvq_enroll_push(enroller, samples, CHUNK);
+    for (size_t start = 0, count; (count = make_chunk(start, samples)) > 0; start += count) {
+        fvq_enroll_push(enroller, samples, count);
     }
     if ((model = fvq_enroll_finish(enroller)) != NULL) {
         ADD_TO_HASH(hash, model, FVQ_MODEL_WORDS)
@@ -109,6 +130,10 @@ static uint32_t hash_enrolment(fvq_enroller *enroller)
 const char *fvq_selftest_enrolment(fvq_enroller *enroller)
 {
     fvq_enroll_begin(enroller);
-    return hash_enrolment(enroller) == {{ "%#010x" % enrolled.hash }}u ? NULL : "enrolment";
+    if (hash_enrolment(enroller) != {{ "%#010x" % models[0].hash }}u) {
+        return "enrolment";
+    }
+    (void)fvq_enroll_update(enroller, selftest_model, sizeof selftest_model);
+    return hash_enrolment(enroller) == {{ "%#010x" % models[1].hash }}u ? NULL : "update";
 }
 {% endif %}

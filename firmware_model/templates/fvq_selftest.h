@@ -14,7 +14,7 @@ extern "C" {
 const char *fvq_selftest(fvq_verifier *verifier);
 
 #if FVQ_CAN_ENROLL
-/* The same for enrolment. Begin again before enrolling a person. */
+/* The same for enrolment and an update. Begin again before enrolling a person. */
 const char *fvq_selftest_enrolment(fvq_enroller *enroller);
 #endif
 

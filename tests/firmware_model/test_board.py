@@ -5,18 +5,25 @@ import subprocess
 
 import numpy as np
 import pytest
+from exported import lean_background
 from tools import needs
 
 import fixedvq
-from firmware_model.board import COMMIT_WORDS, PAGE_BYTES
+from firmware_model.board import COMMIT_WORDS, OWNER, PAGE_BYTES
 from fixedvq.audio.synthetic import voice
-from fixedvq.backgrounds.synthetic import synthetic_background, synthetic_speaker
+from fixedvq.backgrounds.synthetic import synthetic_speaker
 from fixedvq.kernels.stored import CHECKSUM
 
 pytestmark = [
     needs("make", "arm-none-eabi-gcc", "qemu-system-arm"),
     pytest.mark.filterwarnings("ignore::fixedvq.InputWarning"),
 ]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def newlib():
+    if "/" not in subprocess.check_output(["arm-none-eabi-gcc", "-print-file-name=rdimon.specs"], text=True):
+        pytest.skip("Arm's GCC is installed without newlib")
 
 
 def run_board(folder, script=None):
@@ -35,46 +42,58 @@ def loaded(speaker):
     return f"loaded model {speaker.words.view(np.uint32)[CHECKSUM]:08x}"
 
 
-def test_the_example_enrols_restarts_and_decides_in_the_real_boards_ram(tmp_path):
-    background = synthetic_background(fixedvq.load_design("lean"))
-    fixedvq.export(background, tmp_path)
-    speaker = fixedvq.enroll(np.fromfile(tmp_path / "extras/board/owner.raw", "<i2"), background=background)
-    _, selftest, enrolled, restarted, heard, *_ = run_board(tmp_path)
+def test_the_example_enrols_decides_and_updates_as_python_does_in_the_real_boards_ram(tmp_path):
+    fixedvq.export(lean_background(), tmp_path)
+    first, again, attempts = (
+        np.fromfile(tmp_path / f"extras/board/{name}.raw", "<i2") for name in ("owner", "owner_again", "attempts")
+    )
+    speaker = fixedvq.enroll(first, background=lean_background())
+    updated = fixedvq.enroll(again, update=speaker)
+
+    def verdicts(model):
+        owner, stranger = (int(256 * each.score) for each in fixedvq.verify_attempts(model, attempts))
+        return [f"unlock: the owner, score {owner}/256", f"stay locked: another voice, score {stranger}/256"]
+
+    _, selftest, enrolled, restarted, heard, _, cut, heard_after_cut, stored, heard_after_update = run_board(tmp_path)
     assert selftest == ["self-test ok", "no model"]
-    assert enrolled == ["stored", loaded(speaker)]
+    assert enrolled == ["25%", "50%", "75%", "100%", "stored", loaded(speaker)]
     assert restarted == [loaded(speaker)]
-    assert heard[0].startswith("accept")
+    assert cut[-2:] == ["power cut", loaded(speaker)]
+    assert heard == heard_after_cut == verdicts(speaker)
+    assert stored[-2:] == ["stored", loaded(updated)]
+    assert heard_after_update == verdicts(updated)
     assert "00004000 A ram_bytes" in subprocess.check_output(["arm-none-eabi-nm", tmp_path / "board.elf"], text=True)
 
 
-@pytest.mark.parametrize(("components", "skipped"), [(4, 0), (16, 330)], ids=["each_step", "a_slot_of_several_pages"])
-def test_a_power_cut_while_storing_leaves_the_old_model_or_the_new(components, skipped, tmp_path):
-    """The large model's run leaves out words from the middle of the model, which are all alike."""
-    settings = {"decision.least_enrolment_s": 0.5, "background.components": components}
-    background = synthetic_background(fixedvq.load_design("lean", settings))
+@pytest.mark.parametrize("small", [True, False], ids=["each_step", "a_slot_of_several_pages"])
+def test_a_power_cut_while_storing_leaves_the_old_model_or_the_new(small, tmp_path):
+    """The large model's run leaves out the words in the middle of the model, which are all written alike."""
+    background = lean_background(("background.components", 4), ("features.cepstra", 8)) if small else lean_background()
+    background = background.under(background.design.with_settings({"decision.least_enrolment_s": 0.5}))
     fixedvq.export(background, tmp_path)
-    first, second = voice(0, 1, 3, 16000), voice(0, 2, 3, 16000)
-    first.tofile(tmp_path / "first.raw")
-    second.tofile(tmp_path / "second.raw")
-    speaker = fixedvq.enroll(first, background=background)
+    (talk := voice(0, 1, 2, 16000)).tofile(tmp_path / "talk.raw")
+    speaker = fixedvq.enroll(talk, background=background)
     words = len(speaker.words) + COMMIT_WORDS
     pages = -(-4 * words // PAGE_BYTES)
+    assert small or pages > 1
     committed, last = 2 * (pages + words), 2 * (pages + words + pages)  # two steps to each erase and each write
-    steps = [step for step in range(1, last + 2) if not 0 <= step - 2 * (pages + 2) < 2 * skipped]
-    script = [line for step in steps for line in (f"cut {step}", "enroll second.raw")]
-    _, _, never_stored, enrolled, *replies = run_board(
-        tmp_path, ["cut 9", "enroll first.raw", "enroll first.raw", *script]
-    )
+    steps = [step for step in range(1, last + 2) if small or not 2 * pages + 4 < step < committed - 8]
+    script = ["update talk.raw", "cut 9", "enroll talk.raw", "enroll talk.raw"]
+    script += [line for step in steps for line in (f"cut {step}", "update talk.raw")]
+    _, refused, _, never_stored, enrolled, *replies = run_board(tmp_path, script)
+    assert refused == ["not stored: there is no model that can be updated, so enrol", "no model"]
     assert never_stored[-2:] == ["power cut", "no model"]
     assert enrolled[-1] == loaded(speaker)
     for step, reply in zip(steps, replies[1::2], strict=True):
         # Half of the last write may already have cleared all the bits that it had to.
         if step >= committed or (step == committed - 1 and reply[-1] != loaded(speaker)):
-            speaker = fixedvq.enroll(second, background=background)
+            speaker = fixedvq.enroll(talk, update=speaker)
         assert reply[-2:] == ["power cut" if step <= last else "stored", loaded(speaker)], step
 
 
 def test_a_model_from_a_host_only_trainer_is_stored_and_used(tmp_path):
-    speaker = synthetic_speaker(synthetic_background(fixedvq.load_design("lean", {"training.trainer": "onepass"})))
+    speaker = synthetic_speaker(lean_background(("training.trainer", "onepass")), OWNER)
     fixedvq.export(speaker, tmp_path)
-    assert run_board(tmp_path)[1:4] == [["self-test ok", "no model"], ["stored", loaded(speaker)], [loaded(speaker)]]
+    _, selftest, enrolled, restarted, heard, *_ = run_board(tmp_path)
+    assert (selftest, enrolled, restarted) == (["self-test ok", "no model"], ["stored", *restarted], [loaded(speaker)])
+    assert [line.split(":")[0] for line in heard] == ["unlock", "stay locked"]

@@ -1,6 +1,5 @@
-"""The C library on endless streams, and on models that it should not trust."""
+"""The C verifier on endless streams, and on models that it should not trust."""
 
-import ctypes
 import subprocess
 import zlib
 
@@ -8,65 +7,121 @@ import numpy as np
 import pytest
 from _channels import NON_SPEECH, non_speech
 from designs import extreme_signals
+from exported import Host, lean_background
 from tools import needs
 
 import fixedvq
 from fixedvq import Decision
 from fixedvq.audio.synthetic import voice
-from fixedvq.backgrounds.synthetic import synthetic_background, synthetic_speaker
-from fixedvq.verifier.decision import Verdict
+from fixedvq.kernels.silence import SilencePlan
+from fixedvq.kernels.stored import CHECKSUM, HEADER_WORDS
+from fixedvq.verifier.decision import REASONS, Verdict
 
-pytestmark = [needs("gcc", "make"), pytest.mark.filterwarnings("ignore:this background was trained on synthetic")]
+pytestmark = [needs("gcc", "make"), pytest.mark.filterwarnings("ignore::fixedvq.InputWarning")]
 
 RATE = 16000
+OK, NOT_A_MODEL, OTHER_BACKGROUND, DAMAGED = range(4)
+NO_MODEL = 4
+REASONS_IN_STREAM = [None, "other_voice", "too_short", "not_speech", "other_voice", None]
 
 
 class Device:
-    """The exported library, built to trap on any signed overflow."""
-
     def __init__(self, speaker, folder):
-        fixedvq.export(speaker, folder)
-        flags = ["-O2", "-shared", "-fPIC", "-fsanitize=undefined", "-fsanitize-undefined-trap-on-error"]
-        subprocess.run(["gcc", *flags, "fvq.c", "-o", "fvq.so"], cwd=folder, check=True)
-        self.library, self.state = ctypes.CDLL(folder / "fvq.so"), np.zeros(1 << 13, np.int64)
-        self.speaker, self.folder = speaker, folder
-        assert self.load(speaker.words) == 0
+        self.speaker, self.host, self.state = speaker, Host(speaker.background, folder), np.zeros(1 << 11, np.int64)
+        self.words = np.zeros(6, np.int32)
 
-    def load(self, words):
-        self.words = words
-        return self.library.fvq_init(self.state.ctypes, words.ctypes, ctypes.c_size_t(words.nbytes))
+    def call(self, name, *arguments):
+        return self.host.call(f"fvq_{name}", self.state.ctypes.data, *arguments)
+
+    def load(self, model):
+        self.model = model  # it must outlive the verifier
+        return self.call("init", model.ctypes.data, model.nbytes)
 
     def hear(self, pcm):
-        self.library.fvq_push(self.state.ctypes, pcm.ctypes, ctypes.c_size_t(len(pcm)))
-        self.library.fvq_decide(self.state.ctypes, (words := np.zeros(4, np.int32)).ctypes)
-        return Verdict.of(words.tolist())
+        self.call("push", pcm.ctypes.data, len(pcm))
+        self.call("decide", self.words.ctypes.data)
+        return Verdict.of(self.words)
+
+    def take(self):
+        return Verdict.of(self.words) if self.call("take_verdict", self.words.ctypes.data) else None
+
+    def attempts(self, pcm, block=160):
+        """Each verdict that a product would get, and how many samples it had pushed by then."""
+        for start in range(0, len(pcm) + block, block):
+            if len(part := pcm[start : start + block]):
+                self.call("push", part.ctypes.data, len(part))
+            else:
+                self.call("end_attempt")
+            if (verdict := self.take()) is not None:
+                yield verdict, start + len(part)
+
+
+def quiet(seconds):
+    return np.zeros(round(seconds * RATE), np.int16)
+
+
+def owner(take, seconds=3):
+    return voice(0, take, seconds, RATE)
+
+
+def stranger(take, seconds=3):
+    return voice(1 + take, take, seconds, RATE)
 
 
 @pytest.fixture(scope="module")
-def people():
-    return [voice(speaker, 0, 50, RATE) for speaker in (0, 1)]
+def stream():
+    talk = [owner(1), stranger(0), owner(2, 0.7), non_speech("white", 3, RATE, 1, bursts=True), stranger(1), owner(3)]
+    return np.concatenate([part for each in talk for part in (quiet(2.5), each)])
 
 
 @pytest.fixture(scope="module")
-def background():
-    return synthetic_background(fixedvq.load_design("lean"))
-
-
-@pytest.fixture(scope="module")
-def built(people, background, tmp_path_factory):
-    return Device(fixedvq.enroll(people[0][: 24 * RATE], background=background), tmp_path_factory.mktemp("device"))
+def built(tmp_path_factory):
+    return Device(fixedvq.enroll(owner(0, 24), background=lean_background()), tmp_path_factory.mktemp("device"))
 
 
 @pytest.fixture
 def device(built):
-    built.load(built.speaker.words)
+    assert built.load(built.speaker.words.copy()) == OK
     return built
 
 
+@pytest.mark.parametrize("block", [1, 256, 4001])
+def test_each_attempt_of_a_stream_gets_the_verdict_that_python_gives(block, device, stream):
+    stream = stream[-11 * RATE :] if block == 1 else stream
+    expected = fixedvq.verify_attempts(device.speaker, stream)
+    found = [verdict for verdict, _ in device.attempts(stream, block)]
+    assert [(each.decision, REASONS[each.reason], each.score) for each in found] == [
+        (each.decision, each.reason, each.score) for each in expected
+    ]
+    assert all(want.confidence in (None, each.odds_q8 / 256) for each, want in zip(found, expected, strict=True))
+    assert block == 1 or [each.reason for each in expected] == REASONS_IN_STREAM
+
+
+def test_a_verdict_comes_within_a_second_of_the_last_word(device):
+    ((verdict, samples),) = device.attempts(np.concatenate([owner(1), quiet(5)]))
+    assert verdict.decision == Decision.ACCEPT
+    assert 3 < samples / RATE <= 4
+
+
+def test_a_rate_chosen_at_run_time_has_pythons_threshold_and_survives_a_reset(device):
+    background = device.speaker.background
+    least, most = (round(1e6 * each) for each in (background.decider.rates[0], background.decider.rates[-1]))
+    threshold = device.state.view(np.int32)[3:4]  # after the model's address and hash
+    assert threshold == background.threshold_q8()
+    for parts in np.geomspace(least, most, 40).round().astype(int).tolist():
+        assert device.call("set_false_accept_rate", parts) == 1
+        device.call("reset")
+        assert threshold == background.threshold_q8(parts / 1e6)
+    assert [device.call("set_false_accept_rate", parts) for parts in (0, least - 1, most + 1)] == [0, 0, 0]
+    assert threshold == background.threshold_q8(most / 1e6) != background.threshold_q8()
+
+
 @pytest.mark.parametrize("talking", [True, False])
-def test_an_endless_stream_neither_wraps_nor_drifts(talking, device, people):
+def test_an_endless_stream_neither_wraps_nor_drifts(talking, device):
     """Once the whole state repeats, it repeats for ever, so no counter or sum can be growing."""
-    sound = people[0][24 * RATE :][: 528 * 8 * 30] * np.int16(talking)  # whole frames and silence blocks
+    design = device.speaker.background.design
+    block = design.frontend.hop * SilencePlan.of(design).silence_block  # whole blocks keep the period short
+    sound = owner(1, 8)[: 8 * RATE // block * block] * np.int16(talking)
     states = set()
     while device.state.tobytes() not in states:
         states.add(device.state.tobytes())
@@ -74,10 +129,10 @@ def test_an_endless_stream_neither_wraps_nor_drifts(talking, device, people):
         assert len(states) < 1000
 
 
-def test_ten_minutes_of_the_owner_do_not_vouch_for_an_impostor(device, people):
-    owner, impostor = people
-    for _ in range(12):
-        verdict = device.hear(owner)
+def test_ten_minutes_of_the_owner_do_not_vouch_for_an_impostor(device):
+    talk, impostor = owner(1, 20), stranger(0, 12)
+    for _ in range(30):
+        verdict = device.hear(talk)
     assert verdict.decision == Decision.ACCEPT
     design = device.speaker.background.design
     spoken = fixedvq.features(impostor, design=design).speech.cumsum()
@@ -85,13 +140,19 @@ def test_ten_minutes_of_the_owner_do_not_vouch_for_an_impostor(device, people):
     assert device.hear(impostor[: frames * design.frontend.hop]).decision == Decision.REJECT
 
 
-def test_speech_is_forgotten_after_silence_and_on_reset(device, people):
-    talk = people[0][30 * RATE : 36 * RATE]
-    first = device.hear(talk)
+def test_an_untaken_accept_does_not_answer_for_the_next_speaker(device):
+    assert device.hear(np.concatenate([owner(1), quiet(2)])).decision == Decision.ACCEPT
+    assert device.hear(stranger(0, 0.7)).decision == Decision.TOO_LITTLE_SPEECH
+    assert device.take() is None
+
+
+def test_speech_is_forgotten_after_silence_and_on_reset(device):
+    first = device.hear(talk := owner(1, 6))
     assert first.decision == Decision.ACCEPT
-    assert device.hear(np.zeros(17 * RATE, np.int16)).frames == 0
-    device.hear(people[1][: 5 * RATE + 77])
-    device.library.fvq_reset(device.state.ctypes)
+    assert device.hear(quiet(17)).frames == 0
+    assert device.take() is None
+    device.hear(stranger(0, 5.01))
+    device.call("reset")
     assert device.hear(talk[:0]).decision == Decision.TOO_LITTLE_SPEECH
     assert device.hear(talk) == first
 
@@ -99,59 +160,80 @@ def test_speech_is_forgotten_after_silence_and_on_reset(device, people):
 def test_other_sounds_are_never_accepted(device):
     sounds = [non_speech(name, 8, RATE, 77, bursts=bursts) for name in NON_SPEECH for bursts in (False, True)]
     for sound in [*sounds, *extreme_signals(RATE, 4).values()]:
-        device.library.fvq_reset(device.state.ctypes)
+        device.call("reset")
         assert Decision.ACCEPT not in {device.hear(part).decision for part in np.array_split(sound, 40)}
 
 
-def test_the_example_enrols_and_decides_as_the_commands_do(device, people, tmp_path):
-    subprocess.run(["make", "-sC", device.folder], check=True)
-
-    def example(pcm, *arguments):
-        return subprocess.run([device.folder / "example", *arguments], input=pcm.tobytes(), capture_output=True)
-
-    stored = tmp_path / "owner.bin"
-    assert example(people[0][:RATE], "enroll", stored).returncode == 3
-    assert example(people[0][: 24 * RATE], "enroll", stored).returncode == 0
-    assert example(people[1][: 24 * RATE], "enroll", stored).returncode == 2
-    assert stored.read_bytes() == device.speaker.to_bytes()
-    quiet = np.zeros(20 * RATE, np.int16)
-    owner, clicks = people[0][40 * RATE : 50 * RATE], np.zeros((7, 2 * RATE), np.int16)
-    clicks[:, -800:] = np.random.default_rng(0).integers(-9000, 9000, 800)
-    intruder = np.concatenate([owner, quiet, people[1][5 * RATE : 6 * RATE]])
-    assert fixedvq.verify(device.speaker, np.concatenate([owner, *clicks]))
-    assert fixedvq.verify(device.speaker, intruder).decision == Decision.TOO_LITTLE_SPEECH
-    tests = (np.concatenate([owner, quiet]), np.concatenate([owner, *clicks]), intruder, people[1][: 5 * RATE], quiet)
-    for test in tests:
-        expected, done = fixedvq.verify(device.speaker, test), example(test, "verify", stored)
-        assert done.returncode == expected.decision
-        assert f"score {int(256 * (expected.score or 0))}/256" in done.stdout.decode()
+@pytest.mark.parametrize("fault", ["erased", "zeroed", "one_bit", "another_speaker"])
+def test_a_model_that_changes_after_init_never_accepts(fault, device):
+    assert device.hear(np.concatenate([owner(1), quiet(2)])).decision == Decision.ACCEPT
+    if fault == "one_bit":
+        device.model[-1] ^= 1
+    elif fault == "another_speaker":
+        device.model[:] = fixedvq.enroll(stranger(0, 20), background=device.speaker.background).words
+    else:
+        device.model[:] = -1 if fault == "erased" else 0
+    for verdict in (device.take(), device.hear(owner(2)), device.hear(stranger(0, 8))):
+        assert (verdict.decision, verdict.reason) == (Decision.TOO_LITTLE_SPEECH, NO_MODEL)
 
 
-@pytest.mark.parametrize("settings", [{}, {"model.mean_bits": 8}], ids=["wide", "compact"])
+def test_an_unaligned_model_is_refused(device):
+    assert device.load(np.frombuffer(b"\0\0" + device.speaker.to_bytes(), np.uint8).copy()[2:]) == NOT_A_MODEL
+    assert device.hear(owner(1)).reason == NO_MODEL
+
+
+def test_a_model_made_under_other_decision_settings_is_refused(device):
+    background = device.speaker.background
+    other = background.under(background.design.with_settings({"decision.least_speech_s": 0.9}))
+    assert device.load(fixedvq.enroll(owner(0, 24), background=other).words) == OTHER_BACKGROUND
+
+
+@pytest.mark.parametrize("settings", [(), (("model.mean_bits", 8),)], ids=["wide", "compact"])
 def test_a_damaged_or_forged_model_is_refused_or_harmless(settings, tmp_path):
-    speaker = synthetic_speaker(synthetic_background(fixedvq.load_design("lean", settings)))
-    device, talk, random = Device(speaker, tmp_path), voice(0, 0, 2, RATE), np.random.default_rng(0)
-    assert speaker.words[2:3].view(np.uint32) == zlib.crc32(speaker.to_bytes()[12:])
-    assert device.load(speaker.words[:-1].copy()) == device.load(np.full_like(speaker.words, -1)) == 1
+    speaker = fixedvq.enroll(owner(0, 12), background=lean_background(*settings))
+    device, talk, random = Device(speaker, tmp_path), owner(1, 2), np.random.default_rng(0)
+    assert speaker.words.view(np.uint32)[CHECKSUM] == zlib.crc32(speaker.words[HEADER_WORDS:].tobytes())
+    assert device.load(speaker.words[:-1].copy()) == device.load(np.full_like(speaker.words, -1)) == NOT_A_MODEL
     statuses = set()
     for _ in range(400):
         words = speaker.words.copy()
         words.view(np.uint32)[random.integers(len(words))] ^= np.uint32(1 << random.integers(32))
-        assert device.load(words) != 0
+        assert device.load(words) != OK
         assert device.hear(talk).decision == Decision.TOO_LITTLE_SPEECH
-        words.view(np.uint32)[2] = zlib.crc32(words[3:].tobytes())
+        words.view(np.uint32)[CHECKSUM] = zlib.crc32(words[HEADER_WORDS:].tobytes())
         statuses.add(device.load(words))
         device.hear(talk)
-    assert {0, 3} <= statuses
+    assert {OK, DAMAGED} <= statuses
 
 
-def test_noise_before_an_enrolment_is_named_and_cannot_block_the_device(people, background, tmp_path):
-    noisy = np.concatenate([non_speech("white", 120, RATE, 1, bursts=True), people[0]])
-    with pytest.warns(fixedvq.InputWarning, match="noise or repetition"):
-        fixedvq.enroll(noisy, background=background)
-    paper = synthetic_background(fixedvq.load_design("paper"))
-    fixedvq.export(paper, tmp_path, enrolment_seconds=10)
-    subprocess.run(["make", "-sC", tmp_path], check=True)
-    subprocess.run([tmp_path / "example", "enroll", tmp_path / "owner.bin"], input=noisy.tobytes(), check=True)
-    stored = fixedvq.load(tmp_path / "owner.bin", paper)
-    assert stored.to_bytes() == (tmp_path / "owner.bin").read_bytes()
+def test_the_example_enrols_updates_and_decides_as_the_commands_do(built, stream, tmp_path):
+    speaker, stored, updated = built.speaker, tmp_path / "owner.bin", tmp_path / "updated.bin"
+    fixedvq.export(speaker.background, tmp_path / "export")
+    subprocess.run(["make", "-sC", tmp_path / "export", "CFLAGS=-O1 -Werror"], check=True)
+
+    def example(pcm, *arguments):
+        return subprocess.run([tmp_path / "export/example", *arguments], input=pcm.tobytes(), capture_output=True)
+
+    assert example(owner(0, 1), "enroll", stored).returncode == 3
+    assert example(owner(0, 24), "enroll", stored).returncode == 0
+    assert example(stranger(0, 24), "enroll", stored).returncode == 2
+    assert stored.read_bytes() == speaker.to_bytes()
+    assert example(owner(4, 12), "update", tmp_path / "none.bin", updated).returncode == 2
+    assert example(owner(4, 12), "update", stored, updated).returncode == 0
+    assert updated.read_bytes() == fixedvq.enroll(owner(4, 12), update=speaker).to_bytes()
+    clicks = np.zeros((7, 2 * RATE), np.int16)
+    clicks[:, -800:] = np.random.default_rng(0).integers(-9000, 9000, 800)
+    tests = [
+        (Decision.ACCEPT, [stream]),
+        (Decision.ACCEPT, [owner(1), quiet(20)]),
+        (Decision.ACCEPT, [owner(1), *clicks]),
+        (Decision.TOO_LITTLE_SPEECH, [owner(1), quiet(20), stranger(0, 0.7)]),
+        (Decision.REJECT, [stranger(0)]),
+        (Decision.TOO_LITTLE_SPEECH, [quiet(5)]),
+    ]
+    for decision, parts in tests:
+        expected = fixedvq.verify_attempts(speaker, pcm := np.concatenate(parts))
+        done = example(pcm, "verify", stored)
+        assert done.returncode == expected[-1].decision == decision
+        for line, each in zip(done.stdout.decode().splitlines(), expected, strict=True):
+            assert f"score {int(256 * (each.score or 0))}/256" in line

@@ -5,23 +5,30 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
 from _channels import non_speech
 from designs import either_fft, straining_audio
+from exported import lean_background
 from tools import needs
 
 import fixedvq
+from firmware_model.cores import core_named
+from firmware_model.emulator import Machine
+from firmware_model.library import Options, library_sources
+from firmware_model.selftest import selftest_sources
 from firmware_model.tables import background_tables, design_entries, table_headers
+from firmware_model.toolchain import Compiler, compiled
 from fixedvq.audio.reading import read_audio
 from fixedvq.audio.synthetic import voice
 from fixedvq.backgrounds.synthetic import synthetic_background, synthetic_speaker
 from fixedvq.design import NAMED_DESIGNS
 from fixedvq.workflows.sources import open_background
 
-pytestmark = needs("gcc", "g++", "make")
+pytestmark = [needs("gcc", "g++", "make"), pytest.mark.filterwarnings("ignore:this background was trained on synth")]
 
 STRICT = "-O2 -Werror -pedantic -Wshadow"
 SANITISED = "-O1 -g -Werror -fsanitize=address,undefined -fno-sanitize-recover=all"
@@ -86,14 +93,13 @@ def test_nothing_overflows_or_differs_on_extreme_signals(seed, tmp_path):
 
 
 @pytest.mark.parametrize("file", ["fvq_tables.h", "fvq_background.h", "fvq_models.h"])
-def test_check_fails_when_one_table_entry_changes(file, lean, tmp_path):
+def test_check_counts_each_table_that_has_one_entry_changed(file, lean, tmp_path):
     shutil.copytree(lean, tmp_path, dirs_exist_ok=True)
     text = (tmp_path / file).read_text()
-    last_entries = list(re.finditer(r"(\d+),\n};", text))
-    assert last_entries
-    for entry in last_entries:
-        (tmp_path / file).write_text(text[: entry.start(1)] + str(int(entry[1]) ^ 1) + text[entry.end(1) :])
-        assert "FAILED" in make(tmp_path, "check", "CFLAGS=-O0").stdout
+    text, tables = re.subn(r"\d+(?=,\n};)", lambda last_entry: str(int(last_entry[0]) ^ 1), text)
+    (tmp_path / file).write_text(text)
+    assert tables
+    assert f"FAILED: {tables} of " in make(tmp_path, "check", "CFLAGS=-O0").stdout
 
 
 def test_check_fails_when_a_kernel_changes(lean, tmp_path):
@@ -211,3 +217,28 @@ def test_speakers_of_two_backgrounds_are_refused(tmp_path):
 def test_vectors_of_noise_that_fills_the_enrolment_buffer_still_pass(tmp_path):
     fixedvq.export([], tmp_path, audio=non_speech("white", 25, 16000, 1, bursts=True), enrolment_seconds=8)
     assert passes_check(tmp_path, "CFLAGS=-O1")
+
+
+@pytest.mark.parametrize("core", ["cortex-m0plus", "cortex-m4", "rv32imc"])
+def test_the_self_test_passes_on_each_kind_of_core_and_is_small(core):
+    background = open_background("lean")
+    sources = library_sources(background, Options()) | selftest_sources(background, Options())
+    with compiled(sources, core_named(core), Compiler.of(None)) as link:
+        image = link("fvq_selftest", "fvq_selftest_enrolment")
+    machine = Machine(image, count=False)
+    memory = machine.allocate(1 << 13)
+    assert [machine.call(each, memory).result for each in ("fvq_selftest", "fvq_selftest_enrolment")] == [0, 0]
+    assert image.flash_bytes < 32 * 1024
+    assert image.static_ram_bytes == 0
+
+
+def test_only_a_background_without_cautions_promises_a_false_accept_rate(lean, tmp_path):
+    assert "1% false accepts" in (lean / "INTEGRATION.md").read_text()
+    doubtful = {"synthetic voices": lean_background(), "enrol again": Path(__file__).parents[1] / "data/format1.fvq"}
+    for caution, model in doubtful.items():
+        with pytest.warns(fixedvq.InputWarning, match=caution):
+            paths = fixedvq.export(model, tmp_path)
+        page = (tmp_path / "INTEGRATION.md").read_text()
+        assert caution in page
+        assert "promises no false-accept rate" in page
+        assert not [each for each in paths if b"% false accepts" in each.read_bytes()]

@@ -33,28 +33,48 @@ static void store_model(const int32_t *fresh)
     puts(fvq_store_save(fresh, model) ? "stored" : "not stored: the flash is faulty");
 }
 
+static void report_any_verdict(void)
+{
+    static const char *const reasons[] = {
+        [FVQ_NO_REASON] = "the owner", [FVQ_OTHER_VOICE] = "another voice", [FVQ_TOO_SHORT] = "too short",
+        [FVQ_NOT_SPEECH] = "not speech", [FVQ_NO_MODEL] = "no model",
+    };
+    fvq_verdict verdict;
+    if (fvq_take_verdict(&memory.verifier, &verdict)) {
+        printf("%s: %s, score %ld/256\n", verdict.decision == FVQ_ACCEPT ? "unlock" : "stay locked",
+               reasons[verdict.reason], (long)verdict.score_q8);
+    }
+}
+
 static void listen(void)
 {
     const int16_t *samples;
-    fvq_verdict verdict;
     fvq_reset(&memory.verifier);
     for (size_t count; (count = board_next_block(&samples)) > 0;) {
         fvq_push(&memory.verifier, samples, count);
+        report_any_verdict();
     }
-    fvq_decide(&memory.verifier, &verdict);
-    printf("%s, score %ld/256\n",
-           verdict.decision == FVQ_ACCEPT ? "accept" : verdict.decision == FVQ_REJECT ? "reject" : "too little speech",
-           (long)verdict.score_q8);
+    fvq_end_attempt(&memory.verifier);
+    report_any_verdict();
 }
 
 #if FVQ_CAN_ENROLL
-static void enroll(void)
+static void enroll(int updating)
 {
     const int16_t *samples;
     const int32_t *fresh;
-    fvq_enroll_begin(&memory.enroller);
+    int shown = 0;
+    if (!updating) {
+        fvq_enroll_begin(&memory.enroller);
+    } else if (fvq_enroll_update(&memory.enroller, model, FVQ_MODEL_BYTES) != FVQ_OK) {
+        puts("not stored: there is no model that can be updated, so enrol");
+        return;
+    }
     for (size_t count; (count = board_next_block(&samples)) > 0;) {
         fvq_enroll_push(&memory.enroller, samples, count);
+        if (fvq_enroll_progress(&memory.enroller) >= shown + 25) {
+            printf("%d%%\n", shown += 25);
+        }
     }
     if ((fresh = fvq_enroll_finish(&memory.enroller)) == NULL) {
         puts("not stored: too little speech");
@@ -64,10 +84,10 @@ static void enroll(void)
 }
 #else
 /* This design's trainer runs only on the host, so the model comes with the export. A product might receive it. */
-static void enroll(void)
+static void enroll(int updating)
 {
-    if (fvq_speakers[0].model == NULL) {
-        puts("not stored: enrol on the host, and export that speaker");
+    if (updating || fvq_speakers[0].model == NULL) {
+        puts("not stored: make the model on the host, and export it");
     } else {
         store_model(fvq_speakers[0].model);
     }
@@ -94,7 +114,7 @@ int main(void)
         if (request == BOARD_SELFTEST) {
             run_selftests();
         } else {
-            enroll();
+            enroll(request == BOARD_UPDATE);
         }
         load_model(); /* the verifier's memory has been used for something else */
     }

@@ -182,7 +182,9 @@ void board_write_word(const int32_t *address, int32_t word)
 
 board_request board_next_request(void)
 {
-    static const char *const requests[] = {[BOARD_LISTEN] = "listen", [BOARD_ENROLL] = "enroll"};
+    static const char *const requests[] = {
+        [BOARD_LISTEN] = "listen", [BOARD_ENROLL] = "enroll", [BOARD_UPDATE] = "update",
+    };
     char line[256];
     stop_microphone();
     while (scanf(" %255[^\r\n]", line) == 1) {
@@ -195,7 +197,7 @@ board_request board_next_request(void)
         for (size_t end = strlen(argument); end > 0 && isspace((unsigned char)argument[end - 1]); end--) {
             argument[end - 1] = '\0';
         }
-        for (board_request request = BOARD_LISTEN; request <= BOARD_ENROLL; request++) {
+        for (board_request request = BOARD_LISTEN; request <= BOARD_UPDATE; request++) {
             if (strcmp(command, requests[request]) == 0) {
                 start_microphone(argument);
                 return request;

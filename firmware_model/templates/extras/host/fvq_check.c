@@ -66,12 +66,18 @@ static void compare_spectra(void)
     }
 }
 
+#define EXPECT_VERDICT(stage, row, verdict)                                                      \
+    {                                                                                            \
+        const int32_t words[] = {verdict.decision, verdict.score_q8, verdict.frames,             \
+                                 verdict.total_q8, verdict.reason,   verdict.odds_q8};           \
+        EXPECT_ROW(stage, row, words, LENGTH(words))                                             \
+    }
+
 static void compare_verdict(const fvq_verifier *verifier)
 {
     fvq_verdict verdict;
-    const int32_t decision = (int32_t)fvq_decide(verifier, &verdict);
-    const int32_t words[] = {decision, verdict.score_q8, verdict.frames, verdict.total_q8, verdict.reason, verdict.odds_q8};
-    EXPECT_ROW(verdict, 0, words, LENGTH(words))
+    fvq_decide(verifier, &verdict);
+    EXPECT_VERDICT(verdict, 0, verdict)
 }
 
 static void compare_frames(void)
@@ -112,19 +118,54 @@ static void compare_frames(void)
     }
     compare_verdict(&verifier);
 }
+
+/* The stream is the samples, a pause of silence, and the samples again. */
+static void compare_attempts(void)
+{
+    static fvq_verifier verifier;
+    const size_t again = GOLDEN_SAMPLES + GOLDEN_PAUSE, end = again + GOLDEN_SAMPLES;
+    size_t taken = 0;
+    fvq_init(&verifier, golden_model, sizeof golden_model);
+    expect("rate", 0, fvq_set_false_accept_rate(&verifier, GOLDEN_PARTS_PER_MILLION), 1);
+    expect("threshold", 0, verifier.threshold_q8, GOLDEN_THRESHOLD_Q8);
+    for (size_t n = 0; n <= end; n++) {
+        fvq_verdict verdict;
+        if (n < end) {
+            const int16_t sample = n < GOLDEN_SAMPLES ? golden_samples[n] : n < again ? 0 : golden_samples[n - again];
+            fvq_push(&verifier, &sample, 1);
+        } else {
+            fvq_end_attempt(&verifier);
+        }
+        if (fvq_take_verdict(&verifier, &verdict)) {
+            EXPECT_VERDICT(attempts, taken, verdict)
+            taken++;
+        }
+    }
+    expect("count of attempts", 0, (long long)taken, GOLDEN_ATTEMPTS);
+}
 {% if enrols %}
+
+static const int32_t *model_of_samples(fvq_enroller *enroller)
+{
+    const int32_t *model;
+    enroller->keeps_all = 1; /* the vectors need not be speech, as a real enrolment must */
+    fvq_enroll_push(enroller, golden_samples, GOLDEN_SAMPLES);
+    model = fvq_enroll_finish(enroller);
+    expect("enrolment", 0, model != NULL, 1);
+    return model;
+}
 
 static void compare_enrolment(void)
 {
     static fvq_enroller enroller;
     const int32_t *model;
     fvq_enroll_begin(&enroller);
-    enroller.keeps_all = 1; /* the vectors need not be speech, as a real enrolment must */
-    fvq_enroll_push(&enroller, golden_samples, GOLDEN_SAMPLES);
-    model = fvq_enroll_finish(&enroller);
-    expect("enrolment", 0, model != NULL, 1);
-    if (model != NULL) {
+    if ((model = model_of_samples(&enroller)) != NULL) {
         EXPECT_ROW(enrolled, 0, model, FVQ_MODEL_WORDS)
+    }
+    expect("status of update", 0, fvq_enroll_update(&enroller, golden_enrolled, sizeof golden_enrolled), FVQ_OK);
+    if ((model = model_of_samples(&enroller)) != NULL) {
+        EXPECT_ROW(updated, 0, model, FVQ_MODEL_WORDS)
     }
 }
 {% endif %}
@@ -154,6 +195,7 @@ int main(void)
     if (failures == 0) { /* a changed table could send the library out of bounds */
         compare_spectra();
         compare_frames();
+        compare_attempts();
 {% if enrols %}
         compare_enrolment();
 {% endif %}

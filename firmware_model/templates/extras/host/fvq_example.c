@@ -3,8 +3,9 @@
        example                 verify against the exported speakers
        example verify FILE     verify against a stored model
        example enroll FILE     enrol, and store the model in a new file
+       example update OLD NEW  add a second sitting to a stored model, and store the result in a new file
 
-   It exits as `fixedvq verify` does: 0 accept, 1 reject, 2 error, 3 too little speech.
+   It exits as `fixedvq verify` does, by the last attempt: 0 accept, 1 reject, 2 error, 3 too little speech.
    {{ stamp }} */
 #include <stdio.h>
 #include <string.h>
@@ -31,18 +32,31 @@ static int fail(const char *message)
     return 2;
 }
 
-/* A device that listens for one speaker needs only fvq_init, fvq_push and fvq_decide. Here speakers share one
-   front end, and the verdict is kept from the last speech, since a file may end in any length of silence. */
+static void print_verdict(const fvq_speaker *speaker, const fvq_verdict *verdict)
+{
+    static const char *const outcomes[] = {
+        [FVQ_NO_REASON] = "accept",
+        [FVQ_OTHER_VOICE] = "reject",
+        [FVQ_TOO_SHORT] = "too little speech",
+        [FVQ_NOT_SPEECH] = "too little speech (it is some other sound)",
+        [FVQ_NO_MODEL] = "no model",
+    };
+    printf("%s: %s, score %ld/256 over %ld frames, log-odds %ld/256\n", speaker->name, outcomes[verdict->reason],
+           (long)verdict->score_q8, (long)verdict->frames, (long)verdict->odds_q8);
+    fflush(stdout); /* the input may be a live microphone */
+}
+
+/* Print a verdict for each attempt, and return the best decision on the last. A device that listens for one speaker
+   can simply call fvq_push; here several share one front end. */
 static int verify(const fvq_speaker *speakers, int count)
 {
     static fvq_verifier verifiers[MOST_SPEAKERS];
     static fvq_verdict verdicts[MOST_SPEAKERS];
-    int status = FVQ_TOO_LITTLE_SPEECH;
+    int status = FVQ_TOO_LITTLE_SPEECH, heard_an_attempt = 0;
     for (int s = 0; s < count; s++) {
         if (fvq_init(&verifiers[s], speakers[s].model, FVQ_MODEL_BYTES) != FVQ_OK) {
             return fail("the model is damaged, or was enrolled with another background");
         }
-        fvq_decide(&verifiers[s], &verdicts[s]);
     }
     for (size_t length; (length = read_samples()) > 0;) {
         for (size_t done = 0; done < length;) {
@@ -51,40 +65,53 @@ static int verify(const fvq_speaker *speakers, int count)
             for (int s = 0; s < count; s++) {
                 fvq_frame_score score;
                 fvq_push_frame(&verifiers[s], &frame, &score);
-                if (score.scored && (fvq_is_talking(&verifiers[s]) || verdicts[s].frames < FVQ_LEAST_FRAMES)) {
-                    fvq_decide(&verifiers[s], &verdicts[s]);
+                if (fvq_take_verdict(&verifiers[s], &verdicts[s])) {
+                    print_verdict(&speakers[s], &verdicts[s]);
+                    heard_an_attempt = 1;
                 }
             }
         }
     }
     for (int s = 0; s < count; s++) {
-        static const char *const words[] = {"accept", "reject", "", "too little speech"};
-        printf("%s: %s, score %ld/256 over %ld frames\n", speakers[s].name, words[verdicts[s].decision],
-               (long)verdicts[s].score_q8, (long)verdicts[s].frames);
+        if (fvq_is_talking(&verifiers[s]) || !heard_an_attempt) { /* the audio ended before a pause, or had no talk */
+            fvq_decide(&verifiers[s], &verdicts[s]);
+            print_verdict(&speakers[s], &verdicts[s]);
+        }
         status = verdicts[s].decision < status ? (int)verdicts[s].decision : status;
     }
     return status;
 }
 
-static int verify_stored(const char *path)
+/* Return null unless the file is the size of a model. */
+static const int32_t *read_model(const char *path)
 {
     static int32_t model[FVQ_MODEL_WORDS + 1];
-    const fvq_speaker speaker = {path, model};
     FILE *file = fopen(path, "rb");
     const size_t bytes = file ? fread(model, 1, sizeof model, file) : 0;
     if (file) {
         fclose(file);
     }
-    return bytes == FVQ_MODEL_BYTES ? verify(&speaker, 1) : fail("cannot read a model of this design from that file");
+    return bytes == FVQ_MODEL_BYTES ? model : NULL;
+}
+
+static int verify_stored(const char *path)
+{
+    const fvq_speaker speaker = {path, read_model(path)};
+    return speaker.model ? verify(&speaker, 1) : fail("cannot read a model of this design from that file");
 }
 
 #if FVQ_CAN_ENROLL
-static int enroll(const char *path)
+/* Enrol afresh if `earlier_path` is null. */
+static int enroll(const char *earlier_path, const char *path)
 {
     static fvq_enroller enroller;
     const int32_t *model;
     FILE *file;
-    fvq_enroll_begin(&enroller);
+    if (earlier_path == NULL) {
+        fvq_enroll_begin(&enroller);
+    } else if (fvq_enroll_update(&enroller, read_model(earlier_path), FVQ_MODEL_BYTES) != FVQ_OK) {
+        return fail("that file holds no model that this build can update; enrol again");
+    }
     for (size_t length; (length = read_samples()) > 0;) {
         fvq_enroll_push(&enroller, samples, length);
     }
@@ -112,8 +139,11 @@ int main(int count, char **arguments)
     }
 #if FVQ_CAN_ENROLL
     if (count == 3 && strcmp(arguments[1], "enroll") == 0) {
-        return enroll(arguments[2]);
+        return enroll(NULL, arguments[2]);
+    }
+    if (count == 4 && strcmp(arguments[1], "update") == 0) {
+        return enroll(arguments[2], arguments[3]);
     }
 #endif
-    return fail("usage: example [{{ "enroll FILE | " if enroll_frames }}verify FILE] < audio.raw");
+    return fail("usage: example [{{ "enroll FILE | update OLD NEW | " if enroll_frames }}verify FILE] < audio.raw");
 }

@@ -1,0 +1,91 @@
+"""Enrolment and updates in C give Python's bytes, on the host and on an emulated Cortex-M0+."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from _channels import non_speech
+from exported import CortexM0Plus, Host, lean_background
+from tools import needs
+
+import fixedvq
+from fixedvq.audio.synthetic import voice
+from fixedvq.kernels.enrolment import EnrolmentPlan
+from fixedvq.verifier.frontend import analyse
+
+pytestmark = [needs("gcc"), pytest.mark.filterwarnings("ignore::fixedvq.InputWarning")]
+
+RATE = 16000
+OK, NOT_A_MODEL, ENROLL_AGAIN = 0, 1, 4
+KMEANS = (("training.trainer", "kmeans"), ("training.components", 8))
+
+
+class Enroller:
+    def __init__(self, device):
+        self.device, self.state = device, device.allocate(1 << 17)
+        self.call("begin")
+
+    def call(self, name, *arguments):
+        return self.device.call(f"fvq_enroll_{name}", self.state, *arguments)
+
+    def push(self, pcm):
+        self.call("push", self.device.allocate(pcm.tobytes()), len(pcm))
+
+    def update(self, model):
+        return self.call("update", self.device.allocate(model), len(model))
+
+    def finish(self, size):
+        return self.device.read(model, size) if (model := self.call("finish")) else None
+
+
+@pytest.fixture(scope="module")
+def host(tmp_path_factory):
+    return Host(lean_background(), tmp_path_factory.mktemp("host"))
+
+
+@pytest.mark.parametrize("target", [Host, CortexM0Plus])
+@pytest.mark.parametrize("settings", [(), KMEANS], ids=["map", "kmeans"])
+def test_two_recordings_with_noise_and_then_an_update_give_pythons_bytes(settings, target, tmp_path):
+    background = lean_background(*settings)
+    noisy = np.concatenate([non_speech("white", 12, RATE, 1, bursts=True), voice(0, 1, 8, RATE)])
+    recordings, later = [noisy, voice(0, 2, 6, RATE)], voice(0, 3, 9, RATE)
+    assert background.sitting([analyse(background.design, [noisy])]).left_out > 0
+    first = fixedvq.enroll(recordings, background=background)
+    enroller, size = Enroller(target(background, tmp_path)), first.words.nbytes
+    for pcm in recordings:
+        enroller.push(pcm)
+        enroller.call("next_recording")
+    assert enroller.finish(size) == first.to_bytes()
+    assert enroller.update(first.to_bytes()) == OK
+    enroller.push(later)
+    assert enroller.finish(size) == fixedvq.enroll(later, update=first).to_bytes() != first.to_bytes()
+
+
+def test_progress_follows_pythons_and_finishing_early_loses_nothing(host):
+    background, enroller, talk = lean_background(), Enroller(host), voice(0, 1, 24, RATE)
+    speaker = fixedvq.enroll(talk, background=background)
+    shown, expected = [], []
+    for second in range(24):
+        enroller.push(talk[second * RATE :][:RATE])
+        shown.append(enroller.call("progress"))
+        expected.append(fixedvq.enrolment_progress(talk[: (second + 1) * RATE], background=background))
+        if second < 3:
+            assert enroller.finish(speaker.words.nbytes) is None
+    # The device counts a segment once it is full. Python's recording has ended, so it counts the last part too.
+    plan = EnrolmentPlan.of(background.design)
+    assert all(0 <= lag <= 1 + 100 * plan.segment_frames / plan.ample_enrolled for lag in np.subtract(expected, shown))
+    assert shown == sorted(shown)
+    assert shown[-1] == 100
+    assert enroller.finish(speaker.words.nbytes) == speaker.to_bytes()
+
+
+def test_an_update_of_erased_flash_gives_no_model(host):
+    enroller, size = Enroller(host), fixedvq.enroll(voice(0, 1, 9, RATE), background=lean_background()).words.nbytes
+    assert enroller.update(b"\xff" * size) == NOT_A_MODEL
+    enroller.push(voice(1, 1, 20, RATE))
+    assert enroller.finish(size) is None
+
+
+def test_a_model_from_the_first_release_must_be_enrolled_again(tmp_path):
+    speaker = fixedvq.load(Path(__file__).parents[1] / "data" / "format1.fvq")
+    assert Enroller(Host(speaker.background, tmp_path)).update(speaker.to_bytes()) == ENROLL_AGAIN
