@@ -277,30 +277,50 @@ FVQ_STAGE void score_frame(const int32_t *model, const fvq_frame *frame, fvq_fra
     }
 }
 
-void fvq_push_frame(fvq_verifier *verifier, const fvq_frame *frame, fvq_frame_score *score)
+/* Return whether the frame ends an attempt. */
+FVQ_INLINE int follow_frame(fvq_verifier *verifier, const fvq_frame *frame, fvq_frame_score *score)
 {
     score->scored = frame->ready && verifier->model != NULL && is_to_be_scored(&verifier->window, frame);
     if (score->scored) {
         score_frame(verifier->model, frame, score);
         add_to_window(&verifier->window, frame, score);
     }
-    if (frame->ready) {
-        verifier->talk = frame->talk;
-        /* An earlier speaker's verdict never stands once someone is talking. */
-        verifier->held_for = fvq_is_talking(verifier) || verifier->held_for == 0 ? 0 : verifier->held_for - 1;
-        if (frame->ends_attempt) {
-            conclude(verifier);
-        }
+    if (!frame->ready) {
+        return 0;
     }
+    verifier->talk = frame->talk;
+    /* An earlier speaker's verdict never stands once someone is talking. */
+    verifier->held_for = fvq_is_talking(verifier) || verifier->held_for == 0 ? 0 : verifier->held_for - 1;
+    return frame->ends_attempt;
+}
+
+void fvq_push_frame(fvq_verifier *verifier, const fvq_frame *frame, fvq_frame_score *score)
+{
+    if (follow_frame(verifier, frame, score)) {
+        conclude(verifier);
+    }
+}
+
+/* Take samples up to the end of a frame, and return how many, negated if that ends an attempt. The frame is then off
+   the stack before a decision needs the room. */
+FVQ_STAGE int push_one_frame(fvq_verifier *verifier, const int16_t *samples, size_t count)
+{
+    fvq_frame frame;
+    fvq_frame_score score;
+    const int taken = (int)fvq_frontend_push(&verifier->frontend, samples, count, &frame);
+    return follow_frame(verifier, &frame, &score) ? -taken : taken;
 }
 
 void fvq_push(fvq_verifier *verifier, const int16_t *samples, size_t count)
 {
-    fvq_frame frame;
-    fvq_frame_score score;
-    FVQ_KEEP_LOOP for (size_t done = 0; done < count;) {
-        done += fvq_frontend_push(&verifier->frontend, &samples[done], count - done, &frame);
-        fvq_push_frame(verifier, &frame, &score);
+    FVQ_KEEP_LOOP while (count > 0) {
+        int taken = push_one_frame(verifier, samples, count);
+        if (taken < 0) {
+            conclude(verifier);
+            taken = -taken;
+        }
+        samples += taken;
+        count -= (size_t)taken;
     }
 }
 {% if enroll_frames %}

@@ -63,27 +63,27 @@ class Verdict(Record):
 
 @kernel("network")
 def weighted_sum(weights: In[i16], values: In[i32], count: Index) -> i32:
+    """Return a row's bias plus its weights times the limited values, in Q17."""
     total: i32 = weights[0] << 8
     for i in range(count):
         total += weights[1 + i] * clamp(values[i], -MOST_VALUE, MOST_VALUE)
-    return rescale(total, WEIGHT_FRACTION, NEAREST)
+    return total
 
 
 @kernel("network")
-def network_q8(weights: In[i16], values: Out[i32], inputs: Index, units: Index) -> i32:
-    """Return a network's output. `values` holds the inputs, and has room after them for the rectifiers."""
+def network_q8(weights: In[i16], values: In[i32], inputs: Index, units: Index) -> i32:
+    """Return a network's output for its input `values`."""
+    output = weights[units * (1 + inputs) :]
+    total = weighted_sum(output, values, inputs)
     for unit in range(units):
-        total = weighted_sum(weights[unit * (1 + inputs) :], values, inputs)
-        values[inputs + unit] = total if total > 0 else 0
-    return weighted_sum(weights[units * (1 + inputs) :], values, inputs + units)
+        unit_q8 = rescale(weighted_sum(weights[unit * (1 + inputs) :], values, inputs), WEIGHT_FRACTION, NEAREST)
+        total += output[1 + inputs + unit] * clamp(unit_q8, 0, MOST_VALUE)
+    return rescale(total, WEIGHT_FRACTION, NEAREST)
 
 
 @kernel("network", inline=True)
 def sounds_like_speech(d: DecisionPlan, summary: In[i32]) -> bool:
-    values = scratch(i32, SPEECH_INPUTS + SPEECH_UNITS)
-    for i in range(SPEECH_INPUTS):
-        values[i] = summary[i]
-    return network_q8(d.speech_network, values, SPEECH_INPUTS, SPEECH_UNITS) >= 0
+    return network_q8(d.speech_network, summary, SPEECH_INPUTS, SPEECH_UNITS) >= 0
 
 
 @kernel("decision")
@@ -127,7 +127,7 @@ def judge(
     d: DecisionPlan, profile: In[i32], summary: In[i32], total_q8: i32, reason: i32, threshold: i32, verdict: Verdict
 ) -> None:
     """Decide on an attempt, given its summed ratio and its `hindrance`. An accept needs odds over the threshold."""
-    values = scratch(i32, OWNER_INPUTS + OWNER_UNITS)
+    values = scratch(i32, OWNER_INPUTS)
     verdict.frames, verdict.total_q8, verdict.score_q8 = summary[FRAMES], total_q8, mean_of(total_q8, summary[FRAMES])
     verdict.decision, verdict.reason, verdict.odds_q8 = TOO_LITTLE_SPEECH, reason, 0
     if reason == NO_REASON:
