@@ -51,12 +51,6 @@ def rescale(x: i32, shift: Index, rounding: Index) -> i32:
     return (x + ((rounding << shift) >> 1)) >> shift
 
 
-@kernel(counts_as=("shift",), inline=True)
-def bit(place: i32) -> i32:
-    """Return a word in which only bit 0 to 31 is set."""
-    return wrapping_multiply(1 << (place & 15), 1 << (place & 16))
-
-
 @kernel(counts_as=("logic",), inline=True)
 def byte_of(word: i32, place: Index) -> i32:
     """Return one byte of a word, unsigned. Place 0 is the lowest."""
