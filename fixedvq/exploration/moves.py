@@ -22,6 +22,7 @@ STRUCTURE = {
     "training.components": (16, 24, 32, 64),
     "scoring.best": (1, 2, 3),
     "scoring.frame_step": (1, 2, 3, 4),
+    "decision.blocks": (4, 8),
 }
 WORD_LENGTHS = {
     "frontend.window_bits": (3, 4, 6, 8, 10, 12),
