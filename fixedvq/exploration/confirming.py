@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 
 from fixedvq.design import Design
 from fixedvq.errors import InputError
@@ -17,10 +16,11 @@ from fixedvq.exploration.search import Search
 
 LEAST_STEP_BACK = 1.08  # in cost, from one candidate to the next
 MOST_FALSE_ACCEPTS = 0.02
-MOST_FALSE_REJECTS, MOST_TIMES_THE_START = 0.15, 2  # a design fails only if it passes both
+MOST_FALSE_REJECTS, MOST_TIMES_THE_START = 0.15, 2  # a design fails only if it is over both
 MOST_DECISIONS = 8  # trained for candidates, since each takes long
 
-Decider = Callable[[Design], Decisions]  # trains on the search's speakers, and decides the confirming ones' trials
+# Trains on the search's speakers, and decides the confirming ones' trials. It is asked for the start often.
+Decide = Callable[[Design], Decisions]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,14 +57,14 @@ def confirm(
     ranked: Sequence[Point],
     evaluator: Evaluator,
     start: Design,
-    decide: Decider,
+    decide: Decide,
     named: Mapping[Design, Outcome],
 ) -> list[Attempt]:
     """Every attempt up to the first that holds. It must do as well on these speakers as the `named` designs.
 
     Among near twins one would pass by luck, so a structure that failed is not tried again.
     """
-    goal, attempts, decide = search.goal, list[Attempt](), cache(decide)
+    goal, attempts = search.goal, list[Attempt]()
     reference, failed = evaluator.float_outcome(start, search.seeds, search.progress), set[str]()
     reason, trained = "", 0
     for point in ranked:
@@ -80,7 +80,7 @@ def confirm(
             trained += 1
             try:
                 decisions = decide(point.design)
-                fault = _decisions_fault(decisions, lambda: decide(start))
+                fault = _decisions_fault(decisions, decide(start))
             except InputError as error:
                 fault = f"its decisions cannot be measured: {error}"
         attempts.append(Attempt(point, confirmed, decisions, fault))
@@ -93,7 +93,7 @@ def confirm(
     options = ["--max-eer-loss"] * (goal.max_eer_loss is not None) + [f"--max-{each.name}" for each in goal.limits]
     raise InputError(
         f"nothing fits: all {len(attempts)} candidates failed on the confirming speakers, the last because "
-        f"{attempts[-1].fault}; {''.join(f'raise {each}, ' for each in options)}give more speakers, "
+        f"{attempts[-1].fault}; {('raise ' + ' or '.join(options) + ', ') * bool(options)}give more speakers, "
         "or start from another --design"
     )
 
@@ -106,14 +106,13 @@ def _eer_fault(goal: Goal, confirmed: Point, named: Mapping[Design, Outcome]) ->
     return ""
 
 
-def _decisions_fault(decisions: Decisions, of_start: Callable[[], Decisions]) -> str:
+def _decisions_fault(decisions: Decisions, of_start: Decisions) -> str:
     accepts, rejects = decisions.operating.false_accept.value, decisions.operating.false_reject.value
     if not accepts <= MOST_FALSE_ACCEPTS:
         return f"it accepts {accepts:.1%} of impostors, which is over {MOST_FALSE_ACCEPTS:.0%}"
-    if rejects > MOST_FALSE_REJECTS:
-        before = of_start().operating.false_reject.value
-        if rejects > MOST_TIMES_THE_START * before:
-            return f"it rejects {rejects:.1%} of owners, where the starting design rejects {before:.1%}"
+    before = of_start.operating.false_reject.value
+    if rejects > max(MOST_FALSE_REJECTS, MOST_TIMES_THE_START * before):
+        return f"it rejects {rejects:.1%} of owners, where the starting design rejects {before:.1%}"
     return ""
 
 

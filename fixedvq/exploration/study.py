@@ -91,6 +91,7 @@ class Optimum:
     attempts: tuple[Attempt, ...]  # best first; only the last held
     goal: Goal
     named: dict[str, Outcome]  # the named designs that fit the limits, on the confirming speakers
+    start_decisions: Decisions  # the starting design's, made in the same way as `decisions`
 
     __repr__ = brief_repr
 
@@ -117,6 +118,7 @@ class Optimum:
             },
             "confirmed": self.confirmed.figures(),
             "decisions": self.decisions.operating.summary(),
+            "start_decisions": self.start_decisions.operating.summary(),
             "named_designs": {
                 name: each.eer.percent("eer") | own.loss(each).percent("chosen_minus_it")
                 for name, each in self.named.items()

@@ -75,7 +75,7 @@ def _answer(optimum: Optimum) -> Section:
 
 
 def _confirmation(optimum: Optimum, points_file: str) -> Section:
-    study = optimum.study
+    study, start = optimum.study, optimum.start_decisions.operating
     parts = (("search", study.corpus, study.chosen), ("confirm", optimum.confirming, optimum.confirmed))
     rates: list[list[Cell]] = [
         [name, with_span(point.reference.eer) if point.reference else None, *trade_off.point_cells(point)[:2]]
@@ -99,6 +99,8 @@ def _confirmation(optimum: Optimum, points_file: str) -> Section:
         "owners or twice as many as the starting design. The first candidate to hold is taken, so each failure before "
         "it makes its figures a little more hopeful.",
         Table(header, [cells(each) for each in optimum.attempts], "Candidates, as tried."),
+        f"The starting design has {percent(start.false_accept)} false accepts and {percent(start.false_reject)} false "
+        "rejects on the same trials.",
         f"The sections below use the search's speakers, and `{points_file}` has their data.",
         Table(["speakers", "names"], members, "Who was in each set", folded=True),
     ]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from fixedvq.corpus import Corpus, load_corpus
@@ -73,6 +73,11 @@ def optimize(
     )
     check_size(loaded, ample=goal.minimize_eer)
     searching, confirming = map(Evaluator, split_speakers(loaded, Evaluator(loaded).scores(start)))
+    decisions_of = cache(partial(_decisions, searching.corpus, confirming, progress))
+    try:
+        decisions_of(start)  # before the search, whose result could not be confirmed without it
+    except InputError as error:
+        raise InputError(f"half of the speakers must train a decision for the other half: {error}") from None
     search = Search(searching, searching.float_outcome(start, seeds, progress), goal, seeds, progress)
     named = named_designs(start) if goal.minimize_eer else {}
     if max_eer_loss is None or goal.minimize_eer:
@@ -83,13 +88,12 @@ def optimize(
         ranked = candidates(goal, path, search.evaluate([start]))
     outcomes = {name: confirming.outcome(each, seeds) for name, each in named.items() if search.fits(each)}
     fitting = {name: each for name, each in outcomes.items() if isinstance(each, Outcome)}
-    decider = partial(_decisions, searching.corpus, confirming, progress)
-    attempts = confirm(search, ranked, confirming, start, decider, {named[k]: v for k, v in fitting.items()})
+    attempts = confirm(search, ranked, confirming, start, decisions_of, {named[k]: v for k, v in fitting.items()})
     chosen, points = attempts[-1].searched, tuple(search.points.values())
     curves = search.word_length_curves(chosen)
     evaluation = assess(Path(corpus).absolute().name, searching.corpus, chosen.design, with_float=False)
     study = Study(searching.corpus, start, goal.resource, max_eer_loss, seeds, points, chosen, curves, evaluation)
-    result = Optimum(study, confirming.corpus, tuple(attempts), goal, fitting)
+    result = Optimum(study, confirming.corpus, tuple(attempts), goal, fitting, decisions_of(start))
     if out is not None:
         page = optimum_page(result, DESIGN, POINTS)
         design_text = f"# {STAMP} optimize.\n\n{result.design.to_toml()}"

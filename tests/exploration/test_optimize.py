@@ -8,13 +8,16 @@ import pytest
 from designs import extreme_signals
 
 import fixedvq
-from fixedvq import Decision, InputError, load_design, optimize
+from fixedvq import Background, Decision, InputError, load_design, optimize
 from fixedvq.audio.reading import read_audio
-from fixedvq.audio.synthetic import write_corpus
+from fixedvq.audio.synthetic import voice, write_corpus
 from fixedvq.corpus import load_corpus
 from fixedvq.costs.estimates import estimate
 from fixedvq.evaluation.assessment import assess
-from fixedvq.exploration import confirming, moves
+from fixedvq.exploration import moves
+from fixedvq.verifier.decision import Decider
+from fixedvq.verifier.frontend import analyse
+from fixedvq.verifier.pipeline import Verifier
 
 
 @pytest.fixture(scope="module")
@@ -24,9 +27,16 @@ def manifest(tmp_path_factory):
 
 
 @pytest.fixture
-def any_decision_holds(monkeypatch):
-    """These tests are too short for `verify`, which keeps the searches quick. test_search.py has the rule."""
-    monkeypatch.setattr(confirming, "_decisions_fault", lambda *_: "")
+def taught(monkeypatch, few_moves):
+    """Put a decision that accepts no one in place of training, and collect the speakers that training was given."""
+    speakers = set()
+
+    def train(design, clips, **_):
+        speakers.update(clip.speaker for clip in clips)
+        return Background(Verifier.train(design, [analyse(design, [voice(99, 0, 8, 16000)])]), Decider.blank(design))
+
+    monkeypatch.setattr("fixedvq.backgrounds.train_background", train)
+    return speakers
 
 
 @pytest.fixture(scope="module")
@@ -72,14 +82,14 @@ def test_its_design_verifies_people_and_refuses_other_sounds(speech, found, tmp_
     assert fixedvq.export(owners[0], tmp_path)
 
 
-def test_an_asic_gets_short_words_within_a_limit(manifest, any_decision_holds):
-    lean, limit = load_design("lean").settings(), 0.9 * estimate("lean", "asic").flash_bytes
+def test_an_asic_gets_short_words_within_a_limit(manifest, taught):
+    lean, limit = load_design("lean").settings(), estimate("lean", "asic").flash_bytes
     design = optimize(manifest, 5, design="lean", profile="asic", seeds=1, max_flash=limit).design
-    assert sum(design.settings()[key] < lean[key] for key in moves.WORD_LENGTHS if lean[key]) >= 4
+    assert all(design.settings()[key] < lean[key] for key in moves.WORD_LENGTHS)
     assert estimate(design, "asic").flash_bytes <= limit
 
 
-def test_the_most_accurate_design_is_confirmed_with_its_decisions(manifest, any_decision_holds, tmp_path):
+def test_the_most_accurate_design_is_confirmed_with_its_decisions(manifest, taught, tmp_path):
     lean = estimate("lean")
     limits = {"max_flash": 1.1 * lean.enroll_flash_bytes, "max_mhz": 1.1e-6 * lean.cycles_per_second}
     found = optimize(manifest, None, tmp_path, "lean", minimize="eer", with_enrolment=True, seeds=1, **limits)
@@ -91,18 +101,23 @@ def test_the_most_accurate_design_is_confirmed_with_its_decisions(manifest, any_
     assert found.confirmed.eer.value <= found.named["lean"].eer.value
     assert (summary["objective"], list(summary["named_designs"])) == ("eer", ["lean"])
     assert list(found.decisions.corpus.trial_speakers) == summary["confirming_speakers"]
-    assert not set(summary["search_speakers"]) & set(summary["confirming_speakers"])
+    assert taught > set(summary["search_speakers"]) and not taught & set(summary["confirming_speakers"])
     first_section = (tmp_path / "report.html").read_text(encoding="utf-8").split("</section>")[0]
     assert first_section.count(">limit</text>") == 2
     assert f"<strong>{summary['decisions']['false_reject_percent']:.2f}%" in first_section
 
 
-def test_when_nothing_fits_the_binding_limit_is_named(manifest, run, tmp_path):
-    quick = ("--design", "lean", "--seeds", 1, "--out", tmp_path / "out")
-    done = run("optimize", manifest, "--minimize", "eer", "--max-ram", 100, "--max-flash", 10**6, *quick)
-    assert done.returncode == 2
-    assert "--max-ram 100 binds" in done.stderr and "--max-flash" not in done.stderr
+def test_when_nothing_fits_the_binding_limit_is_named(manifest, taught, tmp_path):
+    with pytest.raises(InputError, match="fits: --max-ram 100 binds"):
+        optimize(manifest, None, tmp_path / "out", "lean", minimize="eer", max_ram=100, max_flash=10**6, seeds=1)
     assert not (tmp_path / "out").exists()
+
+
+def test_speakers_who_cannot_train_a_decision_are_refused_before_the_search(run, tmp_path):
+    corpus = write_corpus(tmp_path, 16000, speakers=12, background_speakers=2, tests=1, enroll_seconds=2)
+    done = run("optimize", corpus, "--max-eer-loss", 5, "--max-mhz", 9, "--with-enrolment", "--out", tmp_path / "out")
+    assert done.returncode == 2
+    assert "half of the speakers must train a decision" in done.stderr
 
 
 @pytest.mark.parametrize(

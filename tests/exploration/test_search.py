@@ -1,6 +1,7 @@
 """The searches and their confirmation, on made-up speakers whose error rates are known functions of the design."""
 
 from dataclasses import replace
+from functools import cache
 from itertools import product
 from types import SimpleNamespace
 
@@ -20,6 +21,12 @@ from fixedvq.progress import SILENT
 
 PAPER, LEAN = load_design("paper"), load_design("lean")
 MANY = SampleSize(100, 10_000)
+cached = cache(estimate)
+
+
+@pytest.fixture(autouse=True)
+def estimates_made_once(monkeypatch):
+    monkeypatch.setattr("fixedvq.exploration.search.estimate", lambda design, profile: cached(design))
 
 
 def outcome(percent, size=MANY):
@@ -59,8 +66,8 @@ def attempts_of(search, others, decide=lambda design: decided(0, 0)):
     return confirming.confirm(search, ranked, others, PAPER, decide, {})
 
 
-@pytest.fixture(scope="module")
-def search():
+@pytest.fixture
+def search(few_moves):
     return search_on(hop_up_to(32), 0.25)
 
 
@@ -94,11 +101,12 @@ def test_a_design_whose_decisions_fail_is_passed_over(search, accepts, rejects, 
     assert (moves.structure(attempts[-1].searched.design) == moves.structure(best)) == (not fault)
 
 
-def test_only_so_many_decisions_are_trained(search):
-    trained = []
+def test_only_so_many_decisions_are_trained(search, monkeypatch):
+    trained = set()
+    monkeypatch.setattr(confirming, "MOST_DECISIONS", 2)
     with pytest.raises(InputError, match=r"accepts 50\.0% of impostors"):
-        attempts_of(search, hop_up_to(32), lambda design: trained.append(design) or decided(0.5, 0))
-    assert len(trained) == confirming.MOST_DECISIONS
+        attempts_of(search, hop_up_to(32), lambda design: trained.add(design) or decided(0.5, 0))
+    assert len(trained - {PAPER}) == 2
 
 
 def test_a_limit_outweighs_the_objective_and_a_budget_can_bind(search):
@@ -109,13 +117,13 @@ def test_a_limit_outweighs_the_objective_and_a_budget_can_bind(search):
         attempts_of(search_on(hop_up_to(32), -1), hop_up_to(32))
 
 
-def test_a_budget_finer_than_few_trials_can_show_is_not_claimed():
+def test_a_budget_finer_than_few_trials_can_show_is_not_claimed(few_moves):
     few = hop_up_to(32, SampleSize(8, 24))
     with pytest.raises(InputError, match=r"too few trials.*could be up to \+6.24 points"):
         attempts_of(search_on(few, 0.25), few)
 
 
-def test_the_most_accurate_design_within_limits_is_near_the_best_of_a_grid():
+def test_the_most_accurate_design_within_limits_is_near_the_best_of_a_grid(few_moves):
     def eer_percent(design):
         harmless = all(design.settings()[key] == LEAN.settings()[key] for key in moves.WORD_LENGTHS)
         return design.frontend.hop_ms**0.3 / design.background.components**0.4 * (1 if harmless else 1.5)
@@ -141,7 +149,7 @@ def test_a_gain_that_other_speakers_do_not_share_gives_way_to_a_named_design():
     assert "named design" in failed.fault
 
 
-def test_a_search_that_starts_past_a_limit_comes_within_it_or_names_it():
+def test_a_search_that_starts_past_a_limit_comes_within_it_or_names_it(few_moves):
     speakers = Speakers(lambda design: design.frontend.hop_ms)
     search = search_on(speakers, None, {CLOCK: CLOCK.of(estimate(PAPER)) / 3})
     most_accurate.improve(search, [PAPER])

@@ -189,9 +189,9 @@ def test_values_stay_text_and_inputs_stay_whole(manifest, tmp_path):
         sweep(manifest, BITS, tmp_path, tmp_path / "chosen.toml")
 
 
-@pytest.mark.parametrize(("speakers", "tests"), [(2, 1), (5, 30), (8, 3)])
-def test_too_few_trials_choose_nothing(manifest, run, tmp_path, speakers, tests):
-    sweep(manifest, BITS, out := tmp_path / "out")
+@pytest.mark.parametrize(("speakers", "tests"), [(2, 1), (5, 20), (8, 3)])
+def test_too_few_trials_choose_nothing(plain, run, tmp_path, speakers, tests):
+    out = shutil.copytree(plain, tmp_path / "out")
     assert (out / "chosen.toml").exists()
     sizes = {"speakers": speakers, "tests": tests, "background_speakers": 3, "enroll_seconds": 4, "test_seconds": 0.5}
     few = write_corpus(tmp_path / "few", 16000, **sizes)
