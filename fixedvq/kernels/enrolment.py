@@ -14,7 +14,7 @@ from fixedvq.design import Design
 from fixedvq.kernels.adaptation import MOST_ADAPTED_FRAMES, AdaptationPlan, adapt_component, tally_frame
 from fixedvq.kernels.elementary import exp_negative_q15
 from fixedvq.kernels.gaussians import CODEBOOK, MixturePlan, mean_q9_of, precision_of, shape_cost
-from fixedvq.kernels.primitives import NEAREST, divide, maximum, minimum, rescale, saturate
+from fixedvq.kernels.primitives import NEAREST, divide, divide_unsigned, maximum, minimum, rescale, saturate
 from fixedvq.kernels.scoring import ScoringPlan, mixture_cost, prepare_terms, ratio_q8
 from fixedvq.kernels.summary import COST, FRAMES, MEAN_ENERGY, SummaryPlan, derive_inputs, root_q12, size_q8
 
@@ -178,4 +178,4 @@ def add_sitting(d: EnrolmentPlan, profile: In[i32], earlier: In[i32], tallies: I
 @kernel("profile")
 def progress_percent(frames: i32, ample: i32) -> i32:
     """Return the share of an ample enrolment that `frames` of speech are, floored, and at most 100."""
-    return i32(i64(minimum(frames, ample)) * 100 // ample)
+    return divide_unsigned(i64(minimum(frames, ample)) * 100, ample)
