@@ -20,41 +20,56 @@ from fixedvq.kernels.enrolment import PROFILE_SUMMARY
 from fixedvq.kernels.summary import VECTORS
 from fixedvq.verifier.decision import DEFAULT_RATE, Decider, Network
 
+Halves = Sequence[Sequence[Trials]]
+
 RATES = (0.0001, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1)
 IMPOSTOR_COST = 10.0  # against owners; it puts the networks' effort where the thresholds will be
 SPEECH_PRIOR = 2.0  # nats in favour of speech: a sound that passes must still pass the owner network
 OWNER_WEIGHTS = {Kind.SPEECH: 1.0, Kind.ANOTHER_DAY: 0.5, Kind.AMBIENCE: 1.0, Kind.SOUND: 0.2}
 SPEECH_WEIGHTS = {Kind.SPEECH: 1.0, Kind.ANOTHER_DAY: 1.0, Kind.SYNTHETIC: 2.0, Kind.SOUND: 1.0, Kind.LOOP: 2.0}
 PEOPLE = (Kind.SPEECH, Kind.ANOTHER_DAY)
-DECAY = 0.1  # of the weights, over the number of speakers
-FEW_SPEAKERS = 40.0  # this, over the speakers squared, is a margin in standard deviations of the impostors' odds
+DECAY = 0.2  # of the weights, over the number of speakers
+ONE_SITTING_WEIGHT = 0.3  # of an owner who was heard on one day only, and so shows less of how a voice varies
+FEW_SPEAKERS = 50.0  # this, over the speakers squared, is a margin in standard deviations of the impostors' odds
 
 
-def fit_decider(design: Design, halves: Sequence[Sequence[Trials]], speakers: int) -> Decider:
-    """The halves share no speaker. Each one's impostors set the thresholds against a fit to the other half."""
-    everything = [each for half in halves for each in half]
-    if not all(sum(each.is_owner.sum() for each in half) and len(half) for half in halves):
+def fit_decider(design: Design, halves: Halves, speakers: int, recorded: Halves | None = None) -> Decider:
+    """The halves share no speaker. Each one's impostors set the thresholds against a fit to the other half.
+
+    With few speakers, a fit to half of them is far worse than the final one, and would ask too much of owners. Then
+    give `recorded`, the same halves' trials as recorded: the thresholds are midway between what those need, held out,
+    and what the simulated paths need under the final fit.
+    """
+    both = [[*a, *b] for a, b in zip(halves, recorded or ([], []), strict=True)]
+    if not all(any(each.is_owner.any() for each in half) for half in both):
         raise InputError("the speakers say too little to train a decision; give 20 s or more of each person")
+    everything = [each for half in both for each in half]
     steps, decay = int(np.clip(12 * len(everything), 250, 6000)), DECAY / speakers
-    odds = []
-    for fitted, tried in (halves, halves[::-1]):
-        decider = _fit_owner(design, fitted, steps, decay)
-        plan = decider.plan(design)
-        inputs = np.concatenate([each.inputs(plan)[~each.is_owner & each.are(*PEOPLE)] for each in tried])
-        odds.append(outputs(decider.owner, (inputs / 256).astype(np.float32)))
-    impostors = np.concatenate(odds)
-    if not len(impostors):
+    final, *partial = (_fit_owner(design, each, steps, decay) for each in (everything, *both))
+    held_out = zip(partial[::-1], recorded or halves, strict=True)
+    estimates = [np.concatenate([_impostors(design, *each) for each in held_out])]
+    if recorded:
+        estimates.append(_impostors(design, final, [each for half in halves for each in half]))
+    if not all(map(len, estimates)):
         raise InputError("the speakers say too little to set a threshold; give 20 s or more of each person")
     # A few people seldom include the closest pair of voices, so they get a margin, and no very low rates.
-    lowest = min(DEFAULT_RATE, max(10 / len(impostors), 2 / speakers**2))
+    lowest = min(DEFAULT_RATE, max(10 / len(estimates[0]), 2 / speakers**2))
     rates = np.array([each for each in RATES if each >= lowest])
-    thresholds = np.quantile(impostors, 1 - rates) + FEW_SPEAKERS / speakers**2 * impostors.std()
+    thresholds = np.mean([np.quantile(x, 1 - rates) + FEW_SPEAKERS / speakers**2 * x.std() for x in estimates], axis=0)
     return replace(
-        _fit_owner(design, everything, steps, decay),
+        final,
         speech=_fit_speech(everything, steps),
         rates=tuple(rates.tolist()),
         thresholds_q8=tuple(RATIO.quantise(thresholds).tolist()),
     )
+
+
+def _impostors(design: Design, decider: Decider, groups: Sequence[Trials]) -> NDArray[np.float64]:
+    """The odds of every person who tries another's model."""
+    plan = decider.plan(design)
+    inputs = [each.inputs(plan)[~each.is_owner & each.are(*PEOPLE)] for each in groups]
+    rows = np.concatenate([np.empty((0, decision.OWNER_INPUTS), np.int32), *inputs])
+    return outputs(decider.owner, (rows / 256).astype(np.float32))
 
 
 def _fit_owner(design: Design, groups: Sequence[Trials], steps: int, decay: float) -> Decider:
@@ -62,7 +77,8 @@ def _fit_owner(design: Design, groups: Sequence[Trials], steps: int, decay: floa
     decider = replace(blank, metric=_metric(groups, *blank.metric.shape))
     plan, parts = decider.plan(design), []
     for each in groups:
-        weights = np.broadcast_to([OWNER_WEIGHTS.get(kind, 0) for kind in each.kinds], each.is_owner.shape)
+        by_owner = np.where((each.is_owner & each.are(Kind.ANOTHER_DAY)).any(axis=1), 1, ONE_SITTING_WEIGHT)
+        weights = np.outer(by_owner, [OWNER_WEIGHTS.get(kind, 0) for kind in each.kinds])
         parts.append(Examples(each.inputs(plan)[weights > 0], each.is_owner[weights > 0], weights[weights > 0]))
     owner = fit_network(Examples.joined(parts), decision.OWNER_UNITS, steps, decay, design.training.seed, IMPOSTOR_COST)
     return replace(decider, owner=owner)

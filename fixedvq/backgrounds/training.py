@@ -6,9 +6,11 @@ import hashlib
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, product
 
 import numpy as np
+import soxr
+from numpy.typing import NDArray
 
 from fixedvq.audio.framing import Pcm
 from fixedvq.audio.paths import Surroundings
@@ -24,6 +26,8 @@ from fixedvq.verifier.frontend import Analysis, analyse
 from fixedvq.verifier.models import Background, Origin
 from fixedvq.verifier.pipeline import Verifier
 
+People = Sequence[NDArray[np.intp]]  # two halves of a crowd, by their places in it
+
 LEAST_SPEAKERS = 12
 ENOUGH_SPEAKERS = 50
 MOST_SPEAKERS = 1000
@@ -31,6 +35,8 @@ MOST_SAMPLES = 256_000_000  # that are read: 4.4 hours at 16 kHz
 MOST_SECONDS = 240.0  # of one speaker
 SITTING_SECONDS = 15.0  # shorter recordings are joined
 MIXTURE_SECONDS, PIECE_SECONDS, PIECES_A_PATH = 5000.0, 4.0, 4
+MIXTURE_SECONDS_A_SPEAKER = 100.0
+NEW_SPEEDS = (0.84, 1.19)  # at which a few speakers are played again, to stand for deeper and higher voices
 GROUPS_A_SPEAKER, MOST_GROUPS = 6, 800
 
 
@@ -53,7 +59,8 @@ def train_background(
             f"20 s each, and {ENOUGH_SPEAKERS} for a good one, or use `enroll` with a shipped background"
         )
     groups = max(8, round(effort * min(GROUPS_A_SPEAKER * owners, MOST_GROUPS)))
-    background = background_of(crowd, groups, min(effort, 1) * MIXTURE_SECONDS, progress)
+    mixture_seconds = min(effort, 1) * min(MIXTURE_SECONDS, MIXTURE_SECONDS_A_SPEAKER * len(voices))
+    background = background_of(crowd, groups, mixture_seconds, progress)
     cautions = []
     if owners < ENOUGH_SPEAKERS:
         cautions.append(
@@ -65,10 +72,27 @@ def train_background(
 
 
 def background_of(crowd: Crowd, groups: int, mixture_seconds: float, progress: Progress = SILENT) -> Background:
-    verifier = train_verifier(crowd, mixture_seconds, progress)
-    decider = fit_decider(crowd.design, try_groups(crowd, verifier, groups, progress), int(crowd.can_enrol.sum()))
+    people, owners = len(crowd.voices), int(crowd.can_enrol.sum())
     seconds = sum(len(pcm) for voice in crowd.voices for pcm in voice) / crowd.design.frontend.sample_rate
-    return Background(verifier, decider, Origin("", len(crowd.voices), len(crowd.voices), round(seconds, 1)))
+    halves = [np.argsort(~crowd.can_enrol, kind="stable")[half::2] for half in (0, 1)]
+    is_few = owners < ENOUGH_SPEAKERS and crowd.surroundings is not None
+    simulated, simulated_halves = _with_new_voices(crowd, halves) if is_few else (crowd, halves)
+    verifier = train_verifier(simulated, mixture_seconds, progress)
+    trials = try_groups(simulated, verifier, simulated_halves, groups, progress)
+    recorded = try_groups(replace(crowd, surroundings=None), verifier, halves, 2 + groups // 4) if is_few else None
+    decider = fit_decider(crowd.design, trials, owners, recorded)
+    return Background(verifier, decider, Origin("", people, people, round(seconds, 1)))
+
+
+def _with_new_voices(crowd: Crowd, halves: People) -> tuple[Crowd, People]:
+    """Add each owner at other speeds, to the same half. Without them, a corpus of women would let most men in."""
+    voices, rate, larger = list(crowd.voices), crowd.design.frontend.sample_rate, []
+    for half in halves:
+        first = len(voices)
+        for person, speed in product(half[crowd.can_enrol[half]], NEW_SPEEDS):
+            voices.append([soxr.resample(pcm, rate * speed, rate) for pcm in crowd.voices[person]])
+        larger.append(np.concatenate([half, np.arange(first, len(voices))]))
+    return replace(crowd, voices=voices), larger
 
 
 def train_verifier(crowd: Crowd, seconds: float, progress: Progress = SILENT) -> Verifier:
@@ -90,13 +114,15 @@ def train_verifier(crowd: Crowd, seconds: float, progress: Progress = SILENT) ->
     return Verifier.train(design, list(chain(*in_parallel(heard, paths, progress, "Mixture"))))
 
 
-def try_groups(crowd: Crowd, verifier: Verifier, groups: int, progress: Progress = SILENT) -> list[list[Trials]]:
+def try_groups(
+    crowd: Crowd, verifier: Verifier, halves: People, groups: int, progress: Progress = SILENT
+) -> list[list[Trials]]:
     """The trials of groups from each of two halves of the people."""
-    blank, owners_first = Background(verifier, Decider.blank(crowd.design)), np.argsort(~crowd.can_enrol, kind="stable")
+    blank = Background(verifier, Decider.blank(crowd.design))
 
     def tried(number: int) -> Trials | None:
         rng = np.random.default_rng([crowd.design.training.seed, 1, number])
-        return Trials.of(blank, crowd.group(owners_first[number % 2 :: 2], rng))
+        return Trials.of(blank, crowd.group(halves[number % 2], rng))
 
     trials = in_parallel(tried, range(groups), progress, "Trials")
     return [[each for each in trials[half::2] if each] for half in (0, 1)]

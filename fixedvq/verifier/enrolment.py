@@ -27,6 +27,7 @@ class Sitting:
     verifier: Verifier
     frames: Frames
     summaries: tuple[NDArray[np.int32], ...]  # of its segments
+    pending: int  # of its frames, those of a last segment that is not full, which a device has not yet judged
     left_out: int  # frames that stood above the silence, but were not speech
 
     @staticmethod
@@ -48,16 +49,17 @@ class Sitting:
             summary = window.summary()
             if plan and 2 * summary[FRAMES] >= full:  # a shorter last segment goes the way of the one before
                 is_speech = bool(decision.sounds_like_speech(plan, summary))
+            pending = int(whole.speech[start:stop].sum()) * is_speech
             kept[start:stop], start = is_speech, stop
             summaries += [summary] if is_speech else []
             window.forget_speech()
         speech = _chosen(frames, kept[frames.positions], verifier.design.states)
-        return Sitting(verifier, speech, tuple(summaries), len(frames) - len(speech))
+        return Sitting(verifier, speech, tuple(summaries), pending, len(frames) - len(speech))
 
     @property
     def progress(self) -> int:
         """The speech, from 0 to 100 percent of what makes a good model."""
-        return enrolment.progress_percent(len(self.frames), self._plan.ample_enrolled)
+        return enrolment.progress_percent(max(len(self.frames) - self.pending, 0), self._plan.ample_enrolled)
 
     def first_model(self) -> tuple[NDArray[np.int32], Mixture]:
         design = self.verifier.design

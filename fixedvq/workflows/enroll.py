@@ -31,7 +31,7 @@ from fixedvq.workflows.sources import (
     under_design,
 )
 
-SHORT_PERCENT = 80  # of an ample enrolment
+SHORT_PERCENT = 75  # of an ample enrolment
 MOST_LEFT_OUT = 0.25  # the share of the sound that may be other than speech before it is worth a warning
 FAR_CENTRE = 0.31  # the mean squared cepstrum of a model's centre, before any running mean, that few voices reach
 

@@ -10,7 +10,6 @@ from tools import needs
 
 import fixedvq
 from fixedvq.audio.synthetic import voice
-from fixedvq.kernels.enrolment import EnrolmentPlan
 from fixedvq.verifier.frontend import analyse
 
 pytestmark = [needs("gcc"), pytest.mark.filterwarnings("ignore::fixedvq.InputWarning")]
@@ -71,9 +70,7 @@ def test_progress_follows_pythons_and_finishing_early_loses_nothing(host):
         expected.append(fixedvq.enrolment_progress(talk[: (second + 1) * RATE], background=background))
         if second < 3:
             assert enroller.finish(speaker.words.nbytes) is None
-    # The device counts a segment once it is full. Python's recording has ended, so it counts the last part too.
-    plan = EnrolmentPlan.of(background.design)
-    assert all(0 <= lag <= 1 + 100 * plan.segment_frames / plan.ample_enrolled for lag in np.subtract(expected, shown))
+    assert shown == expected
     assert shown == sorted(shown)
     assert shown[-1] == 100
     assert enroller.finish(speaker.words.nbytes) == speaker.to_bytes()
