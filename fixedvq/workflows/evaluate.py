@@ -30,7 +30,7 @@ from fixedvq.verifier.models import Background
 from fixedvq.workflows.sources import BackgroundSource, open_background, under_design
 
 REPORT, RESULT, SCORES, MANIFEST, DESIGN = "report.html", "result.json", "scores.csv", "manifest.csv", "design.toml"
-QUICK_EFFORT, QUICK_SPEAKERS = 0.25, 24  # the effort of `train` on that many speakers; on more it takes no longer
+QUICK_EFFORT, QUICK_SPEAKERS = 0.4, 24  # the effort of `train` on that many speakers; on more it takes no longer
 
 
 def evaluate(
