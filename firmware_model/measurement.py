@@ -16,7 +16,7 @@ from firmware_model.emulator import Call, Cost, Machine
 from firmware_model.image import Image
 from firmware_model.library import Options, kernels_by_name, library_sources
 from firmware_model.toolchain import Compiler, compiled
-from firmware_model.vectors import Trace, enrolled_unguarded, frames_of, trace_recording
+from firmware_model.vectors import Trace, enrolled_on_any_sound, frames_of, trace_recording
 from fixedvq.api import brief_repr
 from fixedvq.audio.framing import Pcm
 from fixedvq.costs.memory import enrolment_frames
@@ -225,7 +225,7 @@ def _differences(expected: Trace, frames: np.ndarray, scores: np.ndarray, spectr
 
 def _enroll(device: Device, speaker: Speaker, pcm: Pcm, most_frames: int) -> tuple[bool, Cost, Cost]:
     """Whether the device trains Python's model, its cost in all, and its cost after the last sample."""
-    machine, expected = device.machine, enrolled_unguarded(speaker.background, pcm, most_frames)
+    machine, expected = device.machine, enrolled_on_any_sound(speaker.background, pcm, most_frames)
     enroller = device.start_enrolment()
     listening = device.stream("fvq_enroll_push", enroller, pcm, speaker.background.design.frontend.hop)
     finish = machine.call("fvq_enroll_finish", enroller)

@@ -11,7 +11,7 @@ from firmware_model.board import board_recordings, board_sources
 from firmware_model.ctext import DEFAULT_PREFIX, Table, Templates, identifiers, stamp
 from firmware_model.library import Options, library_sources, library_tables
 from firmware_model.selftest import selftest_sources
-from firmware_model.vectors import Stream, enrolled_unguarded, trace_recording
+from firmware_model.vectors import Stream, enrolled_on_any_sound, trace_recording
 from fixedvq.audio.framing import Pcm
 from fixedvq.costs.memory import enrolment_frames
 from fixedvq.design import Design
@@ -59,9 +59,9 @@ def golden_vectors(example: Example, stream: Stream, options: Options) -> list[T
     vectors.append(Table("attempts", stream.verdicts, "each verdict on the samples, a pause, and the samples again"))
     most_frames = enrolment_frames(background.design, options.enrolment_seconds)
     if most_frames and len(trace["features"]) >= background.design.speaker_components:
-        enrolled = enrolled_unguarded(background, example.pcm, most_frames)
+        enrolled = enrolled_on_any_sound(background, example.pcm, most_frames)
         vectors.append(Table("enrolled", enrolled.words, "the model that the device trains on the samples"))
-        updated = enrolled_unguarded(background, example.pcm, most_frames, enrolled)
+        updated = enrolled_on_any_sound(background, example.pcm, most_frames, enrolled)
         vectors.append(Table("updated", updated.words, "that model after an update with the same samples"))
     return vectors
 

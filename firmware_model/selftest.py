@@ -10,7 +10,7 @@ import numpy as np
 from firmware_model.ctext import Table, Templates
 from firmware_model.library import Options
 from firmware_model.translator import translate
-from firmware_model.vectors import Stream, enrolled_unguarded, trace_recording
+from firmware_model.vectors import Stream, enrolled_on_any_sound, trace_recording
 from fixedvq.backgrounds.synthetic import synthetic_speaker
 from fixedvq.compiler.language import Index, Kernel, Out, i16, i32, kernel
 from fixedvq.costs.memory import enrolment_frames
@@ -54,7 +54,7 @@ def selftest_sources(background: Background, options: Options) -> dict[str, str]
     if most_frames := enrolment_frames(design, options.enrolment_seconds):
         enough = len(trace["features"]) >= design.speaker_components
         for stage, earlier in (("enrolment", None), ("update", speaker)):
-            words = enrolled_unguarded(background, stream.pcm, most_frames, earlier).words if enough else NO_MODEL
+            words = enrolled_on_any_sound(background, stream.pcm, most_frames, earlier).words if enough else NO_MODEL
             models.append(Table(stage, words))
     return templates.render("fvq_selftest.h") | templates.render(
         "fvq_selftest.c",

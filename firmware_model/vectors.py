@@ -125,7 +125,7 @@ class Stream:
         return Stream(pcm, pause, parts_per_million, background.threshold_q8(rate), verdicts)
 
 
-def enrolled_unguarded(background: Background, pcm: Pcm, most_frames: int, update: Speaker | None = None) -> Speaker:
+def enrolled_on_any_sound(background: Background, pcm: Pcm, most_frames: int, update: Speaker | None = None) -> Speaker:
     """The model that the device trains on this audio with `keeps_all`, which short vectors need."""
     recording = analyse(background.design, [pcm])
     kept = int(np.searchsorted(recording.speech.cumsum(), most_frames)) + 1

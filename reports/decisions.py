@@ -1,145 +1,192 @@
-"""decisions.html: false accepts and false rejects of the shipped backgrounds, on speakers that they never heard."""
+"""decisions.html: false accepts and false rejects of the shipped backgrounds, on people whom they never heard.
+
+It needs ffmpeg, and Debian's sonic-pi-samples for its music.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import chain, compress
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from _channels import NON_SPEECH, Channel, Pcm, non_speech
-from _conditions import CORPORA, CREDIT, NAMES, RATE, Condition, analysed, as_recorded, audio_of, noisy, through
-from scipy.signal import butter, sosfilt
+from _channels import NON_SPEECH, Channel, non_speech
+from _conditions import NAMES, RATE
+from _field import (
+    Clips,
+    Trials,
+    accepts,
+    band,
+    enrolled,
+    ffmpeg,
+    listening,
+    mixed,
+    one_by_one,
+    room,
+    stretch,
+    unclipped,
+)
 
-from fixedvq import Background, Decision, Speaker, load_design
+from fixedvq import Background, load_design
+from fixedvq.audio import read_audio
 from fixedvq.backgrounds import shipped_background
-from fixedvq.corpus import Clip, Corpus, load_corpus
-from fixedvq.design.formats import RATIO
 from fixedvq.files.atomic import replace_files
-from fixedvq.progress import in_parallel
 from fixedvq.report import Headline, Headlines, Page, Section, Table
-from fixedvq.verifier.decision import DEFAULT_RATE, Listener
-from fixedvq.verifier.frontend import analyse
 
-OTHER_RATES = (0.001, 0.1)
+MUSIC = Path("/usr/share/sonic-pi/samples")
+TRACKS = (
+    "loop_garzul",
+    "guit_em9",
+    "loop_mika",
+    "loop_compus",
+    "ambi_piano",
+    "loop_safari",
+    "ambi_choir",
+    "loop_tabla",
+)
+OTHER_RATES = (0.001, 0.02, 0.05, 0.1)
 LOOP_SECONDS = (0.1, 0.3, 0.5, 0.75, 1.0, 1.5)
 SOUNDS_OF_A_KIND = 20
+CAPTION = "False accepts / false rejects, %."
+CREDIT = (
+    "Speech: LibriSpeech, © 2014 Vassil Panayotov, CC BY 4.0, and the CMU AN4 database, © 1991-2005 Carnegie Mellon "
+    "University. Rooms: IR-Library, MIT licence. Household sounds: the OpenVoiceOS community data set. Music: Sonic Pi's "
+    "samples. Both are in the public domain. Rooms and noise are mixed in, not recorded live."
+)
 
-
-def band(low_hz: float, high_hz: float, order: int) -> Condition:
-    filters = butter(order, [low_hz, high_hz], "band", fs=RATE, output="sos")
-    return lambda pcm: np.round(sosfilt(filters, pcm)).clip(-32768, 32767).astype(np.int16)
-
-
-# Training and calibration draw their channels from other seeds.
-CONDITIONS = {
-    **{f"Microphone and room {n + 1}": Channel.random(100 + n, RATE).apply for n in range(3)},
-    **{f"Harsh microphone and room {n + 1}": Channel.harsh(200 + n, RATE).apply for n in range(2)},
-    "Band of 200-5,000 Hz": band(200, 5000, 4),
-    "Telephone band, 300-3,400 Hz": band(300, 3400, 4),
-    "White noise at 20 dB": noisy(20),
-}
-
-
-@dataclass(frozen=True)
-class Errors:
-    """In percent. Too little speech counts as a reject."""
-
-    false_accepts: float
-    false_rejects: float
-
-    def __str__(self) -> str:
-        return f"{self.false_accepts:.2f} / {self.false_rejects:.1f}"
-
-
-class Trials:
-    """Everyone enrolled on a shipped background, and every test ready to be heard."""
-
-    def __init__(self, name: str, corpus: Corpus, audio: dict[Clip, Pcm]) -> None:
-        background = shipped_background(load_design(name))
-        assert background
-        heard = analysed(background.design, audio)
-        self.background, self.target = background, corpus.trial_target.reshape(len(corpus.speakers), -1)
-        self.speakers = [background.fit([heard[clip] for clip in clips]) for clips in corpus.enrolments]
-        self.listeners = [Listener(background.verifier, heard[clip]) for clip in corpus.tests]
-        self.probe = background.verifier.probe([heard[clip] for clip in corpus.tests])
-        self.long = np.array([len(audio[clip]) > 3 * RATE for clip in corpus.tests])
-
-    def errors(self, rate: float = DEFAULT_RATE) -> Errors:
-        def accepts(speaker: Speaker) -> np.ndarray:
-            """A test that fits in the window, and scores under every threshold, need not be heard."""
-            lowest = RATIO.real(int(self.background.thresholds.at(rate).min()) + speaker.anchor_q8)
-            hopeful = (self.probe.scores(speaker.mixture) >= lowest) | self.long
-            hopeful[hopeful] = _accepts(speaker, list(compress(self.listeners, hopeful)), rate)
-            return hopeful
-
-        accepted = np.array(in_parallel(accepts, self.speakers))
-        return Errors(100 * accepted[~self.target].mean(), 100 - 100 * accepted[self.target].mean())
+Conditions = Iterator[tuple[str, Clips]]
 
 
 def build(speech: Path, out: Path) -> None:
-    same, cross, long = (load_corpus(speech / f"{name}.csv") for name in CORPORA)
-    audio, long_audio = audio_of(same), audio_of(long)
+    backgrounds = [each for name in NAMES if (each := shipped_background(load_design(name)))]
+    sounds = _sounds(speech)
+    clean, an4 = Clips.of(speech / "same-chapter.csv", slice(0, None, 3)), Clips.of(speech / "an4.csv")
 
-    def trials(corpus: Corpus, source: dict[Clip, Pcm], condition: Condition = as_recorded) -> list[Trials]:
-        heard = through(condition, source, chain(corpus.tests, *corpus.enrolments))
-        return [Trials(name, corpus, heard) for name in NAMES]
+    def table(conditions: Conditions) -> dict[str, list[tuple[float, float]]]:
+        return {label: [Trials(each, clips).errors() for each in backgrounds] for label, clips in conditions}
 
-    plain = trials(same, audio)
-    table = {"As recorded": [each.errors() for each in plain]}
-    table |= {label: [each.errors() for each in trials(same, audio, f)] for label, f in CONDITIONS.items()}
-    table["Another day (cross-chapter)"] = [each.errors() for each in trials(cross, audio_of(cross))]
-    for label in ("Microphone and room 3", "Band of 200-5,000 Hz"):
-        table[f"{label}; another day, 60 s / 10 s"] = [e.errors() for e in trials(long, long_audio, CONDITIONS[label])]
+    field, unseen = table(_field(speech, clean, an4, sounds)), table(_unseen(speech, sounds))
+    hard = table(_one_microphone(speech, an4, sounds))
+    worst, same_day = np.max([*field.values()], axis=0)[:, 0], np.mean([*field.values()][:-1], axis=0)[:, 1]
     headlines = [
-        Headline(name, f"{max(errors[i].false_accepts for errors in table.values()):.2f}%", "most false accepts")
-        for i, name in enumerate(NAMES)
+        Headline(name, f"{most:.1f}% / {mean:.0f}%", "most false accepts / mean false rejects on one day")
+        for name, most, mean in zip(NAMES, worst, same_day, strict=True)
     ]
     answer = (
         "The threshold is the default one, for 1% false accepts. Owner and impostors pass through the same condition. "
-        "Unless a row says otherwise, enrolments are 24 s and tests 3 s: "
-        f"{int(same.trial_target.sum()):,} same-chapter target trials and "
-        f"{int((~same.trial_target).sum()):,} impostor trials. Too little speech counts as a reject. None of these "
-        "speakers is in a shipped background or its calibration, but the constants of the `decision` section were "
-        "chosen on them, so the figures are somewhat optimistic."
+        f"Enrolments are 24 s, or 18 s on the real microphone, and tests 3 s; a row has {len(clean.tests)} target "
+        "trials or more. Too little speech counts as a reject. No background was fitted to these people, rooms or sounds, but "
+        "these rows were in view while the decision was designed."
     )
-    rates = [[f"{100 * rate:g}%", *(str(each.errors(rate)) for each in plain)] for rate in OTHER_RATES]
-    caption = "False accepts / false rejects, %."
-    rows = [[label, *map(str, errors)] for label, errors in table.items()]
+    confirming = "Other tests of the same LibriSpeech speakers, through paths that were first tried at the end."
+    limit = (
+        "LibriSpeech readers each have their own microphone, which helps to tell them apart. AN4's share one, as the "
+        "users of a device do, so these rows are the hardest test of the promised rate."
+    )
     sections = [
-        Section("The answer", [Headlines(headlines), answer, Table(("condition", *NAMES), rows, caption)]),
-        Section("Other rates", [Table(("rate asked for", *NAMES), rates, f"{caption} As recorded.")]),
-        Section("Sounds that are not speech", _other_sounds(plain, [audio[clips[0]] for clips in same.enrolments])),
-        Section("The speech", [CREDIT]),
+        Section("The answer", [Headlines(headlines), answer, _errors_table(field)]),
+        Section("Confirmation", [confirming, _errors_table(unseen)]),
+        Section("One real microphone", [limit, _errors_table(hard), _real_microphone(backgrounds, an4)]),
+        Section("Sound that played during enrolment", [_left_playing(backgrounds, clean, sounds)]),
+        Section("Sounds that are not speech", _other_sounds(backgrounds, clean)),
+        Section("The recordings", [CREDIT]),
     ]
     replace_files(out, {"decisions.html": Page("Decisions at the shipped thresholds", sections).html()})
 
 
-def _accepts(speaker: Speaker, listeners: Sequence[Listener], rate: float = DEFAULT_RATE) -> list[bool]:
-    mixture, thresholds, anchor = speaker.mixture, speaker.background.thresholds.at(rate), speaker.anchor_q8
-    return [each.hear(mixture, thresholds, anchor).latest.decision == Decision.ACCEPT for each in listeners]
+def _sounds(speech: Path) -> dict[str, np.ndarray]:
+    def at_one_level(paths: Sequence[Path]) -> list[np.ndarray]:
+        return [(pcm := read_audio(path, RATE)) / pcm.std() for path in paths]
+
+    talkers = at_one_level(sorted(speech.glob("background/*.flac")))
+    far_off = room(speech / "rooms/old-home-living-room.flac")([read_audio(speech / "an4/mblw.flac", RATE)])
+    return {
+        "household noise": read_audio(speech / "noise/0.opus", RATE) * 1.0,
+        "music": np.concatenate(at_one_level([MUSIC / f"{name}.flac" for name in TRACKS])),
+        "a distant talker": far_off[0] * 1.0,
+        "babble": np.sum([np.concatenate(talkers[n::6])[: 120 * RATE] for n in range(6)], axis=0),
+        "white noise": np.random.default_rng(1).normal(size=60 * RATE),
+    }
 
 
-def _listeners(background: Background, sounds: Sequence[Pcm]) -> list[Listener]:
-    return [Listener(background.verifier, analyse(background.design, [each])) for each in sounds]
+def _field(speech: Path, clean: Clips, an4: Clips, sounds: dict[str, np.ndarray]) -> Conditions:
+    living_room = room(speech / "rooms/old-home-living-room.flac")
+    yield "As recorded", clean
+    yield "One real microphone", an4
+    yield "Office", clean.through(room(speech / "rooms/college-house-office.flac"))
+    yield "Living room, noise at 15 dB", clean.through(living_room, mixed(sounds["household noise"], 15))
+    yield "Telephone band", clean.through(band(300, 3400, 6))
+    yield "White noise at 15 dB", clean.through(mixed(sounds["white noise"], 15))
+    yield "Babble at 10 dB", clean.through(mixed(sounds["babble"], 10))
+    yield "MP3 at 16 kbit/s", clean.through(ffmpeg("-b:a 16k", "mp3"))
+    yield "Denoiser", clean.through(ffmpeg("-af afftdn=nr=20:nf=-40"))
+    yield "Another day", Clips.of(speech / "cross-chapter.csv")
 
 
-def _other_sounds(systems: Sequence[Trials], enrolments: Sequence[Pcm]) -> list[Table | str]:
+def _unseen(speech: Path, sounds: dict[str, np.ndarray]) -> Conditions:
+    clean = Clips.of(speech / "same-chapter.csv", slice(1, None, 3))
+    yield "Opus at 6 kbit/s", clean.through(ffmpeg("-c:a libopus -b:a 6k -compression_level 2", "ogg"))
+    yield "G.726 at 16 kbit/s", clean.through(ffmpeg("-ar 8000 -c:a g726 -b:a 16k"))
+    yield "Vorbis, lowest quality", clean.through(ffmpeg("-c:a libvorbis -q:a -1", "ogg"))
+    yield "Wavelet denoiser", clean.through(ffmpeg("-af afwtdn=sigma=0.01"))
+    yield "Gain control and clipping", clean.through(ffmpeg("-af speechnorm=e=20,volume=3"))
+    yield "Music at 10 dB", clean.through(mixed(sounds["music"], 10))
+    for seed in (200, 201):
+        yield f"Harsh simulated microphone {seed - 199}", clean.through(one_by_one(Channel.harsh(seed, RATE).apply))
+    yield "Another day, 60 s / 10 s", Clips.of(speech / "cross-chapter-long.csv")
+
+
+def _one_microphone(speech: Path, an4: Clips, sounds: dict[str, np.ndarray]) -> Conditions:
+    yield "In the office", an4.through(room(speech / "rooms/college-house-office.flac"))
+    yield "With household noise at 15 dB", an4.through(mixed(sounds["household noise"], 15))
+    yield "With white noise at 15 dB", an4.through(mixed(sounds["white noise"], 15))
+    yield "In the telephone band", an4.through(band(300, 3400, 6))
+    yield "Through MP3 at 16 kbit/s", an4.through(ffmpeg("-b:a 16k", "mp3"))
+
+
+def _errors_table(errors: dict[str, list[tuple[float, float]]], first: str = "condition") -> Table:
+    rows = [[label, *(f"{accepts:.1f} / {rejects:.0f}" for accepts, rejects in row)] for label, row in errors.items()]
+    return Table((first, *NAMES), rows, CAPTION)
+
+
+def _real_microphone(backgrounds: Sequence[Background], an4: Clips) -> Table:
+    trials = [Trials(each, an4) for each in backgrounds]
+    errors = {f"A rate of {100 * rate:g}% asked for": [each.errors(rate) for each in trials] for rate in OTHER_RATES}
+    same_sex = []
+    for each in trials:  # a name starts with f or m
+        alike = np.equal.outer([name[0] for name in each.owners], [name[0] for name in each.talkers]) & ~each.is_owner
+        same_sex.append((100 * each.accepted()[alike].mean(), each.errors()[1]))
+    return _errors_table({"Impostors of the owner's sex": same_sex} | errors, "as recorded")
+
+
+def _left_playing(backgrounds: Sequence[Background], clean: Clips, sounds: dict[str, np.ndarray]) -> Table:
+    rows, rng = [], np.random.default_rng(2)
+    for name in ("music", "household noise", "a distant talker"):
+        enrolments = mixed(sounds[name], 15)(clean.enrolments)
+        alone = [unclipped(stretch(sounds[name], pcm[: 4 * RATE], 15, rng)) for pcm in clean.enrolments]
+        rows.append([name.capitalize()])
+        for background in backgrounds:
+            listener, speakers = listening(background, alone), (enrolled(background, [pcm]) for pcm in enrolments)
+            rows[-1].append(f"{100 * np.mean([accepts(listener, each) for each in speakers if each]):.1f}")
+    return Table(
+        ("sound", *NAMES), rows, "Accepts of the sound alone, %, after enrolling with it 15 dB under the voice."
+    )
+
+
+def _other_sounds(backgrounds: Sequence[Background], clean: Clips) -> list[Table | str]:
+    owners = [[enrolled(background, [pcm]) for pcm in clean.enrolments] for background in backgrounds]
     seeds = range(500, 500 + SOUNDS_OF_A_KIND)
     sounds = [non_speech(kind, 4, RATE, seed, bursts=bool(seed % 2)) for kind in NON_SPEECH for seed in seeds]
-    row = [f"Silence, noise, hum, tones and sweeps, half in bursts: {len(sounds)} sounds against each speaker"]
-    for system in systems:
-        listeners = _listeners(system.background, sounds)
-        row.append(f"{sum(sum(_accepts(speaker, listeners)) for speaker in system.speakers)}")
-    rows = [row]
+    rows = [[f"Silence, noise, hum, tones and sweeps, half in bursts: {len(sounds)} sounds against each speaker"]]
+    for background, speakers in zip(backgrounds, owners, strict=True):
+        listener = listening(background, sounds)
+        rows[0].append(f"{sum(accepts(listener, each).sum() for each in speakers if each)}")
     for seconds in LOOP_SECONDS:
-        pieces = [pcm[5 * RATE :][: round(seconds * RATE)] for pcm in enrolments]
+        pieces = [pcm[5 * RATE :][: round(seconds * RATE)] for pcm in clean.enrolments]
         loops = [[np.resize(np.pad(each, (0, gap)), 8 * RATE) for gap in (0, RATE // 2)] for each in pieces]
         rows.append([f"{seconds:g} s of the owner's enrolment, looped with and without gaps: {2 * len(loops)} loops"])
-        for system in systems:
-            pairs = zip(system.speakers, loops, strict=True)
-            rows[-1].append(f"{sum(sum(_accepts(one, _listeners(system.background, own))) for one, own in pairs)}")
+        for background, speakers in zip(backgrounds, owners, strict=True):
+            pairs = zip(speakers, loops, strict=True)
+            rows[-1].append(f"{sum(accepts(listening(background, own), one).sum() for one, own in pairs if one)}")
     return [
         Table(("sound", *NAMES), rows, "Number accepted."),
         "A loop of more than a second is a replay of enough speech, and replayed or cloned voices are not detected.",

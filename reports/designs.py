@@ -21,7 +21,6 @@ from fixedvq.report import Headline, Headlines, Page, Section, Table
 from fixedvq.verifier.pipeline import Verifier
 
 SEEDS = 3
-TARGETS = {"lean": (1.0, 7.0, 6.0), "accurate": (0.5, 3.9, 3.7)}
 
 # Each step keeps those before it. They lead from `paper` to `accurate`.
 TECHNIQUES = {
@@ -29,7 +28,8 @@ TECHNIQUES = {
     "Adapt the background (map)": ("training.trainer", "training.variance_relevance"),
     "Score the best 3 components": ("scoring.method", "scoring.best"),
     "Subtract part of a running mean": ("features.mean_share", "features.mean_frames"),
-    "Add deltas: accurate": ("features.deltas",),
+    "Add deltas": ("features.deltas",),
+    "Floor the filters: accurate": ("silence.floor_db",),
 }
 ECONOMIES: dict[str, dict[str, Any]] = {
     "accurate, scoring every 4th frame": {"scoring.frame_step": 4},
@@ -38,7 +38,7 @@ ECONOMIES: dict[str, dict[str, Any]] = {
 }
 
 
-class Bench:
+class Experiment:
     """A corpus in memory, with each design's seeds trained once."""
 
     def __init__(self, manifest: Path) -> None:
@@ -74,29 +74,32 @@ class Bench:
 
 
 def build(speech: Path, out: Path) -> None:
-    benches = [Bench(speech / f"{name}.csv") for name in CORPORA]
-    sections = [_named(benches), _techniques(benches[:2]), _conditions(benches), Section("The speech", [CREDIT])]
+    experiments = [Experiment(speech / f"{name}.csv") for name in CORPORA]
+    sections = [
+        _named(experiments),
+        _techniques(experiments[:2]),
+        _conditions(experiments),
+        Section("The speech", [CREDIT]),
+    ]
     subtitle = f"Equal error rate in %, all integer and streaming, as a mean of {SEEDS} seeds"
     replace_files(out, {"designs.html": Page("The named designs", sections, subtitle).html()})
 
 
-def _named(benches: Sequence[Bench]) -> Section:
+def _named(experiments: Sequence[Experiment]) -> Section:
     rows, headlines = [], []
     for name in NAMES:
         rates = []
-        for index, bench in enumerate(benches):
-            scores = bench.scores(load_design(name))
-            rates.append(bench.eer(scores))
-            halves = [f"{bench.eer(scores, trials):.2f}" for trials in _halves(bench.corpus)]
-            target = TARGETS[name][index] if name in TARGETS else None
-            met = None if target is None else "yes" if rates[-1] <= target else "no"
-            rows.append([name, CORPORA[index], f"{rates[-1]:.2f}", *halves, target, met])
+        for index, experiment in enumerate(experiments):
+            scores = experiment.scores(load_design(name))
+            rates.append(experiment.eer(scores))
+            halves = [f"{experiment.eer(scores, trials):.2f}" for trials in _halves(experiment.corpus)]
+            rows.append([name, CORPORA[index], f"{rates[-1]:.2f}", *halves])
         headlines.append(Headline(name, f"{rates[0]:.2f}% / {rates[1]:.2f}%", "same-chapter / cross-chapter"))
     note = (
         "The halves take alternate speakers of the tests. Settings were chosen with both in view, so they show how "
         "much the figure depends on the speakers; neither is a blind confirmation."
     )
-    table = Table(("design", "corpus", "EER", "half A", "half B", "target", "met"), rows)
+    table = Table(("design", "corpus", "EER", "half A", "half B"), rows)
     return Section("The answer", [Headlines(headlines), table, note])
 
 
@@ -105,22 +108,22 @@ def _halves(corpus: Corpus) -> list[np.ndarray]:
     return [talkers % 2 == half for half in range(2)]
 
 
-def _techniques(benches: Sequence[Bench]) -> Section:
+def _techniques(experiments: Sequence[Experiment]) -> Section:
     accurate, designs = load_design("accurate"), {"paper": load_design("paper")}
     for label, keys in TECHNIQUES.items():
         designs[label] = [*designs.values()][-1].with_settings({key: accurate.settings()[key] for key in keys})
     economies = {label: accurate.with_settings(settings) for label, settings in ECONOMIES.items()}
 
     def table(chosen: dict[str, Design], caption: str) -> Table:
-        rows = [[label, *(f"{b.eer(b.scores(each)):.2f}" for b in benches)] for label, each in chosen.items()]
+        rows = [[label, *(f"{b.eer(b.scores(each)):.2f}" for b in experiments)] for label, each in chosen.items()]
         return Table(("design", *CORPORA[:2]), rows, caption)
 
     tables = [table(designs, "Each row keeps the rows above it."), table(economies, "Each saving alone.")]
     return Section("What each technique adds", tables)
 
 
-def _conditions(benches: Sequence[Bench]) -> Section:
-    same, _, long = benches
+def _conditions(experiments: Sequence[Experiment]) -> Section:
+    same, _, long = experiments
     room = Channel.random(1, RATE).apply
     disturbed = [same.row(f"White noise at {snr} dB, tests only", noisy(snr)) for snr in (20, 10, 0)]
     disturbed += [same.row("Room, tests only", room), same.row("Room, enrolments too", room, enrolments_too=True)]

@@ -34,22 +34,22 @@ FEW_SPEAKERS = 50.0  # this, over the speakers squared, is a margin in standard 
 
 
 def fit_decider(design: Design, halves: Halves, speakers: int, recorded: Halves | None = None) -> Decider:
-    """The halves share no speaker. Each one's impostors set the thresholds against a fit to the other half.
+    """The halves share no speaker. `recorded` has their trials with no simulated path, for a corpus of few speakers.
 
-    With few speakers, a fit to half of them is far worse than the final one, and would ask too much of owners. Then
-    give `recorded`, the same halves' trials as recorded: the thresholds are midway between what those need, held out,
-    and what the simulated paths need under the final fit.
+    A half's impostors do too well against a fit to the other half, which has heard only half of the people, and too
+    badly against the final fit, which has heard them. The thresholds are midway between the two.
     """
     both = [[*a, *b] for a, b in zip(halves, recorded or ([], []), strict=True)]
     if not all(any(each.is_owner.any() for each in half) for half in both):
         raise InputError("the speakers say too little to train a decision; give 20 s or more of each person")
     everything = [each for half in both for each in half]
-    steps, decay = int(np.clip(12 * len(everything), 250, 6000)), DECAY / speakers
+    steps, decay = int(np.clip(12 * len(everything), 250, 3000)), DECAY / speakers
     final, *partial = (_fit_owner(design, each, steps, decay) for each in (everything, *both))
     held_out = zip(partial[::-1], recorded or halves, strict=True)
-    estimates = [np.concatenate([_impostors(design, *each) for each in held_out])]
-    if recorded:
-        estimates.append(_impostors(design, final, [each for half in halves for each in half]))
+    estimates = [
+        np.concatenate([_impostors(design, *each) for each in held_out]),
+        _impostors(design, final, [each for half in halves for each in half]),
+    ]
     if not all(map(len, estimates)):
         raise InputError("the speakers say too little to set a threshold; give 20 s or more of each person")
     # A few people seldom include the closest pair of voices, so they get a margin, and no very low rates.
@@ -92,7 +92,7 @@ def _fit_speech(groups: Sequence[Trials], steps: int) -> Network:
     examples = Examples.joined(parts)
     if not examples.weights[~examples.positive].any():  # silence removal left nothing of any sound
         return Network.blank(decision.SPEECH_INPUTS, decision.SPEECH_UNITS)
-    return fit_network(examples, decision.SPEECH_UNITS, 2 * steps, 1e-5, 0, prior=SPEECH_PRIOR)
+    return fit_network(examples, decision.SPEECH_UNITS, 4 * steps, 1e-5, 0, prior=SPEECH_PRIOR)
 
 
 def _metric(groups: Sequence[Trials], rows: int, statics: int) -> NDArray[np.int8]:

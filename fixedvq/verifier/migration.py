@@ -32,6 +32,8 @@ CAUTION = (
 LENGTHS = (1, 1.5, 2, 3)  # the multiples of the least speech that each had a threshold
 OVERFIT = 240 / 256  # a fitted model's anchor fell by this for each parameter, over its frames
 OVERFIT_KNOTS = (7, 8.5, 9.25, 10, 10.75, 11.75, 14)  # log2 of the frames at which that curve is matched
+# An adapted model's anchor squared its mean frame, which the profile lacks. That is about this many times its centre.
+ADAPTED_OFFSET = 1.25
 WEIGHT = Q(16, decision.WEIGHT_FRACTION)
 
 # A stored speaker's profile holds the anchor in place of the dispersion, and a length that no enrolment has.
@@ -66,7 +68,7 @@ def background_of(
 
 
 def speaker_of(name: str, background: Background, anchor_q8: int, mixture: NDArray[np.int32]) -> Speaker:
-    inputs = np.zeros(decision.OWNER_INPUTS + decision.OWNER_UNITS, np.int32)
+    inputs = np.zeros(decision.OWNER_INPUTS, np.int32)
     inputs[ENROLLED_LENGTH] = STORED_LENGTH << 8
     unanchored_q8 = decision.network_q8(
         background.plan.owner_network, inputs, decision.OWNER_INPUTS, decision.OWNER_UNITS
@@ -118,7 +120,12 @@ def _score_less_anchor(design: Design, settings: Mapping[str, Any], by_length: N
         for lag, sign in ((4 / 256, -1), (0, 1)):  # the gap between two ramps is a step
             units.append(({decision.OF_ATTEMPT: 4, None: -4 * (_length(design, multiple) - lag)}, sign * 16 * step))
     usual = design.features.statics * (_setting(settings, "usual_offset") * (1 - design.features.mean_share)) ** 2
-    units.append(({decision.OF_PROFILE + enrolment.CENTRE: 1, None: -usual}, -_setting(settings, "mismatch_gain")))
+    units.append(
+        (
+            {decision.OF_PROFILE + enrolment.CENTRE: ADAPTED_OFFSET if design.adapted else 1, None: -usual},
+            -_setting(settings, "mismatch_gain"),
+        )
+    )
     if design.adapted:
         linear |= {decision.OF_PROFILE + enrolment.STRANGER_RATIO: -1 / 4}
         linear |= {ENROLLED_LENGTH: -_setting(settings, "length_gain")}

@@ -37,7 +37,7 @@ def test_convert_gives_bytes_for_new_firmware_and_says_to_enrol_again(tmp_path):
 def test_a_new_enrolment_on_an_old_background_gets_about_the_old_threshold(name):
     old, test = fixedvq.load(DATA / f"{name}-layout1.bin"), voice(0, 0, 28, 16000)[-4 * 16000 :]
     new = fixedvq.enroll(voice(0, 0, 24, 16000), background=old.background)
-    assert fixedvq.verify(new, test).threshold == pytest.approx(fixedvq.verify(old, test).threshold, rel=0.15)
+    assert fixedvq.verify(new, test).threshold == pytest.approx(fixedvq.verify(old, test).threshold, abs=0.35)
 
 
 def test_a_design_with_a_retired_key_loads_with_a_warning(tmp_path):

@@ -1,0 +1,128 @@
+"""Trials in which owner and impostors share one signal path, decided by the calls that `enroll` and `verify` make."""
+
+from __future__ import annotations
+
+import subprocess
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from _channels import Pcm
+from _conditions import RATE, Condition, audio_of
+from scipy.signal import butter, oaconvolve, sosfilt
+
+from fixedvq import Background, Decision, Speaker, TooLittleSpeech
+from fixedvq.audio import read_audio
+from fixedvq.corpus import load_corpus
+from fixedvq.progress import in_parallel
+from fixedvq.verifier.decision import DEFAULT_RATE
+from fixedvq.verifier.frontend import analyse
+from fixedvq.verifier.listener import Listener
+
+Processing = Callable[[list[Pcm]], list[Pcm]]  # what a signal path does to all the clips of a condition
+GAP = 4096  # samples between clips that pass through a codec together; more than any codec's delay
+
+
+@dataclass(frozen=True)
+class Clips:
+    owners: list[str]
+    enrolments: list[Pcm]
+    talkers: list[str]
+    tests: list[Pcm]
+
+    @staticmethod
+    def of(manifest: Path, tests: slice = slice(None)) -> Clips:
+        corpus = load_corpus(manifest, with_background=False)
+        audio, chosen = audio_of(corpus), corpus.tests[tests]
+        enrolments = [np.concatenate([audio[clip] for clip in clips]) for clips in corpus.enrolments]
+        return Clips(list(corpus.speakers), enrolments, [each.speaker for each in chosen], [audio[x] for x in chosen])
+
+    def through(self, *paths: Processing) -> Clips:
+        clips = [*self.enrolments, *self.tests]
+        for path in paths:
+            clips = path(clips)
+        return Clips(self.owners, clips[: len(self.owners)], self.talkers, clips[len(self.owners) :])
+
+
+class Trials:
+    """Every owner whom `enroll` takes, against every test."""
+
+    def __init__(self, background: Background, clips: Clips) -> None:
+        models = in_parallel(lambda pcm: enrolled(background, [pcm]), clips.enrolments)
+        self.speakers = [each for each in models if each]
+        self.owners = [name for name, each in zip(clips.owners, models, strict=True) if each]
+        self.talkers, self.listener = clips.talkers, listening(background, clips.tests)
+        self.is_owner = np.equal.outer(self.owners, self.talkers)
+
+    def accepted(self, rate: float = DEFAULT_RATE) -> np.ndarray:
+        return np.array(in_parallel(lambda each: accepts(self.listener, each, rate), self.speakers))
+
+    def errors(self, rate: float = DEFAULT_RATE) -> tuple[float, float]:
+        """In percent. Too little speech, at enrolment or in a test, counts as a reject."""
+        accepted = self.accepted(rate)
+        return 100 * accepted[~self.is_owner].mean(), 100 - 100 * accepted[self.is_owner].sum() / len(self.talkers)
+
+
+def enrolled(background: Background, recordings: Sequence[Pcm], update: Speaker | None = None) -> Speaker | None:
+    try:
+        return background.enroll([analyse(background.design, [pcm]) for pcm in recordings], update=update)
+    except TooLittleSpeech:
+        return None
+
+
+def listening(background: Background, recordings: Sequence[Pcm]) -> Listener:
+    return Listener.of_recordings(background, in_parallel(lambda pcm: analyse(background.design, [pcm]), recordings))
+
+
+def accepts(listener: Listener, speaker: Speaker, rate: float = DEFAULT_RATE) -> np.ndarray:
+    return listener.verdicts(speaker, rate)["decision"] == Decision.ACCEPT
+
+
+def unclipped(wave: np.ndarray) -> Pcm:
+    return np.rint(wave * 32767 / np.abs(wave).max(initial=32767)).astype(np.int16)
+
+
+def one_by_one(condition: Condition) -> Processing:
+    return lambda clips: in_parallel(condition, clips)
+
+
+def room(response: Path) -> Processing:
+    taps = read_audio(response, RATE).astype(float)
+    return one_by_one(lambda pcm: unclipped(oaconvolve(pcm, taps / np.linalg.norm(taps))[: len(pcm)]))
+
+
+def band(low_hz: float, high_hz: float, order: int) -> Processing:
+    sections = butter(order, [low_hz, high_hz], "band", fs=RATE, output="sos")
+    return one_by_one(lambda pcm: unclipped(sosfilt(sections, pcm)))
+
+
+def stretch(sound: np.ndarray, like: Pcm, below_db: float, rng: np.random.Generator) -> np.ndarray:
+    """A random part of a sound, as long as a clip and this far under it."""
+    part = sound.take(rng.integers(len(sound)) + np.arange(len(like)), mode="wrap")
+    return part * (like.std() / sound.std() * 10 ** (-below_db / 20))
+
+
+def mixed(sound: np.ndarray, below_db: float) -> Processing:
+    def apply(clips: list[Pcm]) -> list[Pcm]:
+        rng = np.random.default_rng(0)
+        return [unclipped(pcm + stretch(sound, pcm, below_db, rng)) for pcm in clips]
+
+    return apply
+
+
+def ffmpeg(options: str, container: str = "wav") -> Processing:
+    """One of ffmpeg's codecs or filters."""
+    raw = f"-f s16le -ar {RATE} -ac 1"
+
+    def run(arguments: str, data: bytes) -> bytes:
+        return subprocess.check_output(["ffmpeg", "-v", "error", *arguments.split(), "-"], input=data)
+
+    def apply(clips: list[Pcm]) -> list[Pcm]:
+        padded = [np.pad(pcm, (0, GAP)) for pcm in clips]
+        coded = run(f"{raw} -i - {options} -f {container}", np.concatenate(padded).tobytes())
+        decoded = np.frombuffer(run(f"-f {container} -i - {raw}", coded), np.int16)
+        parts = np.split(decoded, np.cumsum([len(each) for each in padded])[:-1])
+        return [part[: len(pcm) + GAP // 4] for part, pcm in zip(parts, clips, strict=True)]
+
+    return apply

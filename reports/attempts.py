@@ -1,0 +1,106 @@
+"""attempts.html: verdicts on a stream of talkers, a second sitting, and `identify` among many."""
+
+from __future__ import annotations
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+from _conditions import CREDIT, NAMES, RATE
+from _field import Clips, accepts, enrolled, listening
+
+import fixedvq
+from fixedvq.audio import read_audio
+from fixedvq.backgrounds import train_background
+from fixedvq.backgrounds.__main__ import sources
+from fixedvq.files.atomic import replace_files
+from fixedvq.report import Page, Section, Table
+
+TEST_S, PAUSE_S = 3, 2
+FIRST_SITTING_S, SECOND_SITTING_S = 24, 12
+MODELS = 30
+
+
+def build(speech: Path, out: Path) -> None:
+    clips = Clips.of(speech / "same-chapter.csv")
+    with warnings.catch_warnings(action="ignore", category=fixedvq.InputWarning):
+        sections = [_stream(clips), _second_sitting(speech), _identify(speech), Section("The speech", [CREDIT])]
+    replace_files(out, {"attempts.html": Page("Attempts, second sittings and many speakers", sections).html()})
+
+
+def _stream(clips: Clips) -> Section:
+    rng, rows = np.random.default_rng(0), []
+    pause = rng.normal(0, 4, PAUSE_S * RATE).astype(np.int16)
+    for name in NAMES:
+        counts = np.zeros(4, int)
+        for owner, enrolment in zip(clips.owners, clips.enrolments, strict=True):
+            speaker, is_own = fixedvq.enroll(enrolment, design=name), np.equal(clips.talkers, owner)
+            turns = [*rng.permutation(np.flatnonzero(is_own))[:4], *rng.choice(np.flatnonzero(~is_own), 4)]
+            said = [clips.tests[each] for each in rng.permutation(turns)]
+            results = fixedvq.verify_attempts(speaker, np.concatenate([x for pcm in said for x in (pcm, pause)]))
+            for turn, pcm in enumerate(said):
+                start = turn * (TEST_S + PAUSE_S)
+                own = [each for each in results if start < each.end_seconds <= start + TEST_S + PAUSE_S]
+                prompt = len(own) == 1 and own[0].end_seconds <= start + TEST_S + 1
+                counts += 1, len(own) == 1, prompt, bool(own) and bool(own[-1]) == bool(fixedvq.verify(speaker, pcm))
+        rows.append([name, f"{counts[0]}", *(f"{100 * each / counts[0]:.1f}" for each in counts[1:])])
+    head = (
+        "design",
+        "attempts",
+        "one verdict, %",
+        "within 1 s of the clip's end, %",
+        "as `verify` on the clip alone, %",
+    )
+    note = (
+        f"Owners and impostors take turns of {TEST_S} s, with {PAUSE_S} s of faint noise between. A clip cut from the "
+        "stream falls on other frames, so a verdict that is near the threshold can differ."
+    )
+    return Section("A stream", [Table(head, rows), note])
+
+
+def _second_sitting(speech: Path) -> Section:
+    chapters = {each.name: sorted(each.glob("*.opus")) for each in sorted(speech.glob("training/librispeech/*"))}
+    people = {
+        name: [read_audio(path, RATE) for path in paths[:3]] for name, paths in chapters.items() if len(paths) > 2
+    }
+    clips, surroundings = sources(speech, RATE)
+    others = [each for each in clips if each.speaker.removeprefix("librispeech/") not in people]
+    rows = []
+    for name in ("lean", "accurate"):
+        background = train_background(fixedvq.load_design(name), others, surroundings=surroundings, effort=0.3)
+        counts = np.zeros((2, 2, 2), int)  # sittings x (impostor, owner) x (accepted, tried)
+        for turn in range(3):  # each chapter is first, second and third once
+            first, second, third = ([own[(turn + n) % 3] for own in people.values()] for n in range(3))
+            tests = [np.split(pcm, range(0, len(pcm) + 1, TEST_S * RATE))[1:-1] for pcm in third]
+            talkers = np.repeat(np.arange(len(tests)), [len(each) for each in tests])
+            listener = listening(background, [pcm for each in tests for pcm in each])
+            for person in range(len(people)):
+                once = enrolled(background, [first[person][: FIRST_SITTING_S * RATE]])
+                twice = enrolled(background, [second[person][: SECOND_SITTING_S * RATE]], once) or once
+                for sittings, speaker in enumerate((once, twice)):
+                    accepted = accepts(listener, speaker) if speaker else np.zeros(len(talkers), bool)
+                    for is_owner in (0, 1):
+                        own = accepted[(talkers == person) == is_owner]
+                        counts[sittings, is_owner] += own.sum(), len(own)
+        shares = 100 * counts[..., 0] / counts[..., 1]
+        fewer = 100 - 100 * (100 - shares[1, 1]) / (100 - shares[0, 1])
+        rows.append([name, *(f"{impostors:.1f} / {100 - owners:.0f}" for impostors, owners in shares), f"{fewer:.0f}"])
+    caption = (
+        f"False accepts / false rejects on a third chapter, %, for {len(people)} LibriSpeech speakers. They enrol on "
+        f"up to {FIRST_SITTING_S} s of one chapter, and add {SECOND_SITTING_S} s of another. The background was trained "
+        "without them, at an effort of 0.3."
+    )
+    return Section("A second sitting", [Table(("design", "one sitting", "two", "fewer rejects, %"), rows, caption)])
+
+
+def _identify(speech: Path) -> Section:
+    clips, rows = Clips.of(speech / "an4.csv"), []
+    known = clips.owners[::2][:MODELS]
+    for name in NAMES:
+        models = [fixedvq.enroll(clips.enrolments[clips.owners.index(each)], design=name, name=each) for each in known]
+        named = np.array([fixedvq.identify(pcm, models).speaker or "" for pcm in clips.tests])
+        is_known = np.isin(clips.talkers, known)
+        strangers, right = (named != "")[~is_known], (named == clips.talkers)[is_known]
+        rows.append([name, f"{strangers.sum()} of {len(strangers)}", f"{right.sum()} of {len(right)}"])
+    caption = f"`identify` with {MODELS} models, on AN4's one microphone (© 1991-2005 Carnegie Mellon University)."
+    return Section("Many speakers", [Table(("design", "strangers named", "owners named"), rows, caption)])
