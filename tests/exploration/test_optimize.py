@@ -69,7 +69,7 @@ def test_it_is_four_times_cheaper_on_an_emulated_core(found, run):
 
 @pytest.mark.filterwarnings("ignore::fixedvq.InputWarning")
 def test_its_design_verifies_people_and_refuses_other_sounds(speech, found, tmp_path):
-    background = fixedvq.train(speech / "cross-chapter.csv", design=found[0])
+    background = fixedvq.train(speech / "cross-chapter.csv", design=found[0], effort=0.2)
     voices = [read_audio(min(each.iterdir()), 16000, end=34) for each in sorted((speech / "speakers").iterdir())[:24]]
     owners = [fixedvq.enroll(each[: 24 * 16000], background=background) for each in voices]
     tests = [each[24 * 16000 :] for each in voices]
