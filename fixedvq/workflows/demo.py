@@ -21,7 +21,7 @@ from fixedvq.verifier.decision import DEFAULT_RATE
 from fixedvq.verifier.frontend import Analysis, analyse
 from fixedvq.workflows.evaluate import check_outputs, evaluate, operating_point, write_evaluation
 
-TAKE_SECONDS, TEST_SECONDS = 9.0, 2.5  # for the decisions
+TAKE_SECONDS, TEST_SECONDS = 7.0, 2.5  # for the decisions
 
 
 def demo(out: Location | None = None, design: DesignSource = "paper", *, progress: Progress = SILENT) -> Evaluation:
