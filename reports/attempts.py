@@ -87,8 +87,8 @@ def _second_sitting(speech: Path) -> Section:
         rows.append([name, *(f"{impostors:.1f} / {100 - owners:.0f}" for impostors, owners in shares), f"{fewer:.0f}"])
     caption = (
         f"False accepts / false rejects on a third chapter, %, for {len(people)} LibriSpeech speakers. They enrol on "
-        f"up to {FIRST_SITTING_S} s of one chapter, and add {SECOND_SITTING_S} s of another. The background was trained "
-        "without them, at an effort of 0.3."
+        f"up to {FIRST_SITTING_S} s of one chapter, and add {SECOND_SITTING_S} s of another. The background was "
+        "trained without them, at an effort of 0.3."
     )
     return Section("A second sitting", [Table(("design", "one sitting", "two", "fewer rejects, %"), rows, caption)])
 

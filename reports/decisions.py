@@ -49,8 +49,8 @@ SOUNDS_OF_A_KIND = 20
 CAPTION = "False accepts / false rejects, %."
 CREDIT = (
     "Speech: LibriSpeech, © 2014 Vassil Panayotov, CC BY 4.0, and the CMU AN4 database, © 1991-2005 Carnegie Mellon "
-    "University. Rooms: IR-Library, MIT licence. Household sounds: the OpenVoiceOS community data set. Music: Sonic Pi's "
-    "samples. Both are in the public domain. Rooms and noise are mixed in, not recorded live."
+    "University. Rooms: IR-Library, MIT licence. Household sounds: the OpenVoiceOS community data set. Music: the "
+    "samples of Sonic Pi. Both are in the public domain. Rooms and noise are mixed in, not recorded live."
 )
 
 Conditions = Iterator[tuple[str, Clips]]
@@ -74,10 +74,10 @@ def build(speech: Path, out: Path) -> None:
     answer = (
         "The threshold is the default one, for 1% false accepts. Owner and impostors pass through the same condition. "
         f"Enrolments are 24 s, or 18 s on the real microphone, and tests 3 s; a row has {len(clean.tests)} target "
-        "trials or more. Too little speech counts as a reject. No background was fitted to these people, rooms or sounds, but "
-        "these rows were in view while the decision was designed."
+        "trials or more. Too little speech counts as a reject. No background was fitted to these people, rooms "
+        "or sounds, but these rows were in view while the decision was designed."
     )
-    confirming = "Other tests of the same LibriSpeech speakers, through paths that were first tried at the end."
+    confirming = "Other tests of the same speakers, through paths that were first tried once the design was fixed."
     limit = (
         "LibriSpeech readers each have their own microphone, which helps to tell them apart. AN4's share one, as the "
         "users of a device do, so these rows are the hardest test of the promised rate."

@@ -62,7 +62,7 @@ class AttemptState(Record):
 @kernel("attempts")
 def ends_attempt(d: AttemptPlan, state: AttemptState, level: i32, speech: bool) -> bool:
     """Let one frame pass, and say whether it ends the attempt. The caller then reads `talk` and zeros the state."""
-    settled = state.talk >= d.least_talk
+    settled = state.talk >= d.least_talk and state.age == d.least_age
     if speech and not (settled and level + d.faint_level < state.level):
         state.level = level if state.talk == 0 else state.level + ((level - state.level) >> d.level_shift)
         state.talk = minimum(state.talk + 1 + (state.gap if state.gap <= d.brief_gap else 0), MOST_TALK)
@@ -72,7 +72,7 @@ def ends_attempt(d: AttemptPlan, state: AttemptState, level: i32, speech: bool) 
         state.gap += 1
         state.pause += 1
     state.age += 1 if state.talk > 0 and state.age < d.least_age else 0
-    return state.pause >= (d.short_pause if settled and state.age == d.least_age else d.long_pause)
+    return state.pause >= (d.short_pause if settled else d.long_pause)
 
 
 @kernel("attempts")

@@ -53,13 +53,14 @@ def cut_at_pauses(design: Design, recording: Analysis) -> list[Attempt]:
     averaged = 2 ** math.floor(math.log2(frames(TALK_LEVEL_S)))
     attempts, start, first, talk, gap, pause, usual = [], 0, 0, 0, 0, 0, 0.0
     for t, (speech, level) in enumerate(zip(recording.speech.tolist(), recording.levels.tolist(), strict=True)):
-        settled, first = talk >= enough, first if talk else t
+        first = first if talk else t
+        settled = talk >= enough and t - first >= frames(3 * decision.least_speech_s)
         if speech and not (settled and level < usual - faint):
             usual += (level - usual) / (averaged if talk else 1)
             talk, gap, pause = talk + 1 + gap * (gap <= brief), 0, max(pause - PAUSE_UNDONE, 0)
         elif talk:
             gap, pause = gap + 1, pause + 1
-        if pause >= ending[settled and t - first + 1 >= frames(3 * decision.least_speech_s)]:
+        if pause >= ending[settled]:
             attempts.append(Attempt(start, t + 1, talk))
             start, talk, gap, pause = t + 1, 0, 0, 0
     return [*attempts, Attempt(start, len(recording.speech), talk)]

@@ -33,7 +33,8 @@ from fixedvq.workflows.sources import (
 
 SHORT_PERCENT = 75  # of an ample enrolment
 MOST_LEFT_OUT = 0.25  # the share of the sound that may be other than speech before it is worth a warning
-FAR_CENTRE = 0.31  # the mean squared cepstrum of a model's centre, before any running mean, that few voices reach
+# The mean squared cepstrum of a model's centre, before any running mean, that few voices reach. A floor lessens it.
+FAR_CENTRE, FAR_FLOORED_CENTRE = 0.31, 0.2
 
 
 def enroll(
@@ -105,7 +106,8 @@ def _cautions(speaker: Speaker, sitting: Sitting, earlier: Speaker | None) -> It
         yield f"with only {seconds:.1f} s of speech the owner will often be rejected; record {ample:.0f} s or more"
     if left_out > MOST_LEFT_OUT * (seconds + left_out):
         yield f"{left_out:.1f} s of this audio is not speech, and was left out; a quieter recording would do better"
-    usual = FAR_CENTRE * design.features.statics * (1 - design.features.mean_share) ** 2
+    far = FAR_FLOORED_CENTRE if design.silence.floor_db else FAR_CENTRE
+    usual = far * design.features.statics * (1 - design.features.mean_share) ** 2
     if speaker.profile[CENTRE] / 256 > usual > 0:
         yield (
             "this audio is unlike the background's, as a narrow band or an unusual microphone makes it, so the owner "
