@@ -39,7 +39,7 @@ from fixedvq.verifier.training import Job
 
 FRAMES = 24  # that are timed: every frame step in the random designs divides it
 PULL = 0.01  # toward the weights of all functions together; it decides between operations that always occur together
-CHOICE_PULL = 0.05  # toward no effect
+CHOICE_PULL = 0.25  # toward no effect
 OUTLIER = 0.05  # an error at which a run counts half
 NEGLIGIBLE = 5e-4  # a term that explains less is left out
 LEAST_SUPPORT = 3  # runs that must have made a choice for it to get a weight
@@ -59,7 +59,7 @@ class Run:
 
     seed: int
     phases: Mapping[str, Mapping[str, Cost]]  # by function, for a frame of verifying and for a whole enrolment
-    code_bytes: Mapping[str, int]  # by function
+    code_bytes: Counter[str]  # by function
     flash_bytes: Sequence[int]  # to verify, and to enrol too
     stack_bytes: Sequence[int]
 
@@ -176,8 +176,11 @@ def pooled_weights(rows: Iterable[Row]) -> dict[str, float]:
 
 
 def fit_running(quantity: str, runs: Sequence[Run], tasks: Mapping[int, Mapping[str, Tasks]]) -> fits.Weights:
-    """Each function that the device has is fitted alone. What the host has instead stands for the handwritten C."""
-    own, rest = defaultdict(list), defaultdict(list)
+    """Each function that the device has is fitted alone. What is left is the handwritten C.
+
+    In the front end that only moves samples. Elsewhere the host's loops over frames stand for it.
+    """
+    own, rest, unused = defaultdict(list), defaultdict(list), set[str]()
     for each in runs:
         for phase, costs in each.phases.items():
             whole = getattr(Cost.total(costs.values()), quantity)
@@ -187,12 +190,15 @@ def fit_running(quantity: str, runs: Sequence[Run], tasks: Mapping[int, Mapping[
                 own[name].append(Row(terms, getattr(left.pop(name), quantity), whole))
             others = [task for task in running if task.function.name not in costs]
             if phase == "verifying":
-                front = terms_of(task for task in others if task.part == "frontend")
+                front = terms_of(task for task in others if task.part == "frontend" and not task.function.operations)
+                unused |= {
+                    task.function.name for task in others if task.part == "frontend" and task.function.operations
+                }
                 rest["frontend"].append(Row(front, getattr(left.pop("fvq_frontend_push"), quantity), whole))
                 others = [task for task in others if task.part != "frontend"]
             rest[phase].append(Row(terms_of(others), getattr(Cost.total(left.values()), quantity), whole))
     default = pooled_weights(row for rows in own.values() for row in rows)
-    weights = {fits.DEFAULT: default}
+    weights = {fits.DEFAULT: default} | {name: {} for name in unused}
     for rows in (*own.values(), *rest.values()):
         weights |= solve(rows, default, weights)
     return weights
@@ -205,12 +211,15 @@ def fit_code(runs: Sequence[Run], tasks: Mapping[int, Mapping[str, Tasks]], twid
         design = phases["verifying"].design
         builds = {"shell": phases["verifying"], "enrolment": Tasks.joined(phases.values())}
         for (shell, built), flash in zip(builds.items(), each.flash_bytes, strict=False):
-            for name, function in reached(task.function for task in built).items():
-                if name in each.code_bytes and name not in seen:
-                    terms = {(name, term): count for term, count in function.terms(function.operations).items()}
-                    symbols = {name, *function.inlined}.intersection(each.code_bytes) - seen
-                    rows[name].append(Row(terms, sum(each.code_bytes[symbol] for symbol in symbols), flash))
-                    seen |= symbols
+            functions = reached(task.function for task in built)
+            new = {name: functions[name] for name in sorted(functions.keys() & each.code_bytes.keys() - seen)}
+            # A kernel that this core does not inline is a symbol of its own, which its callers share.
+            callers = Counter(symbol for name in new for symbol in {name, *new[name].inlined} - seen)
+            for name, function in new.items():
+                terms = {(name, term): count for term, count in function.terms(function.operations).items()}
+                size = sum(each.code_bytes[own] / callers[own] for own in {name, *function.inlined} - seen)
+                rows[name].append(Row(terms, size, flash))
+            seen |= callers.keys()
             left = flash - sum(each.code_bytes[name] for name in seen) - counted
             left -= sum(table.bytes for table in memory.tables(design, twiddle_bytes, built))
             rows[shell].append(

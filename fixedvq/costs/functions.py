@@ -15,6 +15,7 @@ from fixedvq.compiler.syntax import check
 from fixedvq.compiler.tree import Checked, Variable, word_of
 
 UNROLLED = "unrolled"  # the choice that `firmware.unroll` makes
+Facts = frozenset[tuple[str, str]]  # a parameter's or a constant's name, and something that is true of it
 
 
 @dataclass(eq=False)
@@ -37,6 +38,7 @@ class Function:
     def terms(self, counts: Mapping[str, float]) -> dict[str, float]:
         """What a fit weighs. Each choice makes other code, and so changes the cost of every operation a little."""
         terms = dict(counts) | {f"if {choice}": sum(counts.values()) for choice in self.choices}
+        terms |= {f"if {choice}, a call": counts.get("call", 0) for choice in self.choices if choice.startswith("d.")}
         return terms | {"unrolled loop": counts.get("loop", 0) * (UNROLLED in self.choices)}
 
 
@@ -54,8 +56,8 @@ def plan_fields(plans: Iterable[Plan]) -> dict[str, Any]:
     return fields
 
 
-def describe(kernel: Definition, fields: Mapping[str, Any], unroll: bool, sizes: frozenset[str]) -> Function:
-    """`sizes` are facts about the sizes that the handwritten C passes, on which a C compiler may specialise."""
+def describe(kernel: Definition, fields: Mapping[str, Any], unroll: bool, sizes: Facts) -> Function:
+    """`sizes` are what a C compiler may specialise on, beyond what the kernel's source shows."""
     checked = check(kernel)
     return _describe(checked, tuple((name, int(fields[name])) for name in _constants_read(checked)), unroll, sizes)
 
@@ -71,15 +73,13 @@ def _constants_read(checked: Checked) -> tuple[str, ...]:
 
 
 @lru_cache(4096)
-def _describe(
-    checked: Checked, constants: tuple[tuple[str, int], ...], unroll: bool, sizes: frozenset[str]
-) -> Function:
+def _describe(checked: Checked, constants: tuple[tuple[str, int], ...], unroll: bool, sizes: Facts) -> Function:
     """A search changes few constants at a time, so most functions come from the cache."""
     kernel = checked.kernel
     function = Function(kernel.name, str(kernel.stage) if kernel.stands_alone else "shell", Counter(call=1))
-    if any(parameter.type == "Index" for parameter in checked.parameters):
-        function.choices |= sizes
     _Reader(function, checked, dict(constants), unroll, sizes).block(checked.body, 1)
+    read = {each.name for each in checked.parameters} | {choice.split()[0] for choice in function.choices}
+    function.choices |= {fact for name, fact in sizes if name in read}
     return function
 
 
@@ -94,7 +94,7 @@ class _Reader:
     checked: Checked
     constants: dict[str, int]
     unroll: bool
-    sizes: frozenset[str]
+    sizes: Facts
     prefix: str = ""  # of the operations of a kernel that some cores have in assembly
 
     def __post_init__(self) -> None:

@@ -99,7 +99,7 @@ def local_arrays(design: Design, tasks: Iterable[Task]) -> dict[str, int]:
     frame = _whole_words(2 * (design.frontend.filters + 2) + 3 * dimensions + 3) + _whole_words(2 * design.states)
     work = 0 if spectrum.in_place else 4 * spectrum.fft.work_words
     summary = 4 * SummaryPlan.of(design).summary_words
-    shell = {"fft": work, "mel": work, "scoring": 4 * dimensions, "decision": summary, "training": -frame}
+    shell = {"fft": work, "mel": work, "scoring": 4 * dimensions, "decision": summary - frame, "training": -frame}
     depths: dict[str, int] = {}
     for task in tasks:
         path = task.part if task.part != "frontend" else "fft" if task.stage == "fft" else "mel"

@@ -14,7 +14,7 @@ from fixedvq.audio.framing import Pcm
 from fixedvq.audio.synthetic import voice
 from fixedvq.compiler.counting import observe
 from fixedvq.compiler.kinds import Definition, Plan
-from fixedvq.costs.functions import UNROLLED, Function, describe, plan_fields, reached
+from fixedvq.costs.functions import UNROLLED, Facts, Function, describe, plan_fields, reached
 from fixedvq.costs.observed import stand_in_frames
 from fixedvq.design import Design
 from fixedvq.design.bounds import PREEMPHASIS_FRACTION, mel_fraction
@@ -70,7 +70,10 @@ class Tasks(list[Task]):
         with observe() as seen:
             yield
         self.fields |= plan_fields(plan for plans in seen.entries.values() for plan in plans)
-        functions = reached(replace(each, stage="shell") if loops else each for each in self._described(seen.entries))
+        functions = reached(
+            replace(each, stage="shell", choices=each.choices & {UNROLLED}) if loops else each
+            for each in self._described(seen.entries)
+        )
         for (name, kind), counts in seen.functions.items():
             each = {operation: count / times for operation, count in counts.items()}
             function = functions[name]
@@ -200,14 +203,17 @@ def _follow(tasks: Tasks, segments: float) -> None:
             enrolment.merge_segment(plan, np.zeros(enrolment.EnrolmentPlan.of(design).profile_words, np.int32), words)
 
 
-def _sizes(design: Design) -> frozenset[str]:
-    plan = ScoringPlan.of(design)
+def _sizes(design: Design) -> Facts:
+    plan, front = ScoringPlan.of(design), design.frontend
     counts = {plan.background_components, *([] if plan.shares_picks else [plan.speaker_components])}
-    wide = plan.mixture.layout == WIDE
+    wide, eighths = plan.mixture.layout == WIDE, 8 * front.window / front.points
     facts = {
-        "one size of mixture": len(counts) == 1,
-        "one size, unrolled": len(counts - {1, 2}) == 1 and wide and design.firmware.unroll,
-        "no whole group": max(counts) < GROUP and wide,
+        ("components", "one size of mixture"): len(counts) == 1,
+        ("components", "one size, unrolled"): len(counts - {1, 2}) == 1 and wide and design.firmware.unroll,
+        ("components", "no whole group"): max(counts) < GROUP and wide,
+        ("window_length", "the window ends inside a run"): eighths
+        % (8 // (2 * SpectrumPlan.of(design).fft.first_radix)),
+        ("window_length", "the window is long"): eighths > 6,
     }
     return frozenset(fact for fact, holds in facts.items() if holds)
 
