@@ -17,7 +17,7 @@ from fixedvq.design.formats import RATIO, Q
 from fixedvq.errors import InputError
 from fixedvq.kernels import decision
 from fixedvq.kernels.enrolment import PROFILE_SUMMARY
-from fixedvq.kernels.summary import VECTORS
+from fixedvq.kernels.summary import VARIANCE, VECTORS
 from fixedvq.verifier.decision import DEFAULT_RATE, Decider, Network
 
 Halves = Sequence[Sequence[Trials]]
@@ -26,18 +26,22 @@ RATES = (0.0001, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1)
 IMPOSTOR_COST = 10.0  # against owners; it puts the networks' effort where the thresholds will be
 SPEECH_PRIOR = 2.0  # nats in favour of speech: a sound that passes must still pass the owner network
 OWNER_WEIGHTS = {Kind.SPEECH: 1.0, Kind.ANOTHER_DAY: 0.5, Kind.AMBIENCE: 1.0, Kind.SOUND: 0.2}
-SPEECH_WEIGHTS = {Kind.SPEECH: 1.0, Kind.ANOTHER_DAY: 1.0, Kind.SYNTHETIC: 2.0, Kind.SOUND: 1.0, Kind.LOOP: 2.0}
 PEOPLE = (Kind.SPEECH, Kind.ANOTHER_DAY)
+SPEECH_WEIGHTS = dict.fromkeys((*PEOPLE, Kind.TAKES, Kind.SOUND), 1.0) | {Kind.SYNTHETIC: 2.0, Kind.LOOP: 2.0}
 DECAY = 0.2  # of the weights, over the number of speakers
 ONE_SITTING_WEIGHT = 0.3  # of an owner who was heard on one day only, and so shows less of how a voice varies
+MONOTONY_NATS = 5.0  # against a phrase, for each octave that its variance is under half of the background's
 FEW_SPEAKERS = 50.0  # this, over the speakers squared, is a margin in standard deviations of the impostors' odds
 
 
-def fit_decider(design: Design, halves: Halves, speakers: int, recorded: Halves | None = None) -> Decider:
+def fit_decider(
+    design: Design, halves: Halves, speakers: int, recorded: Halves | None = None, hardness: float = 1
+) -> Decider:
     """The halves share no speaker. `recorded` has their trials with no simulated path, for a corpus of few speakers.
 
     A half's impostors do too well against a fit to the other half, which has heard only half of the people, and too
     badly against the final fit, which has heard them. The thresholds are midway between the two.
+    `hardness` is how many times as often these impostors pass as real ones would.
     """
     both = [[*a, *b] for a, b in zip(halves, recorded or ([], []), strict=True)]
     if not all(any(each.is_owner.any() for each in half) for half in both):
@@ -55,7 +59,8 @@ def fit_decider(design: Design, halves: Halves, speakers: int, recorded: Halves 
     # A few people seldom include the closest pair of voices, so they get a margin, and no very low rates.
     lowest = min(DEFAULT_RATE, max(10 / len(estimates[0]), 2 / speakers**2))
     rates = np.array([each for each in RATES if each >= lowest])
-    thresholds = np.mean([np.quantile(x, 1 - rates) + FEW_SPEAKERS / speakers**2 * x.std() for x in estimates], axis=0)
+    kept_out = 1 - hardness * rates
+    thresholds = np.mean([np.quantile(x, kept_out) + FEW_SPEAKERS / speakers**2 * x.std() for x in estimates], axis=0)
     return replace(
         final,
         speech=_fit_speech(everything, steps),
@@ -79,16 +84,28 @@ def _fit_owner(design: Design, groups: Sequence[Trials], steps: int, decay: floa
     for each in groups:
         by_owner = np.where((each.is_owner & each.are(Kind.ANOTHER_DAY)).any(axis=1), 1, ONE_SITTING_WEIGHT)
         weights = np.outer(by_owner, [OWNER_WEIGHTS.get(kind, 0) for kind in each.kinds])
+        if design.takes:
+            weights = weights * np.where(each.is_owner, _trust_in_phrase(design, each)[:, None], 1)
         parts.append(Examples(each.inputs(plan)[weights > 0], each.is_owner[weights > 0], weights[weights > 0]))
     owner = fit_network(Examples.joined(parts), decision.OWNER_UNITS, steps, decay, design.training.seed, IMPOSTOR_COST)
     return replace(decider, owner=owner)
+
+
+def _trust_in_phrase(design: Design, group: Trials) -> NDArray[np.float64]:
+    """Where noise leaves little but one vowel of a phrase, real voices are more alike than simulated ones.
+
+    Such owners weigh less, which lowers the odds that the network gives anyone against such an enrolment.
+    """
+    octaves = group.profiles[:, PROFILE_SUMMARY + VARIANCE] / 256 - np.log2(design.features.statics / 2)
+    return np.exp(MONOTONY_NATS * np.minimum(octaves, 0))
 
 
 def _fit_speech(groups: Sequence[Trials], steps: int) -> Network:
     parts = []
     for each in groups:
         weights = np.array([SPEECH_WEIGHTS.get(kind, 0) for kind in each.kinds])
-        parts.append(Examples(each.summaries[:, : decision.SPEECH_INPUTS], each.are(*PEOPLE, Kind.SYNTHETIC), weights))
+        is_speech = each.are(*PEOPLE, Kind.TAKES, Kind.SYNTHETIC)
+        parts.append(Examples(each.summaries[:, : decision.SPEECH_INPUTS], is_speech, weights))
     examples = Examples.joined(parts)
     if not examples.weights[~examples.positive].any():  # silence removal left nothing of any sound
         return Network.blank(decision.SPEECH_INPUTS, decision.SPEECH_UNITS)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property, lru_cache
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +23,7 @@ from fixedvq.audio.sounds import Random
 from fixedvq.audio.synthetic import voice as synthetic_voice
 from fixedvq.design import Design
 
-Voice = Sequence[Pcm]  # one person's recordings: each a sitting, or for an HMM a take of the phrase
+Voice = Sequence[Pcm]  # one person's recordings: each a sitting, or a take of a pass-phrase
 
 Hear = Callable[[int, int, float], Pcm]  # from a person, a recording of theirs and seconds, to audio
 
@@ -31,7 +32,6 @@ NEAREST_OWNERS, NEAREST_VISITORS = 14, 60  # whom they are drawn from
 LIKENESS_NOISE = 0.8  # in standard deviations of the distances; more makes a group more like a random one
 ATTEMPT_LENGTHS = (1.3, 1.7, 2.2, 3, 3, 3, 4.5)  # multiples of the least talk
 ATTEMPTS = 4  # of each owner
-TAKES = 5  # that an HMM enrols from
 SPECTRUM_POINTS = 128
 NOBODY = -1
 
@@ -40,6 +40,7 @@ class Kind(Enum):
     SPEECH = auto()
     ANOTHER_DAY = auto()  # from a recording that the talker did not enrol from
     SYNTHETIC = auto()  # a synthetic voice, which counts as speech so that an export can be tried without a recording
+    TAKES = auto()  # several takes of a pass-phrase in a row, as an enrolment hears them
     AMBIENCE = auto()  # the path's own noise, alone; it may hold other people's talk
     SOUND = auto()  # not speech
     LOOP = auto()  # a moment of an owner's speech, repeated
@@ -59,14 +60,16 @@ class Crowd:
     voices: Sequence[Voice]
     surroundings: Surroundings | None
 
+    most_groups: ClassVar[int] = 800  # that are worth simulating
+    hardness: ClassVar[float] = 1.0  # how many times as often its impostors pass as real ones would
+    least_of_an_owner: ClassVar[str] = "20 s"  # for messages
+
     @cached_property
     def spectra(self) -> list[list[NDArray[np.float32]]]:
         return [[_long_term_spectrum(pcm) for pcm in voice] for voice in self.voices]
 
     @cached_property
     def can_enrol(self) -> NDArray[np.bool_]:
-        if self.design.states > 1:
-            return np.array([len(voice) > 2 for voice in self.voices])
         least = self._samples(self._least_enrolment_s + 2 * self.design.decision.least_speech_s)
         return np.array([max(map(len, voice)) >= least for voice in self.voices])
 
@@ -83,8 +86,7 @@ class Crowd:
         centre = np.mean([self.spectra[each][0] for each in owners], axis=0)
 
         def heard(person: int, recording: int, seconds: float) -> Pcm:
-            pcm = self.voices[person][recording]
-            pcm = pcm if self.design.states > 1 else _cut(pcm, self._samples(seconds), rng)
+            pcm = _cut(self.voices[person][recording], self._samples(seconds), rng)
             if path is None:
                 return pcm
             own = path.coloured(pull * (centre - self.spectra[person][recording]).clip(-2, 2)) if pull else path
@@ -92,7 +94,7 @@ class Crowd:
 
         group = Group({}, [])
         for person in owners:
-            (self._add_takes if self.design.states > 1 else self._add_sittings)(group, person, heard, rng)
+            self._add_sittings(group, person, heard, rng)
         for person in visitors:
             recording = heard(
                 person, int(rng.integers(len(self.voices[person]))), 6 * self.design.decision.least_speech_s
@@ -131,12 +133,6 @@ class Crowd:
             later = self._split(heard(person, others[0], 6 * unit), 2, rng)[0]
             group.attempts.extend((person, Kind.ANOTHER_DAY, each) for each in later)
 
-    def _add_takes(self, group: Group, person: int, heard: Hear, rng: Random) -> None:
-        takes = [heard(person, each, 0) for each in rng.permutation(len(self.voices[person]))[: TAKES + ATTEMPTS]]
-        enrolled = min(TAKES, len(takes) - 1)
-        group.owners[person] = takes[:enrolled]
-        group.attempts.extend((person, Kind.SPEECH, each) for each in takes[enrolled:])
-
     def _add_sounds(self, group: Group, path: SignalPath | None, rng: Random) -> None:
         rate, unit = self.design.frontend.sample_rate, self.design.decision.least_speech_s
         noises = self.surroundings.noises if self.surroundings else ()
@@ -160,13 +156,14 @@ class Crowd:
         for _ in range(2 if path and path.noise.any() else 0):
             add(Kind.AMBIENCE, np.zeros(self._samples(unit * rng.uniform(2, 6))), True)
         if self.surroundings:
-            seconds = self._samples(unit * rng.choice(ATTEMPT_LENGTHS))
-            add(Kind.SYNTHETIC, _cut(_synthetic(int(rng.integers(40)), rate), seconds, rng) * 1.0, False)
+            add(Kind.SYNTHETIC, self._synthetic_talk(unit * rng.choice(ATTEMPT_LENGTHS), rng), False)
+
+    def _synthetic_talk(self, seconds: float, rng: Random) -> NDArray[np.floating]:
+        pcm = _synthetic(int(rng.integers(40)), self.design.frontend.sample_rate)
+        return _cut(pcm, self._samples(seconds), rng) * 1.0
 
     def _split(self, pcm: Pcm, most: int, rng: Random) -> tuple[list[Pcm], int]:
-        """Cut attempts from the start of a recording, and say how many samples they took. A take stays whole."""
-        if self.design.states > 1:
-            return [pcm], len(pcm)
+        """Cut attempts from the start of a recording, and say how many samples they took."""
         ends = np.cumsum(
             [self._samples(self.design.decision.least_speech_s * x) for x in rng.choice(ATTEMPT_LENGTHS, most)]
         )

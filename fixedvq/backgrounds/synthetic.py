@@ -22,10 +22,12 @@ CAUTION = "this background was trained on synthetic voices, so its thresholds sa
 def synthetic_background(design: Design) -> Background:
     """A background for any design."""
     from fixedvq.backgrounds.simulation import Crowd  # SciPy is slow to import, and most exports need none of this
+    from fixedvq.backgrounds.takes import RecordedTakes
     from fixedvq.backgrounds.training import background_of
 
     lenient = _lenient(design)
-    crowd = Crowd(lenient, [_takes(lenient, FIRST_VOICE + n, 20) for n in range(PEOPLE)], None)
+    voices = [_takes(lenient, FIRST_VOICE + n, 20) for n in range(PEOPLE)]
+    crowd = (RecordedTakes if design.takes else Crowd)(lenient, voices, None)
     seconds = max(48, 8 * design.background.components / design.frontend.frames_per_second)
     background = background_of(crowd, GROUPS, seconds).under(design)
     origin = replace(background.origin, source="synthetic voices", synthetic=True, cautions=(CAUTION,))
@@ -57,7 +59,7 @@ def _takes(design: Design, speaker: int, seconds: float) -> list[Pcm]:
     """At least `seconds`, and enough to enrol with some to spare. A pass-phrase model gets several takes."""
     fps, rate = design.frontend.frames_per_second, design.frontend.sample_rate
     seconds = max(seconds, 4 * design.decision.least_enrolment_s)
-    if design.states == 1:
+    if not design.takes:
         return [_voice(speaker, 100, seconds, rate)]
     length = max(2.0, 5 * design.states * design.scoring.frame_step / fps, seconds / 8)
     return [_voice(speaker, 100 + take, length, rate) for take in range(int(np.ceil(max(seconds / length, 7))))]

@@ -17,6 +17,7 @@ from fixedvq.audio.framing import Pcm
 from fixedvq.audio.paths import Surroundings
 from fixedvq.backgrounds.fitting import fit_decider
 from fixedvq.backgrounds.simulation import Crowd, Voice
+from fixedvq.backgrounds.takes import crowd_of
 from fixedvq.backgrounds.trials import Trials
 from fixedvq.corpus.clips import Clip, Durations, by_speaker, read_clips
 from fixedvq.design import Design
@@ -39,7 +40,7 @@ MIXTURE_SECONDS, PIECE_SECONDS, PIECES_A_PATH = 5000.0, 4.0, 4
 MIXTURE_SECONDS_A_SPEAKER = 100.0
 SYNTHETIC_SHARE = 0.03
 NEW_SPEEDS = (0.84, 1.19)  # at which a few speakers are played again, to stand for deeper and higher voices
-GROUPS_A_SPEAKER, MOST_GROUPS = 6, 800
+GROUPS_A_SPEAKER = 6
 
 
 def train_background(
@@ -54,13 +55,14 @@ def train_background(
     """`effort` scales the simulated audio, and so the time. Each caution is also an InputWarning."""
     voices = read_voices(design, clips, progress)
     talkers = [voice[0] for voice in voices]
-    crowd = Crowd(design, voices, replace(surroundings or Surroundings(), talkers=talkers))
+    crowd = crowd_of(design, voices, replace(surroundings or Surroundings(), talkers=talkers))
     if (owners := int(crowd.can_enrol.sum())) < LEAST_SPEAKERS:
         raise InputError(
             f"{owners} speakers with enough speech cannot give a safe decision; give at least {LEAST_SPEAKERS} with "
-            f"20 s each, and {ENOUGH_SPEAKERS} for a good one, or use `enroll` with a shipped background"
+            f"{crowd.least_of_an_owner} each, and {ENOUGH_SPEAKERS} for a good one, "
+            "or use `enroll` with a shipped background"
         )
-    groups = max(8, round(effort * min(GROUPS_A_SPEAKER * owners, MOST_GROUPS)))
+    groups = max(8, round(effort * min(GROUPS_A_SPEAKER * owners, crowd.most_groups)))
     mixture_seconds = min(effort, 1) * min(MIXTURE_SECONDS, MIXTURE_SECONDS_A_SPEAKER * len(voices))
     background = background_of(crowd, groups, mixture_seconds, progress)
     cautions = []
@@ -82,9 +84,9 @@ def background_of(crowd: Crowd, groups: int, mixture_seconds: float, progress: P
     verifier = train_verifier(simulated, mixture_seconds, progress)
     trials = try_groups(simulated, verifier, simulated_halves, groups, progress)
     recorded = try_groups(replace(crowd, surroundings=None), verifier, halves, 2 + groups // 4) if is_few else None
-    if crowd.surroundings is not None and not is_few and crowd.design.states == 1:
+    if crowd.surroundings is not None and not is_few and not crowd.design.takes:
         trials = [a + b for a, b in zip(trials, try_synthetic_voices(verifier, groups), strict=True)]
-    decider = fit_decider(crowd.design, trials, owners, recorded)
+    decider = fit_decider(crowd.design, trials, owners, recorded, crowd.hardness)
     return Background(verifier, decider, Origin("", people, people, round(seconds, 1)))
 
 
@@ -159,9 +161,9 @@ def read_voices(design: Design, clips: Sequence[Clip], progress: Progress = SILE
         seconds *= 0.95
 
     def read(name: str) -> Voice:
-        chosen = _first_seconds(speakers[name], seconds, durations, whole=design.states > 1)
+        chosen = _first_seconds(speakers[name], seconds, durations, whole=design.takes > 0)
         recordings = [pcm for _, pcm in sorted(read_clips(chosen, rate), key=lambda each: each[0])]
-        return recordings if design.states > 1 else _sittings(recordings, round(SITTING_SECONDS * rate))
+        return recordings if design.takes else _sittings(recordings, round(SITTING_SECONDS * rate))
 
     return in_parallel(read, names, progress, "Audio")
 

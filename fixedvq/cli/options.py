@@ -10,8 +10,8 @@ from typer import Argument, Option
 if TYPE_CHECKING:
     from fixedvq.design import Design
 
-DesignName = Annotated[str, Option("--design", help="paper, lean, accurate, or a TOML file.")]
-OptionalDesign = Annotated[str | None, Option("--design", help="paper, lean, accurate, or a TOML file.")]
+DesignName = Annotated[str, Option("--design", help="paper, lean, accurate, phrase, or a TOML file.")]
+OptionalDesign = Annotated[str | None, Option("--design", help="paper, lean, accurate, phrase, or a TOML file.")]
 Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a field of the design.")]
 Trainer = Annotated[str | None, Option(help="kmeans, lbg, em, onepass, map or segmental.")]
 Seed = Annotated[int | None, Option(help="Seed of the training start.")]

@@ -72,6 +72,7 @@ def enrolment_frames(design: Design, seconds: float = ENROLMENT_SECONDS) -> int 
     if design.adapted:
         return MOST_ADAPTED_FRAMES
     if training.trainer == "lbg" or (training.trainer in ("kmeans", "em") and training.start == "random"):
+        seconds = min(seconds, design.takes * design.decision.window_s or seconds)  # no take outlasts the window
         kept = design.frontend.frames_for(max(seconds, 2 * design.decision.least_enrolment_s))
         return max(kept, training.components)
     return None

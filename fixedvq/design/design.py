@@ -22,6 +22,7 @@ RETIRED_SETTINGS = frozenset(
     f"decision.{name}"
     for name in ("variety", "least_spread", "most_spread", "repetition", "length_gain", "usual_offset", "mismatch_gain")
 )
+USUAL_TAKES = 5
 
 
 class Design(sections.Section):
@@ -59,6 +60,11 @@ class Design(sections.Section):
     def states(self) -> int:
         """Mixtures in a speaker's model."""
         return self.training.states if self.training.trainer == "segmental" else 1
+
+    @property
+    def takes(self) -> int:
+        """Takes of the pass-phrase in an enrolment, or 0 for free speech. An HMM always models a phrase."""
+        return self.decision.takes or (USUAL_TAKES if self.states > 1 else 0)
 
     @property
     def speaker_components(self) -> int:

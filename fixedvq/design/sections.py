@@ -197,6 +197,7 @@ class Decision(Section):
     least_speech_s: float = _between(1.0, 0.05, 10, "talk that a decision needs")
     least_enrolment_s: float = _between(4.0, 0, 120, "speech that an enrolment needs")
     pause_s: float = _between(0.85, 0.1, 10, "a pause that ends an attempt; twice this early in it")
+    takes: int = _between(0, 0, 20, "takes of a pass-phrase that an enrolment should have; 0: free speech")
 
 
 class Firmware(Section):

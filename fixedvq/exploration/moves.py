@@ -78,6 +78,7 @@ def starting_points(start: Design) -> list[Design]:
 def named_designs(start: Design) -> dict[str, Design]:
     """The named designs for tests like `start`'s, with the settings of `start` that are the user's own."""
     named = {name: load_design(name) for name in NAMED_DESIGNS}
+    named = {name: each for name, each in named.items() if start.takes or not each.takes}
     usual, searched = [each.settings() for each in named.values()], STRUCTURE | WORD_LENGTHS
     own = {k: v for k, v in start.settings().items() if k not in searched and all(v != each[k] for each in usual)}
     changed = {name: applied(each, own) if own else each for name, each in named.items()}

@@ -83,7 +83,7 @@ class Background:
 
     def sitting(self, recordings: Sequence[Analysis]) -> Sitting:
         if not recordings:
-            raise TooLittleSpeech("there is no recording to enrol from; give 20 s or more of one person talking")
+            raise TooLittleSpeech(f"there is no recording to enrol from; give {self._ample_enrolment}")
         return Sitting.of(self.verifier, self.plan, recordings)
 
     def enroll(
@@ -95,13 +95,20 @@ class Background:
             heard, needed = np.array([len(sitting.frames), least]) / self.design.frontend.frames_per_second
             raise TooLittleSpeech(
                 f"too little speech to enrol: {heard:.1f} s of the {needed:.2g} s needed; "
-                f"record {5 * needed:.0f} s or more of one person talking"
+                f"record {self._ample_enrolment}"
             )
         return self._speaker(sitting, name, update)
 
     def fit(self, recordings: Sequence[Analysis], name: str = "", update: Speaker | None = None) -> Speaker:
         """Enrol on every sound, without asking whether it is speech or whether there is enough."""
         return self._speaker(Sitting.of(self.verifier, None, recordings), name, update)
+
+    @property
+    def _ample_enrolment(self) -> str:
+        if self.design.takes:
+            return f"{self.design.takes} or more takes of the phrase, well above any noise and with quiet before each"
+        least = EnrolmentPlan.of(self.design).least_enrolled / self.design.frontend.frames_per_second
+        return f"{5 * least:.0f} s or more of one person talking"
 
     def _speaker(self, sitting: Sitting, name: str, update: Speaker | None) -> Speaker:
         if update is not None:

@@ -18,6 +18,7 @@ from fixedvq.files.outputs import Location, check_file
 from fixedvq.kernels.enrolment import CENTRE
 from fixedvq.progress import SILENT, Progress
 from fixedvq.verifier import storage
+from fixedvq.verifier.attempts import spoken_attempts
 from fixedvq.verifier.enrolment import Sitting
 from fixedvq.verifier.frontend import Analysis
 from fixedvq.verifier.models import Background, Speaker
@@ -66,7 +67,10 @@ def enroll(
     recordings = [listen(chosen.design, each, raw_pcm(raw_rate, raw_format), progress) for each in sources]
     sitting = chosen.sitting(recordings)
     speaker = chosen.enroll(sitting, Path(out or "").stem if name is None else name, earlier)
-    for caution in (*chosen.origin.cautions, *_silent(sources, recordings), *_cautions(speaker, sitting, earlier)):
+    cautions = [*chosen.origin.cautions, *_silent(sources, recordings), *_cautions(speaker, sitting, earlier)]
+    if chosen.design.takes:
+        cautions += _of_takes(recordings, sitting, earlier)
+    for caution in cautions:
         warnings.warn(caution, InputWarning, 2)
     if out is not None:
         storage.save(speaker, out, inputs)
@@ -101,17 +105,31 @@ def _silent(sources: Sequence[AudioSource], recordings: Sequence[Analysis]) -> I
 def _cautions(speaker: Speaker, sitting: Sitting, earlier: Speaker | None) -> Iterator[str]:
     design = speaker.background.design
     seconds, left_out = np.array([len(sitting.frames), sitting.left_out]) / design.frontend.frames_per_second
-    if earlier is None and sitting.progress < SHORT_PERCENT and design.states == 1:
+    if earlier is None and sitting.progress < SHORT_PERCENT and not design.takes:
         ample = 5 * design.decision.least_enrolment_s
         yield f"with only {seconds:.1f} s of speech the owner will often be rejected; record {ample:.0f} s or more"
     if left_out > MOST_LEFT_OUT * (seconds + left_out):
         yield f"{left_out:.1f} s of this audio is not speech, and was left out; a quieter recording would do better"
     far = FAR_FLOORED_CENTRE if design.silence.floor_db else FAR_CENTRE
     usual = far * design.features.statics * (1 - design.features.mean_share) ** 2
-    if speaker.profile[CENTRE] / 256 > usual > 0:
+    if speaker.profile[CENTRE] / 256 > usual > 0 and not design.takes:  # one word's centre is far off anyway
         yield (
             "this audio is unlike the background's, as a narrow band or an unusual microphone makes it, so the owner "
             "may be rejected more often; `train` a background on this device's recordings"
+        )
+
+
+def _of_takes(recordings: Sequence[Analysis], sitting: Sitting, earlier: Speaker | None) -> Iterator[str]:
+    """Takes in one recording are counted by their pauses, which misses quick ones, so the speech must agree."""
+    design = sitting.verifier.design
+    takes = sum(len(spoken_attempts(design, each)) for each in recordings if each.speech.any())
+    seconds = len(sitting.frames) / design.frontend.frames_per_second
+    if earlier is None and takes < design.takes and sitting.progress < SHORT_PERCENT:
+        yield f"with only {takes} of {design.takes} takes the owner will often be rejected; say the phrase again"
+    if seconds > max(takes, design.takes) * design.decision.window_s:
+        yield (
+            f"{seconds:.1f} s of speech is more than takes of a phrase of under {design.decision.window_s:g} s, so "
+            "the false-accept rate may not hold; for free speech, use --design accurate"
         )
 
 

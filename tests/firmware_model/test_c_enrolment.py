@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 from _channels import non_speech
 from exported import CortexM0Plus, Host, lean_background
+from spoken import takes
 from tools import needs
 
 import fixedvq
 from fixedvq.audio.synthetic import voice
 from fixedvq.verifier.frontend import analyse
+from fixedvq.workflows.sources import open_background
 
 pytestmark = [needs("gcc"), pytest.mark.filterwarnings("ignore::fixedvq.InputWarning")]
 
@@ -58,6 +60,18 @@ def test_two_recordings_with_noise_and_then_an_update_give_pythons_bytes(setting
     assert enroller.update(first.to_bytes()) == OK
     enroller.push(later)
     assert enroller.finish(size) == fixedvq.enroll(later, update=first).to_bytes() != first.to_bytes()
+
+
+@pytest.mark.parametrize("target", [Host, CortexM0Plus])
+def test_five_takes_of_a_phrase_give_pythons_bytes(target, tmp_path):
+    enroller, expected = (
+        Enroller(target(open_background("phrase"), tmp_path)),
+        fixedvq.enroll(takes(0, 0), None, "phrase"),
+    )
+    for pcm in takes(0, 0):
+        enroller.push(pcm)
+        enroller.call("next_recording")
+    assert enroller.finish(expected.words.nbytes) == expected.to_bytes()
 
 
 def test_progress_follows_pythons_and_finishing_early_loses_nothing(host):

@@ -82,16 +82,14 @@ def test_the_hmm_rejects_a_wrong_digit_better_than_a_gmm(speech):
 
 
 @pytest.mark.filterwarnings("ignore::fixedvq.InputWarning")
-def test_the_documented_recipe_favours_the_owner_saying_the_phrase(speech, tmp_path):
+def test_an_hmm_trained_on_free_speech_favours_the_owner_saying_the_phrase(speech, tmp_path):
     def said(speaker, digit, numbers):
         return [speech / "digits" / speaker / f"{digit}_{speaker}_{take}.wav" for take in numbers]
 
-    short = {"least_speech_s": 0.1, "least_enrolment_s": 0.5, "variety": 0, "repetition": 0}
-    short |= {"least_spread": 0, "most_spread": 5}
-    design = load_design("paper", digits.RECIPE | {f"decision.{name}": value for name, value in short.items()})
+    design = load_design("paper", digits.RECIPE | {"decision.least_speech_s": 0.1, "decision.least_enrolment_s": 0.5})
     for recording in sorted((speech / "background").iterdir())[:60]:
         shutil.copy(recording, tmp_path)
-    background, accepted = train(tmp_path, design=design), np.zeros(3)
+    background, accepted = train(tmp_path, design=design, effort=0.3), np.zeros(3)
     for digit in range(10):
         model = enroll(said("george", digit, range(4)), background=background)
         trials = [("george", digit), ("george", (digit + 1) % 10), ("jackson", digit)]

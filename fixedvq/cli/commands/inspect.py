@@ -13,7 +13,7 @@ app = typer.Typer()
 
 @app.command()
 def inspect(
-    file: Annotated[str, typer.Argument(help="A model, a design's .toml file, or paper, lean or accurate.")],
+    file: Annotated[str, typer.Argument(help="A model, a design's .toml file, or a design's name.")],
     background: options.DeviceBackground = None,
     settings: options.Settings = None,
     as_json: options.Json = False,
