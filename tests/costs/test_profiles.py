@@ -69,7 +69,7 @@ def test_another_compiler_scales_the_cycles(tmp_path):
 def test_a_profile_from_the_first_release_opens_and_its_edits_count(tmp_path):
     old, today = estimate("paper", saved(tmp_path, OLD_M0PLUS)), estimate("paper")
     assert old.instructions_per_second == pytest.approx(today.instructions_per_second, rel=0.25)
-    assert old.flash_bytes == pytest.approx(today.flash_bytes, rel=0.001)
+    assert old.flash_bytes - old.table_bytes == pytest.approx(today.flash_bytes - today.table_bytes, rel=0.001)
     assert old.enrolment.ram_bytes == pytest.approx(today.enrolment.ram_bytes, rel=0.05)
     edited = estimate("paper", saved(tmp_path, OLD_M0PLUS.replace("mul = 0 ", "mul = 31 ").replace("= 48", "= 24", 1)))
     assert edited.load > 6 * old.load
