@@ -92,7 +92,8 @@ class _Build:
         variant = dict(sorted((name, value) for name, value in given if value is not None and names.count(name) == 1))
         kinds = [each.type for each in checked.parameters]
         build = partial(emit, checked, counting, register_words(), variant)
-        self.code = MachineCode(kernel.name, f"{counting}{variant}{_source(checked)}", build, quick=counting)
+        quick = counting or kernel.stage == "profile"  # a profile is made once for each enrolment
+        self.code = MachineCode(kernel.name, f"{counting}{variant}{_source(checked)}", build, quick)
         self.entry = ctypes.CFUNCTYPE(*[ctypes.c_int64] * (2 + len(kinds)))(self.code.address)
         self.tally = Tally(*self.code.notes)
         self.converters = list(map(_converter, kinds))

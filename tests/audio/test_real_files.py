@@ -34,7 +34,9 @@ def test_telephone_speech_from_training_to_a_decision(speech):
     with pytest.raises(InputError, match=r"--set frontend\.sample_rate=8000"):
         fixedvq.enroll(takes("theo", "0"))
     design = fixedvq.load_design("accurate", {"frontend.sample_rate": 8000})
-    theo = fixedvq.enroll(takes("theo", "[0-5]"), background=fixedvq.train(speech / "digits", design=design))
+    with pytest.raises(InputError, match="6 speakers with enough speech"):
+        fixedvq.train(speech / "digits", design=design)
+    theo = fixedvq.enroll(takes("theo", "[0-5]"), background=fixedvq.train(speech / "an4", design=design, effort=0.04))
     for speaker, decision in (("theo", Decision.ACCEPT), ("lucas", Decision.REJECT)):
         digits = np.concatenate([soundfile.read(path)[0] for path in takes(speaker, "7")])
         assert fixedvq.verify(theo, digits).decision == decision

@@ -24,7 +24,7 @@ def test_shipped_backgrounds_have_the_named_designs_and_a_credit(name):
 
 
 def test_training_on_twenty_people_of_one_microphone_beats_the_shipped_background(speech):
-    corpus = load_corpus(speech / "an4.csv")
+    corpus = load_corpus(speech / "an4.csv", with_background=False)
     known = corpus.speakers[::4][:20]
     with pytest.warns(InputWarning, match="only 20 speakers"):
         trained = train_background(load_design("lean"), [each for each in corpus.clips if each.speaker in known])

@@ -68,10 +68,17 @@ def test_extreme_signals_give_features_near_the_floats(name):
     assert np.sqrt(np.mean((fixed - exact) ** 2)) < 0.25
 
 
-@pytest.mark.parametrize(("name", "digest"), [("paper", "211025a3ab78b542"), ("lean", "6dbb1534aa139f2d")])
-def test_the_front_end_gives_its_frozen_bits(name, digest):
+@pytest.mark.parametrize(
+    ("name", "settings", "digest"),
+    [
+        ("paper", {}, "211025a3ab78b542"),
+        ("lean", {"frontend.hop_ms": 33, "silence.floor_db": None}, "6dbb1534aa139f2d"),  # as in 0.1.0
+        ("lean", {}, "2f275bcc92e11ccf"),
+    ],
+)
+def test_the_front_end_gives_its_frozen_bits(name, settings, digest):
     """Stored models rest on these bits. If they must change, so must the fingerprint of a background."""
-    index, design = np.arange(16000), load_design(name)
+    index, design = np.arange(16000), load_design(name, settings)
     audio = (index**3 // 977 % 20011 - 10005) >> (index // 1500)
     cepstra = Transform.plain(design).cepstra(analyse(design, [audio.astype(np.int16)]))
     assert hashlib.sha256(cepstra.astype("<i2").tobytes()).hexdigest()[:16] == digest

@@ -25,9 +25,9 @@ def verify(
     as_json: options.Json = False,
 ) -> None:
     """Decide on a recording's last attempt. Exit 0 to accept, 1 to reject, 2 on an error, 3 for too little speech."""
-    from fixedvq.workflows.verify import verify_attempts
+    from fixedvq.workflows.verify import Attempts, verify, verify_attempts
 
-    results = verify_attempts(
+    found = (verify_attempts if every_attempt else verify)(
         model,
         audio,
         false_accept_rate,
@@ -36,6 +36,7 @@ def verify(
         raw_format=raw_format,
         progress=progress_bar,
     )
+    results = found if isinstance(found, Attempts) else (found,)
     if as_json:
         every = {"attempts": [each.to_json() for each in results]} if every_attempt else {}
         print_json(results[-1].to_json() | every)
