@@ -169,6 +169,7 @@ def test_an_mp3_without_a_length_is_read_whole_with_no_pipe_or_extra(tmp_path, m
 
 
 def test_ctrl_c_inside_the_decoder_is_not_taken_for_the_end(tmp_path, monkeypatch):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts a background job with it ignored
     path, real = saved(tmp_path, with_sizes(coded("WAV"), 36, 0)), io.FileIO
 
     class Interrupted(real):
