@@ -105,7 +105,7 @@ class Device:
         self.stage_of = {name: each.stage for name, each in kernels_by_name().items() if each.stands_alone}
         own = (*self.stage_of, *VERIFY, *ENROLL, *STAGEWISE)
         self.machine = Machine(image, helpers={name for name in image.sizes if name.split(".")[0] not in own})
-        layout = np.frombuffer(self.machine.read("fvq_layout", 20), "<i4").tolist()
+        self.talk_offset, *layout = np.frombuffer(self.machine.read("fvq_layout", 24), "<i4").tolist()
         self.verifier_bytes, self.frontend_offset, self.attempt_offset, self.enroller_bytes, self.keeps_all_offset = (
             layout
         )
@@ -158,6 +158,7 @@ class Device:
 
         def push_frame(pause: int) -> Cost:
             machine.write(verifier, state)
+            machine.write(verifier + self.talk_offset, MOST_TALK.to_bytes(4, "little"))
             for name, value in (("talk", MOST_TALK), ("pause", pause)):
                 machine.write(verifier + self.attempt_offset + 4 * fields.index(name), value.to_bytes(4, "little"))
             return machine.call("fvq_push", verifier, samples, self.hop).cost
@@ -196,8 +197,8 @@ def _run_frames(device: Device, pcm: Pcm) -> tuple[np.ndarray, np.ndarray, list[
             frames.append(device.read(frame, device.frame))
             scores.append(device.read(score, device.score))
             costs.append(_by_stage(front, back, device.stage_of))
-            if frames[-1]["talk"] > most_talk and not frames[-1]["ends_attempt"]:
-                most_talk = int(frames[-1]["talk"][0])
+            if (talk := int(device.read(verifier + device.talk_offset, np.dtype("<i4"))[0])) > most_talk:
+                most_talk = talk
                 machine.write(fullest, machine.read(verifier, device.verifier_bytes))
     return np.concatenate(frames), np.concatenate(scores), costs, fullest
 

@@ -10,11 +10,12 @@ void fvq_enroll_begin(fvq_enroller *enroller)
 
 fvq_status fvq_enroll_update(fvq_enroller *enroller, const int32_t *model, size_t bytes)
 {
-    fvq_status status = status_of(model, bytes);
+    fvq_status status;
+    fvq_enroll_begin(enroller); /* first, so that a model inside the enroller, which this erases, is refused */
+    status = status_of(model, bytes);
     if (status == FVQ_OK && model[HEADER_WORDS + PROFILE_SUMMARY + FRAMES] == 0) {
         status = FVQ_ENROLL_AGAIN;
     }
-    fvq_enroll_begin(enroller);
     enroller->earlier = model;
     enroller->finished = status != FVQ_OK;
     FVQ_KEEP_LOOP for (int i = 0, words = status == FVQ_OK ? FVQ_PROFILE_WORDS : 0; i < words; i++) {

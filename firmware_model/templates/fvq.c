@@ -123,7 +123,9 @@ FVQ_STAGE void analyse(fvq_frontend *frontend, uint16_t *logs)
 static void start_attempt(fvq_frontend *frontend)
 {
     clear(&frontend->attempt, sizeof frontend->attempt);
+{% if plan.mean_eighths %}
     clear(frontend->running_q17, sizeof frontend->running_q17);
+{% endif %}
 }
 
 size_t fvq_frontend_push(fvq_frontend *frontend, const int16_t *samples, size_t count, fvq_frame *frame)
@@ -137,6 +139,7 @@ size_t fvq_frontend_push(fvq_frontend *frontend, const int16_t *samples, size_t 
         frontend->has_sample = 1;
     }
     if (frame->ready) {
+        const int32_t talk_before = frontend->attempt.talk;
         analyse(frontend, frame->logs);
 {% if plan.floor_depth %}
         floor_filters(&frontend->silence, frame->logs);
@@ -150,7 +153,7 @@ size_t fvq_frontend_push(fvq_frontend *frontend, const int16_t *samples, size_t 
             normalise(fvq_scaling, frontend->running_q17, frame->cepstra, frame->features);
         }
         frame->ends_attempt = (uint8_t)ends_attempt(&frontend->attempt, frame->logs[FVQ_FILTERS], frame->speech);
-        frame->talk = (int16_t)frontend->attempt.talk;
+        frame->talk = (int16_t)(frontend->attempt.talk - talk_before);
         if (frame->ends_attempt) {
             start_attempt(frontend);
         }
@@ -288,7 +291,7 @@ FVQ_INLINE int follow_frame(fvq_verifier *verifier, const fvq_frame *frame, fvq_
     if (!frame->ready) {
         return 0;
     }
-    verifier->talk = frame->talk;
+    verifier->talk += frame->talk; /* its own count, since a shared front end does not see its resets */
     /* An earlier speaker's verdict never stands once someone is talking. */
     verifier->held_for = fvq_is_talking(verifier) || verifier->held_for == 0 ? 0 : verifier->held_for - 1;
     return frame->ends_attempt;

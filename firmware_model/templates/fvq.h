@@ -61,7 +61,7 @@ typedef struct {
 typedef struct {
     uint16_t logs[FVQ_FILTERS + 1];  /* UQ6.10: log2 of each filter's power, then of the band's */
     int16_t cepstra[FVQ_DIMENSIONS]; /* Q7.8 nats{{ ", two frames late, then their deltas" if plan.deltas }} */
-    int16_t talk;                    /* frames of talk in the attempt so far */
+    int16_t talk;                    /* frames of talk that this frame adds to the attempt */
     int8_t features[FVQ_DIMENSIONS]; /* Q2.5 standard deviations; only if `speech` */
     uint8_t ready, speech;           /* nothing else is set unless `ready` */
     uint8_t ends_attempt;

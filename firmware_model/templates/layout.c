@@ -5,7 +5,8 @@ const int32_t fvq_model[FVQ_MODEL_WORDS] = {
 {{ model.values | initialiser }}
 };
 
-const size_t fvq_layout[5] = {
+const size_t fvq_layout[6] = {
+    offsetof(fvq_verifier, talk),
     sizeof(fvq_verifier),
     offsetof(fvq_verifier, frontend),
     offsetof(fvq_verifier, frontend.attempt),

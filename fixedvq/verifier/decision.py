@@ -143,8 +143,8 @@ class Decider:
                 f"give a fraction from {self.rates[0]:g} to {self.rates[-1]:g} (0.01 is 1%)"
             )
 
-    def extrapolated_q8(self, rate: float) -> int:
-        """The threshold for a rate under the table's, at the table's mean slope or at least that of log-odds."""
+    def extrapolated_q8(self, rate: float, least_slope_q8: int) -> int:
+        """The threshold for a rate under the table's, at the table's mean slope in the log of the rate."""
         span = math.log(self.rates[-1] / self.rates[0])
-        slope = max((self.thresholds_q8[0] - self.thresholds_q8[-1]) / span if span else 0, 2**RATIO.fraction)
+        slope = max((self.thresholds_q8[0] - self.thresholds_q8[-1]) / span if span else 0, least_slope_q8)
         return self.thresholds_q8[0] + math.ceil(slope * math.log(self.rates[0] / rate))

@@ -78,7 +78,8 @@ class Background:
         """The odds that an accept must pass, for a stranger to have this chance in all against some models."""
         self.decider.check_rate(rate)
         if rate / models < self.decider.rates[0]:
-            return self.decider.extrapolated_q8(rate / models)
+            # Log-odds rise by at least a nat as the rate falls by e. A migrated decision gives a score, not log-odds.
+            return self.decider.extrapolated_q8(rate / models, 0 if self.origin.migrated else 256)
         return decision.threshold_q8(self.plan, round(rate / models * MILLION))
 
     def sitting(self, recordings: Sequence[Analysis]) -> Sitting:
@@ -159,7 +160,9 @@ class Speaker:
         """Read a model that a device enrolled, in this release's layout or an earlier one."""
         from fixedvq.verifier.storage import speaker_of_bytes
 
-        return speaker_of_bytes(data, background, name)
+        if not isinstance(data, bytes | bytearray | memoryview) or not isinstance(background, Background):
+            raise InputError("give a device's bytes, then their Background; `load` the background first")
+        return speaker_of_bytes(bytes(data), background, name)
 
     def to_bytes(self) -> bytes:
         return self.words.astype("<i4").tobytes()

@@ -147,7 +147,7 @@ def speaker_of_bytes(data: bytes, background: Background | None, name: str) -> S
 
     found = background if background and fits(background) else next(filter(fits, format1_backgrounds()), background)
     if found is None:
-        raise InputError("it holds a device's bytes, without their background; name that with --background")
+        raise InputError("it holds a device's bytes, without their background; give --background here or to `convert`")
     return migration.speaker_of_layout_1(name, found, words) if is_old else Speaker(name, found, words)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
 from os import PathLike
 
@@ -15,10 +16,11 @@ from fixedvq.audio.synthetic import voice
 from fixedvq.backgrounds.shipped import conflicts, shipped_background
 from fixedvq.backgrounds.synthetic import synthetic_background, synthetic_speaker
 from fixedvq.design import Design, DesignSource, load_design
-from fixedvq.errors import InputError
+from fixedvq.errors import InputError, InputWarning
 from fixedvq.files.outputs import Location
+from fixedvq.verifier import migration, storage
 from fixedvq.verifier.models import Background, Speaker
-from fixedvq.workflows.sources import background_of, open_model, under_design
+from fixedvq.workflows.sources import background_of, under_design
 
 ModelSource = Background | Speaker | Location
 
@@ -31,13 +33,20 @@ def models_for(sources: Sequence[ModelSource], design: DesignSource | None) -> t
     if not sources:
         wanted = load_design("paper" if design is None else design)
         return shipped_background(wanted) or synthetic_background(wanted), []
-    models = [open_model(source) for source in sources]
+    models: list[Background | Speaker] = []
+    # A device's bytes take the background of the model before them, or else the design's shipped one.
+    known = shipped_background(load_design(design)) if design is not None else None
+    for source in sources:
+        models.append(source if isinstance(source, Background | Speaker) else storage.load(source, known))
+        known = background_of(models[-1])
     backgrounds = [background_of(model) for model in models]
     background = backgrounds[0]
     for source, other in zip(sources, backgrounds, strict=True):
         if other.fingerprint != background.fingerprint or conflicts(other, background.design):
             name = source if isinstance(source, str | PathLike) else "a model"
             raise InputError(f"{name}: it has another background than the first; export it apart, with --prefix")
+    if background.origin.migrated:
+        warnings.warn(migration.CAUTION, InputWarning, 3)
     if design is not None:
         background = under_design(background, load_design(design))
     return background, [Speaker(each.name, background, each.words) for each in models if isinstance(each, Speaker)]

@@ -87,7 +87,8 @@ def enrolment_progress(
 ) -> int:
     """The speech in the audio so far, from 0 to 100 percent of what makes a good model. `enroll` needs a third."""
     chosen, raw = _background(design, background), raw_pcm(raw_rate, raw_format)
-    return chosen.sitting([listen(chosen.design, each, raw, SILENT) for each in _sources(audio)]).progress
+    recordings = [listen(chosen.design, each, raw, SILENT) for each in _sources(audio)]
+    return chosen.sitting(recordings).progress if recordings else 0
 
 
 def _sources(audio: AudioSource | Sequence[AudioSource]) -> list[AudioSource]:

@@ -15,6 +15,7 @@ from fixedvq.costs.memory import ENROLMENT_SECONDS
 from fixedvq.design import DesignSource
 from fixedvq.errors import InputError, InputWarning
 from fixedvq.files.outputs import Location, check_folder, write_folder
+from fixedvq.verifier import migration
 from fixedvq.verifier.decision import DEFAULT_RATE
 from fixedvq.workflows.device import ModelSource, example_for, models_for
 from fixedvq.workflows.sources import paths_among
@@ -47,7 +48,7 @@ def export(
     background, speakers = models_for(sources, design)
     options = Options(prefix, false_accept_rate, enrolment_seconds)
     files = project_files(speakers, example_for(background, speakers, audio, raw_pcm(raw_rate, raw_format)), options)
-    for caution in background.origin.cautions:
+    for caution in (each for each in background.origin.cautions if each != migration.CAUTION):  # that one is given
         warnings.warn(caution, InputWarning, 2)
     holds_a_voice = bool(speakers) or audio is not None
     write_folder(out, "export", files, private=holds_a_voice, inputs=paths_among([*sources, design, audio]))

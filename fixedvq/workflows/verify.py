@@ -60,7 +60,11 @@ class Attempts(tuple[Verification, ...]):
     """A verification for each attempt. It is true only if the last one is an accept."""
 
     def __bool__(self) -> bool:
-        return bool(self[-1])
+        return len(self) > 0 and bool(self[-1])
+
+    def __getitem__(self, place: Any) -> Any:
+        found = super().__getitem__(place)
+        return Attempts(found) if isinstance(place, slice) else found
 
 
 def verify(

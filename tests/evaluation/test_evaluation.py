@@ -46,7 +46,7 @@ def contents(folder):
 )
 def test_fixed_point_loses_little_on_real_speech(speech, name, limit, trainer, seeds):
     design = load_design("paper", {"training.trainer": trainer})
-    found = evaluate(speech / f"{name}.csv", design=design, seeds=seeds).summary()
+    found = evaluate(speech / f"{name}.csv", design=design, seeds=seeds, with_decisions=False).summary()
     assert found["fixed"]["loss_percent"] <= limit
     if (name, trainer) == ("same-chapter", "kmeans"):
         assert found["fixed"]["eer_percent_by_seed"][0] <= 1.2

@@ -82,6 +82,7 @@ def test_each_attempt_of_a_stream_gets_its_own_verdict_within_a_second(owners, p
     results = fixedvq.verify_attempts(owners[0], np.concatenate([part for x in said for part in (x, quiet(2))]))
     assert [each.decision for each in results] == [fixedvq.verify(owners[0], x).decision for x in said]
     assert not any(each for each, talker in zip(results, talkers, strict=True) if talker) and any(results)
+    assert [bool(results[n : n + 1]) for n in range(len(results))] == [bool(each) for each in results]
     assert all(0 < each.end_seconds - (5 * n + 2.5) < 1.5 for n, each in enumerate(results))
 
 
@@ -117,7 +118,7 @@ def test_enrolment_leaves_out_what_is_not_speech(shipped, people):
 
 def test_progress_counts_speech_alone(people):
     steps = [fixedvq.enrolment_progress(people[0][0][: seconds * RATE], "lean") for seconds in (0, 4, 8, 24)]
-    assert steps[0] == 0 < steps[1] < 34 < steps[2] < steps[3] == 100
+    assert fixedvq.enrolment_progress([], "lean") == steps[0] == 0 < steps[1] < 34 < steps[2] < steps[3] == 100
     assert fixedvq.enrolment_progress(clipped(hiss(people[0][0], 20, 0)), "lean") == 0
 
 

@@ -45,3 +45,14 @@ def test_a_design_with_a_retired_key_loads_with_a_warning(tmp_path):
     with pytest.warns(InputWarning, match="decision.variety"):
         design = fixedvq.load_design(tmp_path / "old.toml")
     assert design == fixedvq.load_design("paper", {"features.bits": 6, "decision.window_s": 3})
+
+
+def test_firmware_commands_take_old_bytes_and_say_to_enrol_again():
+    with pytest.warns(InputWarning, match="enrol again"):
+        fixedvq.trace(voice(0, 1, 1, 16000), model=DATA / "lean-layout1.bin")
+
+
+def test_the_threshold_for_many_old_models_keeps_the_slope_of_their_scores():
+    background = fixedvq.load(DATA / "lean-layout1.bin").background
+    usual, among_10, among_100 = (background.threshold_q8(0.01, models) for models in (1, 10, 100))
+    assert 0 < among_100 - among_10 < 2 * (among_10 - usual)

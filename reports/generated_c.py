@@ -1,0 +1,13 @@
+"""lean-kernels.h: the C that `export` makes of the kernels, for reading without an install."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from firmware_model.library import Options, library_sources
+from fixedvq.files.atomic import replace_files
+from fixedvq.workflows.sources import open_background
+
+
+def build(speech: Path, out: Path) -> None:
+    replace_files(out, {"lean-kernels.h": library_sources(open_background("lean"), Options())["fvq_kernels.h"]})
