@@ -48,7 +48,7 @@ def test_paths_arrays_and_fxp_give_the_same_cepstra(wav):
 
 
 def test_cepstra_come_before_all_that_is_learnt():
-    design = load_design("accurate", {"features.pca": 5})
+    design = load_design("accurate", {"features.pca": 5, "silence.floor_db": None})
     assert np.array_equal(features(PCM, design=design).values, features(PCM).values)
 
 
