@@ -49,9 +49,7 @@ def fit_decider(
         raise InputError("the speakers say too little to train a decision; give 20 s or more of each person")
     everything = [each for half in both for each in half]
     steps, decay = int(np.clip(12 * len(everything), 250, 3000)), DECAY / speakers
-    # Among few people, the talker in the ambience is too often the owner for it to weigh so much.
-    by_kind = OWNER_WEIGHTS | ({Kind.AMBIENCE: 1.0} if recorded else {})
-    final, *partial = (_fit_owner(design, each, steps, decay, by_kind) for each in (everything, *both))
+    final, *partial = (_fit_owner(design, each, steps, decay) for each in (everything, *both))
     held_out = zip(partial[::-1], recorded or halves, strict=True)
     estimates = [
         np.concatenate([_impostors(design, *each) for each in held_out]),
@@ -80,15 +78,13 @@ def _impostors(design: Design, decider: Decider, groups: Sequence[Trials]) -> ND
     return outputs(decider.owner, (rows / 256).astype(np.float32))
 
 
-def _fit_owner(
-    design: Design, groups: Sequence[Trials], steps: int, decay: float, by_kind: dict[Kind, float]
-) -> Decider:
+def _fit_owner(design: Design, groups: Sequence[Trials], steps: int, decay: float) -> Decider:
     blank = Decider.blank(design)
     decider = replace(blank, metric=_metric(groups, *blank.metric.shape))
     plan, parts = decider.plan(design), []
     for each in groups:
         by_owner = np.where((each.is_owner & each.are(Kind.ANOTHER_DAY)).any(axis=1), 1, ONE_SITTING_WEIGHT)
-        weights = np.outer(by_owner, [by_kind.get(kind, 0) for kind in each.kinds])
+        weights = np.outer(by_owner, [OWNER_WEIGHTS.get(kind, 0) for kind in each.kinds])
         if design.takes:
             weights = weights * np.where(each.is_owner, _trust_in_phrase(design, each)[:, None], 1)
         parts.append(Examples(each.inputs(plan)[weights > 0], each.is_owner[weights > 0], weights[weights > 0]))
