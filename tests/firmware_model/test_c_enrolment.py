@@ -97,6 +97,18 @@ def test_an_update_of_erased_flash_gives_no_model(host):
     assert enroller.finish(size) is None
 
 
+def test_an_update_of_the_model_inside_the_enroller_is_refused(host):
+    """Beginning erases that model, so the update would add the new sitting to zeros and seal the result."""
+    enroller, talk = Enroller(host), voice(0, 1, 12, RATE)
+    size = fixedvq.enroll(talk, background=lean_background()).words.nbytes
+    enroller.push(talk)
+    stored = host.read(inside := enroller.call("finish"), size)
+    assert enroller.call("update", inside, size) == NOT_A_MODEL
+    enroller.push(talk)
+    assert enroller.finish(size) is None
+    assert enroller.update(stored) == OK
+
+
 def test_a_model_from_the_first_release_must_be_enrolled_again(tmp_path):
     speaker = fixedvq.load(Path(__file__).parents[1] / "data" / "format1.fvq")
     assert Enroller(Host(speaker.background, tmp_path)).update(speaker.to_bytes()) == ENROLL_AGAIN
