@@ -11,14 +11,14 @@ from pathlib import Path
 
 import numpy as np
 import soxr
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from fixedvq.audio.decoders import Decoder, open_decoder, warn_truncated
+from fixedvq.audio.framing import Pcm
 from fixedvq.audio.raw import RawPcm, raw_pcm
 from fixedvq.errors import InputError, InputWarning
 from fixedvq.files.outputs import as_path
 
-Pcm = NDArray[np.int16]
 AudioSource = str | PathLike[str] | ArrayLike  # a file, or samples as `as_pcm` takes them
 Span = tuple[float | None, float | None]  # start and end in seconds; None is the edge of the file
 
@@ -143,12 +143,6 @@ def as_pcm(array: ArrayLike) -> Pcm:
         raise InputError(f"samples: floats reach {peak:g} but full scale is ±1; divide PCM values by 32768")
     _warn_saturated("samples", _count_overs("samples", samples))
     return _round_to_pcm(samples.astype(np.float64))
-
-
-def resample(array: ArrayLike, source_rate: int, rate: int) -> Pcm:
-    """Return `as_pcm(array)` at `rate`, as if it were read from a file at `source_rate`."""
-    _check_rates("samples", source_rate, rate)
-    return _Converter(source_rate, rate).convert(as_pcm(array)[:, None], last=True)
 
 
 class _Converter:

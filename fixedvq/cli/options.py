@@ -10,8 +10,10 @@ from typer import Argument, Option
 if TYPE_CHECKING:
     from fixedvq.design import Design
 
-DesignName = Annotated[str, Option("--design", help="paper, lean, accurate, phrase, or a TOML file.")]
-OptionalDesign = Annotated[str | None, Option("--design", help="paper, lean, accurate, phrase, or a TOML file.")]
+DESIGNS = "paper, lean, accurate, phrase, or a TOML file."
+
+DesignName = Annotated[str, Option("--design", help=DESIGNS)]
+OptionalDesign = Annotated[str | None, Option("--design", help=DESIGNS)]
 Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a field of the design.")]
 Trainer = Annotated[str | None, Option(help="kmeans, lbg, em, onepass, map or segmental.")]
 Seed = Annotated[int | None, Option(help="Seed of the training start.")]
@@ -19,6 +21,8 @@ Corpus = Annotated[Path, Argument(help="A manifest, a folder of speakers' folder
 Trials = Annotated[Path | None, Option(help="A Kaldi or VoxCeleb trial list.")]
 Audio = Annotated[Path, Argument(help="An audio file.")]
 SpeakerModel = Annotated[Path, Argument(help="A speaker's model: a file from `enroll`, or a device's bytes.")]
+Model = Annotated[Path | None, Option(help="A speaker's or a background's file; it brings its design.")]
+SampleAudio = Annotated[Path | None, Option("--audio", help="Audio to run; by default a synthetic voice.")]
 DeviceBackground = Annotated[
     str | None, Option("--background", help="For a device's bytes: their background's file, or its design's name.")
 ]
@@ -29,10 +33,11 @@ RawFormat = Annotated[
 FalseAcceptRate = Annotated[float, Option(help="Share of impostors to let in: 0.01 is 1%.")]
 OutFolder = Annotated[Path, Option("--out", help="Folder to write into.")]
 OutFile = Annotated[Path, Option("--out", help="File to write.")]
+Seeds = Annotated[int, Option(help="Average over this many seeds, from --seed up.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 
-def changes(settings: list[str] | None, trainer: str | None = None, seed: int | None = None) -> dict[str, Any]:
+def _changes(settings: list[str] | None, trainer: str | None = None, seed: int | None = None) -> dict[str, Any]:
     """The design fields that --set and its shortcuts name."""
     from fixedvq.design import parse_settings
 
@@ -43,4 +48,27 @@ def changes(settings: list[str] | None, trainer: str | None = None, seed: int | 
 def chosen_design(name: str, settings: list[str] | None, trainer: str | None = None, seed: int | None = None) -> Design:
     from fixedvq.design import load_design
 
-    return load_design(name, changes(settings, trainer, seed))
+    return load_design(name, _changes(settings, trainer, seed))
+
+
+def design_over(
+    model: str | Path | None,
+    name: str | None,
+    settings: list[str] | None,
+    trainer: str | None,
+    seed: int | None,
+    *,
+    background: str | None = None,
+    default: str = "paper",
+) -> Design | None:
+    """The design that the options ask for, if they ask for any. Without a name, they change the model's design."""
+    from fixedvq.design import load_design
+    from fixedvq.workflows.sources import open_background, open_speaker
+
+    changes = _changes(settings, trainer, seed)
+    if name is None and not changes:
+        return None
+    if name or not model:
+        return load_design(name or default, changes)
+    own = open_speaker(model, background).background if background else open_background(model)
+    return load_design(own.design, changes)

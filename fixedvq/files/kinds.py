@@ -7,6 +7,8 @@ from pathlib import Path
 STAMP = "Made by fixedvq"  # at the top of generated source, and at the foot of a report
 END_BYTES = 1024
 MODEL_BYTES = 8 << 20
+MODEL_FILE = re.compile(rb'\s*\{\s*"fixedvq":\s*(\d+)')
+DEVICE_BYTES = re.compile(rb"FVQ([\x01-\x08])")
 
 
 class Kind(Enum):
@@ -21,16 +23,23 @@ class Kind(Enum):
 def kinds_of(path: Path) -> list[Kind]:
     """What the file may be. A model that is too damaged to tell may be either kind, so that it can be made again."""
     start = head(path)
-    if re.match(rb'\s*\{\s*"fixedvq":\s*\d', start):
+    if MODEL_FILE.match(start):
         speaker = re.search(rb'"speaker":\s*(null|\{)', head(path, MODEL_BYTES))
         if speaker is None:
             return [Kind.SPEAKER, Kind.BACKGROUND]
         return [Kind.BACKGROUND if speaker[1] == b"null" else Kind.SPEAKER]
-    if re.match(rb"FVQ[\x01-\x08]", start):
+    if DEVICE_BYTES.match(start):
         return [Kind.DEVICE]
     if re.match(rb"\x93NUMPY.{4}\{'descr': '[<>]f4', 'fortran_order': \w+, 'shape': \(\d+, \d\d?\)", start, re.DOTALL):
         return [Kind.FEATURES]
     return []
+
+
+def format_of(path: Path) -> int | None:
+    """The format of a model file, or the layout of a device's bytes."""
+    if found := MODEL_FILE.match(start := head(path)):
+        return int(found[1])
+    return ord(found[1]) if (found := DEVICE_BYTES.match(start)) else None
 
 
 def is_stamped(path: Path) -> bool:

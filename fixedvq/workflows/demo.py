@@ -48,7 +48,7 @@ def demo(out: Location | None = None, design: DesignSource = "paper", *, progres
 
 
 def _lengthened(corpus: Corpus, design: Design) -> Analysed[Analysis]:
-    """Add a take to each enrolment, and put overlapping parts of another take in place of that speaker's tests."""
+    """Add a recording to each enrolment, and replace that speaker's tests with overlapping parts of another."""
     (recordings,) = analyse_clips([clip for (clip,) in corpus.enrolments], design, [analyse])
     rate, frames = design.frontend.sample_rate, design.frontend.frames_for(TEST_SECONDS)
     for speaker, ((enrolment,), tests) in enumerate(

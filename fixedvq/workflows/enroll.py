@@ -34,7 +34,8 @@ from fixedvq.workflows.sources import (
 
 SHORT_PERCENT = 75  # of an ample enrolment
 MOST_LEFT_OUT = 0.25  # the share of the sound that may be other than speech before it is worth a warning
-# The mean squared cepstrum of a model's centre, before any running mean, that few voices reach. A floor lessens it.
+# Few voices lie this far from the background: the mean square of a model's average cepstra, in standard deviations and
+# before any running mean is subtracted. The second limit is for `silence.floor_db`, which brings voices closer.
 FAR_CENTRE, FAR_FLOORED_CENTRE = 0.31, 0.2
 
 
@@ -121,7 +122,7 @@ def _cautions(speaker: Speaker, sitting: Sitting, earlier: Speaker | None) -> It
 
 
 def _of_takes(recordings: Sequence[Analysis], sitting: Sitting, earlier: Speaker | None) -> Iterator[str]:
-    """Takes in one recording are counted by their pauses, which misses quick ones, so the speech must agree."""
+    """Takes are counted by their pauses, which misses quick ones. So too few are reported only with little speech."""
     design = sitting.verifier.design
     takes = sum(len(spoken_attempts(design, each)) for each in recordings if each.speech.any())
     seconds = len(sitting.frames) / design.frontend.frames_per_second

@@ -48,8 +48,9 @@ def export(
     background, speakers = models_for(sources, design)
     options = Options(prefix, false_accept_rate, enrolment_seconds)
     files = project_files(speakers, example_for(background, speakers, audio, raw_pcm(raw_rate, raw_format)), options)
-    for caution in (each for each in background.origin.cautions if each != migration.CAUTION):  # that one is given
-        warnings.warn(caution, InputWarning, 2)
+    for caution in background.origin.cautions:
+        if caution != migration.CAUTION:  # `models_for` has warned of that
+            warnings.warn(caution, InputWarning, 2)
     holds_a_voice = bool(speakers) or audio is not None
     write_folder(out, "export", files, private=holds_a_voice, inputs=paths_among([*sources, design, audio]))
     return [Path(out) / name for name in files]

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 from fixedvq.api import brief_repr
 from fixedvq.design import NAMED_DESIGNS, Design, load_design
 from fixedvq.design.formats import RATIO
+from fixedvq.files.kinds import format_of
 from fixedvq.files.outputs import Location, as_path
 from fixedvq.kernels.stored import SpeakerPlan
 from fixedvq.verifier import storage
 from fixedvq.verifier.models import Background, Speaker
-from fixedvq.workflows.sources import BackgroundSource, open_model
+from fixedvq.workflows.sources import BackgroundSource, background_of, is_name, open_model
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +24,7 @@ class Inspection:
     design: Design
     background: Background | None = None
     speaker: Speaker | None = None
+    format: int = storage.FORMAT  # of the model's file, or the layout of a device's bytes
 
     __repr__ = brief_repr
 
@@ -39,7 +42,7 @@ class Inspection:
         if self.background:
             decider = self.background.decider
             facts |= {
-                "format": storage.FORMAT,
+                "format": self.format,
                 "fingerprint": f"{self.background.fingerprint & 0xFFFFFFFF:08x}",
                 "trained_on": asdict(self.background.origin),
                 "thresholds": {"false_accept_rates": decider.rates, "nats": RATIO.real(decider.thresholds_q8).tolist()},
@@ -51,13 +54,13 @@ def inspect(
     source: Design | Background | Speaker | Location, *, background: BackgroundSource | None = None
 ) -> Inspection:
     """Describe a model file, a device's bytes with their `background`, a design's TOML file, or a named design."""
-    if isinstance(source, Design) or (not isinstance(source, Background | Speaker) and _is_design(source)):
+    if isinstance(source, Design) or (not isinstance(source, Background | Speaker) and is_design(source)):
         return Inspection(load_design(source))
     model = open_model(source, background)
-    if isinstance(model, Speaker):
-        return Inspection(model.background.design, model.background, model)
-    return Inspection(model.design, model)
+    stored_as = None if isinstance(source, Background | Speaker) else format_of(Path(source))
+    own, speaker = background_of(model), model if isinstance(model, Speaker) else None
+    return Inspection(own.design, own, speaker, stored_as or storage.FORMAT)
 
 
-def _is_design(source: Location) -> bool:
-    return str(source) in NAMED_DESIGNS or as_path(source, "a model or a design").suffix.lower() == ".toml"
+def is_design(source: Location) -> bool:
+    return is_name(str(source)) or as_path(source, "a model or a design").suffix.lower() == ".toml"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from os import PathLike
+from os.path import exists
 
 from fixedvq.audio.raw import RawPcm
 from fixedvq.audio.reading import AudioSource, source_blocks
@@ -35,8 +36,14 @@ def open_model(source: BackgroundSource | Speaker, background: BackgroundSource 
 
 def open_background(source: BackgroundSource) -> Background:
     """A speaker's file serves too, since it holds its background."""
-    named = isinstance(source, str) and source in NAMED_DESIGNS
-    return background_of(open_model(shipped_path(str(source)) if named else source))
+    if is_name(source) and source not in NAMED_DESIGNS:
+        raise InputError(f"{source}: no such background; use {', '.join(NAMED_DESIGNS)} or a file from `train`")
+    return background_of(open_model(shipped_path(str(source)) if is_name(source) else source))
+
+
+def is_name(source: object) -> bool:
+    """Whether this is a design's name, or a bare word that is no file either and so was meant as one."""
+    return isinstance(source, str) and (source in NAMED_DESIGNS or (source.isalnum() and not exists(source)))  # noqa: PTH110
 
 
 def open_speaker(source: SpeakerSource, background: BackgroundSource | None = None) -> Speaker:

@@ -33,7 +33,7 @@ class Verification:
     end_seconds: float  # where the attempt ended in the recording
 
     def __bool__(self) -> bool:
-        return self.decision == Decision.ACCEPT
+        return bool(self.decision)
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {"decision": self.decision.name.lower()}
@@ -78,9 +78,8 @@ def verify(
     progress: Progress = SILENT,
 ) -> Verification:
     """Decide on a recording's last attempt, as the device would. `background` is for a device's bytes."""
-    speaker = open_speaker(model, background)
-    attempts = attempts_in(speaker.background, audio, false_accept_rate, raw_pcm(raw_rate, raw_format), progress)
-    return _verifications(speaker, attempts[-1:], false_accept_rate)[0]
+    speaker, raw = open_speaker(model, background), raw_pcm(raw_rate, raw_format)
+    return _verifications(speaker, audio, false_accept_rate, raw, progress, which=slice(-1, None))[0]
 
 
 def verify_attempts(
@@ -94,9 +93,8 @@ def verify_attempts(
     progress: Progress = SILENT,
 ) -> Attempts:
     """Decide on each attempt of a recording in turn, as a device that listens all the time would."""
-    speaker = open_speaker(model, background)
-    attempts = attempts_in(speaker.background, audio, false_accept_rate, raw_pcm(raw_rate, raw_format), progress)
-    return Attempts(_verifications(speaker, attempts, false_accept_rate))
+    speaker, raw = open_speaker(model, background), raw_pcm(raw_rate, raw_format)
+    return _verifications(speaker, audio, false_accept_rate, raw, progress, which=slice(None))
 
 
 def attempts_in(
@@ -108,6 +106,9 @@ def attempts_in(
     return spoken_attempts(background.design, listen(background.design, audio, raw, progress))
 
 
-def _verifications(speaker: Speaker, attempts: list[Attempt], rate: float) -> list[Verification]:
+def _verifications(
+    speaker: Speaker, audio: AudioSource, rate: float, raw: RawPcm | None, progress: Progress, which: slice
+) -> Attempts:
+    attempts = attempts_in(speaker.background, audio, rate, raw, progress)[which]
     verdicts = Listener(speaker.background, attempts).verdicts(speaker, rate).tolist()
-    return [Verification.of(speaker, a, Verdict.of(v), rate) for a, v in zip(attempts, verdicts, strict=True)]
+    return Attempts(Verification.of(speaker, a, Verdict.of(v), rate) for a, v in zip(attempts, verdicts, strict=True))

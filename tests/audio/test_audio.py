@@ -11,7 +11,7 @@ import soxr
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fixedvq.audio.reading import as_pcm, duration, read_audio, read_blocks, read_spans, resample
+from fixedvq.audio.reading import as_pcm, duration, read_audio, read_blocks, read_spans
 from fixedvq.audio.synthetic import voice
 from fixedvq.errors import InputError, InputWarning
 
@@ -110,7 +110,6 @@ def test_channels_are_averaged_and_resampled_as_in_one_piece(tmp_path, source_ra
     path = save(tmp_path / "a.wav", np.column_stack([left, right]), source_rate)
     expected = soxr.resample((left + right) / 2, source_rate, RATE)
     assert np.abs(read_audio(path, RATE) - expected).max() < 0.6
-    assert np.array_equal(resample(left, source_rate, RATE), read_audio(save(path, left, source_rate), RATE))
 
 
 def test_headerless_pcm_needs_its_rate(tmp_path):
@@ -206,8 +205,8 @@ def test_spans_read_together_equal_spans_cut_from_the_array(tmp_path_factory, so
     spans = [(start, min(start + length, 20.01)) for start, length in pieces]
     found = dict(read_spans(path, RATE, spans))
     for index, (start, end) in enumerate(spans):
-        expected = resample(whole[round(start * source_rate) : round(end * source_rate)], source_rate, RATE)
-        assert np.array_equal(found[index], expected)
+        piece = whole[round(start * source_rate) : round(end * source_rate)]
+        assert np.array_equal(found[index], read_audio(save(path.with_name("piece.wav"), piece, source_rate), RATE))
 
 
 def sparse_wav(path, seconds, declared=None):

@@ -56,3 +56,8 @@ def test_the_threshold_for_many_old_models_keeps_the_slope_of_their_scores():
     background = fixedvq.load(DATA / "lean-layout1.bin").background
     usual, among_10, among_100 = (background.threshold_q8(0.01, models) for models in (1, 10, 100))
     assert 0 < among_100 - among_10 < 2 * (among_10 - usual)
+
+
+@pytest.mark.parametrize("name", ["format1.fvq", "lean-layout1.bin"])
+def test_inspect_gives_the_format_that_the_file_has(name):
+    assert fixedvq.inspect(DATA / name).to_json()["format"] == 1

@@ -103,3 +103,17 @@ def test_enroll_keeps_its_inputs_and_its_backgrounds_design(home):
         fixedvq.enroll(home / "a0.wav", design="paper", background=home / "bg.fvq")
     with pytest.raises(InputError, match="no shipped background"):
         fixedvq.enroll(home / "a0.wav", design=fixedvq.load_design("lean", {"features.bits": 6}))
+
+
+def test_verify_prints_the_confidence_beside_the_threshold_that_inspect_shows(home, run):
+    thresholds = fixedvq.inspect(home / "a.fvq").to_json()["thresholds"]
+    needed = thresholds["nats"][thresholds["false_accept_rates"].index(0.01)]
+    confidence = fixedvq.verify(home / "a.fvq", home / "b2.wav").confidence
+    assert f"of {confidence:.2f} and needs over {needed:.2f};" in run("verify", home / "a.fvq", home / "b2.wav").stdout
+
+
+def test_a_misspelt_name_is_answered_with_the_names():
+    with pytest.raises(InputError, match="no such background; use accurate, lean"):
+        fixedvq.enroll(np.zeros(16000), background="leen")
+    with pytest.raises(InputError, match="no such design; use accurate, lean"):
+        fixedvq.inspect("leen")

@@ -16,7 +16,7 @@ def convert(
     device: Annotated[bool, typer.Option("--device", help="Write the bytes that a device keeps in flash.")] = False,
     background: options.DeviceBackground = None,
 ) -> None:
-    """Turn a speaker's model file into a device's bytes, or a device's bytes into a model file."""
+    """Turn a speaker's model file into a device's bytes, or back."""
     from fixedvq.workflows.convert import convert
 
     convert(model, out, device=device, background=background)

@@ -29,7 +29,10 @@ def cost(
     as_json: options.Json = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, one figure a row.")] = False,
 ) -> None:
-    """Count the operations of training and verifying, beside Table 3, and estimate their cost on a chip."""
+    """Count operations, or estimate a design's cost on a chip.
+
+    The counts of training and verifying are set beside the paper's Table 3. With --profile, they are priced.
+    """
     from fixedvq.report import counts, estimates
     from fixedvq.workflows.cost import cost
 

@@ -16,7 +16,7 @@ def enroll(
     audio: Annotated[list[Path], typer.Argument(help="Recordings of one person: 20 s or more in all.")],
     out: options.OutFile,
     background: Annotated[
-        str | None, typer.Option(help="A file from `train`. By default, the design's shipped background.")
+        str | None, typer.Option(help="A file from `train`, or a design's name. By default, that of --design.")
     ] = None,
     name: Annotated[str | None, typer.Option(help="The speaker's name. By default, that of --out.")] = None,
     update: Annotated[
@@ -30,17 +30,15 @@ def enroll(
     raw_format: options.RawFormat = None,
     as_json: options.Json = False,
 ) -> None:
-    """Make a self-contained model of a speaker, by default for `accurate`. Exit 3 if there is too little speech."""
-    from fixedvq.design import load_design
+    """Make a speaker's model from their recordings.
+
+    The design is by default `accurate`. Exit 3 if there is too little speech.
+    """
     from fixedvq.workflows.enroll import enroll
     from fixedvq.workflows.inspect import inspect
-    from fixedvq.workflows.sources import open_background, open_speaker
 
-    if update:
-        base = design or open_speaker(update, background).background.design
-    else:
-        base = design or (open_background(background).design if background else "accurate")
-    chosen = load_design(base, options.changes(settings, trainer, seed))
+    model, its_background = (update, background) if update else (background, None)
+    chosen = options.design_over(model, design, settings, trainer, seed, background=its_background, default="accurate")
     speaker = enroll(
         audio,
         out,

@@ -23,7 +23,7 @@ def demo(
     seed: options.Seed = None,
     as_json: options.Json = False,
 ) -> None:
-    """Run the whole job on synthetic voices: a report and C tables."""
+    """Run `evaluate` on built-in synthetic voices."""
     from fixedvq.workflows.demo import demo
     from fixedvq.workflows.evaluate import check_outputs
 
@@ -43,7 +43,7 @@ def evaluate(
     settings: options.Settings = None,
     trainer: options.Trainer = None,
     seed: options.Seed = None,
-    seeds: Annotated[int, typer.Option(help="Average over this many seeds, from --seed up.")] = 1,
+    seeds: options.Seeds = 1,
     no_float: Annotated[bool, typer.Option("--no-float", help="Leave out the float reference.")] = False,
     no_decisions: Annotated[bool, typer.Option("--no-decisions", help="Measure only the EER.")] = False,
     trials: options.Trials = None,
@@ -51,17 +51,17 @@ def evaluate(
     raw_format: options.RawFormat = None,
     as_json: options.Json = False,
 ) -> None:
-    """Measure false accepts, false rejects, EER against float, and counts on a corpus. By default, of `paper`."""
-    from fixedvq.design import load_design
+    """Measure error rates on a corpus, in integers and in float.
+
+    It reports false accepts, false rejects, the EER and counts of operations. The design is by default `paper`.
+    """
     from fixedvq.workflows.evaluate import check_outputs, evaluate
-    from fixedvq.workflows.sources import open_background
 
     check_outputs(out, [corpus, trials, design])
-    base = design or (open_background(background).design if background else "paper")
     evaluation = evaluate(
         corpus,
         out,
-        load_design(base, options.changes(settings, trainer, seed)),
+        options.design_over(background, design, settings, trainer, seed),
         background=background,
         false_accept_rate=false_accept_rate,
         with_float=not no_float,

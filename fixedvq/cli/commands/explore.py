@@ -15,7 +15,6 @@ MOST_REASONS = 5
 
 Profile = Annotated[str, Option(help="A hardware profile's name, or a TOML file.")]
 RESOURCES = "instructions (the default; energy on an ASIC), mhz, energy, flash or ram."
-Seeds = Annotated[int, Option(help="Average over this many seeds, from --seed up.")]
 
 
 @app.command()
@@ -27,7 +26,7 @@ def sweep(
     settings: options.Settings = None,
     trainer: options.Trainer = None,
     seed: options.Seed = None,
-    seeds: Seeds = 1,
+    seeds: options.Seeds = 1,
     profile: Profile = "cortex-m0plus",
     max_eer_loss: Annotated[float, Option(help="Choose the cheapest point within this many points of float.")] = 0.25,
     minimize: Annotated[str | None, Option(help=RESOURCES)] = None,
@@ -37,7 +36,7 @@ def sweep(
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Measure accuracy and cost at every combination of some settings. Repeat the command to resume."""
+    """Measure accuracy and cost over a grid of settings. Repeat the command to resume."""
     from fixedvq.exploration.grid import parse_vary
     from fixedvq.report.sweep import verdict
     from fixedvq.report.trade_off import assignments
@@ -77,7 +76,7 @@ def optimize(
     settings: options.Settings = None,
     trainer: options.Trainer = None,
     seed: options.Seed = None,
-    seeds: Seeds = 5,
+    seeds: options.Seeds = 5,
     profile: Profile = "cortex-m0plus",
     minimize: Annotated[str | None, Option(help=f"eer, {RESOURCES}")] = None,
     max_flash: Annotated[float | None, Option(metavar="BYTES", help="Of a build that verifies.")] = None,
@@ -92,7 +91,11 @@ def optimize(
     raw_format: options.RawFormat = None,
     as_json: options.Json = False,
 ) -> None:
-    """Find the cheapest design within --max-eer-loss, or the most accurate within limits. Confirm it on others."""
+    """Search for the best design within a budget.
+
+    It finds the cheapest within --max-eer-loss, or with --minimize eer the most accurate within the limits. It searches
+    on half of the speakers, and confirms its choice on the others.
+    """
     from fixedvq.report.optimum import verdict
     from fixedvq.workflows.optimize import check_outputs, optimize
 

@@ -23,7 +23,7 @@ def features(
     raw_format: options.RawFormat = None,
     as_json: options.Json = False,
 ) -> None:
-    """Save a recording's cepstra as a NumPy array of frames by cepstra."""
+    """Save a recording's cepstra as a NumPy array, a frame a row."""
     from fixedvq.workflows.features import features
 
     chosen = options.chosen_design(design, settings, trainer, seed)

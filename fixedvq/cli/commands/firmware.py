@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
@@ -9,26 +9,7 @@ from typer import Argument, Option
 from fixedvq.cli import options
 from fixedvq.cli.terminal import print_json, printable
 
-if TYPE_CHECKING:
-    from fixedvq.design import Design
-
 app = typer.Typer()
-
-Model = Annotated[Path | None, Option(help="A speaker's or a background's file; it brings its design.")]
-SampleAudio = Annotated[Path | None, Option("--audio", help="Audio to run; by default a synthetic voice.")]
-
-
-def design_for(
-    models: list[Path], name: str | None, settings: list[str] | None, trainer: str | None, seed: int | None
-) -> Design | None:
-    """The design that the options name, on top of the first model's if they name none."""
-    from fixedvq.design import load_design
-    from fixedvq.workflows.sources import open_background
-
-    changes = options.changes(settings, trainer, seed)
-    if name is None and not changes:
-        return None
-    return load_design(name or (open_background(models[0]).design if models else "paper"), changes)
 
 
 @app.command()
@@ -39,7 +20,7 @@ def export(
     settings: options.Settings = None,
     trainer: options.Trainer = None,
     seed: options.Seed = None,
-    audio: SampleAudio = None,
+    audio: options.SampleAudio = None,
     prefix: Annotated[str, Option(help="Start of every C name and file name.")] = "fvq",
     false_accept_rate: options.FalseAcceptRate = 0.01,
     enrolment_seconds: Annotated[float, Option(help="Speech that K-means, LBG or EM buffers on the device.")] = 24.0,
@@ -47,7 +28,7 @@ def export(
     raw_format: options.RawFormat = None,
     as_json: options.Json = False,
 ) -> None:
-    """Write a C library with its tables, models, golden vectors and `make check`."""
+    """Write the C library, with its models and golden vectors."""
     from fixedvq.files.outputs import check_folder
     from fixedvq.workflows.export import export
 
@@ -55,7 +36,7 @@ def export(
     files = export(
         models or [],
         out,
-        design_for(models or [], design, settings, trainer, seed),
+        options.design_over(models[0] if models else None, design, settings, trainer, seed),
         audio=audio,
         prefix=prefix,
         false_accept_rate=false_accept_rate,
@@ -73,7 +54,7 @@ def export(
 def trace(
     audio: options.Audio,
     out: options.OutFolder,
-    model: Model = None,
+    model: options.Model = None,
     design: options.OptionalDesign = None,
     settings: options.Settings = None,
     trainer: options.Trainer = None,
@@ -82,11 +63,11 @@ def trace(
     raw_format: options.RawFormat = None,
     as_json: options.Json = False,
 ) -> None:
-    """Dump every intermediate signal of a recording, for bringing up hardware."""
+    """Write each stage's integers, for bringing up hardware."""
     from fixedvq.report.page import Table
     from fixedvq.workflows.trace import trace
 
-    chosen = design_for([model] if model else [], design, settings, trainer, seed)
+    chosen = options.design_over(model, design, settings, trainer, seed)
     stages = trace(audio, out, chosen, model=model, raw_rate=raw_rate, raw_format=raw_format).stages
     if as_json:
         print_json({each.name: {"shape": each.values.shape, "note": each.note} for each in stages})

@@ -22,7 +22,10 @@ def identify(
     raw_format: options.RawFormat = None,
     as_json: options.Json = False,
 ) -> None:
-    """Rank speakers by their score on a recording, the likeliest first. Exit 3 if there is too little speech."""
+    """Say which of several speakers a recording is of, if any.
+
+    It prints each one's verdict, the likeliest first. Exit 3 if there is too little speech.
+    """
     from fixedvq.verifier.decision import Decision
     from fixedvq.workflows.identify import identify
 

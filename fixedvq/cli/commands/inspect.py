@@ -7,6 +7,7 @@ import typer
 
 from fixedvq.cli import options
 from fixedvq.cli.terminal import print_json, printable
+from fixedvq.errors import InputError
 
 app = typer.Typer()
 
@@ -19,8 +20,10 @@ def inspect(
     as_json: options.Json = False,
 ) -> None:
     """Show what a model or a design holds."""
-    from fixedvq.workflows.inspect import inspect
+    from fixedvq.workflows.inspect import inspect, is_design
 
+    if settings and not is_design(file):
+        raise InputError(f"{file}: a model keeps the design that it was made with; leave out --set")
     facts = inspect(options.chosen_design(file, settings) if settings else file, background=background).to_json()
     if as_json:
         return print_json(facts)

@@ -7,7 +7,6 @@ import typer
 from typer import Option
 
 from fixedvq.cli import options
-from fixedvq.cli.commands.firmware import Model, SampleAudio, design_for
 from fixedvq.cli.terminal import print_json, printable
 
 if TYPE_CHECKING:
@@ -33,12 +32,12 @@ LABELS = {
 @app.command()
 def measure(
     core: Annotated[str, Option(help=CORES_HELP)] = "cortex-m0plus",
-    model: Model = None,
+    model: options.Model = None,
     design: options.OptionalDesign = None,
     settings: options.Settings = None,
     trainer: options.Trainer = None,
     seed: options.Seed = None,
-    audio: SampleAudio = None,
+    audio: options.SampleAudio = None,
     raw_rate: options.RawRate = None,
     raw_format: options.RawFormat = None,
     cc: Annotated[str | None, Option(help="Your GCC or clang, such as arm-none-eabi-gcc; by default Zig's.")] = None,
@@ -53,7 +52,7 @@ def measure(
 
     result = measure(
         core,
-        design_for([model] if model else [], design, settings, trainer, seed),
+        options.design_over(model, design, settings, trainer, seed),
         model=model,
         audio=audio,
         raw_rate=raw_rate,

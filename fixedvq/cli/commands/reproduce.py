@@ -20,7 +20,7 @@ def reproduce(
     design: options.DesignName = "paper",
     settings: options.Settings = None,
     seed: options.Seed = None,
-    seeds: Annotated[int, typer.Option(help="Average over this many seeds, from --seed up.")] = 1,
+    seeds: options.Seeds = 1,
     raw_rate: options.RawRate = None,
     raw_format: options.RawFormat = None,
     as_json: options.Json = False,

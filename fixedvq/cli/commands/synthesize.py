@@ -24,7 +24,7 @@ def synthesize(
     raw_format: options.RawFormat = None,
     as_json: options.Json = False,
 ) -> None:
-    """Write Verilog for K-means, EM and scoring, with their cycles and gates. Exit 1 if one is not bit-exact."""
+    """Write Verilog engines, and count their cycles and gates. Exit 1 if one is not bit-exact."""
     from fixedvq.files.outputs import check_folder
     from fixedvq.report.page import Cell, Table
     from fixedvq.workflows.synthesize import synthesize

@@ -27,7 +27,10 @@ def train(
     raw_format: options.RawFormat = None,
     as_json: options.Json = False,
 ) -> None:
-    """Train a background model and its decision on a corpus, through simulated rooms, noise and codecs."""
+    """Train a background and its decision on a corpus.
+
+    The speech passes through simulated rooms, noise and codecs.
+    """
     from fixedvq.workflows.inspect import inspect
     from fixedvq.workflows.train import train
 

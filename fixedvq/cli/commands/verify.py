@@ -24,7 +24,10 @@ def verify(
     raw_format: options.RawFormat = None,
     as_json: options.Json = False,
 ) -> None:
-    """Decide on a recording's last attempt. Exit 0 to accept, 1 to reject, 2 on an error, 3 for too little speech."""
+    """Decide whether a recording is of an enrolled speaker.
+
+    It judges the last attempt. Exit 0 to accept, 1 to reject, 2 on an error, 3 for too little speech.
+    """
     from fixedvq.workflows.verify import Attempts, verify, verify_attempts
 
     found = (verify_attempts if every_attempt else verify)(
@@ -48,13 +51,14 @@ def verify(
 
 
 def sentence(result: Verification) -> str:
-    if result.confidence is None:
+    if result.confidence is None or result.score is None:
         heard = "is too short" if result.reason == "too_short" else "is noise, music or a loop"
         cause = (
             f"the last {result.speech_seconds:.1f} s of sound {heard}" if result.speech_seconds else "none was heard"
         )
         return f"too little speech: {cause}; talk for longer, and nearer the microphone"
+    needed = result.confidence - (result.score - result.threshold)  # the same for every attempt, unlike `threshold`
     return (
-        f"{result.decision.name.lower()}: {printable(result.speaker)} scores {result.score:.2f} against a threshold of "
-        f"{result.threshold:.2f}, on {result.speech_seconds:.1f} s of speech"
+        f"{result.decision.name.lower()}: {printable(result.speaker)} has a confidence of {result.confidence:.2f} and "
+        f"needs over {needed:.2f}; the score is {result.score:.2f} on {result.speech_seconds:.1f} s of speech"
     )
