@@ -31,10 +31,9 @@ def _counts(summary: Mapping[str, Any]) -> Iterator[Row]:
 def _estimates(estimate: Mapping[str, Any] | None) -> Iterator[Row]:
     if not estimate:
         return
-    for part, instructions in estimate["instructions_per_frame"].items():
-        yield "estimate", part, "", "instructions_per_frame", instructions
-    for part, area in (estimate["area_by_part"] or {}).items():
-        yield "estimate", part, "", "area_by_part", area
+    for quantity in ("instructions_per_frame", "cycles_per_frame", "area_by_part"):
+        for part, value in (estimate[quantity] or {}).items():
+            yield "estimate", part, "", quantity, value
     for name, engine in (estimate["engines"] or {}).items():
         yield from _numbers("estimate_engines", engine, name)
     for section, figures in (("estimate", estimate), ("estimate_enrolment", estimate["enrolment"])):

@@ -197,6 +197,7 @@ def test_json_and_csv_hold_the_same_figures_and_the_manual_names_them(run):
     assert header == ["section", "part", "stage", "quantity", "value"]
     assert len(cells) == len(rows)
     assert cells["estimate", "", "", "area_um2"] == figures["area_um2"] == estimate("lean", "asic").area_um2
+    assert cells["estimate", "scoring", "", "cycles_per_frame"] == figures["cycles_per_frame"]["scoring"]
     assert cells["estimate_enrolment", "", "", "cycles"] == figures["enrolment"]["cycles"]
     assert cells["frontend_per_frame", "", "fft", "mul"] == summary["frontend_per_frame"]["stages"]["fft"]["mul"]
     by_stage = [value for key, value in cells.items() if key[0] == "estimate" and key[3] == "cycles"]
