@@ -35,6 +35,7 @@ ECONOMIES: dict[str, dict[str, Any]] = {
     "accurate, scoring every 4th frame": {"scoring.frame_step": 4},
     "accurate, scoring the best component": {"scoring.best": 1},
     "accurate, 4-bit features and 6-bit means": {"features.bits": 4, "model.mean_bits": 6},
+    "accurate, with the packed FFT": {"frontend.fft": "packed"},
 }
 
 
