@@ -12,6 +12,7 @@ from firmware_model.toolchain import Compiler, require_firmware_extra
 from fixedvq.audio.raw import raw_pcm
 from fixedvq.audio.reading import AudioSource
 from fixedvq.design import DesignSource
+from fixedvq.errors import InputError
 from fixedvq.workflows.device import ModelSource, example_for, models_for
 
 if TYPE_CHECKING:
@@ -41,7 +42,13 @@ def measure(
     if mhz is not None:
         check_clock(mhz)
     require_firmware_extra()
+    from firmware_model.emulator import EmulationError
     from firmware_model.measurement import measure_core
 
     example = example_for(*models_for([] if model is None else [model], design), audio, raw_pcm(raw_rate, raw_format))
-    return measure_core(example.speaker, chosen, example.pcm, compiler=compiler, mhz=mhz)
+    try:
+        return measure_core(example.speaker, chosen, example.pcm, compiler=compiler, mhz=mhz)
+    except EmulationError as error:
+        if compiler == Compiler():  # the default build must run, so this is a fault of ours
+            raise
+        raise InputError(f"the build by {compiler} does not run on {error}; check that --cflags suit --core") from None

@@ -56,8 +56,11 @@ def open_speaker(source: SpeakerSource, background: BackgroundSource | None = No
 def under_design(background: Background, design: Design) -> Background:
     """The background under a design that was asked for with it, which may differ only in what leaves it valid."""
     for key in conflicts(background, design):
-        trained = background.design.settings()[key]
-        raise InputError(f"the background was trained with {key} = {trained}; keep that, or `train` a new background")
+        trained, asked = (each.settings()[key] for each in (background.design, design))
+        raise InputError(
+            f"the background was trained with {key} = {trained}, and the design has {asked}; "
+            "leave out --design and --set, or `train` a background with that design"
+        )
     return background.under(design)
 
 

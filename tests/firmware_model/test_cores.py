@@ -142,6 +142,12 @@ def test_bad_options_are_refused_with_their_cause(options, cause):
         fixedvq.measure(design="lean", **options)
 
 
+@pytest.mark.skipif(not shutil.which("arm-none-eabi-gcc"), reason="no arm-none-eabi-gcc")
+def test_a_build_for_another_core_is_refused_with_its_place():
+    with pytest.raises(fixedvq.InputError, match="does not run on cortex-m0plus, at fvq_init"):
+        fixedvq.measure(design="lean", cc="arm-none-eabi-gcc", cflags="-mcpu=cortex-m4 -O1")
+
+
 def test_an_unknown_design_is_measured_with_a_synthetic_model():
     design = fixedvq.load_design("lean", {"features.cepstra": 8, "training.trainer": "onepass"})
     result = fixedvq.measure("rv32imc", model=synthetic_background(design))

@@ -9,7 +9,7 @@ from fixedvq.evaluation.accuracy import Accuracy
 from fixedvq.papers.hardware import InGates, Trainer
 from fixedvq.papers.singh import Comparison
 from fixedvq.report.drawing import draw
-from fixedvq.report.evaluation import with_span
+from fixedvq.report.intervals import with_span
 from fixedvq.report.page import Block, Cell, Figure, Notes, Section, Table
 from fixedvq.report.papers.singh import paint_eers
 
