@@ -9,10 +9,12 @@ from pathlib import Path
 
 import pytest
 import soundfile
+import typer
 
 from fixedvq import load_design
 from fixedvq.audio.synthetic import write_corpus
-from fixedvq.design import parse_value
+from fixedvq.cli import app
+from fixedvq.design import NAMED_DESIGNS, parse_value
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -45,20 +47,31 @@ def test_recordings_become_a_verified_build(page, folder):
     printed = subprocess.check_output(["sh", "-ec", script], env=os.environ | {"PATH": path}, text=True)
     assert "ok: 0 of" in printed
     assert "Every stage is bit-exact" in printed
+    shown, printed = (re.sub(r"[\d.,]*\d", "N", each).splitlines() for each in ("".join(blocks(page, "text")), printed))
+    assert set(shown) <= set(printed)
 
 
-def test_the_design_page_lists_every_field_with_its_default():
+@pytest.mark.parametrize("name", NAMED_DESIGNS)
+def test_the_design_page_lists_every_field_with_its_value(name):
     listed, section = {}, ""
     for line in (ROOT / "docs/design.md").read_text().splitlines():
         section = heading[1] if (heading := re.fullmatch(r"## `(\w+)`", line)) else section
-        if section and (row := re.match(r"\| `(\w+)` \| (\S+) \|", line)):
-            listed[f"{section}.{row[1]}"] = None if row[2] == "unset" else row[2]
+        if section and (row := re.match(r"\| `(\w+)` \| (\S+) \|([^|]*)", line)):
+            value = dict(re.findall(r"`(\w+)` ([^, ]+)", row[3])).get(name, row[2])
+            listed[f"{section}.{row[1]}"] = None if value == "unset" else parse_value(value)
     assert listed.keys() == load_design().settings().keys()
-    assert load_design("lean", {key: value and parse_value(value) for key, value in listed.items()}) == load_design()
+    assert load_design("paper", listed) == load_design(name)
+
+
+def test_the_commands_page_lists_every_command():
+    first_cells = "".join(re.findall(r"^\| (`[^|]*)", (ROOT / "docs/commands.md").read_text(), re.MULTILINE))
+    assert [name for name in typer.main.get_command(app).commands if f"`{name}`" not in first_cells] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
+def test_links_and_paths_lead_somewhere(page):
+    paths = re.findall(r"\b(?:benchmarks|firmware_model|fixedvq|reports|tests)/[\w/]+\.py\b", page.read_text())
+    assert [path for path in paths if not (ROOT / path).exists()] == []
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         linked = page.parent / target if target else page
         assert linked.exists()
