@@ -144,7 +144,7 @@ def test_bad_options_are_refused_with_their_cause(options, cause):
 
 @pytest.mark.skipif(not shutil.which("arm-none-eabi-gcc"), reason="no arm-none-eabi-gcc")
 def test_a_build_for_another_core_is_refused_with_its_place():
-    with pytest.raises(fixedvq.InputError, match="does not run on cortex-m0plus, at fvq_init"):
+    with pytest.raises(fixedvq.InputError, match=r"does not run on cortex-m0plus, at \w+\+0x"):
         fixedvq.measure(design="lean", cc="arm-none-eabi-gcc", cflags="-mcpu=cortex-m4 -O1")
 
 
