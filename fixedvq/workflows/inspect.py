@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,7 @@ class Inspection:
     design: Design
     background: Background | None = None
     speaker: Speaker | None = None
-    format: int = storage.FORMAT  # of the model's file, or the layout of a device's bytes
+    format: int = field(default=storage.FORMAT, repr=False)  # of the model's file, or the layout of a device's bytes
 
     __repr__ = brief_repr
 
