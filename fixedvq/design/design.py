@@ -28,6 +28,8 @@ USUAL_TAKES = 5
 class Design(sections.Section):
     """Every size and word length of a verifier. An instance is valid, and none of its signals can overflow."""
 
+    __slots__ = ("_values",)  # pydantic neither copies nor pickles a slot
+
     frontend: sections.Frontend = Field(default_factory=sections.Frontend)
     silence: sections.Silence = Field(default_factory=sections.Silence)
     features: sections.Features = Field(default_factory=sections.Features)
@@ -46,6 +48,19 @@ class Design(sections.Section):
             fault = error.errors()[0]
             where = f"{'.'.join(map(str, fault['loc']))} = {_shown(fault['input'])}: " if fault["loc"] else ""
             raise InputError(where + fault["msg"].removeprefix("Value error, ")) from None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Design) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return self._key()[0]
+
+    def _key(self) -> tuple[int, tuple[Any, ...]]:
+        """A hash, and every field's value. Plans are looked up by design, and pydantic takes longer than a kernel."""
+        if not hasattr(self, "_values"):
+            values = tuple(value for _, section in self for _, value in section)
+            object.__setattr__(self, "_values", (hash(values), values))
+        return self._values  # type: ignore[attr-defined]
 
     @property
     def background_trainer(self) -> str:

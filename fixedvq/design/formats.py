@@ -65,7 +65,7 @@ class Q:
         whole += (rounding == Rounding.NEAREST) & (scaled - whole >= 0.5)
         if overflow == Overflow.WRAP:
             return ((whole % 2.0**self.bits).astype(np.int64) - self.lowest) % (1 << self.bits) + self.lowest
-        return np.clip(whole, self.lowest, self.highest).astype(np.int64)
+        return np.minimum(np.maximum(whole, self.lowest), self.highest).astype(np.int64)
 
     def real(self, integers: ArrayLike) -> NDArray[np.float64]:
         return np.asarray(integers, np.float64) * 2.0**-self.fraction
