@@ -153,6 +153,8 @@ class _Call:
     def loop(self, node: ast.For) -> None:
         builder, loop = self.builder, self.checked.loops[node]
         start, stop, step = (self.value(bound) for bound in (loop.start, loop.stop, loop.step))
+        if self.lanes > 1 and not self.stage and self.copy_rows(node, stop):
+            return
         bounds = [each.constant for each in (start, stop, step) if isinstance(each, ir.Constant)]
         is_short = len(bounds) == 3 and len(range(*bounds)) <= MOST_UNROLLED
         if loop.kind == "unrolled" and is_short and not _allocates(node):
@@ -176,6 +178,26 @@ class _Call:
             inner.block(node.body, None if loop.kind in ("unrolled", "lanes") else "loop")
             free_scratch()
         free_scratch()
+
+    def copy_rows(self, node: ast.For, length: ir.Value) -> bool:
+        """If the loop is only `out[t * n + i] = x[i]`, emit it with whole stores to each frame's row, and say so."""
+        variables, counter = self.checked.variables, self.checked.variables[node.target]
+        match node.body:
+            case [
+                ast.Assign(
+                    targets=[ast.Subscript(value=ast.Name() as out, slice=ast.BinOp(start, ast.Add(), place))],
+                    value=ast.Subscript(value=ast.Name(), slice=index) as source,
+                )
+            ] if variables.get(place) is variables.get(index) is counter:
+                if lanes_of(array := self.value(out)) == 1 and bits_of(array) < 64:
+
+                    def element(i: ir.Value) -> ir.Value:
+                        self.values[counter] = i
+                        return self.value(source)
+
+                    self.builder.put_rows(array, self.value(start), length, element)
+                    return True
+        return False
 
     def assign(self, target: ast.expr, value: ir.Value) -> None:
         variable = self.checked.variables.get(target)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-import ast
 import ctypes
+import hashlib
+import inspect
+import sys
 import threading
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from itertools import permutations
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -14,23 +16,24 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from fixedvq.compiler.counting import OBSERVER, Tally
-from fixedvq.compiler.emitter import emit
 from fixedvq.compiler.kinds import (
     BITS,
     DTYPES,
     Array,
     Definition,
     Plan,
+    Record,
     Type,
     Variant,
     annotations_of,
     fields_of,
     is_plan,
     is_writable,
+    type_of,
 )
 from fixedvq.compiler.machine_code import MachineCode, register_words
-from fixedvq.compiler.syntax import check
-from fixedvq.compiler.tree import Checked
+
+RECENT = 256  # builds and plans that are found in one look-up, which counts for a short clip
 
 Choices = frozenset[tuple[str, int | None]]  # a plan's fields, each with its value if it is a Variant
 
@@ -68,8 +71,7 @@ def _packed(plan: Plan) -> _Packed:
 def run(kernel: Definition, arguments: tuple[Any, ...]) -> Any:
     """Kernels check no bounds: the typed objects that call them answer for every length. They run without the GIL."""
     seen, plans = OBSERVER.get(), [each for each in arguments if isinstance(each, Plan)]
-    with _compiling:
-        build = _build(kernel, seen is not None, *[_packed(each).choices for each in plans])
+    build = _build_for(kernel, seen is not None, *plans)
     words = [convert(value) for convert, value in zip(build.converters, arguments, strict=True)]
     for i, j in build.must_not_overlap:
         if words[i] < words[j] + arguments[j].nbytes and words[j] < words[i] + arguments[i].nbytes:
@@ -85,34 +87,65 @@ def run(kernel: Definition, arguments: tuple[Any, ...]) -> Any:
 
 class _Build:
     def __init__(self, kernel: Definition, counting: bool, *choices: Choices) -> None:
-        checked = check(kernel)
         # The tree knows a field by its name alone, so one that two plans give different values stays a variable.
         given = Choices().union(*choices)
         names = [name for name, _ in given]
         variant = dict(sorted((name, value) for name, value in given if value is not None and names.count(name) == 1))
-        kinds = [each.type for each in checked.parameters]
-        build = partial(emit, checked, counting, register_words(), variant)
+
+        def compiled() -> tuple[Any, Any]:
+            from fixedvq.compiler.emitter import emit
+            from fixedvq.compiler.syntax import check
+
+            module, tally = emit(checked := check(kernel), counting, register_words(), variant)
+            return module, (tally, checked.has_lanes)
+
         quick = counting or kernel.stage == "profile"  # a profile is made once for each enrolment
-        self.code = MachineCode(kernel.name, f"{counting}{variant}{_source(checked)}", build, quick)
+        self.code = MachineCode(kernel.name, f"{counting}{variant}{_source(kernel)}", compiled, quick)
+        tally, has_lanes = self.code.notes
+        *kinds, returns = _signature(kernel)
         self.entry = ctypes.CFUNCTYPE(*[ctypes.c_int64] * (2 + len(kinds)))(self.code.address)
-        self.tally = Tally(*self.code.notes)
+        self.tally = Tally(*tally)
         self.converters = list(map(_converter, kinds))
-        self.result: Any = {"None": lambda _: None, "bool": bool}.get(str(checked.returns), int)
-        arrays = [i for i, kind in enumerate(kinds) if isinstance(kind, Array)] if checked.has_lanes else []
+        self.result: Any = {"None": lambda _: None, "bool": bool}.get(str(returns), int)
+        arrays = [i for i, kind in enumerate(kinds) if isinstance(kind, Array)] if has_lanes else []
         self.must_not_overlap = [(i, j) for i, j in permutations(arrays, 2) if is_writable(kinds[i])]
 
 
 _build = cache(_Build)
 
 
+@lru_cache(RECENT)
+def _build_for(kernel: Definition, counting: bool, *plans: Plan) -> _Build:
+    with _compiling:
+        return _build(kernel, counting, *[_packed(each).choices for each in plans])
+
+
+def _signature(kernel: Definition) -> list[Any]:
+    """The parameters' types, and then the result's."""
+    return list(map(type_of, inspect.get_annotations(kernel.function, eval_str=True).values()))
+
+
+def _source(kernel: Definition) -> str:
+    """All that a kernel's machine code is made from. Checking the kernel to find that would slow every command."""
+    reached = [kernel]
+    for each in reached:
+        used = map(each.outside.get, each.function.__code__.co_names)
+        reached += [callee for callee in used if isinstance(callee, Definition) and callee not in reached]
+    return "".join(map(_own_source, reached))
+
+
 @cache
-def _source(checked: Checked) -> str:
-    """All that a kernel's machine code is made from."""
-    kernel, callees = checked.kernel, dict.fromkeys(checked.callees.values())
-    kinds = dict.fromkeys([checked.returns, *(each.type for each in checked.parameters), *checked.types.values()])
-    structs = [fields_of(kind) if isinstance(kind, type) else kind for kind in kinds]
-    own = kernel.stage, kernel.inline, kernel.counts_as, kernel.native, list(checked.constants.values()), structs
-    return f"{ast.dump(checked.node)}{own}{''.join(map(_source, callees))}"
+def _own_source(kernel: Definition) -> str:
+    """A hash of its module's text, of its place there, and of the constants and types that it can name."""
+    function = kernel.function
+    named = {name: _layout(each) for name, each in kernel.outside.items() if isinstance(each, int | type)}
+    text = inspect.getsource(sys.modules[function.__module__])
+    return hashlib.sha256(f"{function.__code__.co_firstlineno}{named}{text}".encode()).hexdigest()
+
+
+def _layout(value: Any) -> object:
+    is_struct = isinstance(value, type) and issubclass(value, Plan | Record)
+    return {name: _layout(kind) for name, kind in fields_of(value).items()} if is_struct else value
 
 
 def _converter(kind: Type) -> Callable[[Any], int]:
@@ -139,6 +172,7 @@ def _address(kind: Array, dtype: np.dtype, value: Any) -> int:
     return ctypes.addressof(ctypes.c_char.from_buffer(value)) if flags.writeable and value.size else value.ctypes.data
 
 
+@lru_cache(RECENT)
 def _plan_address(kind: Any, plan: Plan) -> int:
     if not isinstance(plan, kind):
         raise TypeError(f"a kernel needs a {kind.__name__}, not a {type(plan).__name__}")

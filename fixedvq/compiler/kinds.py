@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar, get_args, get_origin
 
 SCALARS = ("Index", "i32", "i64")  # each converts to those after it without a cast
@@ -79,6 +79,12 @@ class Definition:
     @property
     def name(self) -> str:
         return self.function.__name__
+
+    @cached_property
+    def outside(self) -> dict[str, Any]:
+        """Its module's names that it does not hide. They are read once, so that every form of it has the same."""
+        hidden = self.function.__code__.co_varnames
+        return {name: each for name, each in self.function.__globals__.items() if name not in hidden}
 
     @property
     def stands_alone(self) -> bool:

@@ -8,25 +8,27 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import llvmlite.binding as llvm
 import platformdirs
-from llvmlite import ir
 
 from fixedvq.errors import InputError
 from fixedvq.files.atomic import replace_file
 
+if TYPE_CHECKING:
+    from llvmlite import ir
+
 CHECKSUM_BYTES = 32
 
-Build = Callable[[], tuple[ir.Module, Any]]
+Build = Callable[[], tuple["ir.Module", Any]]
 
 
 class MachineCode:
     """The `address` of the function `entry` in the module that `build` gives, and the JSON `notes` that it gives too.
 
     `source` must hold all that the module is made from. The stored build is named by its hash, so it is never stale.
-    A `quick` build is only tidied, which halves the time to make it.
+    A `quick` build is only tidied. It takes a fifth of the time to make, and runs several times as long.
     """
 
     def __init__(self, name: str, source: str, build: Build, quick: bool = False) -> None:
@@ -52,9 +54,9 @@ def register_words() -> int:
     return 16 if "+avx512f" in _processor()[1].split(",") else 8
 
 
-def _target_machine() -> Any:
+def _target_machine(level: int = 0) -> Any:
     cpu, features = _processor()
-    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(cpu, features, opt=3, jit=True)
+    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(cpu, features, level, jit=True)
 
 
 @cache
@@ -79,7 +81,7 @@ def _cached(path: Path, build: Build, quick: bool) -> bytes:
 
 
 def _object_code(source: ir.Module, quick: bool) -> bytes:
-    machine = _target_machine()
+    machine = _target_machine(0 if quick else 3)
     source.triple, source.data_layout = machine.triple, str(machine.target_data)
     module = llvm.parse_assembly(str(source))
     module.verify()
@@ -90,6 +92,5 @@ def _object_code(source: ir.Module, quick: bool) -> bytes:
     if quick:
         manager.add_sroa_pass()
         manager.add_simplify_cfg_pass()
-        manager.add_instruction_combine_pass()
     manager.run(module, passes)
     return machine.emit_object(module)

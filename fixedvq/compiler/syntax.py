@@ -80,10 +80,7 @@ def _always_returns(body: list[ast.stmt]) -> bool:
 class _Checker:
     def __init__(self, checked: Checked, callers: tuple[Definition, ...]) -> None:
         self.tree, self.types, self.callers = checked, checked.types, callers
-        function = checked.kernel.function
-        self.outside = {
-            name: each for name, each in function.__globals__.items() if name not in function.__code__.co_varnames
-        }
+        self.outside = checked.kernel.outside
 
     def function(self) -> None:
         tree, node, listed = self.tree, self.tree.node, self.tree.node.args

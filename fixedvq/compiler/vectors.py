@@ -113,8 +113,12 @@ class Builder(ir.IRBuilder):
         return self.bitcast(array, ir.IntType(bits_of(array)).as_pointer()), indices
 
     def _places(self, array: ir.Value, indices: ir.Value) -> list[ir.Value]:
+        """Each lane's address. Taking a position out of a vector is slow, so they are taken two at a time."""
         flat, positions = self._elements(array, indices)
-        return [self.at(flat, self.extract_element(positions, I32(lane))) for lane in range(lanes_of(positions))]
+        count = lanes_of(positions) // 2
+        pairs = self.bitcast(self.fit(positions, 32), vector(64, count))
+        words = [self.extract_element(pairs, I32(i)) for i in range(count)]
+        return [self.at(flat, half) for x in words for half in (self.and_(x, I64(2**32 - 1)), self.lshr(x, I64(32)))]
 
     def _stored(self, value: ir.Value) -> ir.Value:
         """A vector as an array, so that a loop can go through its lanes."""
@@ -179,6 +183,29 @@ class Builder(ir.IRBuilder):
                             element = (self.ashr if signed else self.lshr)(*self.alike(raised, I32(32 - bits)))
                             self.write(local, self.add(start, I32(i)), element)
         return local
+
+    def put_rows(
+        self, array: ir.Value, starts: ir.Value, length: ir.Value, element: Callable[[ir.Value], ir.Value]
+    ) -> None:
+        """The reverse of `rows`: write `element(i)` to place i of each lane's row."""
+        bits, step = bits_of(array), I32(128 // bits_of(array))
+        with self.if_else(self.icmp_signed(">=", length, step)) as (tiled, single):
+            with single, self.loop(I32(0), length, I32(1)) as (i, _):
+                self.write(self.at(array, i), starts, element(i))
+            with tiled:
+                places = self._places(array, starts)
+                with self.loop(I32(0), length, step) as (position, _):
+                    first = self.least(position, self.sub(length, step))
+                    words = [starts.type(None)] * 4
+                    for i in range(step.constant):
+                        kept = self.fit(self.fit(element(self.add(first, I32(i))), bits), 32, signed=False)
+                        number, above = divmod(i * bits, 32)
+                        words[number] = self.or_(*self.alike(words[number], self.shl(*self.alike(kept, I32(above)))))
+                    tiles = self._transposed(words)
+                    for lane, place in enumerate(places):
+                        tile, part = tiles[lane % 4], constants(lane // 4 * 4 + i for i in range(4))
+                        target = self.bitcast(self.at(place, first), vector(32, 4).as_pointer())
+                        self.store(self.shuffle_vector(tile, tile, part), target, align=1)
 
     def _transposed(self, rows: list[ir.Value]) -> list[ir.Value]:
         """Turn rows of four words into four columns, with the fast shuffles: those that stay within 128 bits."""
