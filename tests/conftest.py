@@ -1,15 +1,26 @@
+import gc
 import os
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+from commands import run_forked
 from hypothesis import settings
+
+# The product and pytest's workers fill the cores already. Idle threads of BLAS and OpenMP would spin against them.
+os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+gc.set_threshold(200_000)  # as the command line does
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
 
 SPEECH = Path(os.environ.get("FIXEDVQ_SPEECH", Path(__file__).parents[2] / "shared" / "speech"))
+
+# Each worker takes a whole file at a time. These go first, so that none of them is left running alone at the end.
+LONGEST = ("test_optimize", "test_loss_on_speech", "test_cores", "test_export", "test_profiles", "test_segmental")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.stem not in LONGEST)
 
 
 @pytest.fixture(scope="session")
@@ -22,13 +33,20 @@ def speech():
 
 @pytest.fixture(scope="session")
 def run():
-    """Run a command as a user does, in a process of its own."""
+    return run_forked
 
-    def run(*arguments):
-        command = [sys.executable, "-m", "fixedvq", *map(str, arguments)]
-        return subprocess.run(command, capture_output=True, text=True, check=False)
 
-    return run
+@pytest.fixture(scope="session")
+def librosa():
+    """On import, librosa spends half a minute compiling functions that no test calls. These stay uncompiled."""
+    import numba
+
+    with pytest.MonkeyPatch.context() as patch:
+        for decorator in ("jit", "vectorize", "guvectorize"):
+            patch.setattr(numba, decorator, lambda *signatures, **options: lambda function: function)
+        import librosa.effects
+        import librosa.feature.spectral
+    return librosa
 
 
 @pytest.fixture(scope="session")

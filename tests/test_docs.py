@@ -12,7 +12,7 @@ import soundfile
 import typer
 
 from fixedvq import load_design
-from fixedvq.audio.synthetic import write_corpus
+from fixedvq.audio.synthetic import voice, write_corpus
 from fixedvq.cli import app
 from fixedvq.design import NAMED_DESIGNS, parse_value
 
@@ -25,8 +25,8 @@ def blocks(page, language):
 
 
 @pytest.fixture
-def folder(speech, tmp_path, monkeypatch):
-    talk, rate = soundfile.read(speech / "speakers/19/227.flac", dtype="int16")
+def folder(tmp_path, monkeypatch):
+    talk = voice(0, 0, 34, rate := 16000)
     soundfile.write(tmp_path / "zoe.wav", talk[: 24 * rate], rate)
     soundfile.write(tmp_path / "door.wav", talk[30 * rate : 34 * rate], rate)
     write_corpus(tmp_path, rate).rename(tmp_path / "corpus.csv")

@@ -1,4 +1,3 @@
-import librosa
 import numpy as np
 import pytest
 from designs import extreme_signals
@@ -32,7 +31,7 @@ def test_a_voice_has_headroom_and_pauses_that_are_not_digital_silence():
     assert 0.05 < np.mean(levels < 20) < 0.3
 
 
-def test_a_stock_verifier_finds_the_corpus_easy_but_not_trivial(tmp_path):
+def test_a_stock_verifier_finds_the_corpus_easy_but_not_trivial(librosa, tmp_path):
     corpus = load_corpus(write_corpus(tmp_path / "voices", 16000))
     assert (len(corpus.speakers), len(corpus.tests), corpus.warnings) == (12, 72, ())
     filters = librosa.filters.mel(sr=16000, n_fft=512, n_mels=24)

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 import pytest
 import soundfile
+from commands import run_forked, run_fresh
 from llreval.quick_eval import tarnon_2_eer
 
 import fixedvq
@@ -38,19 +39,6 @@ def changed_manifest(manifest, path, change):
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
-
-
-@pytest.mark.parametrize(("trainer", "seeds"), [("kmeans", 5), ("lbg", 1)])  # LBG has no random start
-@pytest.mark.parametrize(
-    ("name", "limit"), [("same-chapter", 0.1), ("cross-chapter", 0.3), ("cross-chapter-long", 0.5)]
-)
-def test_fixed_point_loses_little_on_real_speech(speech, name, limit, trainer, seeds):
-    design = load_design("paper", {"training.trainer": trainer})
-    found = evaluate(speech / f"{name}.csv", design=design, seeds=seeds, with_decisions=False).summary()
-    assert found["fixed"]["loss_percent"] <= limit
-    if (name, trainer) == ("same-chapter", "kmeans"):
-        assert found["fixed"]["eer_percent_by_seed"][0] <= 1.2
-        assert (found["target_trials"], found["impostor_trials"]) == (765, 35955)
 
 
 def test_the_scores_written_give_the_error_rates_reported(run, manifest, tmp_path):
@@ -192,8 +180,8 @@ def test_no_input_is_overwritten(run, manifest, tmp_path):
     assert contents(tmp_path) == before
 
 
-def test_the_demo_is_labelled_and_the_same_each_time(run, tmp_path):
-    for name in ("first", "second"):
+def test_the_demo_is_labelled_and_the_same_each_time(tmp_path):
+    for name, run in (("first", run_fresh), ("second", run_forked)):
         assert "synthetic" in run("demo", "--out", tmp_path / name).stdout
     files = contents(tmp_path / "first")
     assert files == contents(tmp_path / "second")

@@ -1,4 +1,4 @@
-"""The `reproduce` command, and the papers' trainers on real speech."""
+"""The `reproduce` command."""
 
 import json
 
@@ -92,15 +92,3 @@ def test_the_books_operation_example():
 def test_the_correlated_source_is_the_books():
     points = li.CORRELATED.sample(np.random.default_rng(0))
     np.testing.assert_allclose(multivariate_normal.fit(points)[1], [[1, 0.8], [0.8, 1]], atol=0.05)
-
-
-@pytest.mark.parametrize("trainer", ["em", "onepass"])
-def test_on_speech_integers_lose_little_to_float(speech, trainer):
-    found = evaluate(
-        speech / "same-chapter.csv",
-        design=load_design("paper", {"training.trainer": trainer}),
-        seeds=2,
-        with_decisions=False,
-    )
-    assert found.fixed.eer.value <= 0.012
-    assert found.fixed.loss.value <= 0.001

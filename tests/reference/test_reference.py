@@ -1,6 +1,5 @@
 """The float reference against librosa and scikit-learn."""
 
-import librosa
 import numpy as np
 import pytest
 from sklearn.cluster import KMeans
@@ -30,7 +29,7 @@ def as_sklearn(gmm, iterations=1):
 
 
 @pytest.mark.parametrize("rate", [8000, 16000])
-def test_cepstra_agree_with_librosa(rate):
+def test_cepstra_agree_with_librosa(librosa, rate):
     pcm, window, points = voice(3, 0, 2.0, rate), rate // 50, 512 * rate // 16000
     samples = pcm.astype(float)
     emphasised = librosa.effects.preemphasis(samples, coef=31 / 32, zi=-31 / 32 * samples[0])
