@@ -20,6 +20,8 @@ from fixedvq.cli.terminal import printable
 from fixedvq.errors import InputWarning
 from fixedvq.version import __version__
 
+KEPT_BYTES = 32 << 20
+
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for module in pkgutil.iter_modules(commands.__path__):
     app.add_typer(import_module(f"{commands.__name__}.{module.name}").app)
@@ -56,6 +58,8 @@ def main() -> None:
     # The compiler and matplotlib make many lasting objects, which the collector would otherwise scan over and over.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # Once glibc has freed a large block, it keeps twice as much for reuse, so each new array need not fault in pages.
+    bytes(KEPT_BYTES // 2)
     warnings.simplefilter("default", InputWarning)
     warnings.showwarning = _show_warning
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import accumulate
 
 import numpy as np
@@ -43,6 +44,7 @@ class Frames:
         return Frames(values, np.arange(len(values)), (len(values),))
 
 
+@lru_cache
 def mel_filters(frontend: Frontend) -> Floats:
     """Filters x bins: triangles of unit height."""
     bins, edges = np.arange(frontend.points // 2 + 1), frontend.edges
@@ -68,7 +70,8 @@ def find_speech(design: Design, powers: Floats) -> NDArray[np.bool_]:
 
 def analyse(design: Design, blocks: Iterable[Pcm]) -> Analysis:
     frontend, bins = design.frontend, np.arange(design.frontend.points // 2 + 1)
-    filters, band = mel_filters(frontend), (bins > frontend.edges[0]) & (bins <= frontend.edges[-1])
+    filters, edges = mel_filters(frontend), frontend.edges
+    band = (bins > edges[0]) & (bins <= edges[-1])
     logs, powers = [np.empty((0, frontend.filters), np.float32)], [np.empty(0)]
     for samples, _ in whole_frames(frontend, blocks):
         spectra = power_spectra(frontend, samples)
