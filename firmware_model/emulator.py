@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -92,8 +92,8 @@ class Machine:
         self._permitted = np.array(
             [image.core.has_instruction(each.mnemonic, each.size) for each in self._instructions]
         )
-        self._totals = np.zeros((len(self._instructions), len(vars(Cost()))), np.int64)
-        self._prices = np.zeros((len(self._instructions), _EVENTS, self._totals.shape[1]), np.int64)
+        self._runs = np.zeros(len(self._instructions), np.int64)
+        self._prices = np.zeros((len(self._instructions), _EVENTS, len(vars(Cost()))), np.int64)
         self._in_helper = np.array([function.name in helpers for function in self._functions])[self._owners]
         for function in self._functions:
             if function.name in helpers:
@@ -104,9 +104,13 @@ class Machine:
 
     def call(self, function: str, *arguments: int) -> Call:
         """Run a function whose arguments are integers of at most 32 bits, or addresses."""
-        self._run(function, arguments)
-        result = self._engine.reg_read(self._register(self.image.core.architecture.argument_registers[0]))
-        return Call((result ^ 1 << 31) - (1 << 31), *(self._tally() if self._count else (Cost(), {})))
+        (result,), cost, by_function = self.calls(function, [arguments])
+        return Call(result, cost, by_function)
+
+    def calls(self, function: str, arguments: Iterable[Sequence[int]]) -> tuple[list[int], Cost, dict[str, Cost]]:
+        """Each call's result, and their cost together. Adding up a cost takes longer than running a short call."""
+        self._tracer.forget()
+        return [self._run(function, each) for each in arguments], *(self._tally() if self._count else (Cost(), {}))
 
     def allocate(self, contents: bytes | int) -> int:
         """Return the address of a new buffer outside the image's RAM, given its contents or its size.
@@ -139,12 +143,7 @@ class Machine:
     @property
     def profile(self) -> Counter[int]:
         """Executions by instruction address over all calls so far, as `Image.disassembly` takes them."""
-        return +Counter(dict(zip(self._starts.tolist(), self._totals[:, 0].tolist(), strict=True)))
-
-    @property
-    def cycle_profile(self) -> Counter[int]:
-        """The same in cycles."""
-        return +Counter(dict(zip(self._starts.tolist(), self._totals[:, 1].tolist(), strict=True)))
+        return +Counter(dict(zip(self._starts.tolist(), self._runs.tolist(), strict=True)))
 
     def _load(self) -> None:
         from unicorn import UC_PROT_EXEC, UC_PROT_READ
@@ -170,7 +169,7 @@ class Machine:
 
         self._engine.mem_map(address, size, UC_PROT_READ | UC_PROT_WRITE)
 
-    def _run(self, function: str, arguments: tuple[int, ...]) -> None:
+    def _run(self, function: str, arguments: Sequence[int]) -> int:
         from unicorn import UC_ERR_EXCEPTION, UcError
 
         architecture = self.image.core.architecture
@@ -190,21 +189,22 @@ class Machine:
             raise self._fault(self._program_counter(), f"{function} crashed: {cause}") from None
         if (stopped_at := self._program_counter()) != _RETURN_ADDRESS:
             raise self._fault(stopped_at, f"{function} did not return within {self._block_limit:,} basic blocks")
+        self._tracer.returned()
+        return (self._engine.reg_read(self._register(architecture.argument_registers[0])) ^ 1 << 31) - (1 << 31)
 
     def _tally(self) -> tuple[Cost, dict[str, Cost]]:
-        events = self._tracer.events(self._starts, self._ends)
-        ran = np.flatnonzero(events[:, 0])
+        ran, events = self._tracer.events(self._starts, self._ends)
         if len(forbidden := ran[~self._permitted[ran]]):
             raise self._fault(int(self._starts[forbidden[0]]), "the real core has no such instruction")
-        if events[:, 0] @ (self._ends - self._starts) != self._tracer.bytes_executed:
+        if events[:, 0] @ (self._ends[ran] - self._starts[ran]) != self._tracer.bytes_executed:
             raise EmulationError(f"{self.image.core.name}: code ran that is in no function, or cannot be decoded")
         if self._tracer.unaligned_at:
             raise self._fault(self._tracer.unaligned_at, "the real core refuses this unaligned access")
-        for new in ran[self._totals[ran, 0] == 0]:
-            before, this, after = (self._instructions[(new + step) % len(events)] for step in (-1, 0, 1))
+        for new in ran[self._runs[ran] == 0]:
+            before, this, after = (self._instructions[(new + step) % len(self._starts)] for step in (-1, 0, 1))
             self._prices[new] = _prices(self.image.core, Step(this, before, after, jumps=False))
-        costs = np.einsum("ie,ieq->iq", events[ran], self._prices[ran])
-        self._totals[ran] += costs
+        costs = np.einsum("ie,ieq->iq", events, self._prices[ran])
+        self._runs[ran] += events[:, 0]
         total, own = Cost(*costs.sum(axis=0).tolist()), ~self._in_helper[ran]
         if not own.all():
             shares = self._tracer.helper_bytes(self._starts[ran[own]])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -138,7 +138,7 @@ class Device:
     def stream(self, function: str, state: int, pcm: Pcm, chunk: int) -> Cost:
         samples = self.machine.allocate(pcm.tobytes())
         chunks = ((samples + 2 * start, min(chunk, len(pcm) - start)) for start in range(0, len(pcm), chunk))
-        return Cost.total(self.machine.call(function, state, *each).cost for each in chunks)
+        return self.machine.calls(function, ((state, *each) for each in chunks))[1]
 
     def verdict(self, verifier: int) -> tuple[Verdict, Cost]:
         words = self.machine.allocate(4 * VERDICT_WORDS)
@@ -205,16 +205,18 @@ def _run_frames(device: Device, pcm: Pcm) -> tuple[np.ndarray, np.ndarray, list[
 
 def _spectra(device: Device, design: Design, pcm: Pcm) -> dict[str, np.ndarray]:
     plan, machine, frames = MelPlan.of(design), device.machine, frames_of(design, pcm)
-    samples, work = (
-        machine.allocate(2 * (plan.spectrum.window_length + 1)),
-        machine.allocate(4 * (design.frontend.points + 1)),
-    )
-    powers, exponents = np.empty((len(frames), len(plan.band_words)), np.uint32), np.empty(len(frames), np.int32)
-    for t, frame in enumerate(frames):
-        machine.write(samples, frame.tobytes())
-        exponents[t] = machine.call("fvq_power_spectrum", samples, work).result
-        powers[t] = device.read(work, np.dtype("<u4"), design.frontend.points)[plan.band_words]
-    return {"power": powers, "exponent": exponents}
+    samples = machine.allocate(2 * (plan.spectrum.window_length + 1))
+    work = machine.allocate(4 * (design.frontend.points + 1))
+    powers = np.empty((len(frames), len(plan.band_words)), np.uint32)
+
+    def arguments() -> Iterator[tuple[int, int]]:
+        for frame, power in zip(frames, powers, strict=True):
+            machine.write(samples, frame.tobytes())
+            yield samples, work  # the call is made here
+            power[:] = device.read(work, np.dtype("<u4"), design.frontend.points)[plan.band_words]
+
+    exponents, _, _ = machine.calls("fvq_power_spectrum", arguments())
+    return {"power": powers, "exponent": np.array(exponents)}
 
 
 def _differences(expected: Trace, frames: np.ndarray, scores: np.ndarray, spectra: dict[str, np.ndarray]) -> list[str]:

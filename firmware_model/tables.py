@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -68,6 +69,7 @@ def _entries(plan: Plan, values: dict[str, Any]) -> Iterator[Constant | Table]:
             yield Constant(name, int(value), note, stage_name(kind_of_plan.__module__))
 
 
+@cache
 def _class_source(kind: type) -> str:
     """`inspect.getsource(kind)` would parse the whole module."""
     module = inspect.getsource(sys.modules[kind.__module__])

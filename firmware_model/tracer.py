@@ -131,19 +131,26 @@ class Tracer:
         self._records[first : first + function.size // 2, _HELPER_START:] = function.address, self._past_code
 
     def start(self, block_limit: int) -> None:
-        """Forget the last run, and stop the next after this many basic blocks."""
-        self._records[:, :_COUNTERS] = 0
-        self._state[[_BYTES, _UNALIGNED_AT]] = 0
-        self._state[[_LAST_END, _CALLER]] = self._past_code
+        """Stop the next run after this many basic blocks."""
+        self._state[_LAST_END] = self._state[_CALLER] = self._past_code
         self._state[_BLOCKS_LEFT] = block_limit
 
-    def events(self, starts: NDArray[np.intp], ends: NDArray[np.intp]) -> NDArray[np.int64]:
-        """A row for each instruction: how often it ran, jumped, was jumped to, and touched flash."""
+    def returned(self) -> None:
+        """Count the jump out of the code, which no hook sees."""
+        self._records[(self._state[_LAST_END] - self._code.address) // 2, _JUMPS_BEFORE] += 1
+
+    def forget(self) -> None:
+        self._records[:, :_COUNTERS] = 0
+        self._state[_BYTES] = self._state[_UNALIGNED_AT] = 0
+
+    def events(self, starts: NDArray[np.intp], ends: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
+        """Which of these instructions ran, and how often each ran, jumped, was jumped to, and touched flash."""
         records, first = self._records, (starts - self._code.address) // 2
-        returned = ends == self._state[_LAST_END]  # no hook sees the jump out of the code
-        jumps = records[(ends - self._code.address) // 2, _JUMPS_BEFORE] + returned
         runs = np.cumsum(records[:, _STEP])[first]
-        return np.column_stack([runs, jumps, records[first, _JUMPS_TO], records[first, _FLASH_ACCESSES]])
+        ran = np.flatnonzero(runs)
+        first, past = first[ran], (ends[ran] - self._code.address) // 2
+        jumps = records[past, _JUMPS_BEFORE]
+        return ran, np.column_stack([runs[ran], jumps, records[first, _JUMPS_TO], records[first, _FLASH_ACCESSES]])
 
     def helper_bytes(self, starts: NDArray[np.intp]) -> NDArray[np.int64]:
         """How much of the helpers' code ran for the block that starts at each address."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -50,6 +51,7 @@ def energy_growth(frontend: Frontend) -> float:
     return radix / room**2
 
 
+@lru_cache
 def _widest_filter(frontend: Frontend) -> float:
     """The largest sum of weights of a filter, or count of bins between two centres."""
     edges = frontend.edges
