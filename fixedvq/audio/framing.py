@@ -11,10 +11,8 @@ from fixedvq.design.sections import Frontend
 
 Pcm = NDArray[np.int16]
 
-RUN_SAMPLES = 1 << 18
 
-
-def whole_frames(frontend: Frontend, blocks: Iterable[Pcm]) -> Iterator[tuple[Pcm, int]]:
+def whole_frames(frontend: Frontend, blocks: Iterable[Pcm], run_samples: int = 1 << 18) -> Iterator[tuple[Pcm, int]]:
     """Yield samples and the number of frames in them. Each run starts one sample before its first frame.
 
     Before the first sample of all stands a copy of it, so that a microphone's offset makes no click.
@@ -22,12 +20,12 @@ def whole_frames(frontend: Frontend, blocks: Iterable[Pcm]) -> Iterator[tuple[Pc
     pending: Pcm | None = None
     skipped = 0  # still to pass over, where the hop is longer than the window
     for block in blocks:
-        for start in range(0, len(block), RUN_SAMPLES):
+        for start in range(0, len(block), run_samples):
             before = block[:1] if pending is None else pending
             if len(before) <= start:  # it lies in this block, so nothing need be copied
-                run = np.ascontiguousarray(block[start - len(before) : start + RUN_SAMPLES])
+                run = np.ascontiguousarray(block[start - len(before) : start + run_samples])
             else:
-                run = np.concatenate([before, block[start : start + RUN_SAMPLES]])
+                run = np.concatenate([before, block[start : start + run_samples]])
             count = frontend.frames_in(len(run) - skipped - 1)
             if count:
                 yield run[skipped:], count

@@ -168,8 +168,15 @@ def _address(kind: Array, dtype: np.dtype, value: Any) -> int:
     flags = value.flags
     if value.dtype != dtype or not flags.c_contiguous or kind.writable > flags.writeable:
         raise TypeError(f"a kernel needs a contiguous {kind}, not {value.dtype} with strides {value.strides}")
-    # The first way takes a third of the time, which counts for a short clip.
-    return ctypes.addressof(ctypes.c_char.from_buffer(value)) if flags.writeable and value.size else value.ctypes.data
+    return address_of(value)
+
+
+def address_of(array: Any) -> int:
+    """Of a contiguous array. The first way takes a third of the time, which counts for a short clip."""
+    try:
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))
+    except (TypeError, ValueError):  # it is read-only, or empty
+        return array.ctypes.data
 
 
 @lru_cache(RECENT)

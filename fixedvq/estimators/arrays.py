@@ -30,7 +30,7 @@ def checked_rows(given: Any, most_columns: int) -> tuple[Rows, Floats]:
         array = real_values(given) if _is_fxp(given) and np.isrealobj(given.val) else np.asarray(given)
     except ValueError:
         raise InputError("X: its rows differ in length; give every row the same number of values") from None
-    if array.dtype.kind not in "biuf" or np.ma.is_masked(given):
+    if array.dtype.kind not in "biuf" or (array is not given and np.ma.is_masked(given)):
         raise InputError(f"X: this {type(given).__name__} holds more than real numbers; give a dense array of them")
     if array.ndim != 2 or not array.size:
         raise InputError(f"X: its shape is {array.shape}; give rows x columns, with X.reshape(-1, 1) for one column")
@@ -67,23 +67,23 @@ class Scaling:
         `one_unit` gives every column the widest one's, which keeps distances in proportion. `bounds` are the rows'
         `extremes`, if they are at hand.
         """
-
-        def shared(values: Floats) -> Floats:
-            return values.max().repeat(len(values)) if one_unit else values
-
         sample = rows.take((SAMPLE * len(rows)).astype(np.intp), axis=0) if len(rows) > len(SAMPLE) else rows
         (columns := sample.T.copy()).sort()
-        low, high = columns.T[[len(sample) // 10, -1 - len(sample) // 10]].astype(np.float64)
-        centre, spread = (low + high) / 2, shared((high - low) / 2 / DECILE)
-        fence = np.where(spread > 0, FENCE * spread, np.inf)
-        reach = np.abs((extremes(rows) if bounds is None else bounds) - centre).max(axis=0)
-        if not (fits_all := bool((reach <= fence).all())):
+        tenth = len(sample) // 10
+        low, high = columns[:, tenth].astype(np.float64), columns[:, -1 - tenth].astype(np.float64)
+        centre, spread = (low + high) / 2, (high - low) / (2 * DECILE)
+        if one_unit:
+            spread.fill(spread.max())
+        lowest, highest = extremes(rows) if bounds is None else bounds
+        reach = np.maximum(centre - lowest, highest - centre)
+        if not (fits_all := not np.count_nonzero(spread[reach > FENCE * spread])):  # with no spread there is no fence
             gaps = np.abs(rows - centre)
-            reach = gaps.max(axis=0, where=gaps <= fence, initial=0)
-        unit = shared(np.maximum(spread, reach / FULL_SCALE))
-        return Scaling(
-            centre, np.where(unit > 1 / LARGEST, unit, 1.0), fits_all, bool(((low <= 0) & (high >= 0)).all())
-        )
+            reach = gaps.max(axis=0, where=(gaps <= FENCE * spread) | (spread == 0), initial=0)
+        unit = np.maximum(spread, reach / FULL_SCALE)
+        if one_unit:
+            unit.fill(unit.max())
+        unit[unit <= 1 / LARGEST] = 1
+        return Scaling(centre, unit, fits_all, not np.count_nonzero((low > 0) | (high < 0)))
 
     def apply(self, rows: Rows) -> Floats:
         return (rows - self.centre) / self.unit

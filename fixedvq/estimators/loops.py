@@ -11,6 +11,7 @@ import numpy as np
 from llvmlite import ir
 from numpy.typing import NDArray
 
+from fixedvq.compiler.host import address_of
 from fixedvq.compiler.machine_code import MachineCode
 from fixedvq.compiler.vectors import I32, I64, Builder
 from fixedvq.design.formats import FEATURE
@@ -19,7 +20,7 @@ Floats = NDArray[np.float64]
 Rows = NDArray[np.floating]  # checked, and in the units of the user
 
 F64 = ir.DoubleType()
-TYPES = {"f": ir.FloatType(), "d": F64, "b": ir.IntType(8), "i": I32}  # by NumPy's letter
+TYPES = {"float32": ir.FloatType(), "float64": F64, "int8": ir.IntType(8), "int64": I64}
 JOINED = 16  # rows that are read as one, so that narrow rows fill whole vectors
 
 
@@ -40,7 +41,8 @@ def narrowed(rows: Rows, centres: Floats, gains: Floats) -> NDArray[np.int8]:
 
 def distortions(rows: Rows, codebook: Floats, labels: NDArray[np.integer]) -> Floats:
     """Each row's squared distance from the code vector that its label names."""
-    _run(_distortion, rows, np.ascontiguousarray(codebook), labels.astype(np.int32), sums := np.empty(len(rows)))
+    sums = np.empty(len(rows))
+    _run(_distortion, rows, np.ascontiguousarray(codebook), np.ascontiguousarray(labels, np.int64), sums)
     return sums
 
 
@@ -77,15 +79,15 @@ def _row(b: Builder, array: ir.Value, number: ir.Value, columns: ir.Value) -> ir
 
 def _run(body: Callable[..., None], *arrays: np.ndarray) -> None:
     """Run `body` for each row of the first array."""
-    entry, _ = _compiled(body, "".join(each.dtype.char for each in arrays))
-    arrays = np.ascontiguousarray(arrays[0]), *arrays[1:]
-    entry(*arrays[0].shape, *(each.ctypes.data for each in arrays))
+    entry, _ = _compiled(body, *[each.dtype for each in arrays])
+    rows = np.ascontiguousarray(arrays[0])
+    entry(*rows.shape, address_of(rows), *map(address_of, arrays[1:]))
 
 
 @cache
-def _compiled(body: Callable[..., None], letters: str) -> tuple[Callable[..., None], MachineCode]:
+def _compiled(body: Callable[..., None], *dtypes: np.dtype) -> tuple[Callable[..., None], MachineCode]:
     def build() -> tuple[ir.Module, None]:
-        b = Builder.of_entry(ir.VoidType(), [I32, I32, *(TYPES[each].as_pointer() for each in letters)])
+        b = Builder.of_entry(ir.VoidType(), [I32, I32, *(TYPES[each.name].as_pointer() for each in dtypes)])
         count, columns, rows, *others = b.function.args
         for array in (rows, *others):
             array.add_attribute("noalias")
@@ -94,5 +96,5 @@ def _compiled(body: Callable[..., None], letters: str) -> tuple[Callable[..., No
         b.ret_void()
         return b.module, None
 
-    code = MachineCode(body.__name__, f"{letters}{FEATURE}{Path(__file__).read_text('utf-8')}", build)
-    return ctypes.CFUNCTYPE(None, ctypes.c_int32, ctypes.c_int32, *[ctypes.c_void_p] * len(letters))(code.address), code
+    code = MachineCode(body.__name__, f"{dtypes}{FEATURE}{Path(__file__).read_text('utf-8')}", build)
+    return ctypes.CFUNCTYPE(None, ctypes.c_int32, ctypes.c_int32, *[ctypes.c_void_p] * len(dtypes))(code.address), code

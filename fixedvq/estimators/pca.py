@@ -33,7 +33,8 @@ class PCA(Estimator):
 
     def transform(self, X: ArrayLike | Fxp) -> Floats:
         frames = self._frames(X)
-        return (self._engine.project(frames, self.components_) - self._offset) * self.scaling_.unit[0]
+        offset = self.components_ @ self.scaling_.apply(self.mean_)
+        return (self._engine.project(frames, self.components_) - offset) * self.scaling_.unit[0]
 
     def fit_transform(self, X: ArrayLike | Fxp, y: None = None) -> Floats:
         return self.fit(X).transform(X)
@@ -83,7 +84,6 @@ class PCA(Estimator):
             products += gaps.T @ gaps
         scatter = products - total[:, None] * (total / count)
         self.components_, self.mean_ = axes_of_scatter(scatter, self.n_components), centre + total / count
-        self._offset = self.components_ @ self.scaling_.apply(self.mean_)
         spreads = np.maximum((self.components_ @ scatter * self.components_).sum(axis=1), 0)
         self.explained_variance_ = spreads / max(count - 1, 1)
         self.explained_variance_ratio_ = spreads / (scatter.trace() or 1)

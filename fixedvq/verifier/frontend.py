@@ -16,6 +16,8 @@ from fixedvq.errors import InputError
 from fixedvq.kernels import cepstrum, features, mel, silence
 from fixedvq.reference.principal_axes import principal_axes
 
+RUN_SAMPLES = 1 << 20  # enough to hide the cost of the calls
+
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
@@ -58,7 +60,7 @@ def analyse_runs(design: Design, blocks: Iterable[Pcm]) -> Iterator[Analysis]:
     """Yield a recording's analysis in runs of frames that fit the processor's cache."""
     plan, silence_plan = mel.MelPlan.of(design), silence.SilencePlan.of(design)
     state = silence.SilenceState.zeroed()
-    for samples, count in whole_frames(design.frontend, blocks):
+    for samples, count in whole_frames(design.frontend, blocks, RUN_SAMPLES):
         logs, speech = np.empty((count, plan.filters + 1), np.uint16), np.empty(count, np.uint8)
         mel.analyse_frames(plan, samples, count, logs)
         silence.mark_speech(silence_plan, state, logs, count, speech)
