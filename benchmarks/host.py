@@ -1,4 +1,4 @@
-"""Time each feature beside its fastest peer, in one run: python benchmarks/host.py SPEECH [--stock SCRIPT] [--json]
+"""Time each feature beside its fastest peer, in one run: python benchmarks/host.py SPEECH [--json]
 
 Calls in Python and C have one thread each. Commands are whole processes and have every core. Runs of the two sides
 alternate, and the best of each counts. Only the ratios carry over to another machine.
@@ -23,6 +23,7 @@ from typing import Any
 
 for slowing in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # these must go before NumPy loads, or they slow the peers
     os.environ.pop(slowing, None)
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # the peers have the bytecode that pip makes, and so must a checkout
 
 Work = Callable[[], object]
 
@@ -121,39 +122,56 @@ def process(*arguments: object, **environment: str) -> Work:
     return run
 
 
-def commands(speech: Path, talk: Any, folder: Path, stock: Path | None) -> Iterator[Timing]:
+command_line, script = partial(process, "-m", "fixedvq"), partial(process, HERE / "host_peers.py")
+
+
+def on_recordings(speech: Path, talk: Any, folder: Path) -> Iterator[Timing]:
+    """Each command on a short recording and a long one. A later command uses the model that an earlier one left."""
+    import numpy as np
     import soundfile
 
-    ours, peer = partial(process, "-m", "fixedvq"), partial(process, HERE / "host_peers.py")
-    for size, seconds in {"3 s": 3, "24 s": 24, "600 s": 600}.items():
-        soundfile.write(folder / f"{size}.flac", talk[: 16000 * seconds], 16000)
-    for name, sizes, mine, theirs in [
-        ("features", ("3 s", "600 s"), ("features", "AUDIO", "--out", folder / "a.npy"), folder / "b.npy"),
-        ("enroll", ("600 s", "24 s"), ("enroll", "AUDIO", "--out", folder / "a.fvq"), folder / "b.pickle"),
-        ("verify", ("3 s", "600 s"), ("verify", folder / "a.fvq", "AUDIO"), folder / "b.pickle"),
+    takes = [soundfile.read(path, dtype="int16")[0] for path in sorted(min(speech.glob("words/*/")).glob("open_*"))]
+    takes = [np.pad(each, (0, 16000)) for each in takes]
+    recordings = {f"{seconds} s": talk[: 16000 * seconds] for seconds in (3, 24, 600)}
+    recordings |= {f"{n} take{'s' * (n > 1)}": np.concatenate((takes * n)[:n]) for n in (1, 5, 300)}
+    for size, pcm in recordings.items():
+        soundfile.write(folder / f"{size}.flac", pcm, 16000)
+    model, theirs, other = folder / "model.fvq", folder / "model.pickle", folder / "other.fvq"
+    phrase = ("--design", "phrase", "--out", model)
+    for feature, sizes, mine, peer in [
+        ("features", ("3 s", "600 s"), ("features", "--out", folder / "a.npy"), ("features", folder / "b.npy")),
+        ("enroll", ("600 s", "24 s"), ("enroll", "--out", model), ("enroll", theirs)),
+        ("verify", ("3 s", "600 s"), ("verify", model), ("verify", theirs)),
+        ("enroll --update", ("24 s", "600 s"), ("enroll", "--update", model, "--out", other), ("update", theirs)),
+        ("enroll, phrase", ("300 takes", "5 takes"), ("enroll", *phrase), ("enroll", theirs)),
+        ("verify, phrase", ("1 take", "300 takes"), ("verify", model), ("verify", theirs)),
     ]:
         for size in sizes:
-            audio = folder / f"{size}.flac"
-            arguments = [audio if each == "AUDIO" else each for each in mine]
-            label = "SciPy" if name == "features" else "SciPy and scikit-learn"
-            yield race(name, "command", size, ours(*arguments), {label: peer(name, audio, theirs)})
-    for manifest in (speech / "same-chapter.csv", speech / "cross-chapter-long.csv"):
-        evaluation = ours("evaluate", manifest, "--no-float", "--out", folder / "evaluation")
-        baseline = {"stock pipeline": process(stock, manifest)} if stock else {}
-        yield race("evaluate --no-float", "command", manifest.stem, evaluation, baseline)
+            audio, label = folder / f"{size}.flac", "SciPy" if feature == "features" else "SciPy and scikit-learn"
+            yield race(feature, "command", size, command_line(*mine, audio), {label: script(*peer, audio)})
+
+
+def longer_commands(speech: Path, folder: Path) -> Iterator[Timing]:
+    for corpus, mfcc in [("same-chapter", "librosa"), ("same-chapter", "SciPy"), ("cross-chapter-long", "SciPy")]:
+        manifest = speech / f"{corpus}.csv"
+        evaluation = command_line("evaluate", manifest, "--no-float", "--out", folder / "evaluation")
+        peer = {f"{mfcc} and scikit-learn": script("evaluate", mfcc, manifest)}
+        yield race("evaluate --no-float", "command", corpus, evaluation, peer)
     for design in ("lean", "paper"):
-        yield once("measure", design, ours("measure", "--design", design))
-        yield once("synthesize", design, ours("synthesize", "--design", design, "--out", folder / design))
-    yield race("--help", "command", "", ours("--help"), {})
-    yield race("cost --published-only", "command", "", ours("cost", "--published-only"), {})
-    cold = ours("demo", "--out", folder / "demo", XDG_CACHE_HOME=str(folder / "empty"))
+        yield once("measure", design, command_line("measure", "--design", design))
+        yield once("synthesize", design, command_line("synthesize", "--design", design, "--out", folder / design))
+    search = ("--design", "lean", "--seeds", 1, "--max-eer-loss", 1, "--out", folder / "search")
+    yield once("optimize, one seed", "same-chapter", command_line("optimize", speech / "same-chapter.csv", *search))
+    yield race("--help", "command", "", command_line("--help"), {})
+    yield race("cost --published-only", "command", "", command_line("cost", "--published-only"), {})
+    cold = command_line("demo", "--out", folder / "demo", XDG_CACHE_HOME=str(folder / "empty"))
     before = os.times()
     yield once("first demo, compiling included", "", cold)
     spent = sum(os.times()[2:4]) - sum(before[2:4])
     yield Timing("first demo, CPU time", "command", "", spent)
 
 
-def timings(speech: Path, stock: Path | None) -> Iterator[Timing]:
+def timings(speech: Path) -> Iterator[Timing]:
     import faiss  # noqa: F401 (loaded first, so that the thread limit reaches its libraries)
     import numpy as np
     import sklearn.cluster  # noqa: F401
@@ -174,16 +192,16 @@ def timings(speech: Path, stock: Path | None) -> Iterator[Timing]:
         with threadpool_limits(1):
             for seconds, count in SIZES.values():
                 yield from in_python(talk[: 16000 * seconds], frames[:count], ctypes.CDLL(folder / "loops.so"))
-        yield from commands(speech, talk, folder, stock)
+        yield from on_recordings(speech, talk, folder)
+        yield from longer_commands(speech, folder)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("speech", type=Path, help="the folder that holds same-chapter.csv")
-    parser.add_argument("--stock", type=Path, help="a script that runs librosa and scikit-learn on a manifest")
     parser.add_argument("--json", action="store_true", help="print one object a line")
     arguments = parser.parse_args()
-    for each in timings(arguments.speech, arguments.stock):
+    for each in timings(arguments.speech):
         beside = f"{each.speed_up:6.1f}x {each.peer}" if each.speed_up else ""
         line = f"{each.feature:31}{each.interface:9}{each.size:19}{1000 * each.seconds:10.2f} ms {beside}"
         print(json.dumps(asdict(each)) if arguments.json else line, flush=True)

@@ -1,19 +1,23 @@
 """What a user would write with SciPy, librosa and scikit-learn. Run as a script, it is a command's peer:
 
-python benchmarks/host_peers.py features AUDIO OUT.npy
-python benchmarks/host_peers.py enroll AUDIO OUT.pickle
-python benchmarks/host_peers.py verify AUDIO MODEL.pickle
+python benchmarks/host_peers.py features OUT.npy AUDIO
+python benchmarks/host_peers.py enroll|update|verify MODEL.pickle AUDIO
+python benchmarks/host_peers.py evaluate SciPy|librosa MANIFEST
 """
 
 from __future__ import annotations
 
+import csv
 import pickle
 import sys
+from collections import defaultdict
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import soundfile
 from numpy.typing import NDArray
 from scipy import fft
 
@@ -46,7 +50,7 @@ def librosa_mfcc(pcm: NDArray[np.int16]) -> Floats:
 
     framing = {"n_fft": POINTS, "win_length": WINDOW, "hop_length": HOP, "window": "hamming"}
     emphasised = librosa.effects.preemphasis(pcm.astype(np.float32))
-    return librosa.feature.mfcc(y=emphasised, sr=RATE, n_mfcc=CEPSTRA + 1, n_mels=FILTERS, htk=True, **framing)
+    return librosa.feature.mfcc(y=emphasised, sr=RATE, n_mfcc=CEPSTRA + 1, n_mels=FILTERS, htk=True, **framing)[1:].T
 
 
 def mixture(frames: Floats, components: int = 32) -> Any:
@@ -69,17 +73,52 @@ def adapted_means(background: Any, frames: Floats) -> Floats:
     return (shares.T @ frames + 2 * background.means_) / (shares.sum(axis=0) + 2)[:, None]
 
 
-def main(command: str, audio: str, path: str) -> None:
-    import soundfile
+def speech_of(pcm: NDArray[np.int16], mfcc: Callable[[Any], Floats]) -> Floats:
+    """The cepstra of the frames within 30 dB of the loudest."""
+    hops = pcm[: (len(pcm) - WINDOW) // HOP * HOP].reshape(-1, HOP).astype(np.float32)
+    powers = np.einsum("ij,ij->i", hops, hops)
+    return mfcc(pcm)[: len(hops)][powers > powers.max() / 1000]
 
-    cepstra = scipy_mfcc(soundfile.read(audio, dtype="int16")[0])
+
+def evaluate(manifest: Path, mfcc: Callable[[Any], Floats]) -> float:
+    """The EER of every test against every speaker. It makes no decisions, intervals or report."""
+    from sklearn.metrics import det_curve
+
+    clips: dict[str, list[tuple[str, Floats]]] = defaultdict(list)
+    for row in csv.DictReader(manifest.read_text().splitlines()):
+        span = {key: round(RATE * float(row[name])) for key, name in (("start",) * 2, ("stop", "end")) if row[name]}
+        pcm = soundfile.read(manifest.parent / row["path"], dtype="int16", **span)[0]
+        clips[row["role"]].append((row["speaker"], speech_of(pcm, mfcc)))
+    talkers, tests = zip(*clips["test"], strict=True)
+    frames, lengths = np.concatenate(tests), np.array([len(each) for each in tests])
+
+    def mean_scores(training: list[Floats], components: int) -> Floats:
+        each_frame = scores(mixture(np.concatenate(training), components), frames)
+        return np.add.reduceat(each_frame, lengths.cumsum() - lengths) / lengths
+
+    owners = list(dict(clips["enroll"]))
+    own = [mean_scores([each for name, each in clips["enroll"] if name == owner], 32) for owner in owners]
+    ratios = np.array(own) - mean_scores([each for _, each in clips["background"]], 64)
+    accepts, rejects, _ = det_curve(np.equal.outer(owners, talkers).ravel(), ratios.ravel())
+    return float(np.maximum(accepts, rejects).min())
+
+
+def main(command: str, argument: str, source: str) -> None:
+    if command == "evaluate":
+        print(evaluate(Path(source), {"SciPy": scipy_mfcc, "librosa": librosa_mfcc}[argument]))
+        return
+    cepstra, path = scipy_mfcc(soundfile.read(source, dtype="int16")[0]), Path(argument)
     if command == "features":
         np.save(path, cepstra)
     elif command == "enroll":
-        Path(path).write_bytes(pickle.dumps(mixture(cepstra)))
+        path.write_bytes(pickle.dumps(mixture(cepstra)))
     else:
-        model = pickle.loads(Path(path).read_bytes())  # this script's own file, from the step above
-        print((scores(model, cepstra) - scores(model, cepstra)).mean())  # a speaker's and a background's work
+        model = pickle.loads(path.read_bytes())  # this script's own file, from `enroll`
+        if command == "update":
+            model.means_ = adapted_means(model, cepstra)
+            path.with_stem("updated").write_bytes(pickle.dumps(model))
+        else:
+            print((scores(model, cepstra) - scores(model, cepstra)).mean())  # a speaker's and a background's work
 
 
 if __name__ == "__main__":

@@ -22,7 +22,11 @@ INTERFACES = {
         "Python calls",
         "One thread on each side. Our estimators' times include scaling and narrowing the array.",
     ),
-    "command": ("Commands", "Whole processes, with every core. The peers are the scripts that a user would write."),
+    "command": (
+        "Commands",
+        "Whole processes, with every core. The peers are the scripts that a user would write, in "
+        "benchmarks/host_peers.py. They only train and score: they make no decisions, intervals or report.",
+    ),
     "C": (
         "The exported C",
         "Built with cc -O3 -march=native. It takes one frame at a time, and the peers take all at once.",
@@ -31,8 +35,7 @@ INTERFACES = {
 
 
 def build(speech: Path, out: Path) -> None:
-    stock = speech.parent / "tools" / "stock_pipeline.py"
-    command = [sys.executable, BENCHMARK, speech, "--json", *(("--stock", stock) if stock.exists() else ())]
+    command = [sys.executable, BENCHMARK, speech, "--json"]
     unlimited = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
     timings = [json.loads(line) for line in subprocess.check_output(command, env=unlimited, text=True).splitlines()]
     header = ("feature", "input", "ours, ms", "fastest peer", "its time, ms", "speed-up")
