@@ -33,6 +33,7 @@ from fixedvq.compiler.kinds import (
 )
 from fixedvq.compiler.machine_code import MachineCode, register_words
 
+ONCE_A_MODEL = ("model", "profile", "checksum")  # stages whose work does not grow with the audio
 RECENT = 256  # builds and plans that are found in one look-up, which counts for a short clip
 
 Choices = frozenset[tuple[str, int | None]]  # a plan's fields, each with its value if it is a Variant
@@ -99,7 +100,7 @@ class _Build:
             module, tally = emit(checked := check(kernel), counting, register_words(), variant)
             return module, (tally, checked.has_lanes)
 
-        quick = counting or kernel.stage == "profile"  # a profile is made once for each enrolment
+        quick = counting or kernel.stage in ONCE_A_MODEL
         self.code = MachineCode(kernel.name, f"{counting}{variant}{_source(kernel)}", compiled, quick)
         tally, has_lanes = self.code.notes
         *kinds, returns = _signature(kernel)

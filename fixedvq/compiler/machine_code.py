@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from llvmlite import ir
 
 CHECKSUM_BYTES = 32
+LONG_IR = 4000  # lines; to optimise a longer quick build takes more time than it saves on ten minutes of audio
 
 Build = Callable[[], tuple["ir.Module", Any]]
 
@@ -28,7 +29,7 @@ class MachineCode:
     """The `address` of the function `entry` in the module that `build` gives, and the JSON `notes` that it gives too.
 
     `source` must hold all that the module is made from. The stored build is named by its hash, so it is never stale.
-    A `quick` build is only tidied. It takes a fifth of the time to make, and runs several times as long.
+    A `quick` build is only tidied, which halves the time to make it.
     """
 
     def __init__(self, name: str, source: str, build: Build, quick: bool = False) -> None:
@@ -81,9 +82,10 @@ def _cached(path: Path, build: Build, quick: bool) -> bytes:
 
 
 def _object_code(source: ir.Module, quick: bool) -> bytes:
-    machine = _target_machine(0 if quick else 3)
-    source.triple, source.data_layout = machine.triple, str(machine.target_data)
-    module = llvm.parse_assembly(str(source))
+    source.triple, source.data_layout = llvm.get_process_triple(), str(_target_machine().target_data)
+    text = str(source)
+    is_bare = quick and text.count("\n") > LONG_IR
+    machine, module = _target_machine(0 if is_bare else 3), llvm.parse_assembly(text)
     module.verify()
     tuning = llvm.create_pipeline_tuning_options(speed_level=3)
     tuning.loop_interleaving = tuning.loop_unrolling = False  # loops here are short, or are vectors already
@@ -92,5 +94,7 @@ def _object_code(source: ir.Module, quick: bool) -> bytes:
     if quick:
         manager.add_sroa_pass()
         manager.add_simplify_cfg_pass()
+    if quick and not is_bare:
+        manager.add_instruction_combine_pass()
     manager.run(module, passes)
     return machine.emit_object(module)

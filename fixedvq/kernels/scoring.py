@@ -15,6 +15,7 @@ from fixedvq.compiler.language import (
     Index,
     Out,
     Plan,
+    Variant,
     cursor,
     i8,
     i16,
@@ -54,7 +55,7 @@ class ScoringPlan(Plan):
     speaker_components: Index
     best_few: Index  # likeliest components that are summed; 0 sums them all
     pick_count: Index  # likeliest components whose numbers are reported
-    shares_picks: Index  # an adapted speaker is scored only on the background's likeliest components
+    shares_picks: Variant  # an adapted speaker is scored only on the background's likeliest components
     lowest_ratio: Index  # Q7.8 nats
     highest_ratio: Index  # Q7.8 nats
 
