@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import reduce
+from functools import lru_cache, reduce
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -87,6 +87,26 @@ def stamp(design: Design) -> str:
     return f"{STAMP} {__version__} from design {design.fingerprint()} (design.toml). Do not edit."
 
 
+def _prefixed(text: str, prefix: str) -> str:
+    lower = re.sub(r"(?<![A-Za-z0-9])fvq(?![A-Za-z0-9])", prefix, text)
+    return re.sub(r"(?<![A-Za-z0-9])FVQ_", f"{prefix.upper()}_", lower)
+
+
+@lru_cache(8)
+def _environment(prefix: str) -> jinja2.Environment:
+    """It keeps the templates that it has compiled, which serve every design."""
+    package = jinja2.PackageLoader("firmware_model", "templates")
+    environment: jinja2.Environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(lambda name: _prefixed(package.get_source(environment, name)[0], prefix)),
+        undefined=jinja2.StrictUndefined,
+        keep_trailing_newline=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(initialiser=initialiser, c_string=c_string)
+    return environment
+
+
 class Templates:
     """Renders this package's templates for one design. Templates and kernels say fvq where the prefix goes."""
 
@@ -96,25 +116,14 @@ class Templates:
         for owner, words in RESERVED_PREFIXES.items():
             if prefix in words.split():
                 raise InputError(f"--prefix {prefix} clashes with {owner}; use another word, such as {prefix}_voice")
-        self.prefix = prefix
-        loader = jinja2.PackageLoader("firmware_model", "templates")
-        self._environment = jinja2.Environment(
-            loader=jinja2.FunctionLoader(lambda name: self.prefixed(loader.get_source(self._environment, name)[0])),
-            undefined=jinja2.StrictUndefined,
-            keep_trailing_newline=True,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
-        self._environment.globals.update(stamp=stamp(design), design=design, version=__version__)
-        self._environment.filters.update(initialiser=initialiser, c_string=c_string)
+        self.prefix, self._shared = prefix, {"stamp": stamp(design), "design": design, "version": __version__}
 
     def prefixed(self, text: str) -> str:
-        lower = re.sub(r"(?<![A-Za-z0-9])fvq(?![A-Za-z0-9])", self.prefix, text)
-        return re.sub(r"(?<![A-Za-z0-9])FVQ_", f"{self.prefix.upper()}_", lower)
+        return _prefixed(text, self.prefix)
 
     def render(self, name: str, **values: Any) -> dict[str, str]:
         """The file's name and text."""
-        return {self.prefixed(name): self._environment.get_template(name).render(values)}
+        return {self.prefixed(name): _environment(self.prefix).get_template(name).render(self._shared | values)}
 
     def refuse_clashes(self, unprefixed: Mapping[str, str]) -> None:
         """Refuse a prefix that would give two identifiers, or two C files, of these one name."""
