@@ -19,6 +19,8 @@ from fixedvq.verifier.decision import Decider
 from fixedvq.verifier.frontend import analyse
 from fixedvq.verifier.pipeline import Verifier
 
+SEEDS = 2  # reports/trade_off.py runs the same search with five
+
 
 @pytest.fixture(scope="module")
 def manifest(tmp_path_factory):
@@ -42,7 +44,8 @@ def taught(monkeypatch, few_moves):
 @pytest.fixture(scope="module")
 def found(speech, run, tmp_path_factory):
     out = tmp_path_factory.mktemp("optimum")
-    done = run("optimize", speech / "cross-chapter.csv", "--max-eer-loss", 0.25, "--out", out, "--json")
+    goal = ["--max-eer-loss", 0.25, "--seeds", SEEDS]
+    done = run("optimize", speech / "cross-chapter.csv", *goal, "--out", out, "--json")
     assert done.returncode == 0, done.stderr
     return out / "design.toml", json.loads(done.stdout)
 
@@ -52,8 +55,8 @@ def test_the_budget_holds_on_speakers_that_the_search_did_not_use(speech, found)
     corpus = load_corpus(speech / "cross-chapter.csv")
     assert sorted(summary["search_speakers"] + summary["confirming_speakers"]) == list(corpus.trial_speakers)
     others = corpus.restrict(summary["confirming_speakers"])
-    exact = assess("", others, load_design("paper"), seeds=5).comparison.reference.eer.value
-    loss = 100 * (assess("", others, load_design(file), with_float=False, seeds=5).fixed.eer.value - exact)
+    exact = assess("", others, load_design("paper"), seeds=SEEDS).comparison.reference.eer.value
+    loss = 100 * (assess("", others, load_design(file), with_float=False, seeds=SEEDS).fixed.eer.value - exact)
     assert loss <= 0.25
     assert summary["confirmed"]["loss_percent"] == pytest.approx(loss, abs=1e-5)
     with file.with_name("points.csv").open(encoding="utf-8") as table:
