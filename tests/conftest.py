@@ -8,7 +8,9 @@ from hypothesis import settings
 
 # The product and pytest's workers fill the cores already. Idle threads of BLAS and OpenMP would spin against them.
 os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
-gc.set_threshold(200_000)  # as the command line does
+# As the command line does, collect garbage seldom, and free a large block so that glibc keeps such memory for reuse.
+gc.set_threshold(200_000)
+bytes(16 << 20)
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
@@ -16,7 +18,7 @@ settings.load_profile("quick")
 SPEECH = Path(os.environ.get("FIXEDVQ_SPEECH", Path(__file__).parents[2] / "shared" / "speech"))
 
 # Each worker takes a whole file at a time. These go first, so that none of them is left running alone at the end.
-LONGEST = ("test_optimize", "test_loss_on_speech", "test_cores", "test_export", "test_profiles", "test_segmental")
+LONGEST = ("test_optimize", "test_loss_on_speech", "test_cores", "test_export", "test_profiles", "test_native")
 
 
 def pytest_collection_modifyitems(items):
