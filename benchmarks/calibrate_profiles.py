@@ -71,7 +71,7 @@ def subject(seed: int) -> tuple[Speaker, Pcm, Job]:
     pcm = voice(0, 0, (front.window + frames * front.hop) / front.sample_rate, front.sample_rate)
     recordings = [analyse(design, [pcm])]
     verifier = Verifier.train(design, recordings)
-    speaker = Background(verifier, Decider.blank(design)).fit(recordings)
+    speaker = Background(verifier, Decider.blank()).fit(recordings)
     return (
         speaker,
         pcm,

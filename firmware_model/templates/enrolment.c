@@ -112,7 +112,7 @@ FVQ_STAGE int close_segment(fvq_enroller *e, int32_t least)
 {
     int32_t summary[FVQ_SUMMARY_WORDS];
     int is_noise = e->last_was_noise;
-    summarise(e->window.sums, e->window.vectors, e->window.misses, summary);
+    summarise(e->window.sums, e->window.misses, summary);
     if (!e->keeps_all && 2 * summary[FRAMES] >= FVQ_SEGMENT_FRAMES) { /* a shorter one goes the way of the last */
         is_noise = !sounds_like_speech(summary);
     }
@@ -128,7 +128,7 @@ FVQ_STAGE int close_segment(fvq_enroller *e, int32_t least)
     }
     e->last_was_noise = is_noise;
     e->pending = 0;
-    clear_blocks(e->window.sums, e->window.vectors, 0, FVQ_BLOCKS);
+    clear(e->window.sums, sizeof e->window.sums);
     return 1;
 }
 

@@ -178,8 +178,8 @@ static int is_to_be_scored(fvq_recent_speech *window, const fvq_frame *frame)
 
 static void add_to_window(fvq_recent_speech *window, const fvq_frame *frame, const fvq_frame_score *score)
 {
-    note_score(&window->state, window->sums, window->vectors, fvq_scaling, fvq_background, frame->logs, frame->cepstra,
-               frame->features, score->background_cost, (int)score->best, score->ratios);
+    note_score(&window->state, window->sums, fvq_scaling, frame->logs, frame->cepstra, score->background_cost,
+               (int)score->best, score->ratios);
 }
 
 static void copy_verdict(const fvq_verdict *from, fvq_verdict *to) /* an assignment could become a call to memcpy */
@@ -234,7 +234,7 @@ fvq_decision fvq_decide(const fvq_verifier *verifier, fvq_verdict *verdict)
     } else {
         const fvq_recent_speech *const window = &verifier->window;
         int32_t summary[FVQ_SUMMARY_WORDS];
-        summarise(window->sums, window->vectors, window->misses, summary);
+        summarise(window->sums, window->misses, summary);
         judge(intact ? &verifier->model[HEADER_WORDS] : NULL, summary, total_ratio_q8(window->sums),
               intact ? hindrance(summary, verifier->talk) : FVQ_NO_MODEL, verifier->threshold_q8, out);
     }

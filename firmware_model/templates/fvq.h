@@ -80,8 +80,7 @@ int32_t fvq_power_spectrum(const int16_t *samples, int32_t work[FVQ_WORK_WORDS])
 
 typedef struct {
     fvq_window_state state;
-    int32_t sums[FVQ_SCALAR_WORDS];
-    int16_t vectors[FVQ_BLOCKS * FVQ_VECTOR_WORDS];
+    int32_t sums[FVQ_WINDOW_WORDS];
     uint16_t misses[FVQ_LAST_LAG - FVQ_FIRST_LAG + 1];
     uint8_t loudness[FVQ_LAST_LAG];
 } fvq_recent_speech;

@@ -1,4 +1,4 @@
-"""Fits the decision to trials: the metric, the two networks and the thresholds."""
+"""Fits the decision to trials: the two networks and the thresholds."""
 
 from __future__ import annotations
 
@@ -7,17 +7,16 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import eigh
 
 from fixedvq.backgrounds.network import Examples, fit_network, outputs
 from fixedvq.backgrounds.simulation import Kind
 from fixedvq.backgrounds.trials import Trials
 from fixedvq.design import Design
-from fixedvq.design.formats import RATIO, Q
+from fixedvq.design.formats import RATIO
 from fixedvq.errors import InputError
 from fixedvq.kernels import decision
 from fixedvq.kernels.enrolment import PROFILE_SUMMARY
-from fixedvq.kernels.summary import VARIANCE, VECTORS
+from fixedvq.kernels.summary import VARIANCE
 from fixedvq.verifier.decision import DEFAULT_RATE, Decider, Network
 
 Halves = Sequence[Sequence[Trials]]
@@ -79,8 +78,7 @@ def _impostors(design: Design, decider: Decider, groups: Sequence[Trials]) -> ND
 
 
 def _fit_owner(design: Design, groups: Sequence[Trials], steps: int, decay: float) -> Decider:
-    blank = Decider.blank(design)
-    decider = replace(blank, metric=_metric(groups, *blank.metric.shape))
+    decider = Decider.blank()
     plan, parts = decider.plan(design), []
     for each in groups:
         by_owner = np.where((each.is_owner & each.are(Kind.ANOTHER_DAY)).any(axis=1), 1, ONE_SITTING_WEIGHT)
@@ -111,20 +109,3 @@ def _fit_speech(groups: Sequence[Trials], steps: int) -> Network:
     if not examples.weights[~examples.positive].any():  # silence removal left nothing of any sound
         return Network.blank(decision.SPEECH_INPUTS, decision.SPEECH_UNITS)
     return fit_network(examples, decision.SPEECH_UNITS, 4 * steps, 1e-5, 0, prior=SPEECH_PRIOR)
-
-
-def _metric(groups: Sequence[Trials], rows: int, statics: int) -> NDArray[np.int8]:
-    """Linear discriminants of the gap between an attempt's mean cepstra and an enrolment's.
-
-    Each is scaled so that the squared length of a gap is what Gaussian gaps would add to the log-odds of an impostor.
-    """
-    within, between = [], []
-    for each in groups:
-        enrolled, heard = each.profiles[:, PROFILE_SUMMARY + VECTORS :], each.summaries[:, VECTORS:]
-        gaps = (heard[None, :, :statics] - enrolled[:, None, :statics]) / 4096
-        within.append(gaps[each.is_owner & each.are(*PEOPLE)])
-        between.append(gaps[~each.is_owner & each.are(*PEOPLE)])
-    own, other = (np.concatenate([*each, np.eye(statics) / 2]) for each in (within, between))
-    ratios, directions = eigh(other.T @ other / len(other), own.T @ own / len(own))
-    metric = (directions * np.sqrt(np.maximum(1 - 1 / ratios, 0))).T[::-1][:rows]
-    return Q(8, 6).quantise(metric * 127 / 64 / (np.abs(metric).max() or 1)).astype(np.int8)

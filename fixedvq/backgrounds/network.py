@@ -8,13 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from fixedvq.design.formats import Q
-from fixedvq.kernels.decision import MOST_VALUE, WEIGHT_FRACTION
-from fixedvq.verifier.decision import Network
+from fixedvq.kernels.decision import MOST_VALUE
+from fixedvq.verifier.decision import WEIGHT, Network
 
 Floats = NDArray[np.float32]
 
-WEIGHT = Q(16, WEIGHT_FRACTION)
 HALF_BATCH = 256  # positives in a batch, and as many negatives
 ROUND = 250  # steps between draws of the hard negatives
 LEARNING_RATE = 0.01

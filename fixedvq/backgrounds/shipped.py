@@ -12,7 +12,7 @@ from fixedvq.verifier.models import FREE_SETTINGS, Background
 
 
 def shipped_path(name: str) -> Path:
-    return Path(__file__).with_name(f"{name}.fvq")
+    return storage.SHIPPED / f"{name}.fvq"
 
 
 def conflicts(background: Background, design: Design) -> list[str]:
@@ -27,5 +27,5 @@ def shipped_background(design: Design) -> Background | None:
     A copy of a design as 0.1.0 named it finds the background of that release, which carries a caution.
     """
     named = (cast(Background, storage.load(shipped_path(name))) for name in NAMED_DESIGNS)
-    fitting = (each for each in chain(named, storage.format1_backgrounds()) if not conflicts(each, design))
+    fitting = (each for each in chain(named, storage.shipped_backgrounds("format1")) if not conflicts(each, design))
     return next((each.under(design) for each in fitting), None)

@@ -87,7 +87,7 @@ def background_of(crowd: Crowd, groups: int, mixture_seconds: float, progress: P
     if crowd.surroundings is not None and not is_few and not crowd.design.takes:
         trials = [a + b for a, b in zip(trials, try_synthetic_voices(verifier, groups), strict=True)]
     decider = fit_decider(crowd.design, trials, owners, recorded, crowd.hardness)
-    return Background(verifier, decider, Origin("", people, people, round(seconds, 1)))
+    return Background(verifier, decider, Origin("", people, round(seconds, 1)))
 
 
 def try_synthetic_voices(verifier: Verifier, groups: int) -> list[list[Trials]]:
@@ -141,7 +141,7 @@ def try_groups(
     crowd: Crowd, verifier: Verifier, halves: People, groups: int, progress: Progress = SILENT
 ) -> list[list[Trials]]:
     """The trials of groups from each of two halves of the people."""
-    blank = Background(verifier, Decider.blank(crowd.design))
+    blank = Background(verifier, Decider.blank())
 
     def tried(number: int) -> Trials | None:
         rng = np.random.default_rng([crowd.design.training.seed, 1, number])

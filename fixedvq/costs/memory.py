@@ -129,8 +129,7 @@ def _listener_bytes(design: Design) -> int:
     history = 2 * DELTA_HISTORY * features.statics * features.deltas
     lags = _whole_words(2 * (window.last_lag - window.first_lag + 1) + window.last_lag)
     records = AttemptState.zeroed().nbytes + SilenceState.zeroed().nbytes + WindowState.zeroed().nbytes
-    sums = 4 * window.scalar_words + 2 * window.blocks * window.vector_words
-    return samples + 8 + running + history + records + sums + lags
+    return samples + 8 + running + history + records + 4 * window.window_words + lags
 
 
 def _tally_words(design: Design) -> int:

@@ -106,7 +106,7 @@ def verification(design: Design) -> Tasks:
     tasks.handwritten("scoring", "shell", {}, share, call=1)
     _follow(tasks, segments=0)
     deciding = stored.examine, stored.quick_hash, window.total_ratio_q8, decision.hindrance, decision.judge
-    tasks.linked("decision", [stored.SpeakerPlan.of(design), Decider.blank(design).plan(design)], *deciding)
+    tasks.linked("decision", [stored.SpeakerPlan.of(design), Decider.blank().plan(design)], *deciding)
     return tasks
 
 
@@ -186,19 +186,18 @@ def _follow(tasks: Tasks, segments: float) -> None:
     design, dimensions = tasks.design, tasks.design.features.dimensions
     plan = summary.SummaryPlan.of(design)
     ring, frames = plan.window, FRAMES * plan.window.frame_step
-    sums, vectors = np.zeros(ring.scalar_words, np.int32), np.zeros(ring.blocks * ring.vector_words, np.int16)
+    sums, scaling = np.zeros(ring.window_words, np.int32), np.zeros((dimensions, 2), np.int16)
     loudness, misses = np.zeros(ring.last_lag, np.uint8), np.zeros(ring.last_lag + 1, np.uint16)
-    models = np.zeros((dimensions, 2), np.int16), _blank_background(design).words
     heard = np.zeros((frames, ring.filters + 1), np.uint16), np.zeros((frames, dimensions), np.int16)
-    scored = np.zeros((frames, dimensions), np.int8), np.zeros(frames, np.int32), np.zeros(frames, np.uint16)
+    scored = np.zeros(frames, np.int32), np.zeros(frames, np.uint16)
     state, speech = window.WindowState.zeroed(), np.ones(frames, np.uint8)
     with tasks.observed("decision", frames, loops=True):
-        window.follow(ring, state, sums, vectors, loudness, misses, *models, *heard, speech, frames, *scored, -1)
+        window.follow(ring, state, sums, loudness, misses, scaling, *heard, speech, frames, *scored, -1)
     with tasks.observed("decision"):
         attempts.ends_attempt(attempts.AttemptPlan.of(design), attempts.AttemptState.zeroed(), 0, True)
     words = np.zeros(plan.summary_words, np.int32)
     with tasks.observed("decision", runs=segments):
-        summary.summarise(plan, sums, vectors, misses, words)
+        summary.summarise(plan, sums, misses, words)
         if segments:
             enrolment.merge_segment(plan, np.zeros(enrolment.EnrolmentPlan.of(design).profile_words, np.int32), words)
 

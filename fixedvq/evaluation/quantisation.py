@@ -8,20 +8,19 @@ import numpy as np
 
 from fixedvq.design.formats import CEPSTRUM, MEAN, Q
 from fixedvq.kernels.cepstrum import dct_table
-from fixedvq.kernels.decision import WEIGHT_FRACTION
 from fixedvq.kernels.features import GAIN_FRACTION
 from fixedvq.kernels.scoring import ScoringPlan
 from fixedvq.reference import decision as float_decision
 from fixedvq.reference import frontend as float_frontend
 from fixedvq.reference import verifier as reference
 from fixedvq.reference.mixture import Gmm, Model
+from fixedvq.verifier.decision import WEIGHT
 from fixedvq.verifier.frontend import FeatureMap, Transform
 from fixedvq.verifier.mixture import Mixture
 from fixedvq.verifier.models import Background
 from fixedvq.verifier.pipeline import Verifier
 
 GAIN = Q(16, GAIN_FRACTION + MEAN.fraction - CEPSTRUM.fraction)
-WEIGHT, METRIC = Q(16, WEIGHT_FRACTION), Q(8, 6)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,4 +65,4 @@ def dequantised_background(background: Background) -> float_decision.Background:
         float_decision.Network(WEIGHT.real(each.hidden), WEIGHT.real(each.output))
         for each in (decider.speech, decider.owner)
     )
-    return float_decision.Background(dequantised(background.verifier), METRIC.real(decider.metric), speech, owner)
+    return float_decision.Background(dequantised(background.verifier), speech, owner)

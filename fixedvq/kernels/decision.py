@@ -2,8 +2,9 @@
 
 An impostor shares the owner's microphone, room and noise, and a model learns those along with the voice. How high a
 stranger scores therefore differs by whole nats from place to place, and no fixed threshold on the score can serve.
-The owner network reads the score beside summaries of the enrolment and of the attempt, and gives the log-odds that the
-owner is talking. The speech network reads the attempt's summary alone, and says whether it is speech at all.
+The owner network reads the score beside summaries of the enrolment and of the attempt, and how far apart their two
+Gaussians lie. It gives the log-odds that the owner is talking. The speech network reads the attempt's summary alone,
+and says whether it is speech at all.
 
 A network has one layer of rectifiers. Values are Q8 and limited to 14 bits; weights are Q6.9. Each rectifier has a row
 of weights: one for the constant 1, then one for each input. The output's row has one for each rectifier after those.
@@ -13,11 +14,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from fixedvq.compiler.language import In, Index, Out, Plan, Record, i8, i16, i32, i64, kernel, scratch
+from fixedvq.compiler.language import In, Index, Out, Plan, Record, i16, i32, i64, kernel, scratch
 from fixedvq.kernels.attempts import AttemptPlan
 from fixedvq.kernels.enrolment import PROFILE_SUMMARY
-from fixedvq.kernels.primitives import NEAREST, clamp, divide, rescale, saturate
-from fixedvq.kernels.summary import COST, FRAMES, REPETITION, VECTORS, SummaryPlan, dot_q12, log2_q8, mean_of, size_q8
+from fixedvq.kernels.moments import log2_q8, mean_of, pool
+from fixedvq.kernels.primitives import NEAREST, clamp, divide, rescale
+from fixedvq.kernels.summary import COST, FRAMES, GAUSSIAN, REPETITION, VOLUME, SummaryPlan, size_q8
 
 ACCEPT, REJECT, TOO_LITTLE_SPEECH = 0, 1, 3
 NO_REASON, OTHER_VOICE, TOO_SHORT, NOT_SPEECH, NO_MODEL = 0, 1, 2, 3, 4
@@ -32,21 +34,17 @@ OWNER_UNITS = 16
 SCORE = 0  # the places of the owner network's inputs; this one is the mean ratio in nats
 OF_ATTEMPT = 1  # the attempt's summary, up to its cost
 OF_PROFILE = OF_ATTEMPT + COST + 1  # the profile, up to its summary's cost
-CEPSTRA_PRODUCT = OF_PROFILE + PROFILE_SUMMARY + COST + 1  # a quarter of the dot product of the two mean cepstra
-RESIDUAL_PRODUCT = CEPSTRA_PRODUCT + 1  # and of the two mean residuals
-CEPSTRA_GAP = RESIDUAL_PRODUCT + 1  # the size of the gap between the mean cepstra, times the learnt metric
-RESIDUAL_GAP = CEPSTRA_GAP + 1  # the size of the gap between the mean residuals
-ROOTS_GAP = RESIDUAL_GAP + 1  # the size of four times the gap between the roots
-OWNER_INPUTS = ROOTS_GAP + 1
+# The size of the pooled covariance's volume less the two sides' own, which is zero if their covariances are equal.
+DIVERGENCE = OF_PROFILE + PROFILE_SUMMARY + COST + 1
+DISTANCE = DIVERGENCE + 1  # the size of the gap between the mean cepstra, in units of that covariance
+OWNER_INPUTS = DISTANCE + 1
 
 
 @dataclass(frozen=True, eq=False)
 class DecisionPlan(Plan):
     attempts: AttemptPlan
     summary: SummaryPlan
-    metric_rows: Index
     rate_count: Index
-    metric: In[i8]  # Q1.6; each row is a direction in which voices differ more than one voice varies
     speech_network: In[i16]  # Q6.9: a row of weights for each rectifier, then the output's
     owner_network: In[i16]  # Q6.9: a row of weights for each rectifier, then the output's
     thresholds: In[i32]  # pairs of a false-accept rate in parts per million, ascending, and its threshold in Q8 nats
@@ -86,32 +84,17 @@ def sounds_like_speech(d: DecisionPlan, summary: In[i32]) -> bool:
     return network_q8(d.speech_network, summary, SPEECH_INPUTS, SPEECH_UNITS) >= 0
 
 
-@kernel("decision")
-def squared_gap_q12(a: In[i32], b: In[i32], count: Index) -> i32:
-    return dot_q12(a, a, count) + dot_q12(b, b, count) - (dot_q12(a, b, count) << 1)
-
-
 @kernel("decision", inline=True)
 def owner_inputs(d: DecisionPlan, profile: In[i32], summary: In[i32], score_q8: i32, inputs: Out[i32]) -> None:
-    statics, enrolled, heard = d.summary.statics, profile[PROFILE_SUMMARY + VECTORS :], summary[VECTORS:]
+    enrolled = profile[PROFILE_SUMMARY:]
     inputs[SCORE] = score_q8
     for i in range(COST + 1):
         inputs[OF_ATTEMPT + i] = summary[i]
     for i in range(PROFILE_SUMMARY + COST + 1):
         inputs[OF_PROFILE + i] = profile[i]
-    distance_q12: i32 = 0
-    for direction in range(d.metric_rows):
-        along_q18: i32 = 0
-        for i in range(statics):
-            along_q18 += d.metric[direction * statics + i] * (heard[i] - enrolled[i])
-        along_q8 = saturate(along_q18 >> 10, 14)
-        distance_q12 += (along_q8 * along_q8) >> 4
-    roots_q12 = squared_gap_q12(enrolled[2 * statics :], heard[2 * statics :], d.summary.background_components)
-    inputs[CEPSTRA_PRODUCT] = dot_q12(enrolled, heard, statics) >> 6
-    inputs[RESIDUAL_PRODUCT] = dot_q12(enrolled[statics:], heard[statics:], statics) >> 6
-    inputs[CEPSTRA_GAP] = size_q8(d.summary, distance_q12)
-    inputs[RESIDUAL_GAP] = size_q8(d.summary, squared_gap_q12(enrolled[statics:], heard[statics:], statics))
-    inputs[ROOTS_GAP] = size_q8(d.summary, roots_q12 << 4)
+    distance_q12 = pool(d.summary.moments, enrolled[GAUSSIAN:], summary[GAUSSIAN:], inputs[DIVERGENCE:])
+    inputs[DIVERGENCE] = size_q8(d.summary, (4 * inputs[DIVERGENCE] - 3 * enrolled[VOLUME] - summary[VOLUME]) << 2)
+    inputs[DISTANCE] = size_q8(d.summary, distance_q12)
 
 
 @kernel("decision")
@@ -143,8 +126,8 @@ def threshold_q8(d: DecisionPlan, parts_per_million: i32) -> i32:
     for entry in range(1, d.rate_count):
         lower, higher = d.thresholds[2 * entry - 2 :], d.thresholds[2 * entry :]
         if parts_per_million < higher[0]:
-            low = log2_q8(d.summary, lower[0])
-            part, whole = log2_q8(d.summary, parts_per_million) - low, log2_q8(d.summary, higher[0]) - low
+            low = log2_q8(d.summary.log, lower[0])
+            part, whole = log2_q8(d.summary.log, parts_per_million) - low, log2_q8(d.summary.log, higher[0]) - low
             return lower[1] + divide(i64(higher[1] - lower[1]) * part, whole if whole > 0 else 1)
     return d.thresholds[2 * d.rate_count - 1]
 

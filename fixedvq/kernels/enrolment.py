@@ -1,7 +1,7 @@
 """A speaker's profile, which is what the decision knows of an enrolment, and adding a second sitting to a model.
 
 Enrolment is heard in segments. Each one that sounds like speech is merged into the profile's summary, and its frames
-train the mixture. A profile is four inputs of the decision, in Q8, and then that summary.
+train the mixture. A profile is three inputs of the decision, in Q8, and then that summary.
 """
 
 from __future__ import annotations
@@ -14,15 +14,15 @@ from fixedvq.design import Design
 from fixedvq.kernels.adaptation import MOST_ADAPTED_FRAMES, AdaptationPlan, adapt_component, tally_frame
 from fixedvq.kernels.elementary import exp_negative_q15
 from fixedvq.kernels.gaussians import CODEBOOK, MixturePlan, mean_q9_of, precision_of, shape_cost
+from fixedvq.kernels.moments import merge_gaussian
 from fixedvq.kernels.primitives import NEAREST, divide, divide_unsigned, maximum, minimum, rescale, saturate
 from fixedvq.kernels.scoring import ScoringPlan, mixture_cost, prepare_terms, ratio_q8
-from fixedvq.kernels.summary import COST, FRAMES, MEAN_ENERGY, SummaryPlan, derive_inputs, root_q12, size_q8
+from fixedvq.kernels.summary import COST, FRAMES, GAUSSIAN, MEAN_ENERGY, SummaryPlan, derive_inputs, size_q8
 
 DISPERSION = 0  # the size of the distance of a segment's mean cepstra from the whole enrolment's
-OWN_RATIO = 1  # the mean ratio at the speaker's own means, in nats
-STRANGER_RATIO = 2  # the mean ratio at the background's means, moved by twice the speaker's centre, in nats
-CENTRE = 3  # the squared length of that centre, the average of the speaker's means, weighted by precision
-PROFILE_SUMMARY = 4
+STRANGER_RATIO = 1  # the mean ratio at the background's means, moved by twice the speaker's centre, in nats
+CENTRE = 2  # the squared length of that centre, the average of the speaker's means, weighted by precision
+PROFILE_SUMMARY = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,25 +62,20 @@ class EnrolmentPlan(Plan):
 
 @kernel("profile")
 def merge_segment(d: SummaryPlan, profile: Out[i32], segment: In[i32]) -> None:
-    """Make each mean of the profile's summary the mean over its frames and the segment's. Roots merge as squares."""
+    """Make each mean of the profile's summary the mean over its frames and the segment's."""
     summary = profile[PROFILE_SUMMARY:]
     frames = summary[FRAMES] + segment[FRAMES]
     if segment[FRAMES] == 0:
         return
-    for i in range(COST, d.summary_words):
-        old, new = summary[i], segment[i]
-        if i >= d.first_root:
-            old, new = old * old, new * new
-        mean = old + divide(i64(new - old) * segment[FRAMES], frames)
-        summary[i] = root_q12(mean) if i >= d.first_root else mean
+    for i in range(COST, MEAN_ENERGY + 1):
+        summary[i] += divide(i64(segment[i] - summary[i]) * segment[FRAMES], frames)
+    merge_gaussian(d.moments, summary[GAUSSIAN:], segment[GAUSSIAN:], segment[FRAMES], frames)
     summary[FRAMES] = minimum(frames, MOST_ADAPTED_FRAMES)
 
 
 @kernel("profile")
-def mean_ratio_q8(
-    d: EnrolmentPlan, background: In[i32], speaker: In[i32], means: In[i32], count: Index, offset_q9: In[i32]
-) -> i32:
-    """Score a frame at each of a mixture's `means`, moved by an offset, and return the mean ratio."""
+def stranger_ratio_q8(d: EnrolmentPlan, background: In[i32], speaker: In[i32], offset_q9: In[i32]) -> i32:
+    """Score a frame at each of the background's means, moved by an offset, and return the mean ratio."""
     mixture, scoring = d.mixture, d.scoring
     x, terms, picks = (
         scratch(i8, mixture.dimensions),
@@ -88,14 +83,14 @@ def mean_ratio_q8(
         scratch(i32, scoring.pick_count),
     )
     total_q8: i32 = 0
-    for m in range(count):
+    for m in range(scoring.background_components):
         for i in range(mixture.dimensions):
-            moved_q9 = mean_q9_of(mixture, means[(m >> 2) * mixture.group_words :], m & 3, i) + offset_q9[i]
+            moved_q9 = mean_q9_of(mixture, background[(m >> 2) * mixture.group_words :], m & 3, i) + offset_q9[i]
             x[i] = saturate(rescale(moved_q9, 4, NEAREST), 8)
         prepare_terms(mixture, x, terms)
         cost = mixture_cost(scoring, terms, background, scoring.background_components, picks)
         total_q8 += ratio_q8(scoring, terms, speaker, picks, cost)
-    return divide(total_q8, count)
+    return divide(total_q8, scoring.background_components)
 
 
 @kernel("profile")
@@ -130,17 +125,8 @@ def finish_profile(d: EnrolmentPlan, background: In[i32], speaker: In[i32], prof
     summary, offset_q9 = profile[PROFILE_SUMMARY:], scratch(i32, d.mixture.dimensions)
     mean_energy = derive_inputs(d.summary, summary)
     profile[DISPERSION] = size_q8(d.summary, summary[MEAN_ENERGY] - mean_energy)
-    for i in range(d.mixture.dimensions):
-        offset_q9[i] = 0
-    own_q8: i32 = 0
-    for state in range(d.states):
-        own = speaker[state * d.state_words :]
-        own_q8 += mean_ratio_q8(d, background, own, own, d.scoring.speaker_components, offset_q9)
-    profile[OWN_RATIO] = divide(own_q8, d.states)
     profile[CENTRE] = find_centre(d, speaker, offset_q9)
-    profile[STRANGER_RATIO] = mean_ratio_q8(
-        d, background, speaker, background, d.scoring.background_components, offset_q9
-    )
+    profile[STRANGER_RATIO] = stranger_ratio_q8(d, background, speaker, offset_q9)
 
 
 @kernel("accumulate")
@@ -156,18 +142,13 @@ def tally_own_components(d: EnrolmentPlan, frames: In[i8], count: Index, speaker
 
 @kernel("model")
 def add_sitting(d: EnrolmentPlan, profile: In[i32], earlier: In[i32], tallies: In[i32], speaker: Out[i32]) -> None:
-    """Adapt an earlier mixture, whose every component is worth the frames that it has had.
-
-    An adapted component's share of those is in the profile; any other's is its weight.
-    """
+    """Adapt an earlier mixture. Each component is worth its weight's share of the frames that the mixture has had."""
     mixture, components, summary = d.mixture, d.scoring.speaker_components, profile[PROFILE_SUMMARY:]
     frames = summary[FRAMES] * d.summary.window.frame_step
     for m in range(components):
         start, member = (m >> 2) * mixture.group_words, m & 3
         share_q15 = divide(1 << 15, components)
-        if d.adapted:
-            share_q15 = (summary[d.summary.first_root + m] * summary[d.summary.first_root + m]) >> 9
-        elif mixture.layout != CODEBOOK:
+        if mixture.layout != CODEBOOK:
             weight_cost = earlier[start + member] - shape_cost(mixture, earlier[start:], member)
             share_q15 = exp_negative_q15(mixture.exp, maximum(weight_cost, 0))
         had = divide(i64(frames) * share_q15, d.states << 15)

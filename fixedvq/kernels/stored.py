@@ -11,7 +11,7 @@ from fixedvq.kernels.adaptation import MOST_ADAPTED_FRAMES
 from fixedvq.kernels.enrolment import PROFILE_SUMMARY, EnrolmentPlan
 from fixedvq.kernels.gaussians import is_safe_to_score
 from fixedvq.kernels.primitives import magnitude, wrapping_mac
-from fixedvq.kernels.summary import FRAMES, VECTORS
+from fixedvq.kernels.summary import FRAMES, GAUSSIAN
 
 SIGNATURE, FINGERPRINT, CHECKSUM, HEADER_WORDS = 0, 1, 2, 3
 SIGNATURE_2 = 0x02515646  # "FVQ", then the layout's version
@@ -70,8 +70,8 @@ def examine(d: SpeakerPlan, model: In[i32], fingerprint: i32) -> i32:
         return OTHER_BACKGROUND
     if model[CHECKSUM] != checksum(model[HEADER_WORDS:], d.model_words - HEADER_WORDS):
         return DAMAGED
-    for i in range(enrolment.summary.summary_words):
-        if magnitude(summary[i]) >> (25 if i < VECTORS else 15 if i < enrolment.summary.first_root else 13) != 0:
+    for i in range(GAUSSIAN):
+        if magnitude(summary[i]) >> 25 != 0:
             return DAMAGED
     if summary[FRAMES] < 0 or summary[FRAMES] > MOST_ADAPTED_FRAMES:
         return DAMAGED

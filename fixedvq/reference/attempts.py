@@ -21,7 +21,8 @@ from fixedvq.reference.verifier import Verifier
 
 PAUSE_UNDONE = 4  # frames of pause that one frame of talk takes back
 DELTA_REACH = 4  # frames
-MOST_DEVIATIONS = 8.0  # of a frame's cepstrum or residual, so that an outlier cannot rule a mean
+MOST_DEVIATIONS = 4.0  # of a frame's cepstrum, so that an outlier cannot rule a covariance
+RIDGE = 1 / 16  # added to every variance, so that a second of speech gives a covariance that has an inverse
 MOST_FLUX = 4.0  # octaves
 WORST_MISS, MISS_MEMORY = 1.5, 64  # nats, and the lag steps over which misses are averaged
 
@@ -82,6 +83,10 @@ def size(squared_length: float | Floats) -> Floats:
     return np.log2(np.maximum(squared_length, 0) + 1 / 64)
 
 
+def log2_determinant(matrices: Floats) -> Floats:
+    return np.linalg.slogdet(matrices)[1] / math.log(2)
+
+
 @dataclass(frozen=True, eq=False)
 class Summary:
     """Means over some scored frames."""
@@ -92,10 +97,8 @@ class Summary:
     flux: float  # octaves that the level moves from frame to frame
     visited: float  # the share of the background's components that were ever the likeliest
     repetition: float  # the least miss of any lag, over the mean miss
-    energy: float  # the squared length of a frame's cepstra
     cepstra: Floats  # in standard deviations of the background, with no running mean taken off
-    residual: Floats  # (x - mean) / variance under the likeliest component
-    shares: Floats  # of the frames, for each component
+    products: Floats  # of each two cepstra
 
     @staticmethod
     def merged(parts: Sequence[Summary]) -> Summary:
@@ -104,11 +107,19 @@ class Summary:
         return Summary(sum(frames), *means)
 
     @cached_property
+    def covariance(self) -> Floats:
+        return self.products - np.outer(self.cepstra, self.cepstra) + RIDGE * np.eye(len(self.cepstra))
+
+    @cached_property
+    def volume(self) -> float:
+        return float(log2_determinant(self.covariance))
+
+    @cached_property
     def voice_inputs(self) -> Floats:
         """What both networks read."""
-        mean_energy, roots = self.cepstra @ self.cepstra, np.sqrt(self.shares).sum()
-        sizes = size(np.array([self.energy - mean_energy, mean_energy, self.residual @ self.residual, roots]))
-        return np.array([math.log2(max(self.frames, 1)), *sizes, self.cost / 4])
+        mean_energy = self.cepstra @ self.cepstra
+        sizes = size(np.array([self.products.trace() - mean_energy, mean_energy]))
+        return np.array([math.log2(max(self.frames, 1)), *sizes, self.volume / 16, self.cost / 4])
 
     @property
     def speech_inputs(self) -> Floats:
@@ -126,33 +137,35 @@ class Measures:
         self.cepstra = np.clip(cepstra[::step, :statics], -MOST_DEVIATIONS, MOST_DEVIATIONS)
         probe = Probe(design, background, Frames.of(features))
         self.costs, self.bests = -probe.baseline - values.shape[1] * math.log(2 * math.pi) / 2, probe.likeliest()
-        residuals = (values - background.means[self.bests]) / background.variances[self.bests]
-        self.residuals = np.clip(residuals[:, :statics], -MOST_DEVIATIONS, MOST_DEVIATIONS)
         octaves = sound.levels / math.log(2)
         self.spreads = (octaves - sound.logs.max(axis=1) / math.log(2))[self.positions]
         self.fluxes = np.minimum(np.abs(np.diff(octaves, prepend=MEL_FLOOR_LOG2)), MOST_FLUX)[self.positions]
+        self.window = design.decision.blocks * block_frames(design)
         self.compared, self.misses = _misses(design, sound)
 
     def __len__(self) -> int:
         return len(self.positions)
 
-    def summary(self, first: int, stop: int, last_frame: int) -> Summary:
-        """Of scored frames `first` to `stop`, once the sound has passed up to `last_frame`."""
+    def summary(self, start: int, first: int, stop: int, last_frame: int) -> Summary:
+        """Of scored frames `start` to `stop`, once the sound has passed up to `last_frame`.
+
+        The scalars have forgotten those before `first`. The cepstra's weights halve whenever they add up to a window.
+        """
         rows, count = slice(first, stop), max(stop - first, 1)
         recent = self.misses[: np.searchsorted(self.compared, last_frame, "right")][-16 * MISS_MEMORY :]
         misses = (1 - 1 / MISS_MEMORY) ** np.arange(len(recent))[::-1] @ recent
-        shares = np.bincount(self.bests[rows], minlength=self.components) / count
+        halvings = np.maximum(np.arange(stop - start) // (self.window // 2) - 1, 0)
+        weights, cepstra = 2.0 ** (halvings - halvings.max(initial=0)), self.cepstra[start:stop]
+        weighted = cepstra.T * weights / (weights.sum() or 1)
         return Summary(
             frames=stop - first,
             cost=self.costs[rows].sum() / count,
             spread=self.spreads[rows].sum() / count,
             flux=self.fluxes[rows].sum() / count,
-            visited=float(np.mean(shares > 0)),
+            visited=len(np.unique(self.bests[start:stop])) / self.components,
             repetition=misses.min() / misses.mean() if misses.any() else 0,
-            energy=np.square(self.cepstra[rows]).sum() / count,
-            cepstra=self.cepstra[rows].sum(axis=0) / count,
-            residual=self.residuals[rows].sum(axis=0) / count,
-            shares=shares,
+            cepstra=weighted.sum(axis=1),
+            products=weighted @ cepstra,
         )
 
 

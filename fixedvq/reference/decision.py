@@ -10,9 +10,17 @@ import numpy as np
 
 from fixedvq.design import Design
 from fixedvq.errors import TooLittleSpeech
-from fixedvq.reference.attempts import Measures, Summary, block_frames, cut_at_pauses, last_attempt, size
+from fixedvq.reference.attempts import (
+    Measures,
+    Summary,
+    block_frames,
+    cut_at_pauses,
+    last_attempt,
+    log2_determinant,
+    size,
+)
 from fixedvq.reference.frontend import Analysis, Frames
-from fixedvq.reference.mixture import Floats, Gmm, Model
+from fixedvq.reference.mixture import Floats, Model
 from fixedvq.reference.scoring import Probe, align
 from fixedvq.reference.training import Job, train
 from fixedvq.reference.verifier import Verifier
@@ -44,7 +52,6 @@ class Speaker:
 @dataclass(frozen=True, eq=False)
 class Background:
     verifier: Verifier
-    metric: Floats  # rows x cepstra
     speech: Network
     owner: Network
 
@@ -79,7 +86,7 @@ class Background:
         ends = [0, *(measures.positions[full - 1 :: full] + 1), len(whole.speech)]
         kept, segments, is_speech = np.zeros(len(whole.speech), np.bool_), [], True
         for number, (start, stop) in enumerate(pairwise(ends)):
-            summary = measures.summary(number * full, min((number + 1) * full, len(measures)), stop - 1)
+            summary = measures.summary(number * full, number * full, min((number + 1) * full, len(measures)), stop - 1)
             if 2 * summary.frames >= full:  # a shorter last segment goes the way of the one before
                 is_speech = self.is_speech(summary)
             kept[start:stop] = is_speech
@@ -102,7 +109,8 @@ class Listener:
         features = np.split(frames.values, np.cumsum(frames.lengths)[:-1])
         for attempt, recording, sound, values in zip(attempts, recordings, sounds, features, strict=True):
             measures = Measures(verifier, attempt.within(recording), verifier.features.standardised(sound), values)
-            self.summaries.append(measures.summary(_forgotten(design, len(measures)), len(measures), attempt.stop))
+            first = _forgotten(design, len(measures))
+            self.summaries.append(measures.summary(first * (design.states > 1), first, len(measures), attempt.stop))
         least = design.frontend.frames_for(design.decision.least_speech_s)
         self.decidable = np.array(
             [
@@ -114,21 +122,16 @@ class Listener:
     def inputs(self, speaker: Speaker) -> Floats:
         """The owner network's, with a row for each attempt."""
         enrolled, summaries = speaker.summary, self.summaries
-        cepstra = np.array([each.cepstra for each in summaries])
-        residuals = np.array([each.residual for each in summaries])
-        gaps = (
-            np.clip((cepstra - enrolled.cepstra) @ self.background.metric.T, -MOST_VALUE, MOST_VALUE),
-            residuals - enrolled.residual,
-            4 * (np.sqrt([each.shares for each in summaries]) - np.sqrt(enrolled.shares)),
-        )
+        gaps = np.array([each.cepstra for each in summaries]) - enrolled.cepstra
+        pooled = (3 * enrolled.covariance + np.array([each.covariance for each in summaries])) / 4
+        apart = (3 * enrolled.volume + np.array([each.volume for each in summaries])) / 4
         return np.column_stack(
             [
                 self._scores(speaker.model),
                 [each.voice_inputs for each in summaries],
                 np.tile(speaker.inputs, (len(summaries), 1)),
-                cepstra @ enrolled.cepstra / 4,
-                residuals @ enrolled.residual / 4,
-                *(size(np.square(each).sum(axis=1)) for each in gaps),
+                size(log2_determinant(pooled) - apart),
+                size((gaps * np.linalg.solve(pooled, gaps[..., None])[..., 0]).sum(axis=1)),
             ]
         )
 
@@ -154,18 +157,13 @@ def _forgotten(design: Design, scored: int) -> int:
     return max(0, -(-(scored - window) // step) * step)
 
 
-def _model_inputs(verifier: Verifier, model: Model) -> tuple[float, float, float]:
-    """The mean ratio at the speaker's means, that at a stranger's on the same microphone, and the centre's offset."""
+def _model_inputs(verifier: Verifier, model: Model) -> tuple[float, float]:
+    """The mean ratio of a stranger on the same microphone, and the offset of the model's centre."""
     design, statics = verifier.design, verifier.design.features.statics
-
-    def mean_ratio(state: Gmm, values: Floats) -> float:
-        scored = Frames.of(np.repeat(values, design.scoring.frame_step, axis=0))
-        return float(Probe(design, verifier.background, scored).ratios((state,)).mean())
-
     centre = np.concatenate([state.means for state in model]).mean(axis=0)
     precisions = np.concatenate([1 / state.variances for state in model]).sum(axis=0)
+    stranger = Frames.of(np.repeat(verifier.background.means + 2 * centre, design.scoring.frame_step, axis=0))
     return (
-        float(np.mean([mean_ratio(state, state.means) for state in model])),
-        mean_ratio(model[0], verifier.background.means + 2 * centre),
+        float(Probe(design, verifier.background, stranger).ratios(model[:1]).mean()),
         statics * float(np.average(np.square(centre[:statics]), weights=precisions[:statics])),
     )

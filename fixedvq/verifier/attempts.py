@@ -62,26 +62,13 @@ def joined(recordings: Sequence[Analysis]) -> Analysis:
     return Analysis(np.concatenate(logs), np.concatenate(speech))
 
 
-@dataclass(frozen=True, eq=False)
-class ScoredFrames:
-    """A row for each frame that is scored: its features, and the background's cost and likeliest component."""
-
-    features: NDArray[np.int8]
-    costs: NDArray[np.int32]
-    bests: NDArray[np.uint16]
-
-    def __getitem__(self, rows: slice) -> ScoredFrames:
-        return ScoredFrames(self.features[rows], self.costs[rows], self.bests[rows])
-
-
 class Window:
     """The device's window, without a speaker's ratios, since all else is the same for every speaker."""
 
     def __init__(self, verifier: Verifier) -> None:
         self.verifier, self.plan = verifier, summary.SummaryPlan.of(verifier.design)
         plan = self.plan.window
-        self.state, self.sums = window.WindowState.zeroed(), np.zeros(plan.scalar_words, np.int32)
-        self.vectors = np.zeros(plan.blocks * plan.vector_words, np.int16)
+        self.state, self.sums = window.WindowState.zeroed(), np.zeros(plan.window_words, np.int32)
         self.loudness = np.zeros(plan.last_lag, np.uint8)
         self.misses = np.zeros(plan.last_lag - plan.first_lag + 1, np.uint16)
 
@@ -90,33 +77,34 @@ class Window:
         logs: NDArray[np.uint16],
         speech: NDArray[np.bool_],
         vectors: NDArray[np.int16],
-        scored: ScoredFrames,
+        costs: NDArray[np.int32],
+        bests: NDArray[np.uint16],
         most_scored: int = -1,
     ) -> int:
-        """Pass frames until `most_scored` have been scored or they run out, and return how many passed."""
+        """Pass frames until `most_scored` have been scored or they run out, and return how many passed.
+
+        `costs` and `bests` are the background's cost and likeliest component for each frame that is scored.
+        """
         return window.follow(
             self.plan.window,
             self.state,
             self.sums,
-            self.vectors,
             self.loudness,
             self.misses,
             self.verifier.features.scaling,
-            self.verifier.background.words,
             logs,
             vectors,
             speech.view(np.uint8),
             len(logs),
-            scored.features,
-            scored.costs,
-            scored.bests,
+            costs,
+            bests,
             most_scored,
         )
 
     def summary(self) -> NDArray[np.int32]:
         words = np.empty(self.plan.summary_words, np.int32)
-        summary.summarise(self.plan, self.sums, self.vectors, self.misses, words)
+        summary.summarise(self.plan, self.sums, self.misses, words)
         return words
 
     def forget_speech(self) -> None:
-        self.sums[:], self.vectors[:] = 0, 0
+        self.sums[:] = 0

@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 
 from fixedvq.design import Design
 from fixedvq.design.bounds import WORD
-from fixedvq.design.formats import RATIO
+from fixedvq.design.formats import RATIO, Q
 from fixedvq.errors import InputError
 from fixedvq.kernels import decision
 from fixedvq.kernels.attempts import AttemptPlan
 from fixedvq.kernels.summary import SummaryPlan
 
 DEFAULT_RATE = 0.01
-METRIC_ROWS = 12
 MILLION = 1_000_000
+WEIGHT = Q(16, decision.WEIGHT_FRACTION)
 
 
 class Decision(IntEnum):
@@ -97,7 +97,6 @@ class Network:
 class Decider:
     """The learnt tables of kernels/decision.py."""
 
-    metric: NDArray[np.int8]  # rows x cepstra
     speech: Network
     owner: Network
     rates: tuple[float, ...]  # of false accepts, as ascending fractions
@@ -110,11 +109,9 @@ class Decider:
             raise InputError("the thresholds' rates must ascend between 0 and 1")
 
     @staticmethod
-    def blank(design: Design) -> Decider:
+    def blank() -> Decider:
         """It takes every sound for speech, and accepts no one."""
-        statics = design.features.statics
         return Decider(
-            metric=np.zeros((min(statics, METRIC_ROWS), statics), np.int8),
             speech=Network.blank(decision.SPEECH_INPUTS, decision.SPEECH_UNITS),
             owner=Network.blank(decision.OWNER_INPUTS, decision.OWNER_UNITS),
             rates=(0.001, 0.1),
@@ -122,15 +119,11 @@ class Decider:
         )
 
     def plan(self, design: Design) -> decision.DecisionPlan:
-        if self.metric.shape != Decider.blank(design).metric.shape:
-            raise InputError("its decision's metric does not have the shape that its design gives")
         thresholds = np.column_stack([np.rint(np.multiply(self.rates, MILLION)), self.thresholds_q8])
         return decision.DecisionPlan(
             attempts=AttemptPlan.of(design),
             summary=SummaryPlan.of(design),
-            metric_rows=len(self.metric),
             rate_count=len(self.rates),
-            metric=self.metric.ravel(),
             speech_network=self.speech.words,
             owner_network=self.owner.words,
             thresholds=thresholds.astype(np.int32).ravel(),

@@ -12,7 +12,7 @@ from fixedvq.errors import InputError
 from fixedvq.kernels import decision, enrolment
 from fixedvq.kernels.adaptation import MOST_ADAPTED_FRAMES
 from fixedvq.kernels.summary import FRAMES
-from fixedvq.verifier.attempts import ScoredFrames, Window, cut_at_pauses, joined
+from fixedvq.verifier.attempts import Window, cut_at_pauses, joined
 from fixedvq.verifier.frontend import Analysis, Frames
 from fixedvq.verifier.mixture import Mixture
 from fixedvq.verifier.pipeline import Verifier
@@ -38,13 +38,13 @@ class Sitting:
         frames = _frames(verifier, recordings, whole, vectors)
         features = np.ascontiguousarray(frames.values[:: verifier.design.scoring.frame_step])
         costs, picks = verifier.background.costs(features)
-        scored = ScoredFrames(features, costs, picks[:, 0].copy())
+        bests = picks[:, 0].copy()
         full = enrolment.EnrolmentPlan.of(verifier.design).segment_frames
         window, kept, summaries = Window(verifier), np.zeros(len(whole.speech), np.bool_), []
         start, is_speech = 0, True
         for first in range(0, len(features) + 1, full):
             stop = start + window.follow(
-                whole.logs[start:], whole.speech[start:], vectors[start:], scored[first:], full
+                whole.logs[start:], whole.speech[start:], vectors[start:], costs[first:], bests[first:], full
             )
             summary = window.summary()
             if plan and 2 * summary[FRAMES] >= full:  # a shorter last segment goes the way of the one before

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from fixedvq.errors import InputError
 from fixedvq.kernels import decision
 from fixedvq.kernels.summary import FRAMES
-from fixedvq.verifier.attempts import Attempt, ScoredFrames, Window, spoken_attempts
+from fixedvq.verifier.attempts import Attempt, Window, spoken_attempts
 from fixedvq.verifier.decision import DEFAULT_RATE, Verdict
 from fixedvq.verifier.frontend import Analysis, Frames
 from fixedvq.verifier.models import Background, Speaker
@@ -29,12 +29,12 @@ class Listener:
         self.features = np.concatenate(values)
         positions = np.arange(len(self.features), dtype=np.int32)
         self.probe = Probe(verifier.design, verifier.background, Frames(self.features, positions, (*map(len, values),)))
-        scored = ScoredFrames(self.probe.values, self.probe.costs, self.probe.picks[:, 0].copy())
+        costs, bests = self.probe.costs, self.probe.picks[:, 0].copy()
         self.summaries = np.empty((len(attempts), background.plan.summary.summary_words), np.int32)
         self.reasons = np.empty(len(attempts), np.int32)
         for n, attempt in enumerate(attempts):
-            window = Window(verifier)
-            window.follow(attempt.logs, attempt.speech, vectors[n], scored[self.probe.bounds[n] :])
+            window, first = Window(verifier), self.probe.bounds[n]
+            window.follow(attempt.logs, attempt.speech, vectors[n], costs[first:], bests[first:])
             self.summaries[n] = window.summary()
             self.reasons[n] = decision.hindrance(background.plan, self.summaries[n], attempt.talk)
 

@@ -16,11 +16,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fixedvq.design import Design
-from fixedvq.design.formats import RATIO, Q
+from fixedvq.design.formats import RATIO
 from fixedvq.errors import InputError
 from fixedvq.kernels import decision, enrolment, stored, summary
+from fixedvq.kernels.elementary import LogPlan
 from fixedvq.kernels.gaussians import CODEBOOK
-from fixedvq.verifier.decision import DEFAULT_RATE, Decider, Network
+from fixedvq.kernels.moments import log2_q8
+from fixedvq.verifier.decision import DEFAULT_RATE, WEIGHT, Decider, Network
 from fixedvq.verifier.models import FAULTS, Background, Origin, Speaker, fingerprint_of
 from fixedvq.verifier.pipeline import Verifier
 
@@ -34,7 +36,6 @@ OVERFIT = 240 / 256  # a fitted model's anchor fell by this for each parameter, 
 OVERFIT_KNOTS = (7, 8.5, 9.25, 10, 10.75, 11.75, 14)  # log2 of the frames at which that curve is matched
 # An adapted model's anchor squared its mean frame, which the profile lacks. That is about this many times its centre.
 ADAPTED_OFFSET = 1.25
-WEIGHT = Q(16, decision.WEIGHT_FRACTION)
 
 # A stored speaker's profile holds the anchor in place of the dispersion, and a length that no enrolment has.
 ANCHOR = decision.OF_PROFILE + enrolment.DISPERSION
@@ -58,7 +59,7 @@ def background_of(
     usual = table_q8[np.abs(np.subtract(rates, DEFAULT_RATE)).argmin()].astype(int)
     by_length = usual - usual[0]
     decider = replace(
-        Decider.blank(design),
+        Decider.blank(),
         speech=_guards(design, settings),
         owner=_score_less_anchor(design, settings, RATIO.real(by_length)),
         rates=rates,
@@ -154,7 +155,7 @@ def _network(linear: Terms, units: list[tuple[Terms, float]], inputs: int, most_
 def _length(design: Design, multiple: float) -> float:
     """The input that an attempt has with this multiple of the least speech."""
     least = max(design.states, design.frontend.frames_for(design.decision.least_speech_s / design.scoring.frame_step))
-    return summary.log2_q8(summary.SummaryPlan.of(design), math.ceil(multiple * least)) / 256
+    return log2_q8(LogPlan.of(design), math.ceil(multiple * least)) / 256
 
 
 def _setting(settings: Mapping[str, Any], name: str) -> float:

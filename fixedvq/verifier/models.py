@@ -43,7 +43,6 @@ class Origin:
 
     source: str = ""  # the corpus's name, or its credit
     speakers: int = 0  # in the mixture
-    calibration_speakers: int = 0  # who set the thresholds, each against a decision that had not heard them
     seconds: float = 0.0  # of audio
     synthetic: bool = False
     cautions: tuple[str, ...] = ()
@@ -71,7 +70,7 @@ class Background:
     def fingerprint(self) -> int:
         """A signed word that changes with anything that was learnt, and with any setting that a verdict depends on."""
         plan = self.plan
-        tables = (plan.metric, plan.speech_network, plan.owner_network, plan.thresholds)
+        tables = (plan.speech_network, plan.owner_network, plan.thresholds)
         return fingerprint_of(self.verifier, tables, self.design.with_settings(FREE_SETTINGS).fingerprint())
 
     def threshold_q8(self, rate: float = DEFAULT_RATE, models: int = 1) -> int:

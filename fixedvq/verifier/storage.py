@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -25,12 +25,11 @@ from fixedvq.verifier.pipeline import Verifier
 
 FORMAT = 2
 MAX_BYTES = 8 << 20  # the largest valid design needs about 1.5 MB
-FORMAT_1_BACKGROUNDS = Path(__file__).parents[1] / "backgrounds" / "format1"  # those that shipped with 0.1.0
+SHIPPED = Path(__file__).parents[1] / "backgrounds"  # its folder `format1` has those that shipped with 0.1.0
 VERSION = re.compile(rb'\{"fixedvq":(\d{1,9}),')
 ENVELOPE = re.compile(rb'"sha256":"([0-9a-f]{64})","model":(.*)\}\s*', re.DOTALL)
 DEVICE_SIGNATURE = stored.SIGNATURE_2.to_bytes(4, "little")[:3]
 
-Byte = Annotated[int, Field(ge=-(2**7), lt=2**7)]
 Halfword = Annotated[int, Field(ge=-(2**15), lt=2**15)]
 Word = Annotated[int, Field(ge=-(2**31), lt=2**31)]
 
@@ -67,7 +66,6 @@ class _Voice(_Record):
 
 
 class _Format2(_Tables):
-    metric: list[Byte] = Field(fail_fast=True)
     speech_network: list[Halfword] = Field(fail_fast=True)
     owner_network: list[Halfword] = Field(fail_fast=True)
     speaker: _Voice | None
@@ -75,13 +73,11 @@ class _Format2(_Tables):
     def opened(self) -> Background | Speaker:
         verifier, voice = self.verifier(), self.speaker
         decider = Decider(
-            _table(self.metric, len(Decider.blank(verifier.design).metric), np.int8),
             Network.of_words(np.array(self.speech_network, np.int16), decision.SPEECH_INPUTS, decision.SPEECH_UNITS),
             Network.of_words(np.array(self.owner_network, np.int16), decision.OWNER_INPUTS, decision.OWNER_UNITS),
             self.rates,
             tuple(self.thresholds_q8),
         )
-        decider.plan(verifier.design)  # which checks the metric's shape
         background = Background(verifier, decider, self.origin)
         if voice is None:
             return background
@@ -94,12 +90,19 @@ class _Voice1(_Record):
     mixture: list[Word] = Field(fail_fast=True)
 
 
+@dataclass(frozen=True)
+class _Origin1(Origin):
+    calibration_speakers: int = 0
+
+
 class _Format1(_Tables):
+    origin: _Origin1
     speaker: _Voice1 | None
 
     def opened(self) -> Background | Speaker:
         thresholds, voice = _table(self.thresholds_q8, len(self.rates), np.int16), self.speaker
-        background = migration.background_of(self.verifier(), self.design, self.rates, thresholds, self.origin)
+        origin = Origin(*(getattr(self.origin, each.name) for each in fields(Origin)))
+        background = migration.background_of(self.verifier(), self.design, self.rates, thresholds, origin)
         if voice is None:
             return background
         return migration.speaker_of(voice.name, background, voice.anchor_q8, np.array(voice.mixture, np.int32))
@@ -137,7 +140,7 @@ def load(path: Location, background: Background | None = None) -> Background | S
 
 
 def speaker_of_bytes(data: bytes, background: Background | None, name: str) -> Speaker:
-    """Read a device's bytes. Those of a background that shipped with 0.1.0 find it by their fingerprint."""
+    """Read a device's bytes. Those of a background that ships, or once shipped, find it by their fingerprint."""
     words = np.frombuffer(data + bytes(-len(data) % 4), "<i4").astype(np.int32)
     signature, fingerprint = [*words[:2].tolist(), 0, 0][:2]
     is_old = signature == migration.SIGNATURE_1
@@ -145,14 +148,15 @@ def speaker_of_bytes(data: bytes, background: Background | None, name: str) -> S
     def fits(candidate: Background) -> bool:
         return fingerprint == (migration.fingerprint_1(candidate) if is_old else candidate.fingerprint)
 
-    found = background if background and fits(background) else next(filter(fits, format1_backgrounds()), background)
+    shipped = shipped_backgrounds("format1" if is_old else ".")
+    found = background if background and fits(background) else next(filter(fits, shipped), background)
     if found is None:
-        raise InputError("it holds a device's bytes, without their background; give --background here or to `convert`")
+        raise InputError("it holds a device's bytes, without their background; `convert` them with --background")
     return migration.speaker_of_layout_1(name, found, words) if is_old else Speaker(name, found, words)
 
 
-def format1_backgrounds() -> Iterator[Background]:
-    models = (decode(path.read_bytes()) for path in sorted(FORMAT_1_BACKGROUNDS.glob("*.fvq")))
+def shipped_backgrounds(folder: str) -> Iterator[Background]:
+    models = (decode(path.read_bytes()) for path in sorted((SHIPPED / folder).glob("*.fvq")))
     return (each for each in models if isinstance(each, Background))
 
 
@@ -172,7 +176,6 @@ def encode(model: Background | Speaker) -> bytes:
         mixture=verifier.background.words.ravel().tolist(),
         rates=decider.rates,
         thresholds_q8=list(decider.thresholds_q8),
-        metric=decider.metric.ravel().tolist(),
         speech_network=decider.speech.words.tolist(),
         owner_network=decider.owner.words.tolist(),
         speaker=voice,

@@ -35,7 +35,7 @@ def taught(monkeypatch, few_moves):
 
     def train(design, clips, **_):
         speakers.update(clip.speaker for clip in clips)
-        return Background(Verifier.train(design, [analyse(design, [voice(99, 0, 8, 16000)])]), Decider.blank(design))
+        return Background(Verifier.train(design, [analyse(design, [voice(99, 0, 8, 16000)])]), Decider.blank())
 
     monkeypatch.setattr("fixedvq.backgrounds.train_background", train)
     return speakers

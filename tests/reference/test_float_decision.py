@@ -36,7 +36,7 @@ def both(design, samples):
 
 def random_background(design):
     """Random weights read every input, as a trained network need not."""
-    random, blank = np.random.default_rng(0), Decider.blank(design)
+    random, blank = np.random.default_rng(0), Decider.blank()
     verifier = Verifier.train(design, [frontend.analyse(design, [talk(100 + n, 0, 4)]) for n in range(8)])
     owner = Network(
         *(random.integers(-64, 64, each.shape, np.int16) for each in (blank.owner.hidden, blank.owner.output))
