@@ -32,7 +32,17 @@ VERIFY = ("fvq_init", "fvq_reset", "fvq_push", "fvq_decide", "fvq_take_verdict")
 ENROLL = ("fvq_enroll_begin", "fvq_enroll_next_recording", "fvq_enroll_push", "fvq_enroll_finish")
 STAGEWISE = ("fvq_frontend_push", "fvq_push_frame", "fvq_power_spectrum")
 PARTS = ("frontend", "scoring", "decision")
-DECISION_STAGES = ("attempts", "window sums", "repetition", "viterbi", "summary", "network", "decision", "checksum")
+DECISION_STAGES = (
+    "attempts",
+    "window sums",
+    "moments",
+    "repetition",
+    "viterbi",
+    "summary",
+    "network",
+    "decision",
+    "checksum",
+)
 CHUNK = 97  # samples a call where the whole stream is pushed: no frame's length divides by it
 
 FrameCost = dict[tuple[str, str], Cost]  # by part and stage

@@ -224,21 +224,40 @@ int fvq_is_talking(const fvq_verifier *verifier)
     return verifier->talk >= FVQ_STRAY_FRAMES;
 }
 
-fvq_decision fvq_decide(const fvq_verifier *verifier, fvq_verdict *verdict)
+{% set borrows = plan.in_place and plan.summary_words <= plan.fft_size // 2 %}
+/* Judge the open attempt, into `held`. */
+static void judge_attempt(fvq_verifier *verifier, int intact)
+{
+    const fvq_recent_speech *const window = &verifier->window;
+{% if borrows %}
+    /* Between calls, each of the FFT's words holds only a 16-bit sample. Pairing them frees room for the summary. */
+    int32_t *const samples = verifier->frontend.work, *const summary = &samples[FVQ_FFT_SIZE / 2];
+    FVQ_KEEP_LOOP for (int i = 0; i < FVQ_SUMMARY_WORDS; i++) {
+        samples[i] = (int32_t)((uint32_t)summary[i] << 16 | (uint16_t)samples[i]);
+    }
+{% else %}
+    int32_t summary[FVQ_SUMMARY_WORDS];
+{% endif %}
+    summarise(window->sums, window->misses, summary);
+    judge(intact ? &verifier->model[HEADER_WORDS] : NULL, summary, total_ratio_q8(window->sums),
+          intact ? hindrance(summary, verifier->talk) : FVQ_NO_MODEL, verifier->threshold_q8, &verifier->held);
+{% if borrows %}
+    FVQ_KEEP_LOOP for (int i = 0; i < FVQ_SUMMARY_WORDS; i++) {
+        summary[i] = samples[i] >> 16;
+    }
+{% endif %}
+}
+
+fvq_decision fvq_decide(fvq_verifier *verifier, fvq_verdict *verdict)
 {
     const int intact = verifier->model != NULL && quick_hash(verifier->model) == verifier->model_hash;
-    fvq_verdict unwanted;
-    fvq_verdict *const out = verdict != NULL ? verdict : &unwanted;
-    if (intact && verifier->held_for > 0) {
-        copy_verdict(&verifier->held, out);
-    } else {
-        const fvq_recent_speech *const window = &verifier->window;
-        int32_t summary[FVQ_SUMMARY_WORDS];
-        summarise(window->sums, window->misses, summary);
-        judge(intact ? &verifier->model[HEADER_WORDS] : NULL, summary, total_ratio_q8(window->sums),
-              intact ? hindrance(summary, verifier->talk) : FVQ_NO_MODEL, verifier->threshold_q8, out);
+    if (!intact || verifier->held_for == 0) {
+        judge_attempt(verifier, intact);
     }
-    return (fvq_decision)out->decision;
+    if (verdict != NULL) {
+        copy_verdict(&verifier->held, verdict);
+    }
+    return (fvq_decision)verifier->held.decision;
 }
 
 int fvq_take_verdict(fvq_verifier *verifier, fvq_verdict *verdict)
@@ -254,7 +273,7 @@ int fvq_take_verdict(fvq_verifier *verifier, fvq_verdict *verdict)
 FVQ_HELPER void conclude(fvq_verifier *verifier)
 {
     if (fvq_is_talking(verifier)) {
-        (void)fvq_decide(verifier, &verifier->held);
+        (void)fvq_decide(verifier, NULL);
         verifier->held_for = FVQ_HELD_FRAMES;
         verifier->untaken = 1;
     }

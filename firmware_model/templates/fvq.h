@@ -98,7 +98,7 @@ typedef struct {
     int32_t talk;     /* frames of it in the open attempt */
     int32_t held_for; /* frames until `held` is forgotten */
     int32_t untaken;  /* fvq_take_verdict has not yet returned `held` */
-    fvq_verdict held; /* on the last attempt that ended */
+    fvq_verdict held; /* the latest; while `held_for` is not zero, on an attempt that ended */
     fvq_recent_speech window;
     fvq_frontend frontend;
 } fvq_verifier;
@@ -134,7 +134,7 @@ int fvq_is_talking(const fvq_verifier *verifier);
 
 /* Decide on the open attempt as it stands, or else repeat the verdict that is held. Fill `verdict` unless it is null.
    An attempt is judged on its last {{ "%g" % design.decision.window_s }} s of speech. */
-fvq_decision fvq_decide(const fvq_verifier *verifier, fvq_verdict *verdict);
+fvq_decision fvq_decide(fvq_verifier *verifier, fvq_verdict *verdict);
 
 /* ---- Enrolment ---- */
 

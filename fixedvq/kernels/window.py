@@ -10,7 +10,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import lru_cache
 
-from fixedvq.compiler.language import In, Index, Out, Plan, Record, i16, i32, kernel, scratch, u8, u16
+from fixedvq.compiler.language import In, Index, Out, Plan, Record, cursor, i16, i32, kernel, scratch, u8, u16
 from fixedvq.design import Design
 from fixedvq.kernels.moments import MomentPlan, add_frame
 from fixedvq.kernels.primitives import absolute, maximum, minimum, saturate, wrap
@@ -83,15 +83,16 @@ def note_loudness(d: WindowPlan, loudness: Out[u8], misses: Out[u16], level: i32
     """Keep, for each lag, a leaky sum of how far the level is from what it was that long ago. A loop has a low one."""
     now = ((level * EIGHTHS_OF_A_NAT) >> 16) & 255
     carried, compared = now, d.first_lag - 1 if speech else d.last_lag
-    for lag in range(compared):
-        older = loudness[lag]
-        loudness[lag] = carried
-        carried = older
-    for lag in range(compared, d.last_lag):
-        older, miss = loudness[lag], misses[lag + 1 - d.first_lag]
-        loudness[lag] = carried
-        carried = older
-        misses[lag + 1 - d.first_lag] = miss - (miss >> 6) + (minimum(absolute(wrap(now - older, 8)), WORST_MISS) << 4)
+    past, miss = loudness[0:], misses[0:]
+    for _ in range(compared):
+        older = past[0]
+        past[0] = carried
+        carried, past = older, past[1:]
+    for _ in range(d.last_lag - compared):
+        older = past[0]
+        past[0] = carried
+        miss[0] += (minimum(absolute(wrap(now - older, 8)), WORST_MISS) << 4) - (miss[0] >> 6)
+        carried, past, miss = older, cursor(past[1:]), cursor(miss[1:])
 
 
 @kernel("window sums")

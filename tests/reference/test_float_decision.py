@@ -41,9 +41,7 @@ def random_background(design):
     owner = Network(
         *(random.integers(-64, 64, each.shape, np.int16) for each in (blank.owner.hidden, blank.owner.output))
     )
-    return Background(
-        verifier, replace(blank, owner=owner, metric=random.integers(-30, 30, blank.metric.shape, np.int8))
-    )
+    return Background(verifier, replace(blank, owner=owner))
 
 
 @pytest.mark.parametrize(

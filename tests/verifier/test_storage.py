@@ -122,7 +122,6 @@ def test_a_right_checksum_does_not_vouch_for_the_tables(change, cause):
     [
         (lambda m: m.update(owner_network=[32767] * len(m["owner_network"])), "overflow"),
         (lambda m: m.update(speech_network=m["speech_network"][1:]), "not a network"),
-        (lambda m: m.update(metric=m["metric"] * 2), "metric"),
         (lambda m: m.update(thresholds_q8=m["thresholds_q8"][1:]), "thresholds"),
         (lambda m: m["speaker"].update(profile=[2**30] * len(m["speaker"]["profile"])), "damaged"),
     ],
