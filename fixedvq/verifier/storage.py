@@ -148,7 +148,7 @@ def speaker_of_bytes(data: bytes, background: Background | None, name: str) -> S
     def fits(candidate: Background) -> bool:
         return fingerprint == (migration.fingerprint_1(candidate) if is_old else candidate.fingerprint)
 
-    shipped = shipped_backgrounds("format1" if is_old else ".")
+    shipped = (each for folder in (".", "format1") for each in shipped_backgrounds(folder))
     found = background if background and fits(background) else next(filter(fits, shipped), background)
     if found is None:
         raise InputError("it holds a device's bytes, without their background; `convert` them with --background")
