@@ -2,6 +2,9 @@
 
 Each frame is assigned to the background's likeliest component. A component's tallies are 32-bit words: its count of
 frames n, then sum(x) for each dimension (Q5), then sum(x^2) for each dimension (Q10).
+
+A second sitting needs to know how many frames each component has had. So log2(1 + frames), in quarter octaves, replaces
+the low six bits of its constant. That moves its cost by under 1/256 nat.
 """
 
 from __future__ import annotations
@@ -11,6 +14,7 @@ from functools import lru_cache
 
 from fixedvq.compiler.language import In, Index, Out, Plan, i8, i32, i64, kernel, u16
 from fixedvq.design import Design
+from fixedvq.kernels.elementary import log2_q15
 from fixedvq.kernels.gaussians import (
     CODEBOOK,
     UNIT_VARIANCE,
@@ -23,10 +27,11 @@ from fixedvq.kernels.gaussians import (
     shape_cost,
     start_component,
 )
-from fixedvq.kernels.primitives import divide
+from fixedvq.kernels.primitives import divide, minimum
 from fixedvq.kernels.scoring import ScoringPlan
 
 MOST_ADAPTED_FRAMES = 2**17 - 1  # x^2 is at most 2^14, so this many fit a tally
+FRAMES_MASK = 63
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +71,18 @@ def tally_frames(d: AdaptationPlan, frames: In[i8], count: Index, picks: In[u16]
         tally_frame(d.mixture, frames[t * d.mixture.dimensions :], Index(picks[t * d.pick_count]), tallies)
 
 
+@kernel(inline=True)
+def note_frames(d: MixturePlan, group: Out[i32], member: Index, frames: i32) -> None:
+    quarter_octaves = minimum(log2_q15(d.log, 1 + frames) >> 13, FRAMES_MASK)
+    group[member] += quarter_octaves - (group[member] & FRAMES_MASK)
+
+
+@kernel(inline=True)
+def noted_frames(constant: i32) -> i32:
+    """Return the frames that `note_frames` was given, to within a seventh."""
+    return (((4 + (constant & 3)) << ((constant & FRAMES_MASK) >> 2)) >> 2) - 1
+
+
 @kernel("model")
 def adapt_component(d: AdaptationPlan, prior: In[i32], had: i32, sums: In[i32], group: Out[i32], member: Index) -> None:
     """Adapt one member of a group, and keep its weight. With relevances r and s, and h frames that it has had before:
@@ -88,6 +105,7 @@ def adapt_component(d: AdaptationPlan, prior: In[i32], had: i32, sums: In[i32], 
         put_term(mixture, group, member, i, mean_q9, variance_q18)
     if mixture.layout != CODEBOOK:
         finish_component(mixture, group, member, prior[member] - shape_cost(mixture, prior, member))
+        note_frames(mixture, group, member, had + sums[0])
 
 
 @kernel("model")

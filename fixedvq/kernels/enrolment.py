@@ -11,7 +11,7 @@ from functools import lru_cache
 
 from fixedvq.compiler.language import In, Index, Out, Plan, i8, i32, i64, kernel, scratch
 from fixedvq.design import Design
-from fixedvq.kernels.adaptation import MOST_ADAPTED_FRAMES, AdaptationPlan, adapt_component, tally_frame
+from fixedvq.kernels.adaptation import MOST_ADAPTED_FRAMES, AdaptationPlan, adapt_component, noted_frames, tally_frame
 from fixedvq.kernels.elementary import exp_negative_q15
 from fixedvq.kernels.gaussians import CODEBOOK, MixturePlan, mean_q9_of, precision_of, shape_cost
 from fixedvq.kernels.moments import merge_gaussian
@@ -142,16 +142,21 @@ def tally_own_components(d: EnrolmentPlan, frames: In[i8], count: Index, speaker
 
 @kernel("model")
 def add_sitting(d: EnrolmentPlan, profile: In[i32], earlier: In[i32], tallies: In[i32], speaker: Out[i32]) -> None:
-    """Adapt an earlier mixture. Each component is worth its weight's share of the frames that the mixture has had."""
+    """Adapt an earlier mixture, whose every component is worth the frames that it has had.
+
+    An adapted Gaussian has a note of those. Any other component has had its weight's share of the profile's frames.
+    """
     mixture, components, summary = d.mixture, d.scoring.speaker_components, profile[PROFILE_SUMMARY:]
     frames = summary[FRAMES] * d.summary.window.frame_step
     for m in range(components):
         start, member = (m >> 2) * mixture.group_words, m & 3
         share_q15 = divide(1 << 15, components)
-        if mixture.layout != CODEBOOK:
+        if not d.adapted and mixture.layout != CODEBOOK:
             weight_cost = earlier[start + member] - shape_cost(mixture, earlier[start:], member)
             share_q15 = exp_negative_q15(mixture.exp, maximum(weight_cost, 0))
         had = divide(i64(frames) * share_q15, d.states << 15)
+        if d.adapted and mixture.layout != CODEBOOK:
+            had = noted_frames(earlier[start + member])
         sums = tallies[m * (2 * mixture.dimensions + 1) :]
         adapt_component(d.adaptation, earlier[start:], had, sums, speaker[start:], member)
 
