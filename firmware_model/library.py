@@ -10,7 +10,7 @@ from firmware_model.ctext import DEFAULT_PREFIX, Table, Templates
 from firmware_model.tables import background_tables, design_entries, plan_values, table_headers
 from firmware_model.translator import struct_definition, translate
 from fixedvq.compiler.language import Kernel
-from fixedvq.costs.memory import ENROLMENT_SECONDS, adaptation_words, enrolment_frames
+from fixedvq.costs.memory import ENROLMENT_SECONDS, adaptation_words, enrolment_frames, lends_fft_words
 from fixedvq.kernels import (
     adaptation,
     attempts,
@@ -23,6 +23,7 @@ from fixedvq.kernels import (
     fft,
     gaussians,
     mel,
+    moments,
     scoring,
     silence,
     spectrum,
@@ -59,6 +60,7 @@ def kernels_by_name() -> dict[str, Kernel]:
         gaussians,
         scoring,
         attempts,
+        moments,
         window,
         summary,
         enrolment,
@@ -81,6 +83,7 @@ def library_sources(background: Background, options: Options) -> dict[str, str]:
     shared = {
         "plan": SimpleNamespace(**values),
         "enroll_frames": enrolment_frames(design, options.enrolment_seconds),
+        "lends_fft_words": lends_fft_words(design),
         "threshold_q8": background.threshold_q8(rate),
         "parts_per_million": round(rate * MILLION),
     }

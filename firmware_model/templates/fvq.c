@@ -224,12 +224,11 @@ int fvq_is_talking(const fvq_verifier *verifier)
     return verifier->talk >= FVQ_STRAY_FRAMES;
 }
 
-{% set borrows = plan.in_place and plan.summary_words <= plan.fft_size // 2 %}
 /* Judge the open attempt, into `held`. */
 static void judge_attempt(fvq_verifier *verifier, int intact)
 {
     const fvq_recent_speech *const window = &verifier->window;
-{% if borrows %}
+{% if lends_fft_words %}
     /* Between calls, each of the FFT's words holds only a 16-bit sample. Pairing them frees room for the summary. */
     int32_t *const samples = verifier->frontend.work, *const summary = &samples[FVQ_FFT_SIZE / 2];
     FVQ_KEEP_LOOP for (int i = 0; i < FVQ_SUMMARY_WORDS; i++) {
@@ -241,7 +240,7 @@ static void judge_attempt(fvq_verifier *verifier, int intact)
     summarise(window->sums, window->misses, summary);
     judge(intact ? &verifier->model[HEADER_WORDS] : NULL, summary, total_ratio_q8(window->sums),
           intact ? hindrance(summary, verifier->talk) : FVQ_NO_MODEL, verifier->threshold_q8, &verifier->held);
-{% if borrows %}
+{% if lends_fft_words %}
     FVQ_KEEP_LOOP for (int i = 0; i < FVQ_SUMMARY_WORDS; i++) {
         summary[i] = samples[i] >> 16;
     }

@@ -133,7 +133,7 @@ void fvq_end_attempt(fvq_verifier *verifier);
 int fvq_is_talking(const fvq_verifier *verifier);
 
 /* Decide on the open attempt as it stands, or else repeat the verdict that is held. Fill `verdict` unless it is null.
-   An attempt is judged on its last {{ "%g" % design.decision.window_s }} s of speech. */
+   An attempt is scored on its last {{ "%g" % design.decision.window_s }} s of speech.{{ " Earlier speech fades from the covariance that is compared too." if design.states == 1 }} */
 fvq_decision fvq_decide(fvq_verifier *verifier, fvq_verdict *verdict);
 
 /* ---- Enrolment ---- */

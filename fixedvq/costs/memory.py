@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from fixedvq.compiler.kinds import BITS
@@ -94,12 +94,19 @@ def enroller_bytes(design: Design, most_frames: int) -> int:
     return shared + 4 * words + _whole_words(most_frames * (2 + dimensions))
 
 
-def local_arrays(design: Design, tasks: Iterable[Task]) -> dict[str, int]:
+def lends_fft_words(design: Design) -> bool:
+    """Whether a verifier keeps an attempt's summary in the FFT's idle words, and not on the stack."""
+    fits = SummaryPlan.of(design).summary_words <= design.frontend.points // 2
+    return fits and bool(SpectrumPlan.of(design).in_place)
+
+
+def local_arrays(design: Design, tasks: Collection[Task]) -> dict[str, int]:
     """Bytes of arrays on the stack along each of the deepest paths of calls."""
     spectrum, dimensions = SpectrumPlan.of(design), design.features.dimensions
     frame = _whole_words(2 * (design.frontend.filters + 2) + 3 * dimensions + 3) + _whole_words(2 * design.states)
     work = 0 if spectrum.in_place else 4 * spectrum.fft.work_words
-    summary = 4 * SummaryPlan.of(design).summary_words
+    enrols = any(task.part == "training" for task in tasks)
+    summary = 4 * SummaryPlan.of(design).summary_words if enrols or not lends_fft_words(design) else 0
     shell = {"fft": work, "mel": work, "scoring": 4 * dimensions, "decision": summary - frame, "training": -frame}
     depths: dict[str, int] = {}
     for task in tasks:
@@ -115,8 +122,9 @@ def shell_code(design: Design) -> dict[str, dict[str, float]]:
     in_place, kept = SpectrumPlan.of(design).in_place, front.window - front.hop
     moves, batch = (kept + 1, 8) if front.hop % 2 else (kept // 2 + 1, 9)
     shared = {"base": 1, "unrolled": unrolled, design.scoring.method: 1, "states": design.states > 1}
+    copies = unrolled * (kept > 0) * min(moves, batch + moves % batch)
     return {
-        "shell": shared | {"in place": in_place, "moves": unrolled * (kept > 0) * min(moves, batch + moves % batch)},
+        "shell": shared | {"in place": in_place, "lends": lends_fft_words(design), "moves": copies},
         "enrolment": shared | {trainer: 1},
     }
 

@@ -31,7 +31,7 @@ Kind = Literal[
     "shell unrolled", "gaussians", "gaussians unrolled", "gaussians spilling", "gaussians ungrouped",
     "gaussians single", "gaussians compact", "gaussians codebook", "best", "log-sum-exp", "log-sum-exp unrolled",
     "ratio", "repetition", "decision", "viterbi", "guards", "assign", "training",
-    "floor", "attempts", "window sums", "summary", "profile",
+    "floor", "attempts", "window sums", "moments", "summary", "profile",
 ]  # fmt: skip
 CallPath = Literal["fft", "mel", "scoring", "training"]
 # What [code_bytes] added up to in the profiles of release 0.1.0, by core.

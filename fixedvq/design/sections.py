@@ -192,7 +192,7 @@ class Scoring(Section):
 class Decision(Section):
     """From frames' ratios to accept, reject or too little speech. `train` fits the rest."""
 
-    window_s: float = _between(4.0, 0.4, 30, "an attempt is judged on at most this much of its latest speech")
+    window_s: float = _between(4.0, 0.4, 30, "an attempt is scored on at most this much of its latest speech")
     blocks: Literal[2, 4, 8] = _choice(8, "parts that the window is forgotten in; fewer take less RAM")
     least_speech_s: float = _between(1.0, 0.05, 10, "talk that a decision needs")
     least_enrolment_s: float = _between(4.0, 0, 120, "speech that an enrolment needs")

@@ -163,11 +163,6 @@ def less_products(start: i32, a: In[i16], b: In[i16], count: Index) -> i32:
     return total
 
 
-@kernel(inline=True)
-def over_root(rest: i32, reciprocal_q12: i32) -> i32:
-    return saturate((saturate(rest >> 12, 17) * reciprocal_q12) >> 12, 16)
-
-
 @kernel("summary")
 def row_start(d: MomentPlan, i: Index) -> Index:
     """Return where row i of a Cholesky factor is kept, without its diagonal.
@@ -193,6 +188,7 @@ def pool(d: MomentPlan, enrolled: In[i32], heard: In[i32], volume_q8: Out[i32]) 
     for j in range(d.statics):
         pivot_row = factor_q12[row_start(d, j) :]
         reciprocal_q12: i32 = 0
+        most: i32 = 0
         entry: i32 = 0
         for i in range(j, d.statics + 1):
             row, is_gap = factor_q12[row_start(d, i) :], i == d.statics
@@ -201,10 +197,12 @@ def pool(d: MomentPlan, enrolled: In[i32], heard: In[i32], volume_q8: Out[i32]) 
             rest = less_products(pooled << 12, row, pivot_row, j)
             if i == j:
                 pivot_q24 = clamp(rest, 0, 1 << 29) + RIDGE_Q24
-                reciprocal_q12 = mean_of(1 << 24, root_q12(pivot_q24))
+                root = root_q12(pivot_q24)
+                reciprocal_q12, most = mean_of(1 << 24, root), (root << 3) - 1
                 volume_q8[0] += log2_q8(d.log, pivot_q24)
             else:
-                entry = over_root(rest, reciprocal_q12)
+                # The limit keeps the quotient within 16 bits.
+                entry = (clamp(rest >> 12, -most, most) * reciprocal_q12) >> 12
                 row[j] = entry
         distance_q12 += (entry * entry) >> 8
     return distance_q12

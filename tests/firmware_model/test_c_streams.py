@@ -13,6 +13,7 @@ from tools import needs
 import fixedvq
 from fixedvq import Decision
 from fixedvq.audio.synthetic import voice
+from fixedvq.costs.memory import lends_fft_words
 from fixedvq.kernels.silence import SilencePlan
 from fixedvq.kernels.stored import CHECKSUM, HEADER_WORDS
 from fixedvq.verifier.decision import REASONS, Verdict
@@ -95,6 +96,13 @@ def test_each_attempt_of_a_stream_gets_the_verdict_that_python_gives(block, devi
     ]
     assert all(want.confidence in (None, each.odds_q8 / 256) for each, want in zip(found, expected, strict=True))
     assert block == 1 or [each.reason for each in expected] == REASONS_IN_STREAM
+
+
+def test_deciding_in_the_middle_of_a_frame_keeps_its_samples(device):
+    assert lends_fft_words(device.speaker.background.design)
+    whole = device.hear(talk := owner(1))
+    device.call("reset")
+    assert [device.hear(part) for part in np.array_split(talk, 500)][-1] == whole
 
 
 def test_a_verdict_comes_within_a_second_of_the_last_word(device):

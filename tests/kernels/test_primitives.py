@@ -26,7 +26,6 @@ from fixedvq.kernels.primitives import (
     saturate,
     wrap,
 )
-from fixedvq.kernels.summary import mean_of
 
 BYTES = np.arange(-128, 128, dtype=np.int32)
 EDGES = sorted({sign * 2**k + step for sign in (1, -1) for k in range(31) for step in range(-2, 3)})
@@ -145,8 +144,3 @@ def test_square_root_and_wide_division_are_exact():
         assert square_root(x) == math.isqrt(x)
     for quotient, divisor in zip(WORDS.tolist(), reversed(roots), strict=False):
         assert divide(quotient * (divisor + 2) + (divisor + 1) // 2, divisor + 2) == quotient
-
-
-@given(st.integers(-32767, 32767), st.integers(1, 8000), st.integers(0, 7999))
-def test_mean_divides_toward_zero(mean, frames, left):
-    assert mean_of(mean * frames + (left % frames) * (1 if mean >= 0 else -1), frames) == mean

@@ -73,7 +73,7 @@ static void compare_spectra(void)
         EXPECT_ROW(stage, row, words, LENGTH(words))                                             \
     }
 
-static void compare_verdict(const fvq_verifier *verifier)
+static void compare_verdict(fvq_verifier *verifier)
 {
     fvq_verdict verdict;
     fvq_decide(verifier, &verdict);
