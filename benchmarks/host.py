@@ -29,7 +29,7 @@ Work = Callable[[], object]
 
 HERE = Path(__file__).parent
 SIZES = {"small": (3, 6_000), "large": (600, 60_000)}  # seconds of audio, and frames
-REPEATS, COMMAND_REPEATS = 7, 3
+MOST_ROUNDS, ENOUGH_SECONDS = 15, 3.0  # of a race. Two rounds are always run, since the first may compile
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,9 @@ class Timing:
 
 def race(feature: str, interface: str, size: str, ours: Work, peers: Mapping[str, Work]) -> Timing:
     best = dict.fromkeys(["", *peers], float("inf"))
-    for _ in range(COMMAND_REPEATS if interface == "command" else REPEATS):
+    for done in range(MOST_ROUNDS):
+        if done >= 2 and done * sum(best.values()) > ENOUGH_SECONDS:
+            break
         for name, work in {"": ours, **peers}.items():
             start = time.perf_counter()
             work()

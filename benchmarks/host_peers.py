@@ -107,10 +107,12 @@ def main(command: str, argument: str, source: str) -> None:
     if command == "evaluate":
         print(evaluate(Path(source), {"SciPy": scipy_mfcc, "librosa": librosa_mfcc}[argument]))
         return
-    cepstra, path = scipy_mfcc(soundfile.read(source, dtype="int16")[0]), Path(argument)
+    pcm, path = soundfile.read(source, dtype="int16")[0], Path(argument)
     if command == "features":
-        np.save(path, cepstra)
-    elif command == "enroll":
+        np.save(path, scipy_mfcc(pcm))
+        return
+    cepstra = speech_of(pcm, scipy_mfcc)
+    if command == "enroll":
         path.write_bytes(pickle.dumps(mixture(cepstra)))
     else:
         model = pickle.loads(path.read_bytes())  # this script's own file, from `enroll`
