@@ -105,7 +105,9 @@ def test_check_counts_each_table_that_has_one_entry_changed(file, lean, tmp_path
 def test_check_fails_when_a_kernel_changes(lean, tmp_path):
     shutil.copytree(lean, tmp_path, dirs_exist_ok=True)
     kernels = tmp_path / "fvq_kernels.h"
-    kernels.write_text(kernels.read_text().replace("plus_re + sum_re", "plus_re + sum_re + 16", 1))
+    changed = kernels.read_text().replace("plus_re + sum_re", "plus_re + sum_re + 16", 1)
+    # So small a change to the FFT may round away before it reaches a model.
+    kernels.write_text(changed.replace("sums[0] += 1;", "sums[0] += 2;", 1))
     printed = make(tmp_path, "check", "CFLAGS=-O0").stdout
     assert "power[" in printed
     assert "the self-test fails at logs" in printed
