@@ -18,11 +18,11 @@ settings.load_profile("quick")
 SPEECH = Path(os.environ.get("FIXEDVQ_SPEECH", Path(__file__).parents[2] / "shared" / "speech"))
 
 # Each worker takes a whole file at a time. These go first, so that none of them is left running alone at the end.
-LONGEST = ("test_optimize", "test_loss_on_speech", "test_cores", "test_export", "test_profiles", "test_native")
+LONGEST = ("optimize", "loss_on_speech", "cores", "export", "profiles", "backgrounds", "native")
 
 
 def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: item.path.stem not in LONGEST)
+    items.sort(key=lambda item: item.path.stem.removeprefix("test_") not in LONGEST)
 
 
 @pytest.fixture(scope="session")
