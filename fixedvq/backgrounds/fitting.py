@@ -15,22 +15,27 @@ from fixedvq.design import Design
 from fixedvq.design.formats import RATIO
 from fixedvq.errors import InputError
 from fixedvq.kernels import decision
-from fixedvq.kernels.enrolment import PROFILE_SUMMARY
+from fixedvq.kernels.enrolment import CENTRE, PROFILE_SUMMARY, STRANGER_RATIO
 from fixedvq.kernels.summary import VARIANCE
 from fixedvq.verifier.decision import DEFAULT_RATE, Decider, Network
 
 Halves = Sequence[Sequence[Trials]]
 
 RATES = (0.0001, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1)
-IMPOSTOR_COST = 10.0  # against owners; it puts the networks' effort where the thresholds will be
+IMPOSTOR_COST = 20.0  # against owners; it puts the networks' effort where the thresholds will be
 SPEECH_PRIOR = 2.0  # nats in favour of speech: a sound that passes must still pass the owner network
 # Ambience is rare among the trials, yet a talker who was heard during enrolment must be kept out.
-OWNER_WEIGHTS = {Kind.SPEECH: 1.0, Kind.ANOTHER_DAY: 0.5, Kind.AMBIENCE: 11.0, Kind.SOUND: 0.2}
+OWNER_WEIGHTS = {Kind.SPEECH: 1.0, Kind.ANOTHER_DAY: 0.5, Kind.AMBIENCE: 11.0, Kind.SOUND: 0.2, Kind.TAKEOVER: 3.0}
 PEOPLE = (Kind.SPEECH, Kind.ANOTHER_DAY)
 SPEECH_WEIGHTS = dict.fromkeys((*PEOPLE, Kind.TAKES, Kind.SOUND), 1.0) | {Kind.SYNTHETIC: 2.0, Kind.LOOP: 2.0}
 DECAY = 0.2  # of the weights, over the number of speakers
 ONE_SITTING_WEIGHT = 0.3  # of an owner who was heard on one day only, and so shows less of how a voice varies
 MONOTONY_NATS = 5.0  # against a phrase, for each octave that its variance is under half of the background's
+# A corpus's people have a microphone each, which tells them apart in the score and the distance, but not in the
+# divergence. A device has no such help, so those two get noise of this many of the owners' standard deviations.
+BLURRED, BLUR = [decision.SCORE, decision.DISTANCE], 0.55
+# Only a decision from 0.1.0 needs these. A network that reads them does worse on signal paths that it has not met.
+IGNORED = [decision.OF_PROFILE + STRANGER_RATIO, decision.OF_PROFILE + CENTRE]
 FEW_SPEAKERS = 50.0  # this, over the speakers squared, is a margin in standard deviations of the impostors' odds
 
 
@@ -86,7 +91,13 @@ def _fit_owner(design: Design, groups: Sequence[Trials], steps: int, decay: floa
         if design.takes:
             weights = weights * np.where(each.is_owner, _trust_in_phrase(design, each)[:, None], 1)
         parts.append(Examples(each.inputs(plan)[weights > 0], each.is_owner[weights > 0], weights[weights > 0]))
-    owner = fit_network(Examples.joined(parts), decision.OWNER_UNITS, steps, decay, design.training.seed, IMPOSTOR_COST)
+    examples, rng = Examples.joined(parts), np.random.default_rng(design.training.seed)
+    inputs = examples.inputs_q8
+    if not design.takes:  # simulated takes already have a colouring each
+        blur = BLUR * inputs[examples.positive][:, BLURRED].std(axis=0)
+        inputs[:, BLURRED] += rng.normal(0, blur, (len(inputs), len(BLURRED))).astype(np.int32)
+    inputs[:, IGNORED] = 0
+    owner = fit_network(examples, decision.OWNER_UNITS, steps, decay, design.training.seed, IMPOSTOR_COST)
     return replace(decider, owner=owner)
 
 

@@ -51,6 +51,7 @@ def fit_network(
     centre, scale = raw.mean(axis=0), np.maximum(raw.std(axis=0), 0.1)
     x = np.hstack([np.ones((len(raw), 1), np.float32), (raw - centre) / scale])
     hidden = rng.normal(0, raw.shape[1] ** -0.5, (x.shape[1], units)).astype(np.float32)
+    hidden[~x.any(axis=0)] = 0  # an input that never varies gets no weight
     direct, output = np.zeros(x.shape[1], np.float32), rng.normal(0, 0.1, units).astype(np.float32)
     parameters, adam = [hidden, direct, output], _Adam([hidden, direct, output])
     positives, negatives = np.flatnonzero(examples.positive), np.flatnonzero(~examples.positive)

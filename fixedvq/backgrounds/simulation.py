@@ -32,6 +32,7 @@ NEAREST_OWNERS, NEAREST_VISITORS = 14, 60  # whom they are drawn from
 LIKENESS_NOISE = 0.8  # in standard deviations of the distances; more makes a group more like a random one
 ATTEMPT_LENGTHS = (1.3, 1.7, 2.2, 3, 3, 3, 4.5)  # multiples of the least talk
 ATTEMPTS = 4  # of each owner
+TAKEOVERS = 2  # in a group
 SPECTRUM_POINTS = 128
 NOBODY = -1
 
@@ -39,6 +40,7 @@ NOBODY = -1
 class Kind(Enum):
     SPEECH = auto()
     ANOTHER_DAY = auto()  # from a recording that the talker did not enrol from
+    TAKEOVER = auto()  # a visitor who talks on from an owner with no pause, so that some of the owner is remembered
     SYNTHETIC = auto()  # a synthetic voice, which counts as speech so that an export can be tried without a recording
     TAKES = auto()  # several takes of a pass-phrase in a row, as an enrolment hears them
     AMBIENCE = auto()  # the path's own noise, alone; it may hold other people's talk
@@ -86,7 +88,7 @@ class Crowd:
         centre = np.mean([self.spectra[each][0] for each in owners], axis=0)
 
         def heard(person: int, recording: int, seconds: float) -> Pcm:
-            pcm = _cut(self.voices[person][recording], self._samples(seconds), rng)
+            pcm = stretch_of(self.voices[person][recording], self._samples(seconds), rng)
             if path is None:
                 return pcm
             own = path.coloured(pull * (centre - self.spectra[person][recording]).clip(-2, 2)) if pull else path
@@ -95,11 +97,13 @@ class Crowd:
         group = Group({}, [])
         for person in owners:
             self._add_sittings(group, person, heard, rng)
-        for person in visitors:
-            recording = heard(
-                person, int(rng.integers(len(self.voices[person]))), 6 * self.design.decision.least_speech_s
-            )
+        earlier = [pcm for _, kind, pcm in group.attempts if kind is Kind.SPEECH]
+        for turn, person in enumerate(visitors):
+            recording = heard(person, int(rng.integers(len(self.voices[person]))), 1.5 * self.design.decision.window_s)
             group.attempts.extend((person, Kind.SPEECH, each) for each in self._split(recording, 2, rng)[0])
+            if turn < TAKEOVERS:
+                before = earlier[int(rng.integers(len(earlier)))]
+                group.attempts.append((person, Kind.TAKEOVER, np.concatenate([before, recording])))
         self._add_sounds(group, path, rng)
         return group
 
@@ -146,11 +150,11 @@ class Crowd:
             wave = (
                 source(samples, rate, rng)
                 if source
-                else _cut(noises[int(rng.integers(len(noises)))], samples, rng) * 1.0
+                else stretch_of(noises[int(rng.integers(len(noises)))], samples, rng) * 1.0
             )
             add(Kind.SOUND, sounds.in_bursts(wave, rate, rng) if rng.random() < 0.6 else wave, rng.random() < 0.5)
         for enrolment in list(group.owners.values())[:4]:
-            moment = _cut(enrolment[0], self._samples(min(unit, 1) * 0.08 * 15 ** rng.random()), rng)
+            moment = stretch_of(enrolment[0], self._samples(min(unit, 1) * 0.08 * 15 ** rng.random()), rng)
             gap = self._samples(rng.choice([0, rng.uniform(0, 1.6)]))
             add(Kind.LOOP, np.resize(np.pad(moment, (0, gap)), self._samples(unit * rng.uniform(4, 10))) * 1.0, False)
         for _ in range(2 if path and path.noise.any() else 0):
@@ -160,7 +164,7 @@ class Crowd:
 
     def _synthetic_talk(self, seconds: float, rng: Random) -> NDArray[np.floating]:
         pcm = _synthetic(int(rng.integers(40)), self.design.frontend.sample_rate)
-        return _cut(pcm, self._samples(seconds), rng) * 1.0
+        return stretch_of(pcm, self._samples(seconds), rng) * 1.0
 
     def _split(self, pcm: Pcm, most: int, rng: Random) -> tuple[list[Pcm], int]:
         """Cut attempts from the start of a recording, and say how many samples they took."""
@@ -180,7 +184,8 @@ class Crowd:
         return round(seconds * self.design.frontend.sample_rate)
 
 
-def _cut(pcm: Pcm, samples: int, rng: Random) -> Pcm:
+def stretch_of(pcm: Pcm, samples: int, rng: Random) -> Pcm:
+    """So many samples from a random place, or all if there are fewer."""
     return pcm[rng.integers(max(1, len(pcm) - samples)) :][: max(samples, 1)]
 
 

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from fixedvq.audio import sounds
 from fixedvq.audio.framing import Pcm
-from fixedvq.audio.paths import SignalPath, Surroundings
+from fixedvq.audio.paths import SignalPath, Surroundings, ambience
 from fixedvq.audio.sounds import Random, Wave
 from fixedvq.audio.warps import Warp, Word
 from fixedvq.backgrounds.simulation import NOBODY, Crowd, Group, Kind, Voice
@@ -74,8 +74,8 @@ class Takes(Crowd):
         path = super().path(rng)
         if path is None or self.surroundings is None or rng.random() > NOISY_SHARE:
             return path
-        if (noises := self.surroundings.noises) and rng.random() < 0.45:
-            noise = sounds.at_unit_power(noises[int(rng.integers(len(noises)))] * np.float32(1))
+        if rng.random() < 0.6:
+            noise = sounds.at_unit_power(ambience(self._samples(10), path.rate, rng, self.surroundings))
         else:
             noise = sounds.coloured_noise(self._samples(10), rng.uniform(-0.5, 0.5), rng)
         return replace(path, noise=noise * np.float32(10 ** (-rng.uniform(*NOISE_DB) / 20)))

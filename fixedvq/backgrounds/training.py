@@ -16,7 +16,7 @@ from fixedvq.audio import synthetic
 from fixedvq.audio.framing import Pcm
 from fixedvq.audio.paths import Surroundings
 from fixedvq.backgrounds.fitting import fit_decider
-from fixedvq.backgrounds.simulation import Crowd, Voice
+from fixedvq.backgrounds.simulation import Crowd, Voice, stretch_of
 from fixedvq.backgrounds.takes import crowd_of
 from fixedvq.backgrounds.trials import Trials
 from fixedvq.corpus.clips import Clip, Durations, by_speaker, read_clips
@@ -128,8 +128,7 @@ def train_verifier(crowd: Crowd, seconds: float, progress: Progress = SILENT) ->
         path = crowd.path(rng) if number % 3 else None
         for piece in range(number * PIECES_A_PATH, (number + 1) * PIECES_A_PATH):
             voice = crowd.voices[piece % len(crowd.voices)]
-            pcm = voice[int(rng.integers(len(voice)))]
-            pcm = pcm[rng.integers(max(1, len(pcm) - samples)) :][:samples]
+            pcm = stretch_of(voice[int(rng.integers(len(voice)))], samples, rng)
             recordings.append(analyse(design, [path.apply(pcm, rng) if path else pcm]))
         return recordings
 
