@@ -25,7 +25,7 @@ RATES = (0.0001, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1)
 IMPOSTOR_COST = 20.0  # against owners; it puts the networks' effort where the thresholds will be
 SPEECH_PRIOR = 2.0  # nats in favour of speech: a sound that passes must still pass the owner network
 # Ambience is rare among the trials, yet a talker who was heard during enrolment must be kept out.
-OWNER_WEIGHTS = {Kind.SPEECH: 1.0, Kind.ANOTHER_DAY: 0.5, Kind.AMBIENCE: 11.0, Kind.SOUND: 0.2, Kind.TAKEOVER: 3.0}
+OWNER_WEIGHTS = {Kind.SPEECH: 1.0, Kind.ANOTHER_DAY: 0.5, Kind.AMBIENCE: 6.0, Kind.SOUND: 0.2, Kind.TAKEOVER: 2.0}
 PEOPLE = (Kind.SPEECH, Kind.ANOTHER_DAY)
 SPEECH_WEIGHTS = dict.fromkeys((*PEOPLE, Kind.TAKES, Kind.SOUND), 1.0) | {Kind.SYNTHETIC: 2.0, Kind.LOOP: 2.0}
 DECAY = 0.2  # of the weights, over the number of speakers

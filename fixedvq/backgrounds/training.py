@@ -12,7 +12,6 @@ import numpy as np
 import soxr
 from numpy.typing import NDArray
 
-from fixedvq.audio import synthetic
 from fixedvq.audio.framing import Pcm
 from fixedvq.audio.paths import Surroundings
 from fixedvq.backgrounds.fitting import fit_decider
@@ -38,7 +37,6 @@ MOST_SECONDS = 240.0  # of one speaker
 SITTING_SECONDS = 15.0  # shorter recordings are joined
 MIXTURE_SECONDS, PIECE_SECONDS, PIECES_A_PATH = 5000.0, 4.0, 4
 MIXTURE_SECONDS_A_SPEAKER = 100.0
-SYNTHETIC_SHARE = 0.03
 NEW_SPEEDS = (0.84, 1.19)  # at which a few speakers are played again, to stand for deeper and higher voices
 GROUPS_A_SPEAKER = 6
 
@@ -84,27 +82,8 @@ def background_of(crowd: Crowd, groups: int, mixture_seconds: float, progress: P
     verifier = train_verifier(simulated, mixture_seconds, progress)
     trials = try_groups(simulated, verifier, simulated_halves, groups, progress)
     recorded = try_groups(replace(crowd, surroundings=None), verifier, halves, 2 + groups // 4) if is_few else None
-    if crowd.surroundings is not None and not is_few and not crowd.design.takes:
-        trials = [a + b for a, b in zip(trials, try_synthetic_voices(verifier, groups), strict=True)]
     decider = fit_decider(crowd.design, trials, owners, recorded, crowd.hardness)
     return Background(verifier, decider, Origin("", people, round(seconds, 1)))
-
-
-def try_synthetic_voices(verifier: Verifier, groups: int) -> list[list[Trials]]:
-    """A few more groups, of voices that all lie far from the background, where a high score says little."""
-    design, count = verifier.design, round(SYNTHETIC_SHARE * groups / 2)
-    rate, unit, people = design.frontend.sample_rate, design.decision.least_speech_s, min(32, 8 * count)
-    voices = [
-        [synthetic.voice(3000 + n, take, seconds * unit, rate) for take, seconds in enumerate((30, 10))]
-        for n in range(people)
-    ]
-    crowd, halves = Crowd(design, voices, Surroundings()), [np.arange(half, people, 2) for half in (0, 1)]
-    if not crowd.can_enrol.any():
-        return [[], []]
-    simulated, plain = (
-        try_groups(each, verifier, halves, count) for each in (crowd, replace(crowd, surroundings=None))
-    )
-    return [a + b for a, b in zip(simulated, plain, strict=True)]
 
 
 def _with_new_voices(crowd: Crowd, halves: People) -> tuple[Crowd, People]:
