@@ -50,7 +50,7 @@ def tone(samples: int, rate: int, rng: Random) -> Wave:
 
 
 def sweep(samples: int, rate: int, rng: Random) -> Wave:
-    low, high = 80 * (0.47 * rate / 80) ** rng.beta(0.5, 0.5, 2)
+    low, high = 80 * (0.47 * rate / 80) ** rng.beta(0.3, 0.3, 2)
     hz = low * (high / low) ** (np.arange(samples) / rate / rng.uniform(0.2, 4) % 1)
     return np.sin(2 * np.pi * np.cumsum(hz) / rate).astype(np.float32)
 

@@ -145,7 +145,8 @@ class Crowd:
             pcm = path.apply(wave, rng) if path and through_path else sounds.at_level(wave, 10 ** rng.uniform(1, 4))
             group.attempts.append((NOBODY, kind, pcm))
 
-        for source in (*sounds.SOUNDS, None) if noises else sounds.SOUNDS:
+        sources = (*sounds.SOUNDS, sounds.sweep, sounds.sweep)  # a wide sweep is the most like speech
+        for source in (*sources, None) if noises else sources:
             samples = self._samples(unit * rng.uniform(2, 6))
             wave = (
                 source(samples, rate, rng)

@@ -41,7 +41,7 @@ SLOWNESS = (1.2, 2.4)  # of a word said alone, against one in a sentence
 WARPED_SHARE = 0.2  # of the groups from free speech
 
 # Amounts of warp. A matched word is warped too, for the differences that the search for it has taken away.
-TAKE_WARP, MATCHED_WARP, VOICE_WARP = (0.6, 1.5), (0.3, 1.8), (2.5, 4.5)
+TAKE_WARP, MATCHED_WARP, VOICE_WARP = (0.8, 2.0), (0.6, 2.4), (3.0, 5.5)
 TAKE_VARYING, VOICE_VARYING = 0.6, 0.25  # the part of a warp that varies through the word, against the part that lasts
 ODD_TAKES = 0.3  # the deviation of the log of a take's amount
 
@@ -183,7 +183,7 @@ class RecordedTakes(Takes):
 class CutTakes(Takes):
     """Each person has one recording of free speech."""
 
-    hardness = 1.5  # an impostor is the best match of many, or the owner's own recording warped
+    hardness = 2.0  # an impostor is the best match of many, or the owner's own recording warped
 
     @cached_property
     def can_enrol(self) -> NDArray[np.bool_]:
