@@ -5,7 +5,7 @@ It needs ffmpeg, and Debian's sonic-pi-samples for its music.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -46,6 +46,7 @@ TRACKS = (
 OTHER_RATES = (0.001, 0.02, 0.05, 0.1)
 LOOP_SECONDS = (0.1, 0.3, 0.5, 0.75, 1.0, 1.5)
 SOUNDS_OF_A_KIND = 20
+TAKEOVER_SECONDS, STRANGERS = (1, 3, 6), 10
 CAPTION = "False accepts / false rejects, %."
 CREDIT = (
     "Speech: LibriSpeech, © 2014 Vassil Panayotov, CC BY 4.0, and the CMU AN4 database, © 1991-2005 Carnegie Mellon "
@@ -53,7 +54,7 @@ CREDIT = (
     "samples of Sonic Pi. Both are in the public domain. Rooms and noise are mixed in, not recorded live."
 )
 
-Conditions = Iterator[tuple[str, Clips]]
+Conditions = Iterable[tuple[str, Clips]]
 
 
 def build(speech: Path, out: Path) -> None:
@@ -64,8 +65,10 @@ def build(speech: Path, out: Path) -> None:
     def table(conditions: Conditions) -> dict[str, list[tuple[float, float]]]:
         return {label: [Trials(each, clips).errors() for each in backgrounds] for label, clips in conditions}
 
-    field, unseen = table(_field(speech, clean, an4, sounds)), table(_unseen(speech, sounds))
-    hard = table(_one_microphone(speech, an4, sounds))
+    field, hard = table(_field(speech, clean, an4, sounds)), table(_one_microphone(speech, an4, sounds))
+    unseen = table(_unseen(Clips.of(speech / "same-chapter.csv", slice(1, None, 3)), sounds))
+    unseen |= table([("Another day, 60 s / 10 s", Clips.of(speech / "cross-chapter-long.csv"))])
+    unseen_hard = table(_unseen(an4, sounds))
     worst, same_day = np.max([*field.values()], axis=0)[:, 0], np.mean([*field.values()][:-1], axis=0)[:, 1]
     headlines = [
         Headline(name, f"{most:.1f}% / {mean:.0f}%", "most false accepts / mean false rejects on one day")
@@ -77,15 +80,16 @@ def build(speech: Path, out: Path) -> None:
         "trials or more. Too little speech counts as a reject. No background was fitted to these people, rooms "
         "or sounds, but these rows were in view while the decision was designed."
     )
-    confirming = "Other tests of the same speakers, through paths that were first tried once the design was fixed."
+    confirming = "These paths played no part in choosing the decision's inputs or its training."
     limit = (
         "LibriSpeech readers each have their own microphone, which helps to tell them apart. AN4's share one, as the "
-        "users of a device do, so these rows are the hardest test of the promised rate."
+        "users of a device do, so these rows are the hardest test of the promised rate. They too were in view."
     )
     sections = [
         Section("The answer", [Headlines(headlines), answer, _errors_table(field)]),
-        Section("Confirmation", [confirming, _errors_table(unseen)]),
         Section("One real microphone", [limit, _errors_table(hard), _real_microphone(backgrounds, an4)]),
+        Section("Confirmation", [confirming, _errors_table(unseen, "LibriSpeech"), _errors_table(unseen_hard, "AN4")]),
+        Section("A stranger who talks on from the owner", [_takeovers(backgrounds, clean)]),
         Section("Sound that played during enrolment", [_left_playing(backgrounds, clean, sounds)]),
         Section("Sounds that are not speech", _other_sounds(backgrounds, clean)),
         Section("The recordings", [CREDIT]),
@@ -122,8 +126,7 @@ def _field(speech: Path, clean: Clips, an4: Clips, sounds: dict[str, np.ndarray]
     yield "Another day", Clips.of(speech / "cross-chapter.csv")
 
 
-def _unseen(speech: Path, sounds: dict[str, np.ndarray]) -> Conditions:
-    clean = Clips.of(speech / "same-chapter.csv", slice(1, None, 3))
+def _unseen(clean: Clips, sounds: dict[str, np.ndarray]) -> Conditions:
     yield "Opus at 6 kbit/s", clean.through(ffmpeg("-c:a libopus -b:a 6k -compression_level 2", "ogg"))
     yield "G.726 at 16 kbit/s", clean.through(ffmpeg("-ar 8000 -c:a g726 -b:a 16k"))
     yield "Vorbis, lowest quality", clean.through(ffmpeg("-c:a libvorbis -q:a -1", "ogg"))
@@ -132,7 +135,6 @@ def _unseen(speech: Path, sounds: dict[str, np.ndarray]) -> Conditions:
     yield "Music at 10 dB", clean.through(mixed(sounds["music"], 10))
     for seed in (200, 201):
         yield f"Harsh simulated microphone {seed - 199}", clean.through(one_by_one(Channel.harsh(seed, RATE).apply))
-    yield "Another day, 60 s / 10 s", Clips.of(speech / "cross-chapter-long.csv")
 
 
 def _one_microphone(speech: Path, an4: Clips, sounds: dict[str, np.ndarray]) -> Conditions:
@@ -156,6 +158,21 @@ def _real_microphone(backgrounds: Sequence[Background], an4: Clips) -> Table:
         alike = np.equal.outer([name[0] for name in each.owners], [name[0] for name in each.talkers]) & ~each.is_owner
         same_sex.append((100 * each.accepted()[alike].mean(), each.errors()[1]))
     return _errors_table({"Impostors of the owner's sex": same_sex} | errors, "as recorded")
+
+
+def _takeovers(backgrounds: Sequence[Background], clean: Clips) -> Table:
+    own = dict(zip(clean.talkers, clean.tests, strict=True))
+    rows = [[f"{seconds} s"] for seconds in TAKEOVER_SECONDS]
+    for background in backgrounds:
+        speakers = [enrolled(background, [pcm]) for pcm in clean.enrolments]
+        for row, seconds in zip(rows, TAKEOVER_SECONDS, strict=True):
+            strangers, accepted = [pcm[: seconds * RATE] for pcm in clean.enrolments] * 2, []
+            for n, (name, speaker) in enumerate(zip(clean.owners, speakers, strict=True)):
+                attempts = [np.concatenate([own[name], each]) for each in strangers[n + 1 : n + 1 + STRANGERS]]
+                accepted += [accepts(listening(background, attempts), speaker)] if speaker else []
+            row.append(f"{100 * np.mean(accepted):.1f}")
+    caption = f"Accepts, %, of 3 s of the owner followed with no pause by each of {STRANGERS} strangers."
+    return Table(("the stranger talks for", *NAMES), rows, caption)
 
 
 def _left_playing(backgrounds: Sequence[Background], clean: Clips, sounds: dict[str, np.ndarray]) -> Table:
