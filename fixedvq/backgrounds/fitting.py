@@ -31,11 +31,9 @@ SPEECH_WEIGHTS = dict.fromkeys((*PEOPLE, Kind.TAKES), 1.0) | dict.fromkeys((Kind
 DECAY = 0.2  # of the weights, over the number of speakers
 ONE_SITTING_WEIGHT = 0.3  # of an owner who was heard on one day only, and so shows less of how a voice varies
 MONOTONY_NATS = 5.0  # against a phrase, for each octave that its variance is under half of the background's
-# An input that tells people apart better in training than in use gets noise, of this many of the owners' standard
-# deviations. A corpus's people have a microphone each, which shows in the score and the distance but not in the
-# divergence. Simulated takes of a phrase are warps of one recording, which shows in the divergence.
+# A corpus's people have a microphone each, which tells them apart in the score and the distance, but not in the
+# divergence. A device has no such help, so those two get noise, of this many of the owners' standard deviations.
 BLURS = {decision.SCORE: 0.35, decision.DISTANCE: 0.55}
-PHRASE_BLURS = {decision.DIVERGENCE: 0.4}
 # Only a decision from 0.1.0 needs these. A network that reads them does worse on signal paths that it has not met.
 IGNORED = [decision.OF_PROFILE + STRANGER_RATIO, decision.OF_PROFILE + CENTRE]
 FEW_SPEAKERS = 50.0  # this, over the speakers squared, is a margin in standard deviations of the impostors' odds
@@ -95,7 +93,7 @@ def _fit_owner(design: Design, groups: Sequence[Trials], steps: int, decay: floa
         parts.append(Examples(each.inputs(plan)[weights > 0], each.is_owner[weights > 0], weights[weights > 0]))
     examples, rng = Examples.joined(parts), np.random.default_rng(design.training.seed)
     inputs = examples.inputs_q8
-    for place, blur in (PHRASE_BLURS if design.takes else BLURS).items():
+    for place, blur in () if design.takes else BLURS.items():  # simulated takes already have a colouring each
         inputs[:, place] += rng.normal(0, blur * inputs[examples.positive, place].std(), len(inputs)).astype(np.int32)
     inputs[:, IGNORED] = 0
     owner = fit_network(examples, decision.OWNER_UNITS, steps, decay, design.training.seed, IMPOSTOR_COST)

@@ -38,9 +38,8 @@ def test_training_on_twenty_people_of_one_microphone_beats_the_shipped_backgroun
         listener = Listener.of_recordings(background, [heard[each] for each in tests])
         speakers = (background.enroll([heard[each] for each in clips]) for _, clips in others)
         verdicts = np.array([listener.verdicts(each) for each in speakers])
-        odds = np.where(verdicts["decision"] == 3, -np.inf, verdicts["odds_q8"])
-        rates.append(((verdicts["decision"] == 0)[~own].mean(), np.mean(odds[own] <= np.sort(odds[~own])[-150])))
-    # Rejects are compared at equal false accepts, about 1%, since a threshold from twenty people is rough.
+        accepted = verdicts["decision"] == 0
+        rates.append((accepted[~own].mean(), 1 - accepted[own].mean()))
     assert rates[0][0] <= 0.02 and rates[0][1] < rates[1][1]
 
 
