@@ -26,7 +26,7 @@ def blocks(page, language):
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    talk = voice(0, 0, 34, rate := 16000)
+    talk = voice(6, 0, 34, rate := 16000)
     soundfile.write(tmp_path / "zoe.wav", talk[: 24 * rate], rate)
     soundfile.write(tmp_path / "door.wav", talk[30 * rate : 34 * rate], rate)
     write_corpus(tmp_path, rate).rename(tmp_path / "corpus.csv")
