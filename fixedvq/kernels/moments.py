@@ -1,7 +1,7 @@
 """One Gaussian with a full covariance, of the cepstra in an attempt or an enrolment.
 
-Comparing two of them needs no background. Their divergence and distance are unchanged by a filter that both recordings
-share, so they say the same thing on any microphone, as a score does not.
+Comparing two of them needs no background. A smooth filter that both recordings share only moves their two means
+alike, so it hardly changes their divergence and distance, as it does a score.
 
 Both of these have a row for each cepstrum, and keep only a lower triangle:
 
