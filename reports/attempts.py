@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ from fixedvq.report import Page, Section, Table
 TEST_S, PAUSE_S = 3, 2
 FIRST_SITTING_S, SECOND_SITTING_S = 24, 12
 MODELS = 30
+RATES = (0.01, 0.05, 0.1)
 
 
 def build(speech: Path, out: Path) -> None:
@@ -68,7 +70,7 @@ def _second_sitting(speech: Path) -> Section:
     rows = []
     for name in ("lean", "accurate"):
         background = train_background(fixedvq.load_design(name), others, surroundings=surroundings, effort=0.3)
-        counts = np.zeros((2, 2, 2), int)  # sittings x (impostor, owner) x (accepted, tried)
+        counts = np.zeros((len(RATES), 2, 2, 2), int)  # rates x sittings x (impostor, owner) x (accepted, tried)
         for turn in range(3):  # each chapter is first, second and third once
             first, second, third = ([own[(turn + n) % 3] for own in people.values()] for n in range(3))
             tests = [np.split(pcm, range(0, len(pcm) + 1, TEST_S * RATE))[1:-1] for pcm in third]
@@ -77,20 +79,22 @@ def _second_sitting(speech: Path) -> Section:
             for person in range(len(people)):
                 once = enrolled(background, [first[person][: FIRST_SITTING_S * RATE]])
                 twice = enrolled(background, [second[person][: SECOND_SITTING_S * RATE]], once) or once
-                for sittings, speaker in enumerate((once, twice)):
-                    accepted = accepts(listener, speaker) if speaker else np.zeros(len(talkers), bool)
+                for (n, rate), (sittings, speaker) in product(enumerate(RATES), enumerate((once, twice))):
+                    accepted = accepts(listener, speaker, rate) if speaker else np.zeros(len(talkers), bool)
                     for is_owner in (0, 1):
                         own = accepted[(talkers == person) == is_owner]
-                        counts[sittings, is_owner] += own.sum(), len(own)
-        shares = 100 * counts[..., 0] / counts[..., 1]
-        fewer = 100 - 100 * (100 - shares[1, 1]) / (100 - shares[0, 1])
-        rows.append([name, *(f"{impostors:.1f} / {100 - owners:.0f}" for impostors, owners in shares), f"{fewer:.0f}"])
+                        counts[n, sittings, is_owner] += own.sum(), len(own)
+        for rate, shares in zip(RATES, 100 * counts[..., 0] / counts[..., 1], strict=True):
+            errors = (f"{impostors:.2f} / {100 - owners:.0f}" for impostors, owners in shares)
+            fewer = 100 - 100 * (100 - shares[1, 1]) / (100 - shares[0, 1])
+            rows.append([name, f"{100 * rate:g}%", *errors, f"{fewer:.0f}"])
     caption = (
         f"False accepts / false rejects on a third chapter, %, for {len(people)} LibriSpeech speakers. They enrol on "
         f"up to {FIRST_SITTING_S} s of one chapter, and add {SECOND_SITTING_S} s of another. The background was "
         "trained without them, at an effort of 0.3."
     )
-    return Section("A second sitting", [Table(("design", "one sitting", "two", "fewer rejects, %"), rows, caption)])
+    head = ("design", "rate asked for", "one sitting", "two", "fewer rejects, %")
+    return Section("A second sitting", [Table(head, rows, caption)])
 
 
 def _identify(speech: Path) -> Section:

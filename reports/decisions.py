@@ -127,8 +127,8 @@ def _field(speech: Path, clean: Clips, an4: Clips, sounds: dict[str, np.ndarray]
 
 
 def _unseen(clean: Clips, sounds: dict[str, np.ndarray]) -> Conditions:
-    yield "Opus at 6 kbit/s", clean.through(ffmpeg("-c:a libopus -b:a 6k -compression_level 2", "ogg"))
-    yield "G.726 at 16 kbit/s", clean.through(ffmpeg("-ar 8000 -c:a g726 -b:a 16k"))
+    yield "GSM", clean.through(ffmpeg("-ar 8000 -c:a libgsm_ms"))
+    yield "Speex, low quality", clean.through(ffmpeg("-c:a libspeex -cbr_quality 3 -compression_level 1", "ogg"))
     yield "Vorbis, lowest quality", clean.through(ffmpeg("-c:a libvorbis -q:a -1", "ogg"))
     yield "Wavelet denoiser", clean.through(ffmpeg("-af afwtdn=sigma=0.01"))
     yield "Gain control and clipping", clean.through(ffmpeg("-af speechnorm=e=20,volume=3"))
@@ -143,6 +143,8 @@ def _one_microphone(speech: Path, an4: Clips, sounds: dict[str, np.ndarray]) -> 
     yield "With white noise at 15 dB", an4.through(mixed(sounds["white noise"], 15))
     yield "In the telephone band", an4.through(band(300, 3400, 6))
     yield "Through MP3 at 16 kbit/s", an4.through(ffmpeg("-b:a 16k", "mp3"))
+    yield "Through Opus at 6 kbit/s", an4.through(ffmpeg("-c:a libopus -b:a 6k -compression_level 2", "ogg"))
+    yield "Through G.726 at 16 kbit/s", an4.through(ffmpeg("-ar 8000 -c:a g726 -b:a 16k"))
 
 
 def _errors_table(errors: dict[str, list[tuple[float, float]]], first: str = "condition") -> Table:

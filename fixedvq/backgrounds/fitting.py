@@ -25,7 +25,8 @@ RATES = (0.0001, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1)
 IMPOSTOR_COST = 20.0  # against owners; it puts the networks' effort where the thresholds will be
 SPEECH_PRIOR = 2.0  # nats in favour of speech: a sound that passes must still pass the owner network
 # Ambience is rare among the trials, yet a talker who was heard during enrolment must be kept out.
-OWNER_WEIGHTS = {Kind.SPEECH: 1.0, Kind.ANOTHER_DAY: 0.5, Kind.AMBIENCE: 6.0, Kind.SOUND: 0.2, Kind.TAKEOVER: 2.0}
+OWNER_WEIGHTS = {Kind.SPEECH: 1.0, Kind.ANOTHER_DAY: 0.5, Kind.AMBIENCE: 14.0, Kind.SOUND: 0.2, Kind.TAKEOVER: 0.5}
+PHRASE_WEIGHTS = OWNER_WEIGHTS | {Kind.AMBIENCE: 6.0}  # its groups are smaller, so ambience is less rare
 PEOPLE = (Kind.SPEECH, Kind.ANOTHER_DAY)
 SPEECH_WEIGHTS = dict.fromkeys((*PEOPLE, Kind.TAKES), 1.0) | dict.fromkeys((Kind.SYNTHETIC, Kind.SOUND, Kind.LOOP), 2.0)
 DECAY = 0.2  # of the weights, over the number of speakers
@@ -84,10 +85,10 @@ def _impostors(design: Design, decider: Decider, groups: Sequence[Trials]) -> ND
 
 def _fit_owner(design: Design, groups: Sequence[Trials], steps: int, decay: float) -> Decider:
     decider = Decider.blank()
-    plan, parts = decider.plan(design), []
+    plan, parts, by_kind = decider.plan(design), [], PHRASE_WEIGHTS if design.takes else OWNER_WEIGHTS
     for each in groups:
         by_owner = np.where((each.is_owner & each.are(Kind.ANOTHER_DAY)).any(axis=1), 1, ONE_SITTING_WEIGHT)
-        weights = np.outer(by_owner, [OWNER_WEIGHTS.get(kind, 0) for kind in each.kinds])
+        weights = np.outer(by_owner, [by_kind.get(kind, 0) for kind in each.kinds])
         if design.takes:
             weights = weights * np.where(each.is_owner, _trust_in_phrase(design, each)[:, None], 1)
         parts.append(Examples(each.inputs(plan)[weights > 0], each.is_owner[weights > 0], weights[weights > 0]))
