@@ -28,14 +28,15 @@ SPEECH_PRIOR = 2.0  # nats in favour of speech: a sound that passes must still p
 OWNER_WEIGHTS = {Kind.SPEECH: 1.0, Kind.ANOTHER_DAY: 0.5, Kind.AMBIENCE: 14.0, Kind.SOUND: 0.2, Kind.TAKEOVER: 0.5}
 PHRASE_WEIGHTS = OWNER_WEIGHTS | {Kind.AMBIENCE: 6.0}  # its groups are smaller, so ambience is less rare
 PEOPLE = (Kind.SPEECH, Kind.ANOTHER_DAY)
-SPEECH_WEIGHTS = dict.fromkeys((*PEOPLE, Kind.TAKES), 1.0) | dict.fromkeys((Kind.SYNTHETIC, Kind.SOUND, Kind.LOOP), 2.0)
+TALK = (*PEOPLE, Kind.TAKES, Kind.TAKEOVER, Kind.SYNTHETIC)
+SPEECH_WEIGHTS = dict.fromkeys(TALK, 1.0) | dict.fromkeys((Kind.SYNTHETIC, Kind.SOUND, Kind.LOOP), 2.0)
 DECAY = 0.2  # of the weights, over the number of speakers
 ONE_SITTING_WEIGHT = 0.3  # of an owner who was heard on one day only, and so shows less of how a voice varies
-MONOTONY_NATS = 5.0  # against a phrase, for each octave that its variance is under half of the background's
+MONOTONY_NATS = 10.0  # against a phrase, for each octave that its variance is under half of the background's
 # A corpus's people have a microphone each, which tells them apart in the score and the distance, but not in the
 # divergence. A device has no such help, so those two get noise, of this many of the owners' standard deviations.
-BLURS = {decision.SCORE: 0.35, decision.DISTANCE: 0.55}
-# Only a decision from 0.1.0 needs these. A network that reads them does worse on signal paths that it has not met.
+BLURS = {decision.SCORE: 0.45, decision.DISTANCE: 0.55}
+# These serve a phrase, and a decision from 0.1.0. For free speech, a network that reads them does worse on new paths.
 IGNORED = [decision.OF_PROFILE + STRANGER_RATIO, decision.OF_PROFILE + CENTRE]
 FEW_SPEAKERS = 50.0  # this, over the speakers squared, is a margin in standard deviations of the impostors' odds
 
@@ -94,9 +95,11 @@ def _fit_owner(design: Design, groups: Sequence[Trials], steps: int, decay: floa
         parts.append(Examples(each.inputs(plan)[weights > 0], each.is_owner[weights > 0], weights[weights > 0]))
     examples, rng = Examples.joined(parts), np.random.default_rng(design.training.seed)
     inputs = examples.inputs_q8
-    for place, blur in () if design.takes else BLURS.items():  # simulated takes already have a colouring each
-        inputs[:, place] += rng.normal(0, blur * inputs[examples.positive, place].std(), len(inputs)).astype(np.int32)
-    inputs[:, IGNORED] = 0
+    if not design.takes:  # simulated takes already have a colouring each
+        for place, blur in BLURS.items():
+            noise = rng.normal(0, blur * inputs[examples.positive, place].std(), len(inputs))
+            inputs[:, place] += noise.astype(np.int32)
+        inputs[:, IGNORED] = 0
     owner = fit_network(examples, decision.OWNER_UNITS, steps, decay, design.training.seed, IMPOSTOR_COST)
     return replace(decider, owner=owner)
 
@@ -114,9 +117,10 @@ def _fit_speech(groups: Sequence[Trials], steps: int) -> Network:
     parts = []
     for each in groups:
         weights = np.array([SPEECH_WEIGHTS.get(kind, 0) for kind in each.kinds])
-        is_speech = each.are(*PEOPLE, Kind.TAKES, Kind.SYNTHETIC)
+        is_speech = each.are(*TALK)
         parts.append(Examples(each.summaries[:, : decision.SPEECH_INPUTS], is_speech, weights))
     examples = Examples.joined(parts)
     if not examples.weights[~examples.positive].any():  # silence removal left nothing of any sound
         return Network.blank(decision.SPEECH_INPUTS, decision.SPEECH_UNITS)
-    return fit_network(examples, decision.SPEECH_UNITS, 4 * steps, 1e-5, 0, prior=SPEECH_PRIOR)
+    decay = 1e-5 * np.clip(500 / len(groups), 1, 16) ** 2  # or a few voices would be all that it takes for speech
+    return fit_network(examples, decision.SPEECH_UNITS, 4 * steps, float(decay), 0, prior=SPEECH_PRIOR)

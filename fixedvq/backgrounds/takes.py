@@ -183,7 +183,7 @@ class RecordedTakes(Takes):
 class CutTakes(Takes):
     """Each person has one recording of free speech."""
 
-    hardness = 2.0  # an impostor is the best match of many, or the owner's own recording warped
+    hardness = 2.7  # an impostor is the best match of many, or the owner's own recording warped
 
     @cached_property
     def can_enrol(self) -> NDArray[np.bool_]:

@@ -21,8 +21,10 @@ from fixedvq.reference.verifier import Verifier
 
 PAUSE_UNDONE = 4  # frames of pause that one frame of talk takes back
 DELTA_REACH = 4  # frames
-MOST_DEVIATIONS = 4.0  # of a frame's cepstrum, so that an outlier cannot rule a covariance
-RIDGE = 1 / 16  # added to every variance, so that a second of speech gives a covariance that has an inverse
+DEVIATIONS = (-4.0, 3.75)  # the range of a frame's cepstrum, so that an outlier cannot rule a covariance
+# Added to every variance, so that a second of speech gives a covariance that has an inverse. The kernels add 1/16, and
+# get the rest by rounding each cepstrum to a quarter.
+RIDGE = 1 / 16 + 1 / 192
 MOST_FLUX = 4.0  # octaves
 WORST_MISS, MISS_MEMORY = 1.5, 64  # nats, and the lag steps over which misses are averaged
 
@@ -134,7 +136,7 @@ class Measures:
         design, background, step = verifier.design, verifier.background, verifier.design.scoring.frame_step
         statics, self.components = design.features.statics, design.background.components
         self.positions, values = np.flatnonzero(sound.speech)[::step], features[::step]
-        self.cepstra = np.clip(cepstra[::step, :statics], -MOST_DEVIATIONS, MOST_DEVIATIONS)
+        self.cepstra = np.clip(cepstra[::step, :statics], *DEVIATIONS)
         probe = Probe(design, background, Frames.of(features))
         self.costs, self.bests = -probe.baseline - values.shape[1] * math.log(2 * math.pi) / 2, probe.likeliest()
         octaves = sound.levels / math.log(2)
