@@ -54,7 +54,7 @@ def fit_decider(
     if not all(any(each.is_owner.any() for each in half) for half in both):
         raise InputError("the speakers say too little to train a decision; give 20 s or more of each person")
     everything = [each for half in both for each in half]
-    steps, decay = int(np.clip(12 * len(everything), 250, 3000)), DECAY / speakers
+    steps, decay = int(np.clip(12 * len(everything), 750, 3000)), DECAY / speakers
     final, *partial = (_fit_owner(design, each, steps, decay) for each in (everything, *both))
     held_out = zip(partial[::-1], recorded or halves, strict=True)
     estimates = [
