@@ -14,11 +14,12 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from programs import cross_compile, static_ram_bytes
 from scipy.special import logsumexp
 
 from firmware_model.cores import Core
 from firmware_model.emulator import Cost, EmulationError, Machine
-from firmware_model.toolchain import cache_folder, cross_compile
+from firmware_model.toolchain import cache_folder
 
 Floats = NDArray[np.float64]
 Pcm = NDArray[np.int16]
@@ -144,7 +145,7 @@ def measure(peer: Peer, frames: Pcm, cores: Sequence[Core]) -> Iterator[Row]:
         fastest = min(machines, key=lambda machine: costs[machine].cycles)
         image, least = fastest.image, round(min(cost.instructions for cost in costs.values()))
         snrs = snrs or [run(peer, Machine(image, count=False), each)[1] for each in (inputs, quiet_inputs)]
-        sizes = image.flash_bytes, image.static_ram_bytes + fastest.stack_bytes
+        sizes = image.flash_bytes, static_ram_bytes(image) + fastest.stack_bytes
         yield Row(peer.name, peer.stage, core.name, least, round(costs[fastest].cycles), *sizes, *snrs)
 
 

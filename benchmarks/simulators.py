@@ -19,6 +19,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
+from programs import cross_compile
 from random_designs import checked_designs
 
 import fixedvq
@@ -26,7 +27,7 @@ from firmware_model.cores import THUMB, Core, core_named
 from firmware_model.emulator import Machine
 from firmware_model.image import Image
 from firmware_model.measurement import sources_for_cores
-from firmware_model.toolchain import cache_folder, cross_compile
+from firmware_model.toolchain import cache_folder
 from fixedvq.audio.synthetic import voice
 from fixedvq.costs.memory import enrolment_frames
 from fixedvq.design import Design

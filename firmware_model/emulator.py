@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
@@ -92,7 +91,7 @@ class Machine:
         self._permitted = np.array(
             [image.core.has_instruction(each.mnemonic, each.size) for each in self._instructions]
         )
-        self._runs = np.zeros(len(self._instructions), np.int64)
+        self._priced = np.zeros(len(self._instructions), np.bool_)
         self._prices = np.zeros((len(self._instructions), _EVENTS, len(vars(Cost()))), np.int64)
         self._in_helper = np.array([function.name in helpers for function in self._functions])[self._owners]
         for function in self._functions:
@@ -139,11 +138,6 @@ class Machine:
         words = np.frombuffer(self.read(_STACK_TOP - _STACK_SIZE, _STACK_SIZE), "<u4")
         written = np.flatnonzero(words != _STACK_PAINT)
         return _STACK_SIZE - 4 * int(written[0]) if len(written) else 0
-
-    @property
-    def profile(self) -> Counter[int]:
-        """Executions by instruction address over all calls so far, as `Image.disassembly` takes them."""
-        return +Counter(dict(zip(self._starts.tolist(), self._runs.tolist(), strict=True)))
 
     def _load(self) -> None:
         from unicorn import UC_PROT_EXEC, UC_PROT_READ
@@ -200,11 +194,11 @@ class Machine:
             raise EmulationError(f"{self.image.core.name}: code ran that is in no function, or cannot be decoded")
         if self._tracer.unaligned_at:
             raise self._fault(self._tracer.unaligned_at, "the real core refuses this unaligned access")
-        for new in ran[self._runs[ran] == 0]:
+        for new in ran[~self._priced[ran]]:
             before, this, after = (self._instructions[(new + step) % len(self._starts)] for step in (-1, 0, 1))
             self._prices[new] = _prices(self.image.core, Step(this, before, after, jumps=False))
+        self._priced[ran] = True
         costs = np.einsum("ie,ieq->iq", events, self._prices[ran])
-        self._runs[ran] += events[:, 0]
         total, own = Cost(*costs.sum(axis=0).tolist()), ~self._in_helper[ran]
         if not own.all():
             shares = self._tracer.helper_bytes(self._starts[ran[own]])

@@ -1,7 +1,7 @@
 """A linked program: its memory, its symbols and its instructions."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -43,11 +43,6 @@ class Image:
     def flash_bytes(self) -> int:
         """Code, constants and the initial values of variables."""
         return sum(len(segment.data) for segment in self.segments)
-
-    @property
-    def static_ram_bytes(self) -> int:
-        """Variables, without the stack."""
-        return sum(segment.size for segment in self.segments if segment.writable)
 
     @property
     def sizes(self) -> Counter[str]:
@@ -97,13 +92,6 @@ class Image:
                 instructions += self._decode(start, pool.start)
                 start = pool.stop
         return [*instructions, *self._decode(start, stop)]
-
-    def disassembly(self, function: str, hits: Mapping[int, int] | None = None) -> str:
-        """Return a function's listing, with each instruction's executions if given `Machine.profile`."""
-        return "\n".join(
-            (f"{hits.get(each.address, 0):>9}  " if hits else "") + f"{each.address:08x}  {each.text}"
-            for each in self.instructions(self.symbol(function))
-        )
 
 
 def read_image(path: Path, core: Core) -> Image:

@@ -116,12 +116,6 @@ def compiled(sources: Mapping[str, str], core: Core, compiler: Compiler) -> Iter
         yield link
 
 
-def cross_compile(sources: Mapping[str, str], core: Core, *, keep: Sequence[str], flags: Sequence[str] = ()) -> Image:
-    """Compile and link once, with Zig's clang."""
-    with compiled(sources, core, Compiler(tuple(flags))) as link:
-        return link(*keep)
-
-
 def _run(command: Sequence[str], variables: Mapping[str, str] | None = None) -> subprocess.CompletedProcess[str]:
     environment = {**os.environ, **(variables or {})}
     return subprocess.run(

@@ -1,7 +1,8 @@
 """Small routines in assembly, for the tests of the emulator and of the cores' timing."""
 
+from programs import cross_compile
+
 from firmware_model.cores import CORES, THUMB
-from firmware_model.toolchain import cross_compile
 
 INSTRUCTION_SETS = [core for core in CORES if core.name not in ("ibex", "picorv32")]  # those run rv32imc's binary
 

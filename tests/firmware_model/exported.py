@@ -5,11 +5,11 @@ import subprocess
 from functools import cache
 
 import numpy as np
+from programs import cross_compile
 
 from firmware_model.cores import core_named
 from firmware_model.emulator import Machine
 from firmware_model.library import Options, library_sources
-from firmware_model.toolchain import cross_compile
 from fixedvq import load_design
 from fixedvq.backgrounds.synthetic import synthetic_background
 

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from assembly import INSTRUCTION_SETS
 from designs import random_design, straining_audio
+from programs import cross_compile
 
 import fixedvq
 from firmware_model import measurement
 from firmware_model.cores import core_named
 from firmware_model.emulator import Machine
-from firmware_model.toolchain import cross_compile
 from fixedvq.audio.reading import read_audio
 from fixedvq.audio.synthetic import voice
 from fixedvq.backgrounds.synthetic import synthetic_background, synthetic_speaker

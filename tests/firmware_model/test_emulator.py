@@ -7,10 +7,11 @@ from functools import partial
 import numpy as np
 import pytest
 from assembly import INSTRUCTION_SETS, assemble
+from programs import cross_compile, static_ram_bytes
 
 from firmware_model.cores import CORES, RV32, THUMB, core_named
 from firmware_model.emulator import EmulationError, Machine
-from firmware_model.toolchain import BuildError, cross_compile
+from firmware_model.toolchain import BuildError
 from fixedvq.errors import InputError
 
 every_core = pytest.mark.parametrize("core", INSTRUCTION_SETS, ids=lambda core: core.name)
@@ -62,8 +63,6 @@ def test_count_matches_a_hand_counted_loop(core):
             "twice": 2,
         }
         assert call.instructions == 7 + 3 * n
-    listing = machine.image.disassembly("routine", machine.profile).splitlines()
-    assert [int(line.split()[0]) for line in listing] == [3, 3, 1011, 1011, 1011, 3, 3, 3]
 
 
 @pytest.mark.parametrize("name", ["cortex-m3", "cortex-m4"])
@@ -138,7 +137,7 @@ def test_arguments_results_and_memory(image, count):
 def test_sizes_cover_only_what_the_roots_reach(image):
     assert image.sizes["table"] == 2000
     assert "unused_table" not in image.sizes
-    assert image.static_ram_bytes == 304
+    assert static_ram_bytes(image) == 304
     assert 0 <= image.flash_bytes - (image.sizes.total() - image.sizes["scratch"]) < 300  # padding, helpers' tables
 
 

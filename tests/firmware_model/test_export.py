@@ -13,6 +13,7 @@ import soundfile
 from _channels import non_speech
 from designs import either_fft, straining_audio
 from exported import lean_background
+from programs import static_ram_bytes
 from tools import needs
 
 import fixedvq
@@ -231,7 +232,7 @@ def test_the_self_test_passes_on_each_kind_of_core_and_is_small(core):
     memory = machine.allocate(1 << 13)
     assert [machine.call(each, memory).result for each in ("fvq_selftest", "fvq_selftest_enrolment")] == [0, 0]
     assert image.flash_bytes < 32 * 1024
-    assert image.static_ram_bytes == 0
+    assert static_ram_bytes(image) == 0
 
 
 def test_only_a_background_without_cautions_promises_a_false_accept_rate(lean, tmp_path):

@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 from assembly import INSTRUCTION_SETS
 from designs import random_design, straining_audio
+from programs import cross_compile
 from tools import needs
 
 from firmware_model.cores import core_named
 from firmware_model.emulator import Machine
 from firmware_model.library import Options, library_sources
 from firmware_model.measurement import measure_core
-from firmware_model.toolchain import Compiler, cross_compile
+from firmware_model.toolchain import Compiler
 from fixedvq import load_design
 from fixedvq.backgrounds.synthetic import synthetic_background, synthetic_speaker
 from fixedvq.workflows.sources import open_background
