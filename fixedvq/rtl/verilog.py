@@ -19,6 +19,7 @@ from amaranth.lib.wiring import Component, Flow, In, Out
 
 TAB = "    "
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
+KEEP_CODES = '(* fsm_encoding = "none" *) '  # Yosys 0.72 crashes as it recodes a state machine that waits for another
 
 
 def verilog_of(component: Component, name: str) -> str:
@@ -94,7 +95,8 @@ class _Module:
         return self.names[signal]
 
     def _declaration(self, signal: Signal) -> str:
-        return f"{'reg' if signal in self.regs else 'wire'} {_declared(signal, self.names[signal])}"
+        name, kind = self.names[signal], "reg" if signal in self.regs else "wire"
+        return f"{KEEP_CODES * (name in self.states)}{kind} {_declared(signal, name)}"
 
     def _logic(self) -> list[str]:
         """Signals that depend on a branch go in an `always` block, and the others are assigned."""

@@ -36,6 +36,7 @@ def test_it_simulates_and_writes_verilog_with_names_that_people_chose(without_yo
         assert engine.gate_equivalents == verilog.count("\n")
         assert engine.cycles_per_frame == Sizes.of(name, design).cycles_per_frame
         assert "COSTS: begin" in verilog
+        assert set(re.findall(r" *(.*)reg .* control_state;", verilog)) == {'(* fsm_encoding = "none" *) '}
         assert not re.search(r"\\|\$(?!signed|unsigned)|\b_\d", verilog)
     assert len(list(tmp_path.glob("[!.]*"))) == 1 + 4 * len(ENGINES)
 
