@@ -138,6 +138,19 @@ def comments_of(module: Any) -> dict[int, str]:
     return found
 
 
+def field_notes(kind: type) -> dict[str, str]:
+    """The comment beside each field of a plan or a record."""
+    source = "".join(map(_class_source, kind.__mro__[:-2]))
+    return dict(re.findall(r"^    (\w+): \S+  # (.*)$", source, re.MULTILINE))
+
+
+@cache
+def _class_source(kind: type) -> str:
+    """`inspect.getsource(kind)` would parse the whole module."""
+    module = inspect.getsource(sys.modules[kind.__module__])
+    return module.partition(f"\nclass {kind.__name__}(")[2].partition("\n\n\n")[0]
+
+
 def literal(value: int) -> str:
     if value == -(2**31):
         return "INT32_MIN"

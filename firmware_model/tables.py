@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-import inspect
-import re
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
 
 from firmware_model.ctext import Table, Templates
-from firmware_model.sections import in_c_names, stage_name
+from firmware_model.sections import field_notes, in_c_names, stage_name
 from fixedvq.compiler.kinds import DTYPES, Array, Plan, fields_of
 from fixedvq.kernels.decision import DecisionPlan
 from fixedvq.kernels.features import FeaturePlan
@@ -59,21 +55,13 @@ def plan_values(verifier: Verifier, decision: DecisionPlan | None = None) -> dic
 def _entries(plan: Plan, values: dict[str, Any]) -> Iterator[Constant | Table]:
     """A field's comment in the plan is its comment in C."""
     kind_of_plan: type = type(plan)
-    source = "".join(map(_class_source, kind_of_plan.__mro__[:-2]))
-    notes = dict(re.findall(r"^    (\w+): \S+  # (.*)$", source, re.MULTILINE))
+    notes = field_notes(kind_of_plan)
     for name, kind in fields_of(kind_of_plan).items():
         value, note = getattr(plan, name), in_c_names(notes.get(name, ""), values)
         if isinstance(kind, Array) and value.size:
             yield Table(name, value.astype(DTYPES[kind.element]), note, kind.element == "fast16")
         elif isinstance(kind, str):
             yield Constant(name, int(value), note, stage_name(kind_of_plan.__module__))
-
-
-@cache
-def _class_source(kind: type) -> str:
-    """`inspect.getsource(kind)` would parse the whole module."""
-    module = inspect.getsource(sys.modules[kind.__module__])
-    return module.partition(f"\nclass {kind.__name__}(")[2].partition("\n\n\n")[0]
 
 
 def design_entries(verifier: Verifier, decision: DecisionPlan | None = None) -> tuple[list[Constant], list[Table]]:

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Mapping
 from itertools import count
 from typing import Any
 
-from firmware_model.sections import Function, block_comment, comments_of, listing, literal, wrapped_line
+from firmware_model.sections import Function, block_comment, comments_of, field_notes, listing, literal, wrapped_line
 from fixedvq.compiler.kinds import BITS, DTYPES, Array, Definition, Type, fields_of, is_plan, wrapped
 from fixedvq.compiler.syntax import check
 from fixedvq.compiler.tree import COMPARISONS, Checked, Variable, word_of
@@ -35,7 +35,8 @@ def struct_name(record: type) -> str:
 
 
 def struct_definition(record: type) -> str:
-    fields = "".join(f"    int32_t {name};\n" for name in fields_of(record))
+    notes = {name: f" /* {note} */" for name, note in field_notes(record).items()}
+    fields = "".join(f"    int32_t {name};{notes.get(name, '')}\n" for name in fields_of(record))
     return f"typedef struct {{\n{fields}}} {struct_name(record)};"
 
 

@@ -126,7 +126,7 @@ void fvq_push_frame(fvq_verifier *verifier, const fvq_frame *frame, fvq_frame_sc
    in its first {{ "%g" % (3 * design.decision.least_speech_s) }} s. A verdict is held until someone talks again, or for {{ "%g" % (3 * design.decision.window_s) }} s, so ask after every push. */
 int fvq_take_verdict(fvq_verifier *verifier, fvq_verdict *verdict);
 
-/* End the attempt now, as when a button is released or a recording is over. */
+/* End the attempt now, as when a button is released or a recording is over. Silence or a click leaves no verdict. */
 void fvq_end_attempt(fvq_verifier *verifier);
 
 /* Whether an attempt is open, and is not just a click. */

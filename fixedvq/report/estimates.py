@@ -45,4 +45,8 @@ def total_table(estimate: Estimate) -> Table:
     if estimate.area_um2 is not None:
         rows.append(["area, µm²", round(estimate.area_um2), None])
     enrol = f"enrol on {enrolment.frames:,} frames" if enrolment else "enrol (on the host only)"
-    return Table(["", "verify for a second", enrol], rows, "In all. Energy rests on the profile's assumptions.")
+    caption = "In all. Energy rests on the profile's assumptions."
+    if enrolment:
+        source = "as given" if estimate.pause_frames is not None else "a guess that `cost --pause-frames` replaces"
+        caption += f" The enrolment also hears {enrolment.pause_frames:,} frames of pause, {source}."
+    return Table(["", "verify for a second", enrol], rows, caption)

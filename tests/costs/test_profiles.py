@@ -189,6 +189,12 @@ def test_each_frame_of_pause_costs_about_a_front_end():
     assert added == pytest.approx(100 * none.cycles_per_frame["frontend"], rel=0.1)
 
 
+def test_the_printed_enrolment_names_the_pauses_that_it_rests_on(run):
+    arguments, assumed = ("cost", "--design", "lean", "--profile", "ibex"), estimate("lean").enrolment.pause_frames
+    assert f"{assumed} frames of pause, a guess" in " ".join(run(*arguments).stdout.split())
+    assert "900 frames of pause, as given" in " ".join(run(*arguments, "--pause-frames", "900").stdout.split())
+
+
 def test_json_and_csv_hold_the_same_figures_and_the_manual_names_them(run):
     arguments = ("cost", "--design", "lean", "--profile", "asic")
     summary = json.loads(run(*arguments, "--json").stdout)

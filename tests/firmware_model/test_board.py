@@ -51,8 +51,11 @@ def test_the_example_enrols_decides_and_updates_as_python_does_in_the_real_board
     updated = fixedvq.enroll(again, update=speaker)
 
     def verdicts(model):
-        owner, stranger = (int(256 * each.score) for each in fixedvq.verify_attempts(model, attempts))
-        return [f"unlock: the owner, score {owner}/256", f"stay locked: another voice, score {stranger}/256"]
+        owner, stranger = (
+            f"score {int(256 * each.score)}/256, log-odds {int(256 * each.confidence)}/256"
+            for each in fixedvq.verify_attempts(model, attempts)
+        )
+        return [f"unlock: the owner, {owner}", f"stay locked: another voice, {stranger}"]
 
     _, selftest, enrolled, restarted, heard, _, cut, heard_after_cut, stored, heard_after_update = run_board(tmp_path)
     assert selftest == ["self-test ok", "no model"]

@@ -25,6 +25,10 @@ def test_each_stage_has_a_section_with_its_own_constants(sources):
     assert "/* Mel */\n#define FVQ_" in sources["fvq_config.h"]
 
 
+def test_the_fields_of_a_verdict_keep_their_comments(sources):
+    assert "int32_t odds_q8; /* the confidence" in sources["fvq.h"]
+
+
 def test_no_statement_does_nothing(sources):
     assert not re.findall(r" (\w+) = &?\1(?:\[0\])?;", sources["fvq_kernels.h"])
 

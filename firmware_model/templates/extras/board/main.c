@@ -41,8 +41,8 @@ static void report_any_verdict(void)
     };
     fvq_verdict verdict;
     if (fvq_take_verdict(&memory.verifier, &verdict)) {
-        printf("%s: %s, score %ld/256\n", verdict.decision == FVQ_ACCEPT ? "unlock" : "stay locked",
-               reasons[verdict.reason], (long)verdict.score_q8);
+        printf("%s: %s, score %ld/256, log-odds %ld/256\n", verdict.decision == FVQ_ACCEPT ? "unlock" : "stay locked",
+               reasons[verdict.reason], (long)verdict.score_q8, (long)verdict.odds_q8);
     }
 }
 
