@@ -223,7 +223,7 @@ def _open_media(path: Path, file: io.FileIO, container_name: str, form: str) -> 
         raise InputError(f"{path}: {form} needs PyAV; {cure}") from error
     try:
         # An open file and a named container leave FFmpeg no playlist or URL to follow.
-        with av.open(file, "r", format=container_name, metadata_errors="ignore") as container:
+        with av.open(file, "r", format=container_name) as container:
             if not container.streams.audio or not container.streams.audio[0].codec_context:
                 raise InputError(f"{path}: it has no audio track that can be decoded; {CONVERT}")
             stream = container.streams.audio[0]
@@ -232,8 +232,8 @@ def _open_media(path: Path, file: io.FileIO, container_name: str, form: str) -> 
                 seconds = float(stream.duration * stream.time_base)
             elif container.duration and len(container.streams) == 1:
                 seconds = container.duration / av.time_base
-            to_float = av.AudioResampler("fltp", rate=stream.rate)
+            to_float = av.AudioResampler("fltp", rate=stream.cctx.rate)
             blocks = (part.to_ndarray().T for frame in container.decode(stream) for part in to_float.resample(frame))
-            yield _MediaDecoder(blocks, stream.rate, stream.layout.nb_channels, seconds)
+            yield _MediaDecoder(blocks, stream.cctx.rate, stream.cctx.layout.nb_channels, seconds)
     except av.FFmpegError as error:
         raise InputError(f"{path}: damaged or truncated ({error.strerror}); copy it again or {CONVERT}") from error

@@ -104,6 +104,12 @@ def test_lossy_files_are_read_whole(tmp_path, name, options, piped):
     assert np.abs(part - samples[32000:48000])[200:-200].max() <= 1
 
 
+def test_a_tag_that_is_not_utf8_does_not_stop_a_file(tmp_path):
+    path = convert(tmp_path, "ffmpeg", "-f matroska -c:a flac -metadata title=Zoe", "a.mka")
+    path.write_bytes(path.read_bytes().replace(b"Zoe", "Zoë".encode("latin-1"), 1))
+    assert np.array_equal(read_audio(path, RATE), SPEECH)
+
+
 @pytest.mark.parametrize("source_rate", [15625, 44100, 48000])
 def test_channels_are_averaged_and_resampled_as_in_one_piece(tmp_path, source_rate):
     left, right = voice(0, 0, 9, source_rate), voice(1, 0, 9, source_rate)
