@@ -104,6 +104,12 @@ FVQ_HELPER int32_t divide(int64_t numerator, int32_t denominator)
     return numerator < 0 ? -steps : steps;
 }
 
+/* Put two 16-bit values in one word. */
+FVQ_INLINE int32_t pair(int32_t low, int32_t high)
+{
+    return SHIFT_LEFT_32(high, 16) | (low & 65535);
+}
+
 /* ==== FFT =========================================================================================================
    The FFT of a real frame of N samples, in place, with 32-bit products only.
 
@@ -752,6 +758,313 @@ FVQ_STAGE int ends_attempt(fvq_attempt_state *state, int32_t level, int speech)
     return state->pause >= (settled ? FVQ_SHORT_PAUSE : FVQ_LONG_PAUSE);
 }
 
+/* ==== Moments =====================================================================================================
+   One Gaussian with a full covariance, of the cepstra in an attempt or an enrolment.
+
+   Comparing two of them needs no background. A smooth filter that both recordings share only moves their two means
+   alike, so it hardly changes their divergence and distance, as it does a score.
+
+   Both of these have a row for each cepstrum, and keep only a lower triangle:
+
+       moments    the frames, and then the rows: a cepstrum's sum, and the sums of its products with the cepstra up to
+                  itself, padded to an even number. Each cepstrum is in quarters of the background's standard deviation.
+                  In a short window two rows share their words, and so their multiplies.
+       Gaussian   a cepstrum's mean, and then its covariances, in Q5.10 and two to a word. */
+
+/* added to every variance, so that a second of speech gives a covariance that has an inverse */
+#define RIDGE_Q24 0x100000
+
+/* Add a frame's cepstra, from which no running mean has been subtracted. */
+FVQ_STAGE void add_frame(int32_t *moments, const int16_t *scaling, const int16_t *cepstra)
+{
+    if (moments[0] == FVQ_WINDOW_FRAMES) {
+        FVQ_KEEP_LOOP for (int word = 0; word < FVQ_MOMENT_WORDS; word++) {
+            /* Clearing the lowest bit of the high sum keeps it from falling into the low one. */
+            const int32_t odd = (moments[word] + 32768) & 65536;
+            moments[word] = (moments[word] - odd) >> 1;
+        }
+    }
+    moments[0] += 1;
+    int32_t z_q2[FVQ_STATICS + (FVQ_STATICS & 1)];
+    const int16_t *centre_and_gain = scaling;
+    FVQ_KEEP_LOOP for (int i = 0; i < FVQ_STATICS; i++) {
+        z_q2[i] = saturate(rescale(standardised_q9(centre_and_gain, &cepstra[i], 0), 7, NEAREST), 5);
+        centre_and_gain = FVQ_CURSOR(&centre_and_gain[2]);
+    }
+    int32_t *row = &moments[1];
+    FVQ_KEEP_LOOP for (int step = 0; step < ((FVQ_STATICS + FVQ_PAIRED_SUMS) >> FVQ_PAIRED_SUMS); step++) {
+        const int i = SHIFT_LEFT_32(step, FVQ_PAIRED_SUMS);
+        const int32_t factor = z_q2[i] + SHIFT_LEFT_32(z_q2[i + 1], 16);
+        row[0] += SHIFT_LEFT_32(factor, 2);
+        row = &row[1];
+        int32_t *others = z_q2;
+        FVQ_KEEP_LOOP for (int turn = 0; turn < (i >> 1) + 1; turn++) {
+            const int32_t first = row[0] + factor * others[0];
+            const int32_t second = row[1] + factor * others[1];
+            row[0] = first;
+            row[1] = second;
+            row = FVQ_CURSOR(&row[2]);
+            others = FVQ_CURSOR(&others[2]);
+        }
+    }
+}
+
+FVQ_STAGE int32_t log2_q8(int32_t x)
+{
+    return log2_q15(x) >> 7;
+}
+
+/* Divide toward zero, up to 32767, by a count under 2^15. It keeps the C library's division out of a verifier.
+
+   The quotient's bits enter the low end of the word as the remainder moves up. A count of zero gives zero. */
+FVQ_STAGE int32_t mean_of(int32_t total, int32_t count)
+{
+    const int32_t divisor = SHIFT_LEFT_32(count, 15);
+    int32_t both = minimum(absolute(total), divisor - 1);
+    FVQ_KEEP_LOOP for (int turn = 0; turn < 15; turn++) {
+        both = SHIFT_LEFT_32(both, 1);
+        if (both >= divisor) {
+            both -= divisor - 1;
+        }
+    }
+    return total < 0 ? -(both & 32767) : both & 32767;
+}
+
+FVQ_STAGE void fit_gaussian(const int32_t *moments, int32_t *gaussian)
+{
+    int16_t means_q10[FVQ_STATICS + 1];
+    const int32_t *row = &moments[1];
+    int place = 0;
+    FVQ_KEEP_LOOP for (int i = 0; i < FVQ_STATICS; i++) {
+        FVQ_KEEP_LOOP for (int j = 0; j < i + 2; j++) {
+            int32_t total = row[j];
+            /* A negative sum in the low half of a word has borrowed from the high half. */
+            total = (i & 1) != 0 ? (total + 32768) >> 16 : (int16_t)total;
+            int32_t value = mean_of(SHIFT_LEFT_32(total, 6), moments[0]);
+            if (j == 0) {
+                means_q10[i + 1] = (int16_t)value;
+            } else {
+                value -= (means_q10[i + 1] * means_q10[j]) >> 10;
+            }
+            gaussian[place >> 1] = (place & 1) != 0 ? pair(gaussian[place >> 1], value) : value & 65535;
+            place += 1;
+        }
+        if ((i & 1) != 0) {
+            row = &row[2 + (i | 1)];
+        }
+    }
+}
+
+/* Return where row i of a Cholesky factor is kept, without its diagonal.
+
+   Columns are found in turn, and row i is last read for column i. So each row of the upper half is kept at the end
+   of one in the lower half, which is not filled until later. */
+FVQ_STAGE int row_start(int i)
+{
+    const int upper = FVQ_STATICS >> 1;
+    const int lower = (FVQ_STATICS + 1) >> 1;
+    const int offset = i <= upper ? lower : 0;
+    return (((i + offset) * (i + offset - 1)) >> 1) + offset - ((upper * (upper + 1)) >> 1);
+}
+
+/* It wraps only for a stored matrix that is no covariance. */
+FVQ_INLINE int32_t less_products(int32_t start, const int16_t *a, const int16_t *b, int count)
+{
+    int32_t total = start;
+    FVQ_KEEP_LOOP for (int k = 0; k < count; k++) {
+        total = wrapping_mac(total, -a[k], b[k]);
+    }
+    return total;
+}
+
+FVQ_STAGE int32_t entry_q10(const int32_t *gaussian, int place)
+{
+    return (int16_t)(gaussian[place >> 1] >> SHIFT_LEFT_32(place & 1, 4));
+}
+
+/* Return the floor of the square root of 0 <= x < 64. */
+FVQ_HELPER int32_t root_q12(int32_t x_q24)
+{
+    int32_t root = 0;
+    FVQ_KEEP_LOOP for (int step = 14; step > -1; step--) {
+        const int32_t trial = root + (1 << step);
+        root = trial * trial <= x_q24 ? trial : root;
+    }
+    return root;
+}
+
+/* Pool two covariances, three to one, and factor the result by Cholesky's method.
+
+   Write the log2 of its determinant, and return the squared Mahalanobis distance between the two means, Q12. Their
+   gap is treated as one more row of the matrix, so that row of the factor is the whitened gap, Q10. */
+FVQ_STAGE int32_t pool(const int32_t *enrolled, const int32_t *heard, int32_t *volume_q8)
+{
+    int16_t factor_q12[FVQ_FACTOR_ENTRIES];
+    int32_t distance_q12 = 0;
+    volume_q8[0] = -(24 << 8) * FVQ_STATICS;
+    FVQ_KEEP_LOOP for (int j = 0; j < FVQ_STATICS; j++) {
+        int16_t *pivot_row = &factor_q12[row_start(j)];
+        int32_t reciprocal_q12 = 0;
+        int32_t most = 0;
+        int32_t entry = 0;
+        FVQ_KEEP_LOOP for (int i = j; i < FVQ_STATICS + 1; i++) {
+            int16_t *row = &factor_q12[row_start(i)];
+            const int is_gap = i == FVQ_STATICS;
+            const int place = is_gap ? (j * (j + 3)) >> 1 : ((i * (i + 3)) >> 1) + 1 + j;
+            const int32_t pooled = entry_q10(heard, place) + (is_gap ? -1 : 3) * entry_q10(enrolled, place);
+            const int32_t rest = less_products(SHIFT_LEFT_32(pooled, 12), row, pivot_row, j);
+            if (i == j) {
+                const int32_t pivot_q24 = clamp(rest, 0, 1 << 29) + RIDGE_Q24;
+                const int32_t root = root_q12(pivot_q24);
+                reciprocal_q12 = mean_of(1 << 24, root);
+                most = SHIFT_LEFT_32(root, 3) - 1;
+                volume_q8[0] += log2_q8(pivot_q24);
+            } else {
+                /* The limit keeps the quotient within 16 bits. */
+                entry = (clamp(rest >> 12, -most, most) * reciprocal_q12) >> 12;
+                row[j] = (int16_t)entry;
+            }
+        }
+        distance_q12 += (entry * entry) >> 8;
+    }
+    return distance_q12;
+}
+
+/* Make a Gaussian that of its own frames and some new ones. The gap between their means adds to the covariance. */
+FVQ_STAGE void merge_gaussian(int32_t *gaussian, const int32_t *new, int32_t new_frames, int32_t all_frames)
+{
+    int32_t gaps_q10[FVQ_STATICS + 1];
+    const int32_t share_q14 = divide(SHIFT_LEFT_32(new_frames, 14), all_frames);
+    const int32_t both_q14 = (share_q14 * (16384 - share_q14)) >> 14;
+    int place = 0;
+    FVQ_KEEP_LOOP for (int i = 1; i < FVQ_STATICS + 1; i++) {
+        FVQ_KEEP_LOOP for (int j = 0; j < i + 1; j++) {
+            const int32_t word = gaussian[place >> 1];
+            const int32_t old = entry_q10(gaussian, place);
+            const int32_t gap = entry_q10(new, place) - old;
+            int32_t change_q24 = gap * share_q14;
+            if (j == 0) {
+                gaps_q10[i] = saturate(gap, 14);
+            } else {
+                change_q24 += ((gaps_q10[i] * gaps_q10[j]) >> 10) * both_q14;
+            }
+            const int32_t value = saturate(old + rescale(change_q24, 14, NEAREST), 16);
+            gaussian[place >> 1] = (place & 1) != 0 ? pair(word, value) : pair(value, word >> 16);
+            place += 1;
+        }
+    }
+}
+
+/* ==== Window ======================================================================================================
+   The window: sums over an attempt's latest speech, from which a decision is made.
+
+   The sums of five scalars are in a ring of blocks, so that on a long attempt the oldest speech is forgotten whole
+   and no sum grows. After the ring come an HMM's paths, the count of the background's components that were visited
+   and a bit for each, and the cepstra's moments. */
+
+/* the places of a block's scalars; this one counts its frames */
+#define BLOCK_FRAMES 0
+/* Q7.8 nats */
+#define BLOCK_RATIO 1
+/* the background's, Q9.6 nats */
+#define BLOCK_COST 2
+/* how far the level is above the loudest filter, UQ6.10 octaves */
+#define BLOCK_SPREAD 3
+/* how far the level moved since the frame before, UQ6.10 octaves */
+#define BLOCK_FLUX 4
+#define BLOCK_SCALARS 5
+/* four octaves */
+#define MOST_FLUX 4096
+/* a UQ6.10 log2 times this is in eighths of a nat, Q16 */
+#define EIGHTHS_OF_A_NAT 355
+/* eighths of a nat */
+#define WORST_MISS 12
+
+/* Keep, for each lag, a leaky sum of how far the level is from what it was that long ago. A loop has a low one. */
+FVQ_STAGE void note_loudness(uint8_t *loudness, uint16_t *misses, int32_t level, int speech)
+{
+    const int32_t now = ((level * EIGHTHS_OF_A_NAT) >> 16) & 255;
+    int32_t carried = now;
+    const int compared = speech ? FVQ_FIRST_LAG - 1 : FVQ_LAST_LAG;
+    uint8_t *past = loudness;
+    uint16_t *miss = misses;
+    FVQ_KEEP_LOOP for (int turn = 0; turn < compared; turn++) {
+        const int32_t older = past[0];
+        past[0] = (uint8_t)carried;
+        carried = older;
+        past = &past[1];
+    }
+    FVQ_KEEP_LOOP for (int turn = 0; turn < FVQ_LAST_LAG - compared; turn++) {
+        const int32_t older = past[0];
+        past[0] = (uint8_t)carried;
+        miss[0] = (uint16_t)(miss[0] + (SHIFT_LEFT_32(minimum(absolute(wrap(now - older, 8)), WORST_MISS), 4) - (miss[0]
+                >> 6)));
+        carried = older;
+        past = FVQ_CURSOR(&past[1]);
+        miss = FVQ_CURSOR(&miss[1]);
+    }
+}
+
+/* Let one frame pass, and say whether it is to be scored. */
+FVQ_STAGE int note_frame(fvq_window_state *state, uint8_t *loudness, uint16_t *misses, int32_t level, int speech)
+{
+    state->flux = minimum(absolute(level - state->level), MOST_FLUX);
+    state->level = level;
+    state->pause = speech ? 0 : minimum(state->pause + 1, FVQ_LONGEST_PAUSE);
+    if (state->pause < FVQ_LONGEST_PAUSE) {
+        note_loudness(loudness, misses, level, speech);
+    }
+    return speech;
+}
+
+/* Forget the oldest block. A pass-phrase cannot lose its start, so then the whole window is forgotten. */
+FVQ_INLINE void open_block(fvq_window_state *state, int32_t *sums)
+{
+    state->block = (state->block + 1) & (FVQ_BLOCKS - 1);
+    const int first = (int)state->block * BLOCK_SCALARS;
+    FVQ_KEEP_LOOP for (int word = 0; word < BLOCK_SCALARS; word++) {
+        sums[first + word] = 0;
+    }
+}
+
+/* Add a scored frame, given the background's cost and likeliest component, and a ratio for each state. */
+FVQ_STAGE void note_score(fvq_window_state *state, int32_t *sums, const int16_t *scaling, const uint16_t *logs,
+        const int16_t *cepstra, int32_t cost_q14, int best, const int16_t *ratios)
+{
+    if (sums[(int)state->block * BLOCK_SCALARS + BLOCK_FRAMES] == FVQ_BLOCK_FRAMES) {
+        open_block(state, sums);
+    }
+    int32_t *block = &sums[(int)state->block * BLOCK_SCALARS];
+    int32_t *visits = &sums[FVQ_FIRST_VISIT + 1 + (best >> 4)];
+    int32_t loudest = 0;
+    FVQ_KEEP_LOOP for (int i = 0; i < FVQ_FILTERS; i++) {
+        loudest = maximum(loudest, logs[i]);
+    }
+    block[BLOCK_FRAMES] += 1;
+    block[BLOCK_RATIO] += ratios[0];
+    block[BLOCK_COST] += saturate(cost_q14 >> 8, 16);
+    block[BLOCK_SPREAD] += logs[FVQ_FILTERS] - loudest;
+    block[BLOCK_FLUX] += state->flux;
+    sums[FVQ_FIRST_VISIT] += 1 - ((visits[0] >> (best & 15)) & 1);
+    visits[0] |= 1 << (best & 15);
+    add_frame(&sums[FVQ_FIRST_MOMENT], scaling, cepstra);
+}
+
+FVQ_STAGE int32_t window_sum(const int32_t *sums, int place)
+{
+    int32_t total = 0;
+    FVQ_KEEP_LOOP for (int block = 0; block < FVQ_BLOCKS; block++) {
+        total += sums[block * BLOCK_SCALARS + place];
+    }
+    return total;
+}
+
+/* Return the window's summed ratio. A pass-phrase takes it along the best path, which needs a frame a state. */
+FVQ_INLINE int32_t total_ratio_q8(const int32_t *sums)
+{
+    return window_sum(sums, BLOCK_RATIO);
+}
+
 /* ==== Gaussians ===================================================================================================
    Stored mixtures: the form that the scorer reads, and how means and variances are put into it.
 
@@ -777,13 +1090,6 @@ FVQ_STAGE int ends_attempt(fvq_attempt_state *state, int32_t level, int speech)
 /* a x + b fits 16 bits if a (|mean_q9| + 1024) is at most this */
 #define PRECISION_LIMIT 0x3fff0
 
-/* Return b 2^16 + a for one dimension of one member of the group at `start`. */
-FVQ_INLINE int32_t coefficients(const int32_t *model, int start, int member, int i)
-{
-    const int word = start + GROUP + FVQ_LAYOUT * i;
-    return model[word + member];
-}
-
 /* Return whether a mixture's a, b and c are within the ranges that keep the scorer from overflowing. */
 FVQ_STAGE int is_safe_to_score(const int32_t *model, int components)
 {
@@ -806,6 +1112,13 @@ FVQ_STAGE int is_safe_to_score(const int32_t *model, int components)
         }
     }
     return 1;
+}
+
+/* Return b 2^16 + a for one dimension of one member of the group at `start`. */
+FVQ_INLINE int32_t coefficients(const int32_t *model, int start, int member, int i)
+{
+    const int word = start + GROUP + FVQ_LAYOUT * i;
+    return model[word + member];
 }
 
 /* Clear a group before its first member is written. */
@@ -869,159 +1182,12 @@ FVQ_HELPER int32_t mean_q9_of(const int32_t *group, int member, int i)
     return divide(SHIFT_LEFT_32(-(word >> 16), 3), word & 255);
 }
 
-/* ==== Window ======================================================================================================
-   The window: sums over an attempt's latest speech, from which a decision is made.
-
-   It is a ring of blocks, so that on a long attempt the oldest speech is forgotten whole and no sum grows. A block
-   has 32-bit sums of five scalars, and 16-bit sums of three vectors:
-
-       cepstra    each cepstrum in standard deviations of the background, before any running mean is subtracted, Q3.4
-       residual   (x - mean) / variance under the background's likeliest component, for each cepstrum, Q3.4
-       counts     how many frames each of the background's components was the likeliest for */
-
-/* the places of a block's scalars; this one counts its frames */
-#define BLOCK_FRAMES 0
-/* Q7.8 nats */
-#define BLOCK_RATIO 1
-/* the background's, Q9.6 nats */
-#define BLOCK_COST 2
-/* the squared length of `cepstra`, Q5 */
-#define BLOCK_ENERGY 3
-/* how far the level is above the loudest filter, UQ6.10 octaves */
-#define BLOCK_SPREAD 4
-/* how far the level moved since the frame before, UQ6.10 octaves */
-#define BLOCK_FLUX 5
-#define BLOCK_SCALARS 6
-/* four octaves */
-#define MOST_FLUX 4096
-/* a UQ6.10 log2 times this is in eighths of a nat, Q16 */
-#define EIGHTHS_OF_A_NAT 355
-/* eighths of a nat */
-#define WORST_MISS 12
-
-/* Keep, for each lag, a leaky sum of how far the level is from what it was that long ago. A loop has a low one. */
-FVQ_STAGE void note_loudness(uint8_t *loudness, uint16_t *misses, int32_t level, int speech)
-{
-    const int32_t now = ((level * EIGHTHS_OF_A_NAT) >> 16) & 255;
-    int32_t carried = now;
-    const int compared = speech ? FVQ_FIRST_LAG - 1 : FVQ_LAST_LAG;
-    FVQ_KEEP_LOOP for (int lag = 0; lag < compared; lag++) {
-        const int32_t older = loudness[lag];
-        loudness[lag] = (uint8_t)carried;
-        carried = older;
-    }
-    FVQ_KEEP_LOOP for (int lag = compared; lag < FVQ_LAST_LAG; lag++) {
-        const int32_t older = loudness[lag];
-        const int32_t miss = misses[lag + 1 - FVQ_FIRST_LAG];
-        loudness[lag] = (uint8_t)carried;
-        carried = older;
-        misses[lag + 1 - FVQ_FIRST_LAG] = (uint16_t)(miss - (miss >> 6) + SHIFT_LEFT_32(minimum(absolute(wrap(now -
-                older, 8)), WORST_MISS), 4));
-    }
-}
-
-/* Let one frame pass, and say whether it is to be scored. */
-FVQ_STAGE int note_frame(fvq_window_state *state, uint8_t *loudness, uint16_t *misses, int32_t level, int speech)
-{
-    state->flux = minimum(absolute(level - state->level), MOST_FLUX);
-    state->level = level;
-    state->pause = speech ? 0 : minimum(state->pause + 1, FVQ_LONGEST_PAUSE);
-    if (state->pause < FVQ_LONGEST_PAUSE) {
-        note_loudness(loudness, misses, level, speech);
-    }
-    return speech;
-}
-
-FVQ_INLINE void clear_blocks(int32_t *sums, int16_t *vectors, int first, int stop)
-{
-    FVQ_KEEP_LOOP for (int word = first * BLOCK_SCALARS; word < stop * BLOCK_SCALARS; word++) {
-        sums[word] = 0;
-    }
-    FVQ_KEEP_LOOP for (int word = first * FVQ_VECTOR_WORDS; word < stop * FVQ_VECTOR_WORDS; word++) {
-        vectors[word] = (int16_t)0;
-    }
-}
-
-/* Forget the oldest block. A pass-phrase cannot lose its start, so then the whole window is forgotten. */
-FVQ_INLINE void open_block(fvq_window_state *state, int32_t *sums, int16_t *vectors)
-{
-    state->block = (state->block + 1) & (FVQ_BLOCKS - 1);
-    const int block = (int)state->block;
-    clear_blocks(sums, vectors, block, block + 1);
-}
-
-/* Return (x - mean) / variance, which is the slope 2 a x + b of the component's cost. */
-FVQ_INLINE int32_t residual_q9(const int32_t *background, int best, int i, int32_t feature)
-{
-    const int start = (best >> 2) * FVQ_GROUP_WORDS;
-    const int member = best & 3;
-    const int32_t word = coefficients(background, start, member, i);
-    return (word & 255) * SHIFT_LEFT_32(feature, 1) + (word >> 16);
-}
-
-/* Add a frame to a block's vectors, and return the squared length of its cepstra in Q8. */
-FVQ_STAGE int32_t note_vectors(int16_t *block, const int16_t *scaling, const int32_t *background,
-        const int16_t *cepstra, const int8_t *x, int best)
-{
-    const int statics = FVQ_STATICS;
-    int32_t energy = 0;
-    FVQ_KEEP_LOOP for (int i = 0; i < statics; i++) {
-        const int32_t z = saturate(rescale(standardised_q9(scaling, cepstra, i), 5, NEAREST), 8);
-        energy += z * z;
-        block[i] = (int16_t)(block[i] + (z >> FVQ_VECTOR_SHIFT));
-    }
-    FVQ_KEEP_LOOP for (int i = 0; i < statics; i++) {
-        const int32_t residual = saturate(rescale(residual_q9(background, best, i, x[i]), 5, NEAREST), 8);
-        block[statics + i] = (int16_t)(block[statics + i] + (residual >> FVQ_VECTOR_SHIFT));
-    }
-    block[2 * statics + best] = (int16_t)(block[2 * statics + best] + 1);
-    return energy;
-}
-
-/* Add a scored frame, given the background's cost and likeliest component, and a ratio for each state. */
-FVQ_STAGE void note_score(fvq_window_state *state, int32_t *sums, int16_t *vectors, const int16_t *scaling,
-        const int32_t *background, const uint16_t *logs, const int16_t *cepstra, const int8_t *features,
-        int32_t cost_q14, int best, const int16_t *ratios)
-{
-    if (sums[(int)state->block * BLOCK_SCALARS + BLOCK_FRAMES] == FVQ_BLOCK_FRAMES) {
-        open_block(state, sums, vectors);
-    }
-    int32_t *block = &sums[(int)state->block * BLOCK_SCALARS];
-    const int32_t energy = note_vectors(&vectors[(int)state->block * FVQ_VECTOR_WORDS], scaling, background, cepstra,
-            features, best);
-    int32_t loudest = 0;
-    FVQ_KEEP_LOOP for (int i = 0; i < FVQ_FILTERS; i++) {
-        loudest = maximum(loudest, logs[i]);
-    }
-    block[BLOCK_FRAMES] += 1;
-    block[BLOCK_RATIO] += ratios[0];
-    block[BLOCK_COST] += saturate(cost_q14 >> 8, 16);
-    block[BLOCK_ENERGY] += minimum(energy >> 3, 32767);
-    block[BLOCK_SPREAD] += logs[FVQ_FILTERS] - loudest;
-    block[BLOCK_FLUX] += state->flux;
-}
-
-FVQ_STAGE int32_t window_sum(const int32_t *sums, int place)
-{
-    int32_t total = 0;
-    FVQ_KEEP_LOOP for (int block = 0; block < FVQ_BLOCKS; block++) {
-        total += sums[block * BLOCK_SCALARS + place];
-    }
-    return total;
-}
-
-/* Return the window's summed ratio. A pass-phrase takes it along the best path, which needs a frame a state. */
-FVQ_INLINE int32_t total_ratio_q8(const int32_t *sums)
-{
-    return window_sum(sums, BLOCK_RATIO);
-}
-
 /* ==== Stored ======================================================================================================
    A speaker's model as the device keeps it in flash: little-endian words of a header, the profile and the mixtures. */
 
 /* x^2 is at most 2^14, so this many fit a tally */
 #define MOST_ADAPTED_FRAMES 0x1ffff
-#define PROFILE_SUMMARY 4
+#define PROFILE_SUMMARY 3
 #define SIGNATURE 0
 #define FINGERPRINT 1
 #define CHECKSUM 2
@@ -1037,9 +1203,9 @@ FVQ_INLINE int32_t total_ratio_q8(const int32_t *sums)
 #define OTHER_BACKGROUND 2
 #define DAMAGED 3
 /* scored frames */
-#define FRAMES 10
-/* Q12: the mean cepstra, the mean residual, and the square root of each component's share of the frames */
-#define VECTORS 13
+#define FRAMES 9
+/* as kernels/moments.py lays it out */
+#define GAUSSIAN 12
 
 /* Return the CRC-32 of the words' little-endian bytes. */
 FVQ_STAGE int32_t checksum(const int32_t *words, int count)
@@ -1067,8 +1233,8 @@ FVQ_STAGE int32_t examine(const int32_t *model, int32_t fingerprint)
     if (model[CHECKSUM] != checksum(&model[HEADER_WORDS], FVQ_MODEL_WORDS - HEADER_WORDS)) {
         return DAMAGED;
     }
-    FVQ_KEEP_LOOP for (int i = 0; i < FVQ_SUMMARY_WORDS; i++) {
-        if ((magnitude(summary[i]) >> (i < VECTORS ? 25 : i < FVQ_FIRST_ROOT ? 15 : 13)) != 0) {
+    FVQ_KEEP_LOOP for (int i = 0; i < GAUSSIAN; i++) {
+        if ((magnitude(summary[i]) >> 25) != 0) {
             return DAMAGED;
         }
     }
@@ -1104,7 +1270,7 @@ FVQ_STAGE void seal(int32_t *model, int32_t fingerprint)
 /* ==== Summary =====================================================================================================
    A summary: the means of a window, or of a whole enrolment, in the form that the decision reads.
 
-   Its first ten words are inputs of the networks, in Q8. A size is log2(1/64 + a squared length). */
+   Its first nine words are inputs of the networks, in Q8. A size is log2(1/64 + a squared length). */
 
 /* log2 of the frames */
 #define LENGTH 0
@@ -1112,104 +1278,52 @@ FVQ_STAGE void seal(int32_t *model, int32_t fingerprint)
 #define VARIANCE 1
 /* the size of the mean cepstra */
 #define CEPSTRA_SIZE 2
-/* the size of the mean residual */
-#define RESIDUAL_SIZE 3
-/* log2 of the sum of the roots: highest where all components are visited alike */
-#define EVENNESS 4
+/* a sixteenth of the volume: low where the sound varies in few ways */
+#define ENTROPY 3
 /* the background's mean cost, in units of 4 nats */
-#define COST 5
+#define COST 4
 /* octaves by which the level is above the loudest filter: low for a tone, high for flat noise */
-#define SPREAD 6
+#define SPREAD 5
 /* octaves that the level moves from frame to frame */
-#define FLUX 7
-/* the share of the background's components that were visited */
-#define VISITED 8
+#define FLUX 6
+/* the share of the background's components that were the likeliest for some frame */
+#define VISITED 7
 /* the least miss of any lag over the mean miss: low for a loop */
-#define REPETITION 9
-/* the mean squared length of a frame's cepstra, Q12 */
-#define ENERGY 11
+#define REPETITION 8
 /* the squared length of the mean cepstra, Q12; in an enrolment, the mean of that over its segments */
-#define MEAN_ENERGY 12
-
-FVQ_STAGE int32_t log2_q8(int32_t x)
-{
-    return log2_q15(x) >> 7;
-}
-
-/* Divide toward zero, up to 32767, by a count under 2^16. It keeps the C library's division out of a verifier. */
-FVQ_STAGE int32_t mean_of(int32_t total, int32_t count)
-{
-    int32_t left = absolute(total);
-    int32_t mean = 0;
-    FVQ_KEEP_LOOP for (int step = 14; step > -1; step--) {
-        if (count > 0 && left >= SHIFT_LEFT_32(count, step)) {
-            left -= SHIFT_LEFT_32(count, step);
-            mean += 1 << step;
-        }
-    }
-    return total < 0 ? -mean : mean;
-}
-
-/* Return the floor of the square root of 0 <= x < 4. */
-FVQ_HELPER int32_t root_q12(int32_t x_q24)
-{
-    int32_t root = 0;
-    FVQ_KEEP_LOOP for (int step = 12; step > -1; step--) {
-        const int32_t trial = root + (1 << step);
-        root = trial * trial <= x_q24 ? trial : root;
-    }
-    return root;
-}
+#define MEAN_ENERGY 10
+/* log2 of the covariance's determinant, Q8 */
+#define VOLUME 11
 
 FVQ_STAGE int32_t size_q8(int32_t squared_q12)
 {
     return log2_q8(maximum(squared_q12, 0) + 64) - (12 << 8);
 }
 
-/* Return the dot product of two Q12 vectors of 16 bits. Each factor is floored to Q8, and each product to Q14. */
-FVQ_STAGE int32_t dot_q12(const int32_t *a, const int32_t *b, int count)
-{
-    int32_t total_q14 = 0;
-    FVQ_KEEP_LOOP for (int i = 0; i < count; i++) {
-        total_q14 += ((a[i] >> 4) * (b[i] >> 4)) >> 2;
-    }
-    return total_q14 >> 2;
-}
-
-/* Fill the words up to EVENNESS from those after FRAMES, and return the squared length of the mean cepstra. */
+/* Fill the words that follow from the frames and the Gaussian, and return the squared length of its mean. */
 FVQ_STAGE int32_t derive_inputs(int32_t *summary)
 {
-    int32_t *cepstra = &summary[VECTORS];
-    int32_t *residual = &summary[VECTORS + FVQ_STATICS];
-    const int32_t mean_energy = dot_q12(cepstra, cepstra, FVQ_STATICS);
-    int32_t roots = 0;
-    FVQ_KEEP_LOOP for (int m = 0; m < FVQ_BACKGROUND_COMPONENTS; m++) {
-        roots += summary[FVQ_FIRST_ROOT + m];
+    int32_t *gaussian = &summary[GAUSSIAN];
+    int place = 0;
+    int32_t mean_energy = 0;
+    int32_t variance_q10 = 0;
+    FVQ_KEEP_LOOP for (int i = 0; i < FVQ_STATICS; i++) {
+        const int32_t mean_q10 = entry_q10(gaussian, place);
+        mean_energy += (mean_q10 * mean_q10) >> 8;
+        variance_q10 += entry_q10(gaussian, place + i + 1);
+        place += i + 2;
     }
+    pool(gaussian, gaussian, &summary[VOLUME]);
     summary[LENGTH] = log2_q8(summary[FRAMES]);
-    summary[VARIANCE] = size_q8(summary[ENERGY] - mean_energy);
+    summary[VARIANCE] = size_q8(SHIFT_LEFT_32(variance_q10, 2));
     summary[CEPSTRA_SIZE] = size_q8(mean_energy);
-    summary[RESIDUAL_SIZE] = size_q8(dot_q12(residual, residual, FVQ_STATICS));
-    summary[EVENNESS] = size_q8(roots);
+    summary[ENTROPY] = summary[VOLUME] >> 4;
     return mean_energy;
 }
 
-FVQ_STAGE void summarise(const int32_t *sums, const int16_t *vectors, const uint16_t *misses, int32_t *summary)
+FVQ_STAGE void summarise(const int32_t *sums, const uint16_t *misses, int32_t *summary)
 {
     const int32_t frames = window_sum(sums, BLOCK_FRAMES);
-    int32_t visited = 0;
-    FVQ_KEEP_LOOP for (int i = 0; i < FVQ_VECTOR_WORDS; i++) {
-        int32_t total = 0;
-        FVQ_KEEP_LOOP for (int block = 0; block < FVQ_BLOCKS; block++) {
-            total += vectors[block * FVQ_VECTOR_WORDS + i];
-        }
-        if (i < 2 * FVQ_STATICS) {
-            summary[VECTORS + i] = mean_of(SHIFT_LEFT_32(total, 8 + FVQ_VECTOR_SHIFT), frames);
-        } else {
-            summary[VECTORS + i] = root_q12(SHIFT_LEFT_32(mean_of(SHIFT_LEFT_32(total, 14), frames), 10));
-            visited += minimum(total, 1);
-        }
-    }
     const int lags = FVQ_LAST_LAG - FVQ_FIRST_LAG + 1;
     int32_t least = misses[0];
     int32_t all_misses = misses[0];
@@ -1220,10 +1334,10 @@ FVQ_STAGE void summarise(const int32_t *sums, const int16_t *vectors, const uint
     summary[COST] = mean_of(window_sum(sums, BLOCK_COST), frames);
     summary[SPREAD] = mean_of(window_sum(sums, BLOCK_SPREAD), frames) >> 2;
     summary[FLUX] = mean_of(window_sum(sums, BLOCK_FLUX), frames) >> 2;
-    summary[VISITED] = mean_of(SHIFT_LEFT_32(visited, 8), FVQ_BACKGROUND_COMPONENTS);
+    summary[VISITED] = mean_of(SHIFT_LEFT_32(sums[FVQ_FIRST_VISIT], 8), FVQ_BACKGROUND_COMPONENTS);
     summary[REPETITION] = mean_of(SHIFT_LEFT_32(least, 8), mean_of(all_misses, lags));
     summary[FRAMES] = frames;
-    summary[ENERGY] = SHIFT_LEFT_32(mean_of(window_sum(sums, BLOCK_ENERGY), frames), 7);
+    fit_gaussian(&sums[FVQ_FIRST_MOMENT], &summary[GAUSSIAN]);
     const int32_t mean_energy = derive_inputs(summary);
     summary[MEAN_ENERGY] = mean_energy;
 }
@@ -1233,9 +1347,9 @@ FVQ_STAGE void summarise(const int32_t *sums, const int16_t *vectors, const uint
 
    An impostor shares the owner's microphone, room and noise, and a model learns those along with the voice. How high
    a stranger scores therefore differs by whole nats from place to place, and no fixed threshold on the score can
-   serve. The owner network reads the score beside summaries of the enrolment and of the attempt, and gives the
-   log-odds that the owner is talking. The speech network reads the attempt's summary alone, and says whether it is
-   speech at all.
+   serve. The owner network reads the score beside summaries of the enrolment and of the attempt, and how far apart
+   their two Gaussians lie. It gives the log-odds that the owner is talking. The speech network reads the attempt's
+   summary alone, and says whether it is speech at all.
 
    A network has one layer of rectifiers. Values are Q8 and limited to 14 bits; weights are Q6.9. Each rectifier has
    a row of weights: one for the constant 1, then one for each input. The output's row has one for each rectifier
@@ -1250,7 +1364,7 @@ FVQ_STAGE void summarise(const int32_t *sums, const int16_t *vectors, const uint
 #define NOT_SPEECH 3
 #define MOST_VALUE 8191
 #define WEIGHT_FRACTION 9
-#define SPEECH_INPUTS 10
+#define SPEECH_INPUTS 9
 #define SPEECH_UNITS 8
 #define OWNER_UNITS 16
 /* the places of the owner network's inputs; this one is the mean ratio in nats */
@@ -1258,18 +1372,12 @@ FVQ_STAGE void summarise(const int32_t *sums, const int16_t *vectors, const uint
 /* the attempt's summary, up to its cost */
 #define OF_ATTEMPT 1
 /* the profile, up to its summary's cost */
-#define OF_PROFILE 7
-/* a quarter of the dot product of the two mean cepstra */
-#define CEPSTRA_PRODUCT 17
-/* and of the two mean residuals */
-#define RESIDUAL_PRODUCT 18
-/* the size of the gap between the mean cepstra, times the learnt metric */
-#define CEPSTRA_GAP 19
-/* the size of the gap between the mean residuals */
-#define RESIDUAL_GAP 20
-/* the size of four times the gap between the roots */
-#define ROOTS_GAP 21
-#define OWNER_INPUTS 22
+#define OF_PROFILE 6
+/* The size of the pooled covariance's volume less the two sides' own, which is zero if their covariances are equal. */
+#define DIVERGENCE 14
+/* the size of the gap between the mean cepstra, in units of that covariance */
+#define DISTANCE 15
+#define OWNER_INPUTS 16
 
 /* Return the threshold for a rate within the table's, interpolated in the log of the rate. */
 FVQ_STAGE int32_t threshold_q8(int32_t parts_per_million)
@@ -1287,16 +1395,9 @@ FVQ_STAGE int32_t threshold_q8(int32_t parts_per_million)
     return fvq_thresholds[2 * FVQ_RATE_COUNT - 1];
 }
 
-FVQ_STAGE int32_t squared_gap_q12(const int32_t *a, const int32_t *b, int count)
-{
-    return dot_q12(a, a, count) + dot_q12(b, b, count) - SHIFT_LEFT_32(dot_q12(a, b, count), 1);
-}
-
 FVQ_INLINE void owner_inputs(const int32_t *profile, const int32_t *summary, int32_t score_q8, int32_t *inputs)
 {
-    const int statics = FVQ_STATICS;
-    const int32_t *enrolled = &profile[PROFILE_SUMMARY + VECTORS];
-    const int32_t *heard = &summary[VECTORS];
+    const int32_t *enrolled = &profile[PROFILE_SUMMARY];
     inputs[SCORE] = score_q8;
     FVQ_KEEP_LOOP for (int i = 0; i < COST + 1; i++) {
         inputs[OF_ATTEMPT + i] = summary[i];
@@ -1304,21 +1405,9 @@ FVQ_INLINE void owner_inputs(const int32_t *profile, const int32_t *summary, int
     FVQ_KEEP_LOOP for (int i = 0; i < PROFILE_SUMMARY + COST + 1; i++) {
         inputs[OF_PROFILE + i] = profile[i];
     }
-    int32_t distance_q12 = 0;
-    FVQ_KEEP_LOOP for (int direction = 0; direction < FVQ_METRIC_ROWS; direction++) {
-        int32_t along_q18 = 0;
-        FVQ_KEEP_LOOP for (int i = 0; i < statics; i++) {
-            along_q18 += fvq_metric[direction * statics + i] * (heard[i] - enrolled[i]);
-        }
-        const int32_t along_q8 = saturate(along_q18 >> 10, 14);
-        distance_q12 += (along_q8 * along_q8) >> 4;
-    }
-    const int32_t roots_q12 = squared_gap_q12(&enrolled[2 * statics], &heard[2 * statics], FVQ_BACKGROUND_COMPONENTS);
-    inputs[CEPSTRA_PRODUCT] = dot_q12(enrolled, heard, statics) >> 6;
-    inputs[RESIDUAL_PRODUCT] = dot_q12(&enrolled[statics], &heard[statics], statics) >> 6;
-    inputs[CEPSTRA_GAP] = size_q8(distance_q12);
-    inputs[RESIDUAL_GAP] = size_q8(squared_gap_q12(&enrolled[statics], &heard[statics], statics));
-    inputs[ROOTS_GAP] = size_q8(SHIFT_LEFT_32(roots_q12, 4));
+    const int32_t distance_q12 = pool(&enrolled[GAUSSIAN], &summary[GAUSSIAN], &inputs[DIVERGENCE]);
+    inputs[DIVERGENCE] = size_q8(SHIFT_LEFT_32(4 * inputs[DIVERGENCE] - 3 * enrolled[VOLUME] - summary[VOLUME], 2));
+    inputs[DISTANCE] = size_q8(distance_q12);
 }
 
 /* Return a row's bias plus its weights times the limited values, in Q17. */
@@ -1546,7 +1635,12 @@ FVQ_STAGE int32_t ratio_q8(const int32_t *terms, const int32_t *speaker, const i
    MAP adaptation of the background's means and variances, in one pass that keeps no frames.
 
    Each frame is assigned to the background's likeliest component. A component's tallies are 32-bit words: its count
-   of frames n, then sum(x) for each dimension (Q5), then sum(x^2) for each dimension (Q10). */
+   of frames n, then sum(x) for each dimension (Q5), then sum(x^2) for each dimension (Q10).
+
+   A second sitting needs to know how many frames each component has had. So log2(1 + frames), in quarter octaves,
+   replaces the low six bits of its constant. That moves its cost by under 1/256 nat. */
+
+#define FRAMES_MASK 63
 
 /* Add a Q2.5 frame to the tallies of component `best`. */
 FVQ_STAGE void tally_frame(const int8_t *frame, int best, int32_t *tallies)
@@ -1557,6 +1651,12 @@ FVQ_STAGE void tally_frame(const int8_t *frame, int best, int32_t *tallies)
         sums[1 + i] += frame[i];
         sums[1 + FVQ_DIMENSIONS + i] += frame[i] * frame[i];
     }
+}
+
+FVQ_INLINE void note_frames(int32_t *group, int member, int32_t frames)
+{
+    const int32_t quarter_octaves = minimum(log2_q15(1 + frames) >> 13, FRAMES_MASK);
+    group[member] += quarter_octaves - (group[member] & FRAMES_MASK);
 }
 
 /* Adapt one member of a group, and keep its weight. With relevances r and s, and h frames that it has had before:
@@ -1580,6 +1680,13 @@ FVQ_STAGE void adapt_component(const int32_t *prior, int32_t had, const int32_t 
         put_term(group, member, i, mean_q9, variance_q18);
     }
     finish_component(group, member, prior[member] - shape_cost(prior, member));
+    note_frames(group, member, had + sums[0]);
+}
+
+/* Return the frames that `note_frames` was given, to within a seventh. */
+FVQ_INLINE int32_t noted_frames(int32_t constant)
+{
+    return (SHIFT_LEFT_32(4 + (constant & 3), (constant & FRAMES_MASK) >> 2) >> 2) - 1;
 }
 
 /* Write the speaker's mixture. `model` may overlap `tallies`, if it starts at least one group before them. */
@@ -1596,20 +1703,18 @@ FVQ_STAGE void adapt(const int32_t *background, const int32_t *tallies, int32_t 
    A speaker's profile, which is what the decision knows of an enrolment, and adding a second sitting to a model.
 
    Enrolment is heard in segments. Each one that sounds like speech is merged into the profile's summary, and its
-   frames train the mixture. A profile is four inputs of the decision, in Q8, and then that summary. */
+   frames train the mixture. A profile is three inputs of the decision, in Q8, and then that summary. */
 
 /* the size of the distance of a segment's mean cepstra from the whole enrolment's */
 #define DISPERSION 0
-/* the mean ratio at the speaker's own means, in nats */
-#define OWN_RATIO 1
 /* the mean ratio at the background's means, moved by twice the speaker's centre, in nats */
-#define STRANGER_RATIO 2
+#define STRANGER_RATIO 1
 /* the squared length of that centre, the average of the speaker's means, weighted by precision */
-#define CENTRE 3
+#define CENTRE 2
 
 /* Adapt an earlier mixture, whose every component is worth the frames that it has had.
 
-   An adapted component's share of those is in the profile; any other's is its weight. */
+   An adapted Gaussian has a note of those. Any other component has had its weight's share of the profile's frames. */
 FVQ_STAGE void add_sitting(const int32_t *profile, const int32_t *earlier, const int32_t *tallies, int32_t *speaker)
 {
     const int components = FVQ_SPEAKER_COMPONENTS;
@@ -1619,14 +1724,14 @@ FVQ_STAGE void add_sitting(const int32_t *profile, const int32_t *earlier, const
         const int start = (m >> 2) * FVQ_GROUP_WORDS;
         const int member = m & 3;
         int32_t share_q15 = divide(1 << 15, components);
-        share_q15 = (summary[FVQ_FIRST_ROOT + m] * summary[FVQ_FIRST_ROOT + m]) >> 9;
-        const int32_t had = divide((int64_t)frames * share_q15, FVQ_STATES << 15);
+        int32_t had = divide((int64_t)frames * share_q15, FVQ_STATES << 15);
+        had = noted_frames(earlier[start + member]);
         const int32_t *sums = &tallies[m * (2 * FVQ_DIMENSIONS + 1)];
         adapt_component(&earlier[start], had, sums, &speaker[start], member);
     }
 }
 
-/* Make each mean of the profile's summary the mean over its frames and the segment's. Roots merge as squares. */
+/* Make each mean of the profile's summary the mean over its frames and the segment's. */
 FVQ_STAGE void merge_segment(int32_t *profile, const int32_t *segment)
 {
     int32_t *summary = &profile[PROFILE_SUMMARY];
@@ -1634,16 +1739,10 @@ FVQ_STAGE void merge_segment(int32_t *profile, const int32_t *segment)
     if (segment[FRAMES] == 0) {
         return;
     }
-    FVQ_KEEP_LOOP for (int i = COST; i < FVQ_SUMMARY_WORDS; i++) {
-        int32_t old = summary[i];
-        int32_t new = segment[i];
-        if (i >= FVQ_FIRST_ROOT) {
-            old = old * old;
-            new = new * new;
-        }
-        const int32_t mean = old + divide((int64_t)(new - old) * segment[FRAMES], frames);
-        summary[i] = i >= FVQ_FIRST_ROOT ? root_q12(mean) : mean;
+    FVQ_KEEP_LOOP for (int i = COST; i < MEAN_ENERGY + 1; i++) {
+        summary[i] += divide((int64_t)(segment[i] - summary[i]) * segment[FRAMES], frames);
     }
+    merge_gaussian(&summary[GAUSSIAN], &segment[GAUSSIAN], segment[FRAMES], frames);
     summary[FRAMES] = minimum(frames, MOST_ADAPTED_FRAMES);
 }
 
@@ -1681,24 +1780,23 @@ FVQ_STAGE int32_t find_centre(const int32_t *speaker, int32_t *doubled_q9)
     return divide(squares_q18 * FVQ_STATICS, precisions) >> 10;
 }
 
-/* Score a frame at each of a mixture's `means`, moved by an offset, and return the mean ratio. */
-FVQ_STAGE int32_t mean_ratio_q8(const int32_t *background, const int32_t *speaker, const int32_t *means, int count,
-        const int32_t *offset_q9)
+/* Score a frame at each of the background's means, moved by an offset, and return the mean ratio. */
+FVQ_STAGE int32_t stranger_ratio_q8(const int32_t *background, const int32_t *speaker, const int32_t *offset_q9)
 {
     int8_t x[FVQ_DIMENSIONS];
     int32_t terms[FVQ_DIMENSIONS];
     int32_t picks[FVQ_PICK_COUNT];
     int32_t total_q8 = 0;
-    FVQ_KEEP_LOOP for (int m = 0; m < count; m++) {
+    FVQ_KEEP_LOOP for (int m = 0; m < FVQ_BACKGROUND_COMPONENTS; m++) {
         FVQ_KEEP_LOOP for (int i = 0; i < FVQ_DIMENSIONS; i++) {
-            const int32_t moved_q9 = mean_q9_of(&means[(m >> 2) * FVQ_GROUP_WORDS], m & 3, i) + offset_q9[i];
+            const int32_t moved_q9 = mean_q9_of(&background[(m >> 2) * FVQ_GROUP_WORDS], m & 3, i) + offset_q9[i];
             x[i] = (int8_t)saturate(rescale(moved_q9, 4, NEAREST), 8);
         }
         prepare_terms(x, terms);
         const int32_t cost = mixture_cost(terms, background, FVQ_BACKGROUND_COMPONENTS, picks);
         total_q8 += ratio_q8(terms, speaker, picks, cost);
     }
-    return divide(total_q8, count);
+    return divide(total_q8, FVQ_BACKGROUND_COMPONENTS);
 }
 
 /* Fill a profile's inputs, once its segments are merged and the speaker's mixture is trained. */
@@ -1708,17 +1806,8 @@ FVQ_STAGE void finish_profile(const int32_t *background, const int32_t *speaker,
     int32_t offset_q9[FVQ_DIMENSIONS];
     const int32_t mean_energy = derive_inputs(summary);
     profile[DISPERSION] = size_q8(summary[MEAN_ENERGY] - mean_energy);
-    FVQ_KEEP_LOOP for (int i = 0; i < FVQ_DIMENSIONS; i++) {
-        offset_q9[i] = 0;
-    }
-    int32_t own_q8 = 0;
-    FVQ_KEEP_LOOP for (int state = 0; state < FVQ_STATES; state++) {
-        const int32_t *own = &speaker[state * FVQ_STATE_WORDS];
-        own_q8 += mean_ratio_q8(background, own, own, FVQ_SPEAKER_COMPONENTS, offset_q9);
-    }
-    profile[OWN_RATIO] = divide(own_q8, FVQ_STATES);
     profile[CENTRE] = find_centre(speaker, offset_q9);
-    profile[STRANGER_RATIO] = mean_ratio_q8(background, speaker, background, FVQ_BACKGROUND_COMPONENTS, offset_q9);
+    profile[STRANGER_RATIO] = stranger_ratio_q8(background, speaker, offset_q9);
 }
 
 #endif
