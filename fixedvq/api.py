@@ -38,7 +38,7 @@ def checked(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(function)
     def call(*positional: Any, **named: Any) -> Any:
-        for name, value in (dict(zip(signature.parameters, positional, strict=False)) | named).items():
+        for name, value in (*zip(unions, positional, strict=False), *named.items()):
             if name in plain and not any(PLAIN_TYPES[each][0](value) for each in plain[name]):
                 wanted = " or ".join(PLAIN_TYPES[each][1] for each in plain[name] if each != "None")
                 raise InputError(f"{type(value).__name__} was given for {name}; give {wanted}")

@@ -29,10 +29,11 @@ FALSE, TRUE, ONE = ir.IntType(1)(0), ir.IntType(1)(1), I32(1)
 
 
 def emit(checked: Checked, counting: bool, least_lanes: int, variant: dict[str, int]) -> tuple[ir.Module, Tally]:
-    """The module's function `entry` takes the tally's address and each argument's value or address, as 64 bits."""
-    builder, tally = Builder.of_entry(I64, [I64] * (1 + len(checked.parameters))), Tally([], [], {})
-    counters, *words = builder.function.args
-    counters = builder.inttoptr(counters, I64.as_pointer())
+    """The module's function `entry` takes an array of each argument's value or address, and then the tally's."""
+    builder, tally = Builder.of_function([I64.as_pointer()]), Tally([], [], {})
+    with builder.goto_entry_block():
+        words = [builder.read(builder.function.args[0], I32(i)) for i in range(len(checked.parameters) + counting)]
+    counters = builder.inttoptr(words.pop() if counting else I64(0), I64.as_pointer())
     caller = _Call(builder, tally, counters, least_lanes, variant, checked, "other" if counting else None)
     with builder.goto_entry_block():
         arguments = [caller.unpacked(word, each.type) for word, each in zip(words, checked.parameters, strict=True)]

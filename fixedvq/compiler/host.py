@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import ctypes
 import hashlib
 import inspect
 import sys
 import threading
 from collections.abc import Callable
-from functools import cache, lru_cache, partial
-from itertools import permutations
+from functools import cache, lru_cache
+from itertools import starmap, zip_longest
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from fixedvq.compiler.calls import Parameter, builtin
 from fixedvq.compiler.counting import OBSERVER, Tally
 from fixedvq.compiler.kinds import (
     BITS,
@@ -28,7 +28,6 @@ from fixedvq.compiler.kinds import (
     annotations_of,
     fields_of,
     is_plan,
-    is_writable,
     type_of,
 )
 from fixedvq.compiler.machine_code import MachineCode, register_words
@@ -52,9 +51,13 @@ class _Packed:
                     raise OverflowError(f"the table {name} holds values that {kind.element} cannot")
                 # A vector is filled fastest from a word of 32 bits or more.
                 self.tables.append(np.array(value, np.int64 if kind.element == "i64" else np.int32, order="C"))
-            words.append(self.tables[-1].ctypes.data if isinstance(kind, Array) else _converter(kind)(value))
+                words.append(self.tables[-1].ctypes.data)
+            elif isinstance(kind, str):
+                words.append(int(np.dtype(DTYPES.get(kind, kind)).type(int(value))))  # NumPy refuses one too large
+            else:
+                words.append(_packed(value, kind).address)
             if is_plan(kind):
-                self.choices |= _packed(value).choices
+                self.choices |= _packed(value, kind).choices
             else:
                 self.choices |= {(name, words[-1] if annotations_of(struct)[name] is Variant else None)}
         self.fields = np.array(words, np.int64)
@@ -65,23 +68,20 @@ _compiling = threading.Lock()
 _packed_plans: WeakKeyDictionary[Plan, _Packed] = WeakKeyDictionary()
 
 
-def _packed(plan: Plan) -> _Packed:
+def _packed(plan: Plan, kind: Any) -> _Packed:
+    if not isinstance(plan, kind):
+        raise TypeError(f"a kernel needs a {kind.__name__}, not a {type(plan).__name__}")
     return _packed_plans.get(plan) or _packed_plans.setdefault(plan, _Packed(plan))
 
 
 def run(kernel: Definition, arguments: tuple[Any, ...]) -> Any:
     """Kernels check no bounds: the typed objects that call them answer for every length. They run without the GIL."""
     seen, plans = OBSERVER.get(), [each for each in arguments if isinstance(each, Plan)]
-    build = _build_for(kernel, seen is not None, *plans)
-    words = [convert(value) for convert, value in zip(build.converters, arguments, strict=True)]
-    for i, j in build.must_not_overlap:
-        if words[i] < words[j] + arguments[j].nbytes and words[j] < words[i] + arguments[i].nbytes:
-            raise ValueError(f"{kernel.name} runs frames at once, so an array that it writes cannot overlap another")
+    build, call = _bound(kernel, seen is not None, *plans)
     if seen is None:
-        return build.result(build.entry(0, *words))
+        return build.result(call(*arguments))
     seen.entries[kernel] = plans
-    counters = np.array(build.tally.start, np.int64)
-    result = build.entry(counters.ctypes.data, *words)
+    result = call(*arguments, counters := np.array(build.tally.start, np.int64))
     build.tally.report(counters.tolist(), seen)
     return build.result(result)
 
@@ -102,28 +102,41 @@ class _Build:
 
         quick = counting or kernel.stage in ONCE_A_MODEL
         self.code = MachineCode(kernel.name, f"{counting}{variant}{_source(kernel)}", compiled, quick)
-        tally, has_lanes = self.code.notes
-        *kinds, returns = _signature(kernel)
-        self.entry = ctypes.CFUNCTYPE(*[ctypes.c_int64] * (2 + len(kinds)))(self.code.address)
+        tally, self.has_lanes = self.code.notes
         self.tally = Tally(*tally)
-        self.converters = list(map(_converter, kinds))
-        self.result: Any = {"None": lambda _: None, "bool": bool}.get(str(returns), int)
-        arrays = [i for i, kind in enumerate(kinds) if isinstance(kind, Array)] if has_lanes else []
-        self.must_not_overlap = [(i, j) for i, j in permutations(arrays, 2) if is_writable(kinds[i])]
+        self.result: Any = {"None": lambda _: None, "bool": bool}.get(str(_signature(kernel)["return"]), int)
 
 
 _build = cache(_Build)
 
 
 @lru_cache(RECENT)
-def _build_for(kernel: Definition, counting: bool, *plans: Plan) -> _Build:
+def _bound(kernel: Definition, counting: bool, *plans: Plan) -> tuple[_Build, Callable[..., int]]:
+    """The build for these plans, and a function that holds their addresses. The cache's key keeps them alive."""
+    kinds = dict(list(_signature(kernel).items())[:-1]) | ({"its counts": Array("i64", True)} if counting else {})
+    planned = [name for name, kind in kinds.items() if is_plan(kind)]
+    packed = {name: _packed(plan, kinds[name]) for name, plan in zip_longest(planned, plans[: len(planned)])}
+
+    def parameter(name: str, kind: Type) -> Parameter:
+        if name in packed:
+            return Parameter("", word=packed[name].address)
+        if isinstance(kind, str):
+            highest = (1 << BITS["i64" if kind == "bool" else kind] - 1) - 1
+            message = f"{kernel.name} needs an {kind} for {name}, which cannot hold this value"
+            return Parameter(message, OverflowError, highest=highest)
+        array = kind if isinstance(kind, Array) else Array("i32", True)
+        message = f"{kernel.name} needs a contiguous {array} for {name}"
+        return Parameter(message, dtype=np.dtype(DTYPES[array.element]), writable=array.writable)
+
     with _compiling:
-        return _build(kernel, counting, *[_packed(each).choices for each in plans])
+        build = _build(kernel, counting, *[each.choices for each in packed.values()])
+        return build, builtin(kernel.name, build.code, list(starmap(parameter, kinds.items())), build.has_lanes)
 
 
-def _signature(kernel: Definition) -> list[Any]:
+@cache
+def _signature(kernel: Definition) -> dict[str, Any]:
     """The parameters' types, and then the result's."""
-    return list(map(type_of, inspect.get_annotations(kernel.function, eval_str=True).values()))
+    return {name: type_of(each) for name, each in inspect.get_annotations(kernel.function, eval_str=True).items()}
 
 
 def _source(kernel: Definition) -> str:
@@ -147,41 +160,3 @@ def _own_source(kernel: Definition) -> str:
 def _layout(value: Any) -> object:
     is_struct = isinstance(value, type) and issubclass(value, Plan | Record)
     return {name: _layout(kind) for name, kind in fields_of(value).items()} if is_struct else value
-
-
-def _converter(kind: Type) -> Callable[[Any], int]:
-    """What checks an argument, and gives its value or address."""
-    if isinstance(kind, str):
-        return bool if kind == "bool" else partial(_number, kind, 1 << BITS[kind] - 1)
-    if is_plan(kind):
-        return partial(_plan_address, kind)
-    array = kind if isinstance(kind, Array) else Array("i32", True)
-    return partial(_address, array, np.dtype(DTYPES[array.element]))
-
-
-def _number(kind: str, limit: int, value: Any) -> int:
-    if not -limit <= (number := int(value)) < limit:
-        raise OverflowError(f"a kernel needs an {kind}, which cannot hold {value}")
-    return number
-
-
-def _address(kind: Array, dtype: np.dtype, value: Any) -> int:
-    flags = value.flags
-    if value.dtype != dtype or not flags.c_contiguous or kind.writable > flags.writeable:
-        raise TypeError(f"a kernel needs a contiguous {kind}, not {value.dtype} with strides {value.strides}")
-    return address_of(value)
-
-
-def address_of(array: Any) -> int:
-    """Of a contiguous array. The first way takes a third of the time, which counts for a short clip."""
-    try:
-        return ctypes.addressof(ctypes.c_char.from_buffer(array))
-    except (TypeError, ValueError):  # it is read-only, or empty
-        return array.ctypes.data
-
-
-@lru_cache(RECENT)
-def _plan_address(kind: Any, plan: Plan) -> int:
-    if not isinstance(plan, kind):
-        raise TypeError(f"a kernel needs a {kind.__name__}, not a {type(plan).__name__}")
-    return _packed(plan).address

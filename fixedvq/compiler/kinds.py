@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar, get_args, get_origin
 
+import numpy as np
+
 SCALARS = ("Index", "i32", "i64")  # each converts to those after it without a cast
 ELEMENTS = ("i8", "u8", "i16", "u16", "fast16", "i32", "i64")
 BITS = {"bool": 1, "i8": 8, "u8": 8, "i16": 16, "u16": 16, "fast16": 16, "Index": 32, "i32": 32, "i64": 64}
@@ -61,8 +63,6 @@ class Record:
 
     @classmethod
     def zeroed(cls) -> Any:
-        import numpy as np
-
         return np.zeros(len(cls.__annotations__), np.int32)
 
 

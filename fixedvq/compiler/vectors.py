@@ -12,6 +12,7 @@ from functools import cached_property
 from llvmlite import ir
 
 I32, I64, BYTES = ir.IntType(32), ir.IntType(64), ir.IntType(8).as_pointer()
+TILE_ROWS = 8  # that are transposed at once; more would not fit the registers
 
 
 def vector(bits: int, lanes: int) -> ir.Type:
@@ -34,10 +35,10 @@ def constants(values: Iterable[int]) -> ir.Constant:
 
 class Builder(ir.IRBuilder):
     @staticmethod
-    def of_entry(result: ir.Type, parameters: list[ir.Type]) -> Builder:
-        """A builder in the function `entry` of a new module. The first block is left for variables."""
-        entry = ir.Function(ir.Module(), ir.FunctionType(result, parameters), "entry")
-        builder, body = Builder(entry.append_basic_block()), entry.append_basic_block()
+    def of_function(parameters: list[ir.Type], module: ir.Module | None = None, name: str = "entry") -> Builder:
+        """A builder in a new function, which returns 64 bits. The first block is left for variables."""
+        function = ir.Function(module or ir.Module(), ir.FunctionType(I64, parameters), name)
+        builder, body = Builder(function.append_basic_block()), function.append_basic_block()
         builder.branch(body)
         builder.position_at_end(body)
         return builder
@@ -163,25 +164,30 @@ class Builder(ir.IRBuilder):
         """Copy each lane's row into a local array with the frames innermost, 16 bytes of each row at a time."""
         bits, step = bits_of(array), I32(128 // bits_of(array))
         local = self.alloca(vector(max(32, bits), lanes_of(starts)), length)
-        places, offsets, lanes = self._places(array, starts), self._stored(starts), I32(lanes_of(starts))
+        offsets, lanes = self._stored(starts), I32(lanes_of(starts))
         in_tiles = self.icmp_signed(">=", length, step) if bits <= 32 else ir.IntType(1)(0)
         with self.if_else(in_tiles) as (tiled, single):
             with single, self.loop(I32(0), length, I32(1)) as (i, _), self.loop(I32(0), lanes, I32(1)) as (lane, _):
                 element = self.read(self.at(array, i), self.load(self.at(offsets, lane)))
                 column = self.bitcast(self.at(local, i), ir.IntType(bits_of(local)).as_pointer())
                 self.write(column, lane, self.fit(element, bits_of(local), signed=signed))
-            with tiled, self.loop(I32(0), length, step) as (position, _):
-                first = self.least(position, self.sub(length, step))  # the last tile overlaps the one before
-                ahead = self.gep(places[-1], [self.add(length, self.shl(position, I32(2)))])  # the next frames' samples
-                self.intrinsic("prefetch.p0", ir.VoidType(), self.bitcast(ahead, BYTES), I32(0), I32(3), I32(1))
-                tile = [self.bitcast(self.at(each, first), vector(32, 4).as_pointer()) for each in places]
-                for number, word in enumerate(self._transposed([self.load(each, align=1) for each in tile])):
-                    start = self.add(first, I32(number * 32 // bits))
-                    with self.if_then(self.icmp_signed(">", self.add(start, I32(32 // bits)), position)):
-                        for i, above in enumerate(range(32 - bits, -1, -bits)):
-                            raised = self.shl(*self.alike(word, I32(above)))
-                            element = (self.ashr if signed else self.lshr)(*self.alike(raised, I32(32 - bits)))
-                            self.write(local, self.add(start, I32(i)), element)
+            with tiled, self.loop(I32(0), I32(lanes.constant // TILE_ROWS), I32(1)) as (part, _):
+                own = self.at(offsets, self.mul(part, I32(TILE_ROWS)))
+                places = [self.at(array, self.load(self.at(own, I32(i)))) for i in range(TILE_ROWS)]
+                with self.loop(I32(0), length, step) as (position, _):
+                    first = self.least(position, self.sub(length, step))  # the last tile overlaps the one before
+                    ahead = self.gep(places[-1], [self.add(length, self.shl(position, I32(2)))])  # the next frames
+                    self.intrinsic("prefetch.p0", ir.VoidType(), self.bitcast(ahead, BYTES), I32(0), I32(3), I32(1))
+                    tile = [self.bitcast(self.at(each, first), vector(32, 4).as_pointer()) for each in places]
+                    columns = self.at(local, first)
+                    for number, word in enumerate(self._transposed([self.load(each, align=1) for each in tile])):
+                        start = number * 32 // bits
+                        with self.if_then(self.icmp_signed(">", self.add(first, I32(start + 32 // bits)), position)):
+                            for i, above in enumerate(range(32 - bits, -1, -bits), start):
+                                raised = self.shl(*self.alike(word, I32(above)))
+                                element = (self.ashr if signed else self.lshr)(*self.alike(raised, I32(32 - bits)))
+                                column = self.bitcast(self.at(columns, I32(i)), word.type.as_pointer())
+                                self.write(column, part, element)
         return local
 
     def put_rows(

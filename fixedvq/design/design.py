@@ -57,10 +57,12 @@ class Design(sections.Section):
 
     def _key(self) -> tuple[int, tuple[Any, ...]]:
         """A hash, and every field's value. Plans are looked up by design, and pydantic takes longer than a kernel."""
-        if not hasattr(self, "_values"):
+        try:
+            return self._values  # type: ignore[attr-defined]
+        except AttributeError:
             values = tuple(value for _, section in self for _, value in section)
             object.__setattr__(self, "_values", (hash(values), values))
-        return self._values  # type: ignore[attr-defined]
+            return self._key()
 
     @property
     def background_trainer(self) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -11,7 +10,7 @@ import numpy as np
 from llvmlite import ir
 from numpy.typing import NDArray
 
-from fixedvq.compiler.host import address_of
+from fixedvq.compiler.calls import Parameter, builtin
 from fixedvq.compiler.machine_code import MachineCode
 from fixedvq.compiler.vectors import I32, I64, Builder
 from fixedvq.design.formats import FEATURE
@@ -27,15 +26,17 @@ JOINED = 16  # rows that are read as one, so that narrow rows fill whole vectors
 def extremes(rows: Rows) -> Floats:
     """Each column's lowest and highest value, as two rows. A NaN in a column makes its lowest NaN."""
     joined = min(JOINED, len(rows))
-    lows, highs = rows[-joined:].copy(), rows[-joined:].copy()
-    _run(_extremes, rows[: len(rows) // joined * joined].reshape(-1, lows.size), lows, highs)
-    return np.array([lows.min(axis=0), highs.max(axis=0)], np.float64)
+    parts = np.concatenate([rows[-joined:]] * 2)  # the lows and the highs of every `joined`th row
+    _run(_extremes, rows[: len(rows) // joined * joined].reshape(-1, parts.size // 2), parts[:joined], parts[joined:])
+    bounds = parts[:2].copy()
+    _run(_extremes, parts, bounds[0], bounds[1])
+    return bounds.astype(np.float64)
 
 
 def narrowed(rows: Rows, centres: Floats, gains: Floats) -> NDArray[np.int8]:
     """(row - centres) gains, to the nearest byte, saturated."""
     features = np.empty(rows.shape, np.int8)
-    _run(_narrow, rows, *np.array([centres, gains], np.float64), features)
+    _run(_narrow, rows, np.array(centres, np.float64), np.array(gains, np.float64), features)
     return features
 
 
@@ -79,22 +80,25 @@ def _row(b: Builder, array: ir.Value, number: ir.Value, columns: ir.Value) -> ir
 
 def _run(body: Callable[..., None], *arrays: np.ndarray) -> None:
     """Run `body` for each row of the first array."""
-    entry, _ = _compiled(body, *[each.dtype for each in arrays])
-    rows = np.ascontiguousarray(arrays[0])
-    entry(*rows.shape, address_of(rows), *map(address_of, arrays[1:]))
+    _compiled(body, *[each.dtype for each in arrays])(*arrays[0].shape, np.ascontiguousarray(arrays[0]), *arrays[1:])
 
 
 @cache
-def _compiled(body: Callable[..., None], *dtypes: np.dtype) -> tuple[Callable[..., None], MachineCode]:
+def _compiled(body: Callable[..., None], *dtypes: np.dtype) -> Callable[..., int]:
     def build() -> tuple[ir.Module, None]:
-        b = Builder.of_entry(ir.VoidType(), [I32, I32, *(TYPES[each.name].as_pointer() for each in dtypes)])
+        entry = Builder.of_function([I64.as_pointer()])
+        b = Builder.of_function([I32, I32, *(TYPES[each.name].as_pointer() for each in dtypes)], entry.module, "loop")
         count, columns, rows, *others = b.function.args
         for array in (rows, *others):
             array.add_attribute("noalias")
         with b.loop(I32(0), count, I32(1)) as (t, _):
             body(b, t, columns, _row(b, rows, t, columns), *others)
-        b.ret_void()
+        b.ret(I64(0))
+        b.function.linkage = "private"
+        words = [(entry.read(entry.function.args[0], I32(i)), each.type) for i, each in enumerate(b.function.args)]
+        entry.ret(entry.call(b.function, [(entry.trunc if to == I32 else entry.inttoptr)(x, to) for x, to in words]))
         return b.module, None
 
     code = MachineCode(body.__name__, f"{dtypes}{FEATURE}{Path(__file__).read_text('utf-8')}", build)
-    return ctypes.CFUNCTYPE(None, ctypes.c_int32, ctypes.c_int32, *[ctypes.c_void_p] * len(dtypes))(code.address), code
+    size = Parameter("the array is too large", highest=2**31 - 1)
+    return builtin(body.__name__, code, [size, size, *(Parameter("give a whole array", dtype=each) for each in dtypes)])

@@ -61,7 +61,7 @@ def slot_turns(slots: int) -> NDArray[np.float64]:
 
 @dataclass(frozen=True, eq=False)
 class FftPlan(Plan):
-    fft_size: Index
+    fft_size: Variant
     packed: Variant
     slot_words: Variant
     work_words: Index  # the slots, and one word for the frame's sum or mean
@@ -69,7 +69,7 @@ class FftPlan(Plan):
     middle_stages: Index  # radix-4 stages between the first stage and the last
     fft_rounding: Variant  # 0 floors, and 1 rounds to the nearest
     twiddle_fraction: Index
-    twiddle_half: Index  # added to a product before its fraction is dropped
+    twiddle_half: Variant  # added to a product before its fraction is dropped
     root_half: Index  # sqrt(1/2), as a twiddle
     spectrum_shift: Index  # bits dropped from a bin before it is squared
     power_half: Index  # added to a bin before that shift

@@ -55,7 +55,7 @@ EVEN, EVEN_BELOW, ODD, ODD_BELOW, OFFSET, PREVIOUS = 0, 1, 2, 3, 4, 5
 @dataclass(frozen=True, eq=False)
 class SpectrumPlan(Plan):
     fft: FftPlan
-    window_length: Index  # samples in a frame
+    window_length: Variant  # samples in a frame
     hop_length: Index  # samples from one frame's start to the next
     in_place: Variant  # frames do not overlap, so the device keeps no samples but those in the FFT's slots
     preemphasis: Index  # in 32nds
@@ -64,7 +64,7 @@ class SpectrumPlan(Plan):
     input_shift: Index  # wide: from a frame that fills 31 bits to the FFT's word length
     growth_q8: Index  # packed: the most that the FFT can multiply a frame's energy by
     window_fraction: Index
-    window_half: Index  # added to a product before its fraction is dropped
+    window_half: Variant  # added to a product before its fraction is dropped
     window: In[i16]  # Hamming, with window_fraction bits, and every other entry negated
 
     @staticmethod

@@ -21,11 +21,13 @@ from fixedvq.errors import InputWarning
 from fixedvq.files.kinds import Kind
 from fixedvq.files.outputs import Location, check_file, write_file
 from fixedvq.progress import SILENT, Progress
+from fixedvq.verifier.frontend import Transform, analyse_runs
 
 if TYPE_CHECKING:
     from fxpmath import Fxp
 
 FRAMES_AT_ONCE = 1 << 14  # so that hours of features are held once
+STEP = np.array(2.0**-CEPSTRUM.fraction, np.float32)  # nats
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,16 +76,12 @@ def _npy_pieces(values: NDArray[np.float32]) -> Iterator[bytes]:
 
 
 def _in_integers(design: Design, blocks: Iterable[Pcm]) -> Cepstra:
-    from fixedvq.verifier.frontend import Transform, analyse_runs
-
     transform = Transform.plain(design)
-    words, speech = [np.empty((0, design.features.cepstra), np.int16)], [np.empty(0, np.bool_)]
-    for run in analyse_runs(design, blocks):
-        words.append(transform.cepstra(run))
-        speech.append(run.speech)
-    values = np.concatenate(words, dtype=np.float32)
-    values *= 2.0**-CEPSTRUM.fraction
-    return Cepstra(values, np.concatenate(speech))
+    parts = [(transform.cepstra(run), run.speech) for run in analyse_runs(design, blocks)]
+    if not parts:
+        return Cepstra(np.empty((0, design.features.cepstra), np.float32), np.empty(0, np.bool_))
+    words, speech = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+    return Cepstra(words * STEP, speech)
 
 
 def _in_float(design: Design, blocks: Iterable[Pcm]) -> Cepstra:

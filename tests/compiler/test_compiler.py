@@ -158,6 +158,26 @@ def test_an_array_of_the_wrong_kind_never_reaches_a_kernel(rows):
         sum_rows(rows, 4, 4, np.empty(4, np.int32))
 
 
+def test_each_argument_is_checked_and_none_is_kept():
+    rows, out = np.ones((4, 4), np.int16), np.zeros(4, np.int32)
+    counts = sys.getrefcount(rows), sys.getrefcount(rows.dtype)
+    for wrong in (None, [0] * 4, bytearray(16), out.view(np.uint32), out.view(">i4"), np.frombuffer(bytes(16), "i4")):
+        with pytest.raises(TypeError, match=r"contiguous Out\[i32\] for out"):
+            sum_rows(rows, 4, 4, wrong)
+    for wrong in (2**31, -(2**31) - 1, 2**64, None):
+        with pytest.raises(OverflowError, match="cannot hold"):
+            sum_rows(rows, wrong, 4, out)
+    for arguments in ((rows, 4, 4), (rows, 4, 4, out, out)):
+        with pytest.raises(ValueError, match="takes 4 arguments"):
+            sum_rows(*arguments)
+    sum_rows(rows, -(2**31), 4, out[:0])
+    assert not out.any()
+    sum_rows(rows, np.int64(4), 4, out)
+    del arguments
+    assert out.all()
+    assert (sys.getrefcount(rows), sys.getrefcount(rows.dtype)) == counts
+
+
 def test_c_keeps_names_and_comments():
     text = translate([sum_rows], {})
     assert "/* Sum three times each row. */" in text
