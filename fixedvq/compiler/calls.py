@@ -61,8 +61,9 @@ def builtin(name: str, code: MachineCode, parameters: Sequence[Parameter], apart
     fields = [field for row in (*rows, *parameters) for field in row]
     table = np.array([each if isinstance(each, int) else 0 if each is None else id(each) for each in fields], np.int64)
     new = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p)
-    method, _ = _method()
-    return new(("PyCFunction_NewEx", ctypes.pythonapi))(method, (table.tobytes(), fields, code, method), None)
+    method, own_code = _method()
+    owner = (table.tobytes(), fields, code, method, own_code)  # the table, and all that must outlive the function
+    return new(("PyCFunction_NewEx", ctypes.pythonapi))(method, owner, None)
 
 
 @cache
@@ -75,6 +76,7 @@ def _method() -> tuple[Any, MachineCode]:
 
 
 def _module() -> ir.Module:
+    """Its function takes the owner, the arguments and their count. It returns null to raise an error."""
     from llvmlite import ir
 
     from fixedvq.compiler.vectors import I32, I64, Builder

@@ -64,6 +64,7 @@ class _Packed:
         self.address: int = self.fields.ctypes.data
 
 
+_is_a_plan = Plan.__instancecheck__
 _compiling = threading.Lock()
 _packed_plans: WeakKeyDictionary[Plan, _Packed] = WeakKeyDictionary()
 
@@ -74,9 +75,9 @@ def _packed(plan: Plan, kind: Any) -> _Packed:
     return _packed_plans.get(plan) or _packed_plans.setdefault(plan, _Packed(plan))
 
 
-def run(kernel: Definition, arguments: tuple[Any, ...]) -> Any:
+def run(kernel: Definition, *arguments: Any) -> Any:
     """Kernels check no bounds: the typed objects that call them answer for every length. They run without the GIL."""
-    seen, plans = OBSERVER.get(), [each for each in arguments if isinstance(each, Plan)]
+    seen, plans = OBSERVER.get(), [*filter(_is_a_plan, arguments)]
     build, call = _bound(kernel, seen is not None, *plans)
     if seen is None:
         return build.result(call(*arguments))

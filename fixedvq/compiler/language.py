@@ -34,8 +34,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 class Kernel(Definition):
     """An integer algorithm. Calling it runs the host build, and `function` is the same source run by Python."""
 
-    def __call__(self, *arguments: Any) -> Any:
-        return run(self, arguments)
+    __call__ = run
 
 
 def kernel(

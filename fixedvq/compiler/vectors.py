@@ -165,6 +165,18 @@ class Builder(ir.IRBuilder):
         bits, step = bits_of(array), I32(128 // bits_of(array))
         local = self.alloca(vector(max(32, bits), lanes_of(starts)), length)
         offsets, lanes = self._stored(starts), I32(lanes_of(starts))
+
+        def copy_tile(first: ir.Value, done: ir.Value) -> None:
+            tile = [self.bitcast(self.at(each, first), vector(32, 4).as_pointer()) for each in places]
+            for number, word in enumerate(self._transposed([self.load(each, align=1) for each in tile])):
+                start = number * 32 // bits
+                with self.if_then(self.icmp_signed(">", I32(start + 32 // bits), self.sub(done, first))):
+                    for i, above in enumerate(range(32 - bits, -1, -bits), start):
+                        raised = self.shl(*self.alike(word, I32(above)))
+                        element = (self.ashr if signed else self.lshr)(*self.alike(raised, I32(32 - bits)))
+                        column = self.bitcast(self.at(self.at(local, first), I32(i)), word.type.as_pointer())
+                        self.write(column, part, element)
+
         in_tiles = self.icmp_signed(">=", length, step) if bits <= 32 else ir.IntType(1)(0)
         with self.if_else(in_tiles) as (tiled, single):
             with single, self.loop(I32(0), length, I32(1)) as (i, _), self.loop(I32(0), lanes, I32(1)) as (lane, _):
@@ -174,20 +186,12 @@ class Builder(ir.IRBuilder):
             with tiled, self.loop(I32(0), I32(lanes.constant // TILE_ROWS), I32(1)) as (part, _):
                 own = self.at(offsets, self.mul(part, I32(TILE_ROWS)))
                 places = [self.at(array, self.load(self.at(own, I32(i)))) for i in range(TILE_ROWS)]
-                with self.loop(I32(0), length, step) as (position, _):
-                    first = self.least(position, self.sub(length, step))  # the last tile overlaps the one before
-                    ahead = self.gep(places[-1], [self.add(length, self.shl(position, I32(2)))])  # the next frames
+                whole = self.and_(length, I32(-step.constant))
+                with self.loop(I32(0), whole, step) as (first, _):
+                    ahead = self.gep(places[-1], [self.add(length, self.shl(first, I32(2)))])  # the next frames
                     self.intrinsic("prefetch.p0", ir.VoidType(), self.bitcast(ahead, BYTES), I32(0), I32(3), I32(1))
-                    tile = [self.bitcast(self.at(each, first), vector(32, 4).as_pointer()) for each in places]
-                    columns = self.at(local, first)
-                    for number, word in enumerate(self._transposed([self.load(each, align=1) for each in tile])):
-                        start = number * 32 // bits
-                        with self.if_then(self.icmp_signed(">", self.add(first, I32(start + 32 // bits)), position)):
-                            for i, above in enumerate(range(32 - bits, -1, -bits), start):
-                                raised = self.shl(*self.alike(word, I32(above)))
-                                element = (self.ashr if signed else self.lshr)(*self.alike(raised, I32(32 - bits)))
-                                column = self.bitcast(self.at(columns, I32(i)), word.type.as_pointer())
-                                self.write(column, part, element)
+                    copy_tile(first, first)
+                copy_tile(self.sub(length, step), whole)  # the last tile overlaps the one before
         return local
 
     def put_rows(

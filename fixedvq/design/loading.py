@@ -24,10 +24,10 @@ DesignSource = Design | str | PathLike[str]
 
 def load_design(source: DesignSource = "paper", settings: Mapping[str, Any] | None = None) -> Design:
     """A named design, a TOML file or a Design, with `settings` (dotted keys) changed."""
-    if isinstance(source, Design):
-        return source.with_settings(settings) if settings else source
     if isinstance(source, str) and source in NAMED_DESIGNS and not settings:
         return _named(source)
+    if isinstance(source, Design):
+        return source.with_settings(settings) if settings else source
     path = NAMED_DESIGNS.get(str(source), as_path(source, "a Design, its name or its file"))
     if not exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
         raise InputError(f"{source}: no such design; use {', '.join(NAMED_DESIGNS)} or the path of a TOML file")

@@ -38,9 +38,14 @@ def checked_rows(given: Any, most_columns: int) -> tuple[Rows, Floats]:
         limit = f"{MAX_TRAINING_FRAMES:,} rows of {most_columns:,} columns"
         raise InputError(f"X: its shape {array.shape} is over the limit of {limit}; give a part of it")
     rows: Rows = np.ascontiguousarray(array, np.float32 if array.dtype == np.float32 else np.float64)
-    if not np.abs(bounds := extremes(rows)).max() <= LARGEST:
+    if not _largest(np.abs(bounds := extremes(rows))) <= LARGEST:
         raise InputError(f"X: it holds NaN, infinity or a value beyond {LARGEST:g}; remove or replace those rows")
     return rows, bounds
+
+
+def _largest(values: Floats) -> float:
+    """Or NaN, if there is one. On a few values, `max` takes several times as long."""
+    return values.item(values.argmax())
 
 
 def is_feature_format(given: Any) -> bool:
@@ -73,17 +78,17 @@ class Scaling:
         low, high = columns[:, tenth].astype(np.float64), columns[:, -1 - tenth].astype(np.float64)
         centre, spread = (low + high) / 2, (high - low) / (2 * DECILE)
         if one_unit:
-            spread.fill(spread.max())
-        lowest, highest = extremes(rows) if bounds is None else bounds
-        reach = np.maximum(centre - lowest, highest - centre)
+            spread.fill(_largest(spread))
+        bounds = extremes(rows) if bounds is None else bounds
+        reach = np.maximum(centre - bounds[0], bounds[1] - centre)
         if not (fits_all := not np.count_nonzero(spread[reach > FENCE * spread])):  # with no spread there is no fence
             gaps = np.abs(rows - centre)
             reach = gaps.max(axis=0, where=(gaps <= FENCE * spread) | (spread == 0), initial=0)
         unit = np.maximum(spread, reach / FULL_SCALE)
         if one_unit:
-            unit.fill(unit.max())
+            unit.fill(_largest(unit))
         unit[unit <= 1 / LARGEST] = 1
-        return Scaling(centre, unit, fits_all, not np.count_nonzero((low > 0) | (high < 0)))
+        return Scaling(centre, unit, fits_all, _largest(low) <= 0 and _largest(-high) <= 0)
 
     def apply(self, rows: Rows) -> Floats:
         return (rows - self.centre) / self.unit

@@ -21,15 +21,17 @@ Rows = NDArray[np.floating]  # checked, and in the units of the user
 F64 = ir.DoubleType()
 TYPES = {"float32": ir.FloatType(), "float64": F64, "int8": ir.IntType(8), "int64": I64}
 JOINED = 16  # rows that are read as one, so that narrow rows fill whole vectors
+FOLDED = 4  # of those that are compared between two stores, which are the slow part
 
 
 def extremes(rows: Rows) -> Floats:
     """Each column's lowest and highest value, as two rows. A NaN in a column makes its lowest NaN."""
-    joined = min(JOINED, len(rows))
-    parts = np.concatenate([rows[-joined:]] * 2)  # the lows and the highs of every `joined`th row
-    _run(_extremes, rows[: len(rows) // joined * joined].reshape(-1, parts.size // 2), parts[:joined], parts[joined:])
-    bounds = parts[:2].copy()
-    _run(_extremes, parts, bounds[0], bounds[1])
+    step, columns = JOINED * FOLDED, rows.shape[1]
+    rows = np.resize(rows, (step, columns)) if len(rows) < step else rows
+    parts, bounds = rows[: 2 * JOINED].copy(), rows[:2].copy()  # the lows, and then the highs
+    for block in (rows[: len(rows) // step * step], rows[-step:]):
+        _run(_extremes, block.reshape(-1, step * columns), parts[:JOINED], parts[JOINED:])
+    _run(_extremes, parts.reshape(-1, FOLDED * columns), bounds[0], bounds[1])
     return bounds.astype(np.float64)
 
 
@@ -48,11 +50,15 @@ def distortions(rows: Rows, codebook: Floats, labels: NDArray[np.integer]) -> Fl
 
 
 def _extremes(b: Builder, t: ir.Value, columns: ir.Value, row: ir.Value, lows: ir.Value, highs: ir.Value) -> None:
-    with b.loop(I32(0), columns, I32(1)) as (i, _):
-        x, low, high = (b.load(b.at(each, i)) for each in (row, lows, highs))
-        minimum = b.module.declare_intrinsic("llvm.minimum", [x.type], ir.FunctionType(x.type, [x.type] * 2))
-        b.store(b.call(minimum, [x, low]), b.at(lows, i))
-        b.store(b.select(b.fcmp_ordered(">", x, high), x, high), b.at(highs, i))
+    width = b.sdiv(columns, I32(FOLDED))
+    with b.loop(I32(0), width, I32(1)) as (i, _):
+        low, high, has_nan = b.load(b.at(lows, i)), b.load(b.at(highs, i)), ir.IntType(1)(0)
+        for part in range(FOLDED):
+            x = b.load(b.at(_row(b, row, I32(part), width), i))
+            low, high = b.select(b.fcmp_ordered("<", x, low), x, low), b.select(b.fcmp_ordered(">", x, high), x, high)
+            has_nan = b.or_(has_nan, b.fcmp_unordered("uno", x, x))
+        b.store(b.select(has_nan, low.type(np.nan), low), b.at(lows, i))
+        b.store(high, b.at(highs, i))
 
 
 def _narrow(b: Builder, t: ir.Value, columns: ir.Value, row: ir.Value, *arrays: ir.Value) -> None:

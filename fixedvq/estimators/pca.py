@@ -80,8 +80,8 @@ class PCA(Estimator):
         for start in range(0, count, SUMMED_ROWS):
             block = rows[start : start + SUMMED_ROWS]
             gaps = block if in_place else block - centre
-            total += ones[: len(gaps)] @ gaps
-            products += gaps.T @ gaps
+            total += (ones[: len(gaps)] @ gaps).astype(np.float64)
+            products += (gaps.T @ gaps).astype(np.float64)
         scatter = products - total[:, None] * (total / count)
         self.components_, self.mean_ = axes_of_scatter(scatter, self.n_components), centre + total / count
         spreads = np.maximum((self.components_ @ scatter * self.components_).sum(axis=1), 0)

@@ -14,4 +14,4 @@ def principal_axes(vectors: NDArray[np.float64], count: int) -> NDArray[np.float
 
 def axes_of_scatter(scatter: NDArray[np.float64], count: int) -> NDArray[np.float64]:
     axes = np.linalg.eigh(scatter).eigenvectors.T[::-1][:count]
-    return axes * np.sign(axes[np.arange(count), np.abs(axes).argmax(axis=1)])[:, None]
+    return axes * np.sign(axes.take(np.abs(axes).argmax(axis=1), axis=1).diagonal())[:, None]

@@ -7,7 +7,7 @@ from fixedvq.estimators.loops import distortions, extremes, narrowed
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("shape", [(1, 1), (15, 3), (16, 20), (131, 33)])
+@pytest.mark.parametrize("shape", [(1, 1), (15, 3), (16, 20), (64, 2), (131, 33)])
 def test_each_pass_agrees_with_numpy(shape, dtype):
     rng = np.random.default_rng(shape)
     rows = (rng.integers(-700, 700, shape) / 4).astype(dtype)  # with ties, and values past a byte
