@@ -98,9 +98,8 @@ def distance_q18(d: MixturePlan, pairs_q9: In[i32], mean: In[i32]) -> i32:
         total = gap * gap
     else:
         total = squared_gaps(pairs_q9[0], pair(mean[0], mean[1]))
-    rest = mean[2 - odd :]
     for i in range(1, (d.dimensions + 1) >> 1):
-        total, rest = add_squared_gaps(total, pairs_q9[i], pair(rest[0], rest[1])), rest[2:]
+        total = add_squared_gaps(total, pairs_q9[i], pair(mean[2 * i - odd], mean[2 * i - odd + 1]))
     return total
 
 
