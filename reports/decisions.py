@@ -67,8 +67,8 @@ def build(speech: Path, out: Path) -> None:
 
     field, hard = table(_field(speech, clean, an4, sounds)), table(_one_microphone(speech, an4, sounds))
     unseen = table(_unseen(Clips.of(speech / "same-chapter.csv", slice(1, None, 3)), sounds))
-    unseen |= table([("Another day, 60 s / 10 s", Clips.of(speech / "cross-chapter-long.csv"))])
     unseen_hard = table(_unseen(an4, sounds))
+    longer = table([("Another day, 60 s / 10 s", Clips.of(speech / "cross-chapter-long.csv"))])
     worst, same_day = np.max([*field.values()], axis=0)[:, 0], np.mean([*field.values()][:-1], axis=0)[:, 1]
     headlines = [
         Headline(name, f"{most:.1f}% / {mean:.0f}%", "most false accepts / mean false rejects on one day")
@@ -86,7 +86,7 @@ def build(speech: Path, out: Path) -> None:
         "users of a device do, so these rows are the hardest test of the promised rate. They too were in view."
     )
     sections = [
-        Section("The answer", [Headlines(headlines), answer, _errors_table(field)]),
+        Section("The answer", [Headlines(headlines), answer, _errors_table(field | longer)]),
         Section("One real microphone", [limit, _errors_table(hard), _real_microphone(backgrounds, an4)]),
         Section("Confirmation", [confirming, _errors_table(unseen, "LibriSpeech"), _errors_table(unseen_hard, "AN4")]),
         Section("A stranger who talks on from the owner", [_takeovers(backgrounds, clean)]),
@@ -127,23 +127,29 @@ def _field(speech: Path, clean: Clips, an4: Clips, sounds: dict[str, np.ndarray]
 
 
 def _unseen(clean: Clips, sounds: dict[str, np.ndarray]) -> Conditions:
-    yield "GSM", clean.through(ffmpeg("-ar 8000 -c:a libgsm_ms"))
-    yield "Speex, low quality", clean.through(ffmpeg("-c:a libspeex -cbr_quality 3 -compression_level 1", "ogg"))
-    yield "Vorbis, lowest quality", clean.through(ffmpeg("-c:a libvorbis -q:a -1", "ogg"))
-    yield "Wavelet denoiser", clean.through(ffmpeg("-af afwtdn=sigma=0.01"))
-    yield "Gain control and clipping", clean.through(ffmpeg("-af speechnorm=e=20,volume=3"))
-    yield "Music at 10 dB", clean.through(mixed(sounds["music"], 10))
-    for seed in (200, 201):
-        yield f"Harsh simulated microphone {seed - 199}", clean.through(one_by_one(Channel.harsh(seed, RATE).apply))
+    yield "Bluetooth's wide-band codec, mSBC", clean.through(ffmpeg("-c:a sbc -msbc 1", "sbc"))
+    yield "G.711", clean.through(ffmpeg("-ar 8000 -c:a pcm_mulaw"))
+    yield "AAC at 12 kbit/s", clean.through(ffmpeg("-c:a aac -aac_coder fast -b:a 12k", "matroska"))
+    yield "Nellymoser at 8 kHz", clean.through(ffmpeg("-ar 8000 -c:a nellymoser", "flv"))
+    yield "Codec 2 at 3.2 kbit/s", clean.through(ffmpeg("-ar 8000 -c:a libcodec2 -mode 3200", "codec2"))
+    yield "Gate and compressor", clean.through(ffmpeg("-af agate=threshold=0.01,acompressor=threshold=0.02:ratio=6"))
+    yield "Echoes off three walls", clean.through(ffmpeg("-af aecho=0.8:0.7:17|43|89:0.6|0.45|0.3"))
+    yield "Babble at 20 dB, denoised", clean.through(mixed(sounds["babble"], 20), ffmpeg("-af afftdn=nr=12:tn=1"))
+    for seed in (202, 203):
+        yield f"Harsh simulated microphone {seed - 201}", clean.through(one_by_one(Channel.harsh(seed, RATE).apply))
 
 
 def _one_microphone(speech: Path, an4: Clips, sounds: dict[str, np.ndarray]) -> Conditions:
     yield "In the office", an4.through(room(speech / "rooms/college-house-office.flac"))
     yield "With household noise at 15 dB", an4.through(mixed(sounds["household noise"], 15))
     yield "With white noise at 15 dB", an4.through(mixed(sounds["white noise"], 15))
+    yield "With babble at 10 dB", an4.through(mixed(sounds["babble"], 10))
+    yield "With music at 10 dB", an4.through(mixed(sounds["music"], 10))
+    yield "Through a wavelet denoiser", an4.through(ffmpeg("-af afwtdn=sigma=0.01"))
     yield "In the telephone band", an4.through(band(300, 3400, 6))
     yield "Through MP3 at 16 kbit/s", an4.through(ffmpeg("-b:a 16k", "mp3"))
     yield "Through Opus at 6 kbit/s", an4.through(ffmpeg("-c:a libopus -b:a 6k -compression_level 2", "ogg"))
+    yield "Through GSM", an4.through(ffmpeg("-ar 8000 -c:a libgsm_ms"))
     yield "Through G.726 at 16 kbit/s", an4.through(ffmpeg("-ar 8000 -c:a g726 -b:a 16k"))
 
 

@@ -198,8 +198,8 @@ def build(speech: Path, out: Path) -> None:
         "Each speaker enrols each of four words from takes 0-4, and again from takes 3-7, with the shipped background "
         f"at its default threshold, for 1% false accepts. All speakers together give {plain.targets.sum():,} owners' "
         f"trials and {plain.impostors.sum():,} impostors'. Too little speech counts as a reject. Nothing is fitted to "
-        "these words, but the settings of the design and of its simulation were chosen on the choosing speakers and on "
-        "spoken digits. With so few people, one pair of like voices can move a rate by a point or more."
+        "these words, but they were in view while the settings of the design and of its simulation were chosen. "
+        "With so few people, one pair of like voices can move a rate by a point or more."
     )
     others = [[f"{100 * x:g}%", *_cells(*trials[SHARED].errors(everyone, rate=x))] for x in (0.001, 0.005, 0.02, 0.05)]
     refused = [[label, len(each.enrolments) - len(each.models), hiss[label]] for label, each in trials.items()]

@@ -14,10 +14,9 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from fixedvq.audio import sounds
+from fixedvq.audio.codecs import Codec, Spectra
 from fixedvq.audio.framing import Pcm
 from fixedvq.audio.sounds import Random, Wave, at_unit_power
-
-Spectra = NDArray[np.complex64]
 
 NOISE_SECONDS = 40
 
@@ -39,7 +38,7 @@ class SignalPath:
     compression: float  # 0 for none; 1 would flatten the level
     suppression_db: float  # the most that the denoiser takes off
     gate_db: float  # how far under the speech the denoiser takes the noise to be; 0 if it measures the noise
-    codec_db: float  # how far under the loudest frames the codec stops spending bits; 0 for no codec
+    codec: Codec | None
     level: float  # RMS, in sample steps
 
     @staticmethod
@@ -59,7 +58,7 @@ class SignalPath:
             compression=rng.uniform(0.2, 0.7) * (rng.random() < 0.12),
             suppression_db=rng.uniform(8, 40) * (rng.random() < 0.2),
             gate_db=rng.uniform(2, 32) * (rng.random() < 0.5),
-            codec_db=rng.uniform(22, 50) * (rng.random() < 0.2),
+            codec=Codec.draw(rng) if rng.random() < 0.4 else None,
             level=float(32768 * _gain(-rng.uniform(14, 46))),
         )
 
@@ -72,11 +71,11 @@ class SignalPath:
         """Record a sound through this path. A `speed` other than 1 makes a new voice of it, higher or lower."""
         wave = at_unit_power(_convolved(pcm.astype(np.float32), self.response, speed))
         wave += np.resize(np.roll(self.noise, rng.integers(len(self.noise))), len(wave))
-        if len(wave) > 1024 and (self.compression or self.suppression_db or self.codec_db):
-            wave = self._processed(wave)
+        if len(wave) > 1024 and (self.compression or self.suppression_db or self.codec):
+            wave = self._processed(wave, rng)
         return sounds.at_level(wave, self.level)
 
-    def _processed(self, wave: Wave) -> Wave:
+    def _processed(self, wave: Wave, rng: Random) -> Wave:
         hop = 1 << round(np.log2(0.016 * self.rate))
         window = np.sin(np.pi * (np.arange(2 * hop) + 0.5) / (2 * hop)).astype(np.float32)
         halves = np.pad(wave, (hop, hop + -len(wave) % hop)).reshape(-1, hop)
@@ -85,8 +84,8 @@ class SignalPath:
             spectra = _denoised(spectra, self.suppression_db, self.gate_db)
         if self.compression:
             spectra = _compressed(spectra, self.compression)
-        if self.codec_db:
-            spectra = _coded(spectra, self.codec_db)
+        if self.codec:
+            spectra = self.codec.coded(spectra, rng)
         frames = fft.irfft(spectra, 2 * hop) * window
         return (frames[1:, :hop] + frames[:-1, hop:]).ravel()[: len(wave)]
 
@@ -103,8 +102,12 @@ def ambience(samples: int, rate: int, rng: Random, surroundings: Surroundings) -
         return stretch(surroundings.noises, 1)
     if 0.3 <= kind < 0.55 and surroundings.talkers:
         crowd = np.sum([stretch(surroundings.talkers, 2) for _ in range(rng.choice([1, 2, 4, 5, 8]))], axis=0)
-        return _convolved(crowd, _room(rate, rng, surroundings.rooms)) if rng.random() < 0.5 else crowd
+        return far_off(crowd, rate, rng, surroundings) if rng.random() < 0.5 else crowd
     return (sounds.music if 0.55 <= kind < 0.7 else sounds.hum if kind > 0.95 else sounds.noise)(samples, rate, rng)
+
+
+def far_off(wave: Wave, rate: int, rng: Random, surroundings: Surroundings) -> Wave:
+    return _convolved(wave, _room(rate, rng, surroundings.rooms))
 
 
 def _room(rate: int, rng: Random, measured: Sequence[Pcm]) -> Wave:
@@ -151,14 +154,6 @@ def _denoised(spectra: Spectra, most_db: float, gate_db: float) -> Spectra:
 def _compressed(spectra: Spectra, amount: float) -> Spectra:
     power = np.convolve((spectra.real**2 + spectra.imag**2).sum(axis=1), np.hanning(9), "full")[4 : 4 + len(spectra)]
     return spectra * ((power / (power.mean() or 1) + 1e-3) ** (-amount / 2)).astype(np.float32)[:, None]
-
-
-def _coded(spectra: Spectra, depth_db: float) -> Spectra:
-    """Round as a transform codec does: coarsely in loud bands, and to nothing in faint ones."""
-    power = (spectra.real**2 + spectra.imag**2).reshape(len(spectra), 16, -1).mean(axis=2)
-    floor = np.sqrt(power.mean(axis=1, keepdims=True) * power.mean()) * _gain(-2 * (depth_db - 15))
-    step = np.sqrt(np.repeat(power * _gain(12 - depth_db) * 4 + floor, spectra.shape[1] // 16, axis=1)) + 1e-9
-    return np.rint(spectra / step) * step
 
 
 def _convolved(wave: Wave, response: Wave, speed: float = 1.0) -> Wave:

@@ -3,29 +3,37 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fixedvq.backgrounds.network import Examples, fit_network, outputs
+from fixedvq.backgrounds.levelling import KNOTS, levelled
+from fixedvq.backgrounds.network import Examples, Floats, fit_network, outputs
 from fixedvq.backgrounds.simulation import Kind
 from fixedvq.backgrounds.trials import Trials
 from fixedvq.design import Design
 from fixedvq.design.formats import RATIO
 from fixedvq.errors import InputError
 from fixedvq.kernels import decision
-from fixedvq.kernels.enrolment import CENTRE, PROFILE_SUMMARY, STRANGER_RATIO
+from fixedvq.kernels.enrolment import CENTRE, PROFILE_SUMMARY, STRANGER_RATIO, EnrolmentPlan
 from fixedvq.kernels.summary import VARIANCE
 from fixedvq.verifier.decision import DEFAULT_RATE, Decider, Network
 
 Halves = Sequence[Sequence[Trials]]
 
 RATES = (0.0001, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1)
-IMPOSTOR_COST = 20.0  # against owners; it puts the networks' effort where the thresholds will be
+IMPOSTOR_COST = 10.0  # against owners; it puts the networks' effort where the thresholds will be
+MEMBERS = 3  # small networks, whose mean depends less on the seed and on the paths than one large one
 SPEECH_PRIOR = 2.0  # nats in favour of speech: a sound that passes must still pass the owner network
-# Ambience is rare among the trials, yet a talker who was heard during enrolment must be kept out.
-OWNER_WEIGHTS = {Kind.SPEECH: 1.0, Kind.ANOTHER_DAY: 0.5, Kind.AMBIENCE: 14.0, Kind.SOUND: 0.2, Kind.TAKEOVER: 0.5}
+# Few trials set an owner against what was heard during their enrolment, or a takeover, yet these must be kept out.
+OWNER_WEIGHTS = {
+    Kind.SPEECH: 1.0,
+    Kind.ANOTHER_DAY: 0.5,
+    Kind.AMBIENCE: 25.0,
+    Kind.BYSTANDER: 60.0,
+    Kind.SOUND: 0.2,
+    Kind.TAKEOVER: 1.5,
+}
 PHRASE_WEIGHTS = OWNER_WEIGHTS | {Kind.AMBIENCE: 6.0}  # its groups are smaller, so ambience is less rare
 PEOPLE = (Kind.SPEECH, Kind.ANOTHER_DAY)
 TALK = (*PEOPLE, Kind.TAKES, Kind.TAKEOVER, Kind.SYNTHETIC)
@@ -35,9 +43,10 @@ ONE_SITTING_WEIGHT = 0.3  # of an owner who was heard on one day only, and so sh
 MONOTONY_NATS = 10.0  # against a phrase, for each octave that its variance is under half of the background's
 # A corpus's people have a microphone each, which tells them apart in the score and the distance, but not in the
 # divergence. A device has no such help, so those two get noise, of this many of the owners' standard deviations.
-BLURS = {decision.SCORE: 0.45, decision.DISTANCE: 0.55}
-# These serve a phrase, and a decision from 0.1.0. For free speech, a network that reads them does worse on new paths.
+BLURS = {decision.SCORE: 0.25, decision.DISTANCE: 0.7}
+# For free speech only the levelling reads these, since rectifiers that do are worse on new paths.
 IGNORED = [decision.OF_PROFILE + STRANGER_RATIO, decision.OF_PROFILE + CENTRE]
+FEW_GROUPS = 25  # from this many, about half of the levelling is believed
 FEW_SPEAKERS = 50.0  # this, over the speakers squared, is a margin in standard deviations of the impostors' odds
 
 
@@ -58,8 +67,8 @@ def fit_decider(
     final, *partial = (_fit_owner(design, each, steps, decay) for each in (everything, *both))
     held_out = zip(partial[::-1], recorded or halves, strict=True)
     estimates = [
-        np.concatenate([_impostors(design, *each) for each in held_out]),
-        _impostors(design, final, [each for half in halves for each in half]),
+        np.concatenate([outputs(network, _impostors(design, groups)) for network, groups in held_out]),
+        outputs(final, _impostors(design, [each for half in halves for each in half])),
     ]
     if not all(map(len, estimates)):
         raise InputError("the speakers say too little to set a threshold; give 20 s or more of each person")
@@ -68,25 +77,23 @@ def fit_decider(
     rates = np.array([each for each in RATES if each >= lowest])
     kept_out = 1 - hardness * rates
     thresholds = np.mean([np.quantile(x, kept_out) + FEW_SPEAKERS / speakers**2 * x.std() for x in estimates], axis=0)
-    return replace(
-        final,
+    return Decider(
         speech=_fit_speech(everything, steps),
+        owner=final,
         rates=tuple(rates.tolist()),
         thresholds_q8=tuple(RATIO.quantise(thresholds).tolist()),
     )
 
 
-def _impostors(design: Design, decider: Decider, groups: Sequence[Trials]) -> NDArray[np.float64]:
-    """The odds of every person who tries another's model."""
-    plan = decider.plan(design)
+def _impostors(design: Design, groups: Sequence[Trials]) -> Floats:
+    """The inputs of every person who tries another's model."""
+    plan = Decider.blank().plan(design)
     inputs = [each.inputs(plan)[~each.is_owner & each.are(*PEOPLE)] for each in groups]
-    rows = np.concatenate([np.empty((0, decision.OWNER_INPUTS), np.int32), *inputs])
-    return outputs(decider.owner, (rows / 256).astype(np.float32))
+    return (np.concatenate([np.empty((0, decision.OWNER_INPUTS)), *inputs]) / 256).astype(np.float32)
 
 
-def _fit_owner(design: Design, groups: Sequence[Trials], steps: int, decay: float) -> Decider:
-    decider = Decider.blank()
-    plan, parts, by_kind = decider.plan(design), [], PHRASE_WEIGHTS if design.takes else OWNER_WEIGHTS
+def _fit_owner(design: Design, groups: Sequence[Trials], steps: int, decay: float) -> Network:
+    plan, parts, by_kind = Decider.blank().plan(design), [], PHRASE_WEIGHTS if design.takes else OWNER_WEIGHTS
     for each in groups:
         by_owner = np.where((each.is_owner & each.are(Kind.ANOTHER_DAY)).any(axis=1), 1, ONE_SITTING_WEIGHT)
         weights = np.outer(by_owner, [by_kind.get(kind, 0) for kind in each.kinds])
@@ -100,8 +107,15 @@ def _fit_owner(design: Design, groups: Sequence[Trials], steps: int, decay: floa
             noise = rng.normal(0, blur * inputs[examples.positive, place].std(), len(inputs))
             inputs[:, place] += noise.astype(np.int32)
         inputs[:, IGNORED] = 0
-    owner = fit_network(examples, decision.OWNER_UNITS, steps, decay, design.training.seed, IMPOSTOR_COST)
-    return replace(decider, owner=owner)
+    inputs[:, decision.ENROLLED_LENGTH] = 0
+    units, ample = (
+        decision.OWNER_UNITS - len(KNOTS),
+        EnrolmentPlan.of(design).ample_enrolled / design.scoring.frame_step,
+    )
+    owner = fit_network(examples, units, steps, decay, design.training.seed, IMPOSTOR_COST, members=MEMBERS)
+    # Levelling a phrase against more than its length would undo the distrust of monotony.
+    places = [decision.ENROLLED_LENGTH] if design.takes else [*range(decision.OF_PROFILE, decision.DIVERGENCE)]
+    return levelled(owner, _impostors(design, groups), places, ample, (FEW_GROUPS / len(groups)) ** 2)
 
 
 def _trust_in_phrase(design: Design, group: Trials) -> NDArray[np.float64]:

@@ -41,26 +41,35 @@ def outputs(network: Network, inputs: Floats) -> NDArray[np.float64]:
 
 
 def fit_network(
-    examples: Examples, units: int, steps: int, decay: float, seed: int, negative_cost: float = 1, prior: float = 0
+    examples: Examples,
+    units: int,
+    steps: int,
+    decay: float,
+    seed: int,
+    negative_cost: float = 1,
+    prior: float = 0,
+    members: int = 1,
 ) -> Network:
     """Return a network for the log-odds of a positive, plus a `prior`.
 
-    In the loss, all the negatives together weigh `negative_cost` times the positives.
+    In the loss, all the negatives together weigh `negative_cost` times the positives. The units are shared out among
+    `members`, each with a loss of its own, and the network is their mean.
     """
     rng, raw = np.random.default_rng(seed), examples.inputs
     centre, scale = raw.mean(axis=0), np.maximum(raw.std(axis=0), 0.1)
     x = np.hstack([np.ones((len(raw), 1), np.float32), (raw - centre) / scale])
     hidden = rng.normal(0, raw.shape[1] ** -0.5, (x.shape[1], units)).astype(np.float32)
     hidden[~x.any(axis=0)] = 0  # an input that never varies gets no weight
-    direct, output = np.zeros(x.shape[1], np.float32), rng.normal(0, 0.1, units).astype(np.float32)
+    direct, output = np.zeros((x.shape[1], members), np.float32), rng.normal(0, 0.1, units).astype(np.float32)
     parameters, adam = [hidden, direct, output], _Adam([hidden, direct, output])
     positives, negatives = np.flatnonzero(examples.positive), np.flatnonzero(~examples.positive)
     share, negative_share = (examples.weights[each] / examples.weights[each].sum() for each in (positives, negatives))
     labels, decays = np.repeat(np.array([1, 0], np.float32), HALF_BATCH), (decay, decay / 10, decay)
+    belongs = np.eye(members, dtype=np.float32).repeat(units // members, axis=0)  # units x members
     for step in range(steps):
         if step % ROUND == 0:
             # Most negatives are easy. Drawing the hard ones more often, at less weight, leaves the loss the same.
-            hardness = expit(np.maximum(x @ hidden, 0) @ output + x @ direct)[negatives] + 0.01
+            hardness = expit((np.maximum(x @ hidden, 0) @ output + x @ direct.sum(axis=1)) / members)[negatives] + 0.01
             drawn = rng.choice(
                 len(negatives), (ROUND, HALF_BATCH), p=negative_share * hardness / (negative_share @ hardness)
             )
@@ -68,12 +77,18 @@ def fit_network(
             costs = np.hstack([np.ones(drawn.shape), negative_cost * (negative_share @ hardness) / hardness[drawn]])
         batch = x[rows[step % ROUND]]
         rectified = np.maximum(batch @ hidden, 0)
-        errors = ((expit(rectified @ output + batch @ direct) - labels) * costs[step % ROUND]).astype("f") / len(batch)
-        gradients = [batch.T @ (np.outer(errors, output) * (rectified > 0)), batch.T @ errors, rectified.T @ errors]
+        misses = expit((rectified * output) @ belongs + batch @ direct) - labels[:, None]
+        errors = (misses * costs[step % ROUND, :, None]).astype("f") / len(batch)
+        of_units = errors @ belongs.T
+        gradients = [
+            batch.T @ (of_units * output * (rectified > 0)),
+            batch.T @ errors,
+            (rectified * of_units).sum(axis=0),
+        ]
         pulled = [gradient + pull * each for gradient, pull, each in zip(gradients, decays, parameters, strict=True)]
         adam.step(pulled, LEARNING_RATE * min(1, (step + 1) / 100) * (1 - step / steps))
     direct[0] += np.log(negative_cost) + prior
-    return _quantised(hidden, direct, output, centre, scale)
+    return _quantised(hidden, direct.mean(axis=1), output / np.float32(members), centre, scale)
 
 
 class _Adam:

@@ -18,8 +18,8 @@ from scipy import fft
 
 from fixedvq.audio import sounds
 from fixedvq.audio.framing import Pcm
-from fixedvq.audio.paths import SignalPath, Surroundings
-from fixedvq.audio.sounds import Random
+from fixedvq.audio.paths import SignalPath, Surroundings, far_off
+from fixedvq.audio.sounds import Random, Wave
 from fixedvq.audio.synthetic import voice as synthetic_voice
 from fixedvq.design import Design
 
@@ -33,6 +33,7 @@ LIKENESS_NOISE = 0.8  # in standard deviations of the distances; more makes a gr
 ATTEMPT_LENGTHS = (1.3, 1.7, 2.2, 3, 3, 3, 4.5)  # multiples of the least talk
 ATTEMPTS = 4  # of each owner
 TAKEOVERS = 2  # in a group
+BYSTANDER_DB = (10.0, 24.0)  # under the owner
 SPECTRUM_POINTS = 128
 NOBODY = -1
 
@@ -41,6 +42,7 @@ class Kind(Enum):
     SPEECH = auto()
     ANOTHER_DAY = auto()  # from a recording that the talker did not enrol from
     TAKEOVER = auto()  # a visitor who talks on from an owner with no pause, so that some of the owner is remembered
+    BYSTANDER = auto()  # someone who was talking far off while an owner enrolled
     SYNTHETIC = auto()  # a synthetic voice, which counts as speech so that an export can be tried without a recording
     TAKES = auto()  # several takes of a pass-phrase in a row, as an enrolment hears them
     AMBIENCE = auto()  # the path's own noise, alone; it may hold other people's talk
@@ -105,6 +107,9 @@ class Crowd:
                 before = earlier[int(rng.integers(len(earlier)))]
                 group.attempts.append((person, Kind.TAKEOVER, np.concatenate([before, recording])))
         self._add_sounds(group, path, rng)
+        if self.surroundings and visitors:
+            talk = heard(visitors[-1], 0, 3 * self._least_enrolment_s).astype(np.float32)
+            self._add_bystander(group, far_off(talk, self.design.frontend.sample_rate, rng, self.surroundings), rng)
         return group
 
     def _members(self, people: NDArray[np.intp], rng: Random) -> tuple[list[int], list[int]]:
@@ -136,6 +141,15 @@ class Crowd:
         if others:
             later = self._split(heard(person, others[0], 6 * unit), 2, rng)[0]
             group.attempts.extend((person, Kind.ANOTHER_DAY, each) for each in later)
+
+    def _add_bystander(self, group: Group, talk: Wave, rng: Random) -> None:
+        """Put some talk under one owner's enrolment, and attempt with it alone."""
+        person, (own, *later) = next(iter(group.owners.items()))
+        level, under = float(own.std()), 10 ** (-rng.uniform(*BYSTANDER_DB) / 20)
+        mixed = sounds.at_unit_power(own.astype(np.float32)) + under * np.resize(sounds.at_unit_power(talk), len(own))
+        group.owners[person] = [sounds.at_level(mixed, level), *later]
+        alone = self._split(sounds.at_level(talk, level * under), ATTEMPTS, rng)[0]
+        group.attempts.extend((NOBODY, Kind.BYSTANDER, each) for each in alone)
 
     def _add_sounds(self, group: Group, path: SignalPath | None, rng: Random) -> None:
         rate, unit = self.design.frontend.sample_rate, self.design.decision.least_speech_s

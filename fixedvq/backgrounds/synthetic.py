@@ -13,7 +13,7 @@ from fixedvq.design import Design
 from fixedvq.verifier.frontend import analyse
 from fixedvq.verifier.models import Background, Speaker
 
-PEOPLE, GROUPS = 12, 4
+PEOPLE, GROUPS = 16, 4
 FIRST_VOICE = 1000  # clear of the voices that the demo and the tests enrol
 CAUTION = "this background was trained on synthetic voices, so its thresholds say nothing of people; use `train`"
 

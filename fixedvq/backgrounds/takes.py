@@ -31,6 +31,7 @@ Talker = Iterator[Wave]  # one person's takes of the group's phrase
 
 OWNERS, TALKERS = 3, 9  # in a group; the others make one attempt each
 ATTEMPTS = 2  # of each owner
+SITTINGS = (1, 1, 1, 1, 2, 3)  # in an enrolment, since updates add takes
 LEAST_TAKES = 3  # of a person who enrols from recorded takes
 NOISY_SHARE, NOISE_DB = 0.5, (5.0, 25.0)  # of the paths get louder noise, which a short word has less to outweigh
 QUIET_SECONDS, QUIET_DB = (0.1, 0.35), (30.0, 60.0)  # on each side of a word, and under it
@@ -87,8 +88,9 @@ class Takes(Crowd):
             return path.apply(wave, rng) if path else sounds.at_level(wave, 1000)
 
         for person, talker in enumerate(self.talkers(people[self.can_enrol[people]], rng)):
-            takes = [heard(each) for each in islice(talker, self.design.takes + ATTEMPTS if person < OWNERS else 1)]
-            if enrolled := min(self.design.takes, len(takes) - 1):
+            wanted = self.design.takes * int(rng.choice(SITTINGS))
+            takes = [heard(each) for each in islice(talker, wanted + ATTEMPTS if person < OWNERS else 1)]
+            if enrolled := min(wanted, len(takes) - 1):
                 group.owners[person] = takes[:enrolled]
                 group.attempts.append((NOBODY, Kind.TAKES, np.concatenate(takes[: rng.integers(1, 4)])))
             group.attempts.extend((person, Kind.SPEECH, each) for each in takes[enrolled:])
@@ -183,7 +185,7 @@ class RecordedTakes(Takes):
 class CutTakes(Takes):
     """Each person has one recording of free speech."""
 
-    hardness = 2.7  # an impostor is the best match of many, or the owner's own recording warped
+    hardness = 4.0  # an impostor is the best match of many, or the owner's own recording warped
 
     @cached_property
     def can_enrol(self) -> NDArray[np.bool_]:

@@ -19,7 +19,7 @@ from fixedvq.kernels.attempts import AttemptPlan
 from fixedvq.kernels.enrolment import PROFILE_SUMMARY
 from fixedvq.kernels.moments import log2_q8, mean_of, pool
 from fixedvq.kernels.primitives import NEAREST, clamp, divide, rescale
-from fixedvq.kernels.summary import COST, FRAMES, GAUSSIAN, REPETITION, VOLUME, SummaryPlan, size_q8
+from fixedvq.kernels.summary import COST, FRAMES, GAUSSIAN, LENGTH, REPETITION, VOLUME, SummaryPlan, size_q8
 
 ACCEPT, REJECT, TOO_LITTLE_SPEECH = 0, 1, 3
 NO_REASON, OTHER_VOICE, TOO_SHORT, NOT_SPEECH, NO_MODEL = 0, 1, 2, 3, 4
@@ -34,6 +34,7 @@ OWNER_UNITS = 16
 SCORE = 0  # the places of the owner network's inputs; this one is the mean ratio in nats
 OF_ATTEMPT = 1  # the attempt's summary, up to its cost
 OF_PROFILE = OF_ATTEMPT + COST + 1  # the profile, up to its summary's cost
+ENROLLED_LENGTH = OF_PROFILE + PROFILE_SUMMARY + LENGTH
 # The size of the pooled covariance's volume less the two sides' own, which is zero if their covariances are equal.
 DIVERGENCE = OF_PROFILE + PROFILE_SUMMARY + COST + 1
 DISTANCE = DIVERGENCE + 1  # the size of the gap between the mean cepstra, in units of that covariance

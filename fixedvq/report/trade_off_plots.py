@@ -51,7 +51,7 @@ def front_figure(
         axes.step(*places(front), "o-", where="post", color=BLUE, markersize=3.5, label="Pareto front")
         if starts := [each for each in study.points if each.design == study.start]:
             axes.plot(*places(starts), "s", color=PURPLE, label="starting design")
-        axes.plot(*places([study.chosen]), "*", color=GREEN, markersize=14, markeredgecolor="white", label="chosen")
+        axes.plot(*places([study.chosen]), "*", color=GREEN, ms=14, mec="white", clip_on=False, label="chosen")
         if (reference := study.chosen.reference) and study.max_eer_loss is not None:
             axes.axhline(100 * reference.eer.value, color=ORANGE, linewidth=1, label="start, in float")
             budget = 100 * reference.eer.value + study.max_eer_loss

@@ -19,6 +19,7 @@ from fixedvq.design import Design
 from fixedvq.design.formats import RATIO
 from fixedvq.errors import InputError
 from fixedvq.kernels import decision, enrolment, stored, summary
+from fixedvq.kernels.decision import ENROLLED_LENGTH
 from fixedvq.kernels.elementary import LogPlan
 from fixedvq.kernels.gaussians import CODEBOOK
 from fixedvq.kernels.moments import log2_q8
@@ -39,7 +40,6 @@ ADAPTED_OFFSET = 1.25
 
 # A stored speaker's profile holds the anchor in place of the dispersion, and a length that no enrolment has.
 ANCHOR = decision.OF_PROFILE + enrolment.DISPERSION
-ENROLLED_LENGTH = decision.OF_PROFILE + enrolment.PROFILE_SUMMARY + summary.LENGTH
 STORED_LENGTH = -8
 
 Terms = dict[int | None, float]  # weights by input; None is the bias

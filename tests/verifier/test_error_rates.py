@@ -59,6 +59,18 @@ def test_accurate_lets_owners_in(people):
     assert false_accepts <= 0.02 and false_rejects <= 0.1
 
 
+@pytest.mark.parametrize("name", NAMES)
+def test_more_sittings_let_more_owners_in(name, people):
+    accepts = np.zeros(2, int)
+    for enrolment, rest in people:
+        first = later = fixedvq.enroll(enrolment[: 15 * RATE], design=name)
+        for pcm in (enrolment[15 * RATE :], rest[: 9 * RATE], enrolment, enrolment):
+            later = fixedvq.enroll(pcm, update=later)
+        tests = np.split(rest[9 * RATE :], 3)
+        accepts += [sum(bool(fixedvq.verify(model, each)) for each in tests) for model in (first, later)]
+    assert accepts[1] > accepts[0]
+
+
 def test_a_narrow_band_is_pointed_out(people):
     with pytest.warns(InputWarning, match="`train` a background"):
         fixedvq.enroll(band(300, 3400)(people[0][0]))

@@ -37,6 +37,13 @@ def test_another_sitting_adds_its_takes():
     assert updated.speech_seconds > 1.4 * first.speech_seconds and fixedvq.verify(updated, take(0, 0, 8))
 
 
+def test_many_sittings_never_lock_the_owner_out():
+    model = fixedvq.enroll(takes(0, 0), design="phrase")
+    for sitting in range(1, 7):
+        model = fixedvq.enroll([take(0, 0, 5 * sitting + number) for number in range(5)], update=model)
+        assert fixedvq.verify(model, take(0, 0, 99)) and not fixedvq.verify(model, take(3, 0, 0))
+
+
 def test_enrolment_asks_for_takes():
     with pytest.raises(TooLittleSpeech, match="record 5 or more takes"):
         fixedvq.enroll(takes(0, 0, 1), design="phrase")
