@@ -14,6 +14,7 @@ from fixedvq.verifier.frontend import analyse
 from fixedvq.verifier.models import Background, Speaker
 
 PEOPLE, GROUPS = 16, 4
+MARGIN_Q8 = 256  # so few voices, with one take each, let in several times the rate; their owners have odds to spare
 FIRST_VOICE = 1000  # clear of the voices that the demo and the tests enrol
 CAUTION = "this background was trained on synthetic voices, so its thresholds say nothing of people; use `train`"
 
@@ -31,7 +32,8 @@ def synthetic_background(design: Design) -> Background:
     seconds = max(48, 8 * design.background.components / design.frontend.frames_per_second)
     background = background_of(crowd, GROUPS, seconds).under(design)
     origin = replace(background.origin, source="synthetic voices", synthetic=True, cautions=(CAUTION,))
-    return replace(background, origin=origin)
+    thresholds = tuple(each + MARGIN_Q8 for each in background.decider.thresholds_q8)
+    return replace(background, decider=replace(background.decider, thresholds_q8=thresholds), origin=origin)
 
 
 def synthetic_speaker(background: Background, speaker: int = 0) -> Speaker:
