@@ -17,7 +17,7 @@ CORPORA = ("same-chapter", "cross-chapter", "cross-chapter-long")
 CREDIT = (
     "The speech is excerpts of LibriSpeech, © 2014 Vassil Panayotov, CC BY 4.0, openslr.org/12. Same-chapter trials "
     "test within one sitting, which flatters any verifier; cross-chapter trials stand in for use on another day. "
-    "All noise, rooms and microphones here are simulated."
+    "Added noise, rooms and microphones are simulated."
 )
 
 Condition = Callable[[Pcm], Pcm]

@@ -51,7 +51,7 @@ def _stream(clips: Clips) -> Section:
         "attempts",
         "one verdict, %",
         "within 1 s of the clip's end, %",
-        "as `verify` on the clip alone, %",
+        "as on the clip alone, %",
     )
     note = (
         f"Owners and impostors take turns of {TEST_S} s, with {PAUSE_S} s of faint noise between. A clip cut from the "

@@ -127,7 +127,7 @@ def _simulators(checks: list[simulators.Check]) -> Section:
         "`lean`, `paper` and the random ones, on a synthetic voice. rp2040js charges nothing for the LR in a PUSH or "
         "the PC in a POP, so it counts two cycles fewer for each such call."
     )
-    header = ("core", "simulator", "phase", "designs", "`measure`'s worst error", "the profile's")
+    header = ("core", "simulator", "phase", "designs", "worst measured error", "the profile's")
     return Section("Against other simulators", [note, Table(header, rows, "Errors in cycles.")])
 
 

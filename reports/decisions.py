@@ -71,7 +71,7 @@ def build(speech: Path, out: Path) -> None:
     longer = table([("Another day, 60 s / 10 s", Clips.of(speech / "cross-chapter-long.csv"))])
     worst, same_day = np.max([*field.values()], axis=0)[:, 0], np.mean([*field.values()][:-1], axis=0)[:, 1]
     headlines = [
-        Headline(name, f"{most:.1f}% / {mean:.0f}%", "most false accepts / mean false rejects on one day")
+        Headline(name, f"{most:.1f}% / {mean:.0f}%", "most false accepts / mean same-day rejects, in the first table")
         for name, most, mean in zip(NAMES, worst, same_day, strict=True)
     ]
     answer = (
