@@ -60,7 +60,7 @@ def fit_decider(
     `hardness` is how many times as often these impostors pass as real ones would.
     """
     both = [[*a, *b] for a, b in zip(halves, recorded or ([], []), strict=True)]
-    if not all(any(each.is_owner.any() for each in half) for half in both):
+    if not all(any(each.is_owner.any() for each in half) and len(_impostors(design, half)) for half in both):
         raise InputError("the speakers say too little to train a decision; give 20 s or more of each person")
     everything = [each for half in both for each in half]
     steps, decay = int(np.clip(12 * len(everything), 750, 3000)), DECAY / speakers
@@ -108,13 +108,11 @@ def _fit_owner(design: Design, groups: Sequence[Trials], steps: int, decay: floa
             inputs[:, place] += noise.astype(np.int32)
         inputs[:, IGNORED] = 0
     inputs[:, decision.ENROLLED_LENGTH] = 0
-    units, ample = (
-        decision.OWNER_UNITS - len(KNOTS),
-        EnrolmentPlan.of(design).ample_enrolled / design.scoring.frame_step,
-    )
+    units = decision.OWNER_UNITS - len(KNOTS)
     owner = fit_network(examples, units, steps, decay, design.training.seed, IMPOSTOR_COST, members=MEMBERS)
     # Levelling a phrase against more than its length would undo the distrust of monotony.
     places = [decision.ENROLLED_LENGTH] if design.takes else [*range(decision.OF_PROFILE, decision.DIVERGENCE)]
+    ample = EnrolmentPlan.of(design).ample_enrolled / design.scoring.frame_step
     return levelled(owner, _impostors(design, groups), places, ample, (FEW_GROUPS / len(groups)) ** 2)
 
 
