@@ -60,7 +60,7 @@ def fit_decider(
     `hardness` is how many times as often these impostors pass as real ones would.
     """
     both = [[*a, *b] for a, b in zip(halves, recorded or ([], []), strict=True)]
-    if not all(any(each.is_owner.any() for each in half) and len(_impostors(design, half)) for half in both):
+    if not all(any(x.is_owner.any() for x in half) and any(_is_impostor(x).any() for x in half) for half in both):
         raise InputError("the speakers say too little to train a decision; give 20 s or more of each person")
     everything = [each for half in both for each in half]
     steps, decay = int(np.clip(12 * len(everything), 750, 3000)), DECAY / speakers
@@ -85,10 +85,14 @@ def fit_decider(
     )
 
 
+def _is_impostor(group: Trials) -> NDArray[np.bool_]:
+    return ~group.is_owner & group.are(*PEOPLE)
+
+
 def _impostors(design: Design, groups: Sequence[Trials]) -> Floats:
     """The inputs of every person who tries another's model."""
     plan = Decider.blank().plan(design)
-    inputs = [each.inputs(plan)[~each.is_owner & each.are(*PEOPLE)] for each in groups]
+    inputs = [each.inputs(plan)[_is_impostor(each)] for each in groups]
     return (np.concatenate([np.empty((0, decision.OWNER_INPUTS)), *inputs]) / 256).astype(np.float32)
 
 
