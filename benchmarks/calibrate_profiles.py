@@ -34,7 +34,7 @@ from fixedvq.kernels.enrolment import EnrolmentPlan
 from fixedvq.verifier.decision import Decider
 from fixedvq.verifier.frontend import analyse
 from fixedvq.verifier.models import Background, Speaker
-from fixedvq.verifier.pipeline import Verifier
+from fixedvq.verifier.scorer import Scorer
 from fixedvq.verifier.training import Job
 
 FRAMES = 24  # that are timed: every frame step in the random designs divides it
@@ -70,12 +70,12 @@ def subject(seed: int) -> tuple[Speaker, Pcm, Job]:
     front, frames = design.frontend, max(2 * FRAMES, design.training.components, design.background.components) + 8
     pcm = voice(0, 0, (front.window + frames * front.hop) / front.sample_rate, front.sample_rate)
     recordings = [analyse(design, [pcm])]
-    verifier = Verifier.train(design, recordings)
-    speaker = Background(verifier, Decider.blank()).fit(recordings)
+    scorer = Scorer.train(design, recordings)
+    speaker = Background(scorer, Decider.blank()).fit(recordings)
     return (
         speaker,
         pcm,
-        Job(design, verifier.features.frames(recordings), design.speaker_components, verifier.background),
+        Job(design, scorer.features.frames(recordings), design.speaker_components, scorer.background),
     )
 
 

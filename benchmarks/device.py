@@ -13,7 +13,7 @@ import fixedvq
 from firmware_model.cores import CORES
 from firmware_model.measurement import Measurement, measure_core
 from fixedvq.audio.reading import read_audio
-from fixedvq.backgrounds.synthetic import synthetic_speaker
+from fixedvq.background_training.synthetic import synthetic_speaker
 from fixedvq.design import NAMED_DESIGNS, Design
 from fixedvq.reference.mixture import Gmm
 from fixedvq.verifier.frontend import analyse
@@ -45,10 +45,10 @@ def _cepstral_snr_db(pcm: Pcm, loud: np.ndarray, design: Design) -> float:
 
 def _ratio_snr_db(speaker: fixedvq.Speaker, pcm: Pcm) -> float:
     """Against float64 arithmetic on the same features and parameters, as for the peer."""
-    verifier = speaker.background.verifier
-    probe = verifier.probe([analyse(verifier.design, [pcm])])
+    scorer = speaker.background.scorer
+    probe = scorer.probe([analyse(scorer.design, [pcm])])
     own, others = (
-        Gmm(*each.parameters()).log_likelihoods(probe.values / 32) for each in (speaker.mixture, verifier.background)
+        Gmm(*each.parameters()).log_likelihoods(probe.values / 32) for each in (speaker.mixture, scorer.background)
     )
     return _snr_db(own - others, probe.ratios(speaker.mixture)[:, 0] / 256)
 

@@ -24,17 +24,17 @@ from fixedvq.kernels import (
     gaussians,
     mel,
     moments,
+    recent,
     scoring,
     silence,
     spectrum,
     stored,
     summary,
-    window,
 )
 from fixedvq.kernels.attempts import AttemptState
 from fixedvq.kernels.decision import Verdict
+from fixedvq.kernels.recent import RecentState
 from fixedvq.kernels.silence import SilenceState
-from fixedvq.kernels.window import WindowState
 from fixedvq.verifier.decision import DEFAULT_RATE, MILLION
 from fixedvq.verifier.models import Background
 
@@ -61,7 +61,7 @@ def kernels_by_name() -> dict[str, Kernel]:
         scoring,
         attempts,
         moments,
-        window,
+        recent,
         summary,
         enrolment,
         decision,
@@ -74,12 +74,12 @@ def kernels_by_name() -> dict[str, Kernel]:
 
 
 def library_tables(background: Background) -> list[Table]:
-    return [*design_entries(background.verifier, background.plan)[1], *background_tables(background.verifier)]
+    return [*design_entries(background.scorer, background.plan)[1], *background_tables(background.scorer)]
 
 
 def library_sources(background: Background, options: Options) -> dict[str, str]:
     design, rate = background.design, options.false_accept_rate
-    values, templates = plan_values(background.verifier, background.plan), Templates(design, options.prefix)
+    values, templates = plan_values(background.scorer, background.plan), Templates(design, options.prefix)
     shared = {
         "plan": SimpleNamespace(**values),
         "enroll_frames": enrolment_frames(design, options.enrolment_seconds),
@@ -91,10 +91,10 @@ def library_sources(background: Background, options: Options) -> dict[str, str]:
     known, called = kernels_by_name(), re.findall(r"\b(\w+)\(", "".join(shell.values()))
     translated = translate((known[name] for name in called if name in known), values)
     records = [
-        templates.prefixed(struct_definition(each)) for each in (SilenceState, AttemptState, WindowState, Verdict)
+        templates.prefixed(struct_definition(each)) for each in (SilenceState, AttemptState, RecentState, Verdict)
     ]
     return {
-        **table_headers(background.verifier, background.plan, templates, background.origin.source),
+        **table_headers(background.scorer, background.plan, templates, background.origin.source),
         **templates.render("fvq.h", **shared, records=records, adaptation_words=adaptation_words(design)),
         **shell,
         **templates.render("fvq_primitives.h", **shared),

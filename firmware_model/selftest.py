@@ -11,7 +11,7 @@ from firmware_model.ctext import Table, Templates
 from firmware_model.library import Options
 from firmware_model.translator import translate
 from firmware_model.vectors import Stream, enrolled_on_any_sound, trace_recording
-from fixedvq.backgrounds.synthetic import synthetic_speaker
+from fixedvq.background_training.synthetic import synthetic_speaker
 from fixedvq.compiler.language import Index, Kernel, Out, i16, i32, kernel
 from fixedvq.costs.memory import enrolment_frames
 from fixedvq.kernels.primitives import absolute, saturate, wrap, wrapping_mac

@@ -16,7 +16,7 @@ from fixedvq.kernels.features import FeaturePlan
 from fixedvq.kernels.mel import MelPlan
 from fixedvq.kernels.silence import SilencePlan
 from fixedvq.kernels.stored import SpeakerPlan
-from fixedvq.verifier.pipeline import Verifier
+from fixedvq.verifier.scorer import Scorer
 
 
 @dataclass(frozen=True)
@@ -27,9 +27,9 @@ class Constant:
     stage: str = ""  # the module of its plan
 
 
-def plans(verifier: Verifier, decision: DecisionPlan | None) -> list[Plan]:
+def plans(scorer: Scorer, decision: DecisionPlan | None) -> list[Plan]:
     stages = (MelPlan, SilencePlan, FeaturePlan, SpeakerPlan)
-    whole: list[Plan] = [*(stage.of(verifier.design) for stage in stages), verifier.features.transform.plan]
+    whole: list[Plan] = [*(stage.of(scorer.design) for stage in stages), scorer.features.transform.plan]
     whole += [decision] if decision else []
     return [part for plan in whole for part in _parts(plan)]
 
@@ -42,10 +42,10 @@ def _parts(plan: Plan) -> Iterator[Plan]:
     yield plan
 
 
-def plan_values(verifier: Verifier, decision: DecisionPlan | None = None) -> dict[str, Any]:
+def plan_values(scorer: Scorer, decision: DecisionPlan | None = None) -> dict[str, Any]:
     """Every plan's constants and tables. C knows a field by its name alone, so a name has one value."""
     values: dict[str, Any] = {}
-    for plan in plans(verifier, decision):
+    for plan in plans(scorer, decision):
         for name, value in vars(plan).items():
             if not isinstance(value, Plan) and not np.array_equal(values.setdefault(name, value), value):
                 raise ValueError(f"{type(plan).__name__}.{name} has another value in another plan; rename one")
@@ -64,38 +64,36 @@ def _entries(plan: Plan, values: dict[str, Any]) -> Iterator[Constant | Table]:
             yield Constant(name, int(value), note, stage_name(kind_of_plan.__module__))
 
 
-def design_entries(verifier: Verifier, decision: DecisionPlan | None = None) -> tuple[list[Constant], list[Table]]:
+def design_entries(scorer: Scorer, decision: DecisionPlan | None = None) -> tuple[list[Constant], list[Table]]:
     entries: dict[str, Constant | Table] = {}
-    values = plan_values(verifier, decision)
-    for plan in plans(verifier, decision):
+    values = plan_values(scorer, decision)
+    for plan in plans(scorer, decision):
         entries |= {entry.name: entry for entry in _entries(plan, values) if entry.name not in entries}
-    constants = [Constant("sample_rate", verifier.design.frontend.sample_rate)]
+    constants = [Constant("sample_rate", scorer.design.frontend.sample_rate)]
     constants += [each for each in entries.values() if isinstance(each, Constant)]
     return constants, [each for each in entries.values() if isinstance(each, Table)]
 
 
-def background_tables(verifier: Verifier) -> list[Table]:
+def background_tables(scorer: Scorer) -> list[Table]:
     return [
-        Table(
-            "scaling", verifier.features.scaling, "for each dimension, its centre (Q7.8) and gain (2^19 / deviation)"
-        ),
+        Table("scaling", scorer.features.scaling, "for each dimension, its centre (Q7.8) and gain (2^19 / deviation)"),
         Table(
             "background",
-            verifier.background.words,
+            scorer.background.words,
             "groups of four Gaussians: their constants, then each dimension's words",
         ),
     ]
 
 
 def table_headers(
-    verifier: Verifier, decision: DecisionPlan | None = None, templates: Templates | None = None, source: str = ""
+    scorer: Scorer, decision: DecisionPlan | None = None, templates: Templates | None = None, source: str = ""
 ) -> dict[str, str]:
     """File names and texts: the constants, the front end's and scorer's tables, the background, and the design."""
-    templates = templates or Templates(verifier.design)
-    constants, tables = design_entries(verifier, decision)
+    templates = templates or Templates(scorer.design)
+    constants, tables = design_entries(scorer, decision)
     return {
         **templates.render("fvq_config.h", constants=constants),
         **templates.render("fvq_tables.h", tables=tables),
-        **templates.render("fvq_background.h", tables=background_tables(verifier), source=source),
+        **templates.render("fvq_background.h", tables=background_tables(scorer), source=source),
         **templates.render("design.toml"),
     }

@@ -19,8 +19,8 @@ from fixedvq.kernels.mel import MelPlan
 from fixedvq.verifier.attempts import cut_at_pauses
 from fixedvq.verifier.decision import MILLION, Verdict
 from fixedvq.verifier.frontend import Analysis, analyse
-from fixedvq.verifier.listener import Listener
 from fixedvq.verifier.models import Background, Speaker
+from fixedvq.verifier.verdicts import Verifier
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,29 +76,29 @@ def spectrum_stages(design: Design, pcm: Pcm) -> list[Table]:
 
 
 def trace_recording(background: Background, speaker: Speaker | None, pcm: Pcm, false_accept_rate: float) -> Trace:
-    verifier, recording = background.verifier, analyse(background.design, [pcm])
-    listener = Listener(background, list(cut_at_pauses(background.design, recording)))
-    probe = listener.probe
+    scorer, recording = background.scorer, analyse(background.design, [pcm])
+    verifier = Verifier(background, list(cut_at_pauses(background.design, recording)))
+    probe = verifier.probe
     stages = [
         Table("samples", pcm, "one a row"),
         *spectrum_stages(background.design, pcm),
         Table("logs", recording.logs, "UQ6.10: log2 of each filter's power over the floor, then of the band's"),
         Table("speech", recording.speech.astype(np.uint8), "1 for a speech frame"),
-        Table("cepstra", verifier.features.transform.vectors(recording), "Q7.8 nats, and any deltas"),
-        Table("features", listener.features, "Q2.5; speech frames only"),
+        Table("cepstra", scorer.features.transform.vectors(recording), "Q7.8 nats, and any deltas"),
+        Table("features", verifier.features, "Q2.5; speech frames only"),
         Table("background_cost", probe.costs, "Q14 nats; scored frames only"),
         Table("best", probe.picks[:, 0], "the background's likeliest component; scored frames only"),
     ]
     if speaker is None:
         return Trace(stages, None)
     ratios = Table("ratios", probe.ratios(speaker.mixture), "Q7.8 nats for each state; scored frames only")
-    verdicts = listener.verdicts(speaker, false_accept_rate)
-    return Trace([*stages, ratios], Verdict.of(verdicts[_standing(listener)].tolist()))
+    verdicts = verifier.verdicts(speaker, false_accept_rate)
+    return Trace([*stages, ratios], Verdict.of(verdicts[_standing(verifier)].tolist()))
 
 
-def _standing(listener: Listener) -> int:
+def _standing(verifier: Verifier) -> int:
     """The attempt that fvq_decide answers for after the last sample: the open one, unless a verdict is still held."""
-    plan, attempts = AttemptPlan.of(listener.background.design), listener.attempts
+    plan, attempts = AttemptPlan.of(verifier.background.design), verifier.attempts
     spoken = (n for n, each in enumerate(attempts) if each.talk >= plan.stray_frames)
     return max((n for n in spoken if attempts[-1].stop - attempts[n].stop < plan.held_frames), default=-1)
 
@@ -121,7 +121,7 @@ class Stream:
         rate, pcm = parts_per_million / MILLION, np.concatenate([first, np.zeros(pause, np.int16), second])
         attempts = list(cut_at_pauses(design, analyse(design, [pcm])))
         spoken = [each.talk >= AttemptPlan.of(design).stray_frames for each in attempts]
-        verdicts = structured_to_unstructured(Listener(background, attempts).verdicts(speaker, rate)[spoken])
+        verdicts = structured_to_unstructured(Verifier(background, attempts).verdicts(speaker, rate)[spoken])
         return Stream(pcm, pause, parts_per_million, background.threshold_q8(rate), verdicts)
 
 

@@ -1,7 +1,7 @@
 """Seeded simulated microphones, rooms and noise, and sounds that a verifier must never accept.
 
-They share no code with fixedvq/audio/paths.py, which the backgrounds are trained through, so they test a background on
-paths that it has not seen. A figure measured through them is a simulated one.
+They share no code with fixedvq/audio/channels.py, which the backgrounds are trained through, so they test a
+background on channels that it has not seen. A figure measured through them is a simulated one.
 """
 
 from collections.abc import Callable

@@ -18,7 +18,7 @@ from fixedvq.corpus import load_corpus
 from fixedvq.progress import in_parallel
 from fixedvq.verifier.decision import DEFAULT_RATE
 from fixedvq.verifier.frontend import analyse
-from fixedvq.verifier.listener import Listener
+from fixedvq.verifier.verdicts import Verifier
 
 Processing = Callable[[list[Pcm]], list[Pcm]]  # what a signal path does to all the clips of a condition
 GAP = 4096  # samples between clips that pass through a codec together; more than any codec's delay
@@ -52,11 +52,11 @@ class Trials:
         models = in_parallel(lambda pcm: enrolled(background, [pcm]), clips.enrolments)
         self.speakers = [each for each in models if each]
         self.owners = [name for name, each in zip(clips.owners, models, strict=True) if each]
-        self.talkers, self.listener = clips.talkers, listening(background, clips.tests)
+        self.talkers, self.verifier = clips.talkers, listening(background, clips.tests)
         self.is_owner = np.equal.outer(self.owners, self.talkers)
 
     def accepted(self, rate: float = DEFAULT_RATE) -> np.ndarray:
-        return np.array(in_parallel(lambda each: accepts(self.listener, each, rate), self.speakers))
+        return np.array(in_parallel(lambda each: accepts(self.verifier, each, rate), self.speakers))
 
     def errors(self, rate: float = DEFAULT_RATE) -> tuple[float, float]:
         """In percent. Too little speech, at enrolment or in a test, counts as a reject."""
@@ -71,12 +71,12 @@ def enrolled(background: Background, recordings: Sequence[Pcm], update: Speaker 
         return None
 
 
-def listening(background: Background, recordings: Sequence[Pcm]) -> Listener:
-    return Listener.of_recordings(background, in_parallel(lambda pcm: analyse(background.design, [pcm]), recordings))
+def listening(background: Background, recordings: Sequence[Pcm]) -> Verifier:
+    return Verifier.of_recordings(background, in_parallel(lambda pcm: analyse(background.design, [pcm]), recordings))
 
 
-def accepts(listener: Listener, speaker: Speaker, rate: float = DEFAULT_RATE) -> np.ndarray:
-    return listener.verdicts(speaker, rate)["decision"] == Decision.ACCEPT
+def accepts(verifier: Verifier, speaker: Speaker, rate: float = DEFAULT_RATE) -> np.ndarray:
+    return verifier.verdicts(speaker, rate)["decision"] == Decision.ACCEPT
 
 
 def unclipped(wave: np.ndarray) -> Pcm:

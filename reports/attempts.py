@@ -12,8 +12,8 @@ from _field import Clips, accepts, enrolled, listening
 
 import fixedvq
 from fixedvq.audio import read_audio
-from fixedvq.backgrounds import train_background
-from fixedvq.backgrounds.__main__ import sources
+from fixedvq.background_training import train_background
+from fixedvq.background_training.__main__ import sources
 from fixedvq.files.atomic import replace_files
 from fixedvq.report import Page, Section, Table
 
@@ -75,12 +75,12 @@ def _second_sitting(speech: Path) -> Section:
             first, second, third = ([own[(turn + n) % 3] for own in people.values()] for n in range(3))
             tests = [np.split(pcm, range(0, len(pcm) + 1, TEST_S * RATE))[1:-1] for pcm in third]
             talkers = np.repeat(np.arange(len(tests)), [len(each) for each in tests])
-            listener = listening(background, [pcm for each in tests for pcm in each])
+            verifier = listening(background, [pcm for each in tests for pcm in each])
             for person in range(len(people)):
                 once = enrolled(background, [first[person][: FIRST_SITTING_S * RATE]])
                 twice = enrolled(background, [second[person][: SECOND_SITTING_S * RATE]], once) or once
                 for (n, rate), (sittings, speaker) in product(enumerate(RATES), enumerate((once, twice))):
-                    accepted = accepts(listener, speaker, rate) if speaker else np.zeros(len(talkers), bool)
+                    accepted = accepts(verifier, speaker, rate) if speaker else np.zeros(len(talkers), bool)
                     for is_owner in (0, 1):
                         own = accepted[(talkers == person) == is_owner]
                         counts[n, sittings, is_owner] += own.sum(), len(own)

@@ -12,7 +12,7 @@ from _conditions import CREDIT
 from firmware_model.cores import CORES
 from firmware_model.measurement import Measurement, measure_core
 from fixedvq.audio.synthetic import voice
-from fixedvq.backgrounds.synthetic import synthetic_background, synthetic_speaker
+from fixedvq.background_training.synthetic import synthetic_background, synthetic_speaker
 from fixedvq.corpus import load_corpus
 from fixedvq.costs import Estimate, estimate
 from fixedvq.design import Design

@@ -28,7 +28,7 @@ from _field import (
 
 from fixedvq import Background, load_design
 from fixedvq.audio import read_audio
-from fixedvq.backgrounds import shipped_background
+from fixedvq.backgrounds.shipped import shipped_background
 from fixedvq.files.atomic import replace_files
 from fixedvq.report import Headline, Headlines, Page, Section, Table
 
@@ -190,8 +190,8 @@ def _left_playing(backgrounds: Sequence[Background], clean: Clips, sounds: dict[
         alone = [unclipped(stretch(sounds[name], pcm[: 4 * RATE], 15, rng)) for pcm in clean.enrolments]
         rows.append([name.capitalize()])
         for background in backgrounds:
-            listener, speakers = listening(background, alone), (enrolled(background, [pcm]) for pcm in enrolments)
-            rows[-1].append(f"{100 * np.mean([accepts(listener, each) for each in speakers if each]):.1f}")
+            verifier, speakers = listening(background, alone), (enrolled(background, [pcm]) for pcm in enrolments)
+            rows[-1].append(f"{100 * np.mean([accepts(verifier, each) for each in speakers if each]):.1f}")
     return Table(
         ("sound", *NAMES), rows, "Accepts of the sound alone, %, after enrolling with it 15 dB under the voice."
     )
@@ -203,8 +203,8 @@ def _other_sounds(backgrounds: Sequence[Background], clean: Clips) -> list[Table
     sounds = [non_speech(kind, 4, RATE, seed, bursts=bool(seed % 2)) for kind in NON_SPEECH for seed in seeds]
     rows = [[f"Silence, noise, hum, tones and sweeps, half in bursts: {len(sounds)} sounds against each speaker"]]
     for background, speakers in zip(backgrounds, owners, strict=True):
-        listener = listening(background, sounds)
-        rows[0].append(f"{sum(accepts(listener, each).sum() for each in speakers if each)}")
+        verifier = listening(background, sounds)
+        rows[0].append(f"{sum(accepts(verifier, each).sum() for each in speakers if each)}")
     for seconds in LOOP_SECONDS:
         pieces = [pcm[5 * RATE :][: round(seconds * RATE)] for pcm in clean.enrolments]
         loops = [[np.resize(np.pad(each, (0, gap)), 8 * RATE) for gap in (0, RATE // 2)] for each in pieces]

@@ -18,7 +18,7 @@ from fixedvq.evaluation.experiment import Analysed, enroll_speakers, score_trial
 from fixedvq.evaluation.metrics import eer
 from fixedvq.files.atomic import replace_files
 from fixedvq.report import Headline, Headlines, Page, Section, Table
-from fixedvq.verifier.pipeline import Verifier
+from fixedvq.verifier.scorer import Scorer
 
 SEEDS = 3
 
@@ -46,7 +46,7 @@ class Experiment:
         self.corpus = load_corpus(manifest)
         self._audio = audio_of(self.corpus)
         self._analyses: dict[str, dict[Any, Any]] = {}
-        self._systems: dict[Design, list[tuple[Verifier, list[Any]]]] = {}
+        self._systems: dict[Design, list[tuple[Scorer, list[Any]]]] = {}
 
     def scores(self, design: Design, changed: dict[Any, Any] | None = None) -> list[np.ndarray]:
         """Each seed's scores. `changed` audio replaces the corpus's in the tests and enrolments."""
@@ -56,13 +56,13 @@ class Experiment:
         clean = Analysed(self.corpus, self._analyses[front])
         if design not in self._systems:
             seeded = (design.with_settings({"training.seed": seed}) for seed in range(SEEDS))
-            verifiers = [Verifier.train(each, clean.of(self.corpus.background)) for each in seeded]
-            self._systems[design] = [(each, enroll_speakers(each, clean)) for each in verifiers]
+            scorers = [Scorer.train(each, clean.of(self.corpus.background)) for each in seeded]
+            self._systems[design] = [(each, enroll_speakers(each, clean)) for each in scorers]
         heard = replace(clean, recordings=clean.recordings | analysed(design, changed or {}))
         anew = self.corpus.enrolments[0][0] in (changed or {})
         return [
-            score_trials(verifier, enroll_speakers(verifier, heard) if anew else speakers, heard)
-            for verifier, speakers in self._systems[design]
+            score_trials(scorer, enroll_speakers(scorer, heard) if anew else speakers, heard)
+            for scorer, speakers in self._systems[design]
         ]
 
     def eer(self, scores: Sequence[np.ndarray], trials: Any = slice(None)) -> float:

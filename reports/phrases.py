@@ -20,7 +20,7 @@ from fixedvq.files.atomic import replace_files
 from fixedvq.report import Headline, Headlines, Page, Section, Table
 from fixedvq.verifier.decision import DEFAULT_RATE
 from fixedvq.verifier.frontend import Analysis, analyse
-from fixedvq.verifier.listener import Listener
+from fixedvq.verifier.verdicts import Verifier
 from fixedvq.workflows.sources import open_background
 
 Take = tuple[str, str, int]  # a speaker, a word and the take's number
@@ -81,10 +81,10 @@ class Trials:
 
     def accepts(self, recordings: list[Analysis], rate: float = DEFAULT_RATE) -> NDArray[np.bool_]:
         """Enrolments x recordings."""
-        listener = Listener.of_recordings(self.background, recordings)
+        verifier = Verifier.of_recordings(self.background, recordings)
         accepted = np.zeros((len(self.enrolments), len(recordings)), np.bool_)
         for row, model in self.models.items():
-            accepted[row] = listener.verdicts(model, rate)["decision"] == Decision.ACCEPT
+            accepted[row] = verifier.verdicts(model, rate)["decision"] == Decision.ACCEPT
         return accepted
 
     def errors(self, *groups: Collection[str], rate: float = DEFAULT_RATE) -> Iterator[Errors]:
@@ -104,10 +104,10 @@ class Trials:
 
     def eer_with(self, settings: Mapping[str, object]) -> float:
         """Of the scores alone, in percent, with the speakers' models made in another way."""
-        verifier = self.background.under(self.background.design.with_settings(settings)).verifier
+        scorer = self.background.under(self.background.design.with_settings(settings)).scorer
         long = np.array([each.speech.sum() >= STATES for each in self.heard.values()])
-        probe = verifier.probe(list(compress(self.heard.values(), long)))
-        models = (verifier.enroll([x for x in takes if x.speech.sum() >= STATES]) for takes in self._enrolled())
+        probe = scorer.probe(list(compress(self.heard.values(), long)))
+        models = (scorer.enroll([x for x in takes if x.speech.sum() >= STATES]) for takes in self._enrolled())
         scores, tried = np.array([probe.scores(each) for each in models]), (self.targets | self.impostors)[:, long]
         return 100 * eer(scores[tried], self.targets[:, long][tried])
 

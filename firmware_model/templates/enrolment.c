@@ -112,7 +112,7 @@ FVQ_STAGE int close_segment(fvq_enroller *e, int32_t least)
 {
     int32_t summary[FVQ_SUMMARY_WORDS];
     int is_noise = e->last_was_noise;
-    summarise(e->window.sums, e->window.misses, summary);
+    summarise(e->recent.sums, e->recent.misses, summary);
     if (!e->keeps_all && 2 * summary[FRAMES] >= FVQ_SEGMENT_FRAMES) { /* a shorter one goes the way of the last */
         is_noise = !sounds_like_speech(summary);
     }
@@ -128,13 +128,13 @@ FVQ_STAGE int close_segment(fvq_enroller *e, int32_t least)
     }
     e->last_was_noise = is_noise;
     e->pending = 0;
-    clear(e->window.sums, sizeof e->window.sums);
+    clear(e->recent.sums, sizeof e->recent.sums);
     return 1;
 }
 
 static void enroll_frame(fvq_enroller *e, const fvq_frame *frame)
 {
-    const int scored = is_to_be_scored(&e->window, frame);
+    const int scored = is_to_be_scored(&e->recent, frame);
     if (frame->speech) {
         fvq_frame_score score;
         volatile int8_t *features; /* or the loop would become a call to memcpy */
@@ -145,9 +145,9 @@ static void enroll_frame(fvq_enroller *e, const fvq_frame *frame)
         }
         e->pending++;
         if (scored) {
-            add_to_window(&e->window, frame, &score);
+            add_to_recent(&e->recent, frame, &score);
         }
-        if (window_sum(e->window.sums, BLOCK_FRAMES) == FVQ_SEGMENT_FRAMES) {
+        if (recent_sum(e->recent.sums, BLOCK_FRAMES) == FVQ_SEGMENT_FRAMES) {
             (void)close_segment(e, 0);
         }
     }

@@ -171,14 +171,14 @@ int32_t fvq_power_spectrum(const int16_t *samples, int32_t work[FVQ_WORK_WORDS])
 
 /* ---- Verification ---- */
 
-static int is_to_be_scored(fvq_recent_speech *window, const fvq_frame *frame)
+static int is_to_be_scored(fvq_recent_speech *recent, const fvq_frame *frame)
 {
-    return note_frame(&window->state, window->loudness, window->misses, frame->logs[FVQ_FILTERS], frame->speech);
+    return note_frame(&recent->state, recent->loudness, recent->misses, frame->logs[FVQ_FILTERS], frame->speech);
 }
 
-static void add_to_window(fvq_recent_speech *window, const fvq_frame *frame, const fvq_frame_score *score)
+static void add_to_recent(fvq_recent_speech *recent, const fvq_frame *frame, const fvq_frame_score *score)
 {
-    note_score(&window->state, window->sums, fvq_scaling, frame->logs, frame->cepstra, score->background_cost,
+    note_score(&recent->state, recent->sums, fvq_scaling, frame->logs, frame->cepstra, score->background_cost,
                (int)score->best, score->ratios);
 }
 
@@ -227,7 +227,7 @@ int fvq_is_talking(const fvq_verifier *verifier)
 /* Judge the open attempt, into `held`. */
 static void judge_attempt(fvq_verifier *verifier, int intact)
 {
-    const fvq_recent_speech *const window = &verifier->window;
+    const fvq_recent_speech *const recent = &verifier->recent;
 {% if lends_fft_words %}
     /* Between calls, each of the FFT's words holds only a 16-bit sample. Pairing them frees room for the summary. */
     int32_t *const samples = verifier->frontend.work, *const summary = &samples[FVQ_FFT_SIZE / 2];
@@ -237,8 +237,8 @@ static void judge_attempt(fvq_verifier *verifier, int intact)
 {% else %}
     int32_t summary[FVQ_SUMMARY_WORDS];
 {% endif %}
-    summarise(window->sums, window->misses, summary);
-    judge(intact ? &verifier->model[HEADER_WORDS] : NULL, summary, total_ratio_q8(window->sums),
+    summarise(recent->sums, recent->misses, summary);
+    judge(intact ? &verifier->model[HEADER_WORDS] : NULL, summary, total_ratio_q8(recent->sums),
           intact ? hindrance(summary, verifier->talk) : FVQ_NO_MODEL, verifier->threshold_q8, &verifier->held);
 {% if lends_fft_words %}
     FVQ_KEEP_LOOP for (int i = 0; i < FVQ_SUMMARY_WORDS; i++) {
@@ -277,7 +277,7 @@ FVQ_HELPER void conclude(fvq_verifier *verifier)
         verifier->untaken = 1;
     }
     verifier->talk = 0;
-    clear(&verifier->window, sizeof verifier->window);
+    clear(&verifier->recent, sizeof verifier->recent);
 }
 
 void fvq_end_attempt(fvq_verifier *verifier)
@@ -301,10 +301,10 @@ FVQ_STAGE void score_frame(const int32_t *model, const fvq_frame *frame, fvq_fra
 /* Return whether the frame ends an attempt. */
 FVQ_INLINE int follow_frame(fvq_verifier *verifier, const fvq_frame *frame, fvq_frame_score *score)
 {
-    score->scored = frame->ready && verifier->model != NULL && is_to_be_scored(&verifier->window, frame);
+    score->scored = frame->ready && verifier->model != NULL && is_to_be_scored(&verifier->recent, frame);
     if (score->scored) {
         score_frame(verifier->model, frame, score);
-        add_to_window(&verifier->window, frame, score);
+        add_to_recent(&verifier->recent, frame, score);
     }
     if (!frame->ready) {
         return 0;

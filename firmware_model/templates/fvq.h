@@ -79,8 +79,8 @@ int32_t fvq_power_spectrum(const int16_t *samples, int32_t work[FVQ_WORK_WORDS])
 /* ---- Verification ---- */
 
 typedef struct {
-    fvq_window_state state;
-    int32_t sums[FVQ_WINDOW_WORDS];
+    fvq_recent_state state;
+    int32_t sums[FVQ_RECENT_WORDS];
     uint16_t misses[FVQ_LAST_LAG - FVQ_FIRST_LAG + 1];
     uint8_t loudness[FVQ_LAST_LAG];
 } fvq_recent_speech;
@@ -99,7 +99,7 @@ typedef struct {
     int32_t held_for; /* frames until `held` is forgotten */
     int32_t untaken;  /* fvq_take_verdict has not yet returned `held` */
     fvq_verdict held; /* the latest; while `held_for` is not zero, on an attempt that ended */
-    fvq_recent_speech window;
+    fvq_recent_speech recent;
     fvq_frontend frontend;
 } fvq_verifier;
 
@@ -150,7 +150,7 @@ typedef struct {
     int32_t keeps_all;      /* for self-tests: take every sound for speech, and any amount for enough */
     int32_t frames, pending;
     int32_t last_was_noise, finished;
-    fvq_recent_speech window;
+    fvq_recent_speech recent;
     fvq_frontend frontend;
 {% if design.adapted %}
     uint16_t bests[FVQ_PENDING_FRAMES];

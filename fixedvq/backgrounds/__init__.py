@@ -1,8 +1,1 @@
-"""Backgrounds: trained on a corpus, shipped for the named designs, or made of synthetic voices."""
-
-from typing import TYPE_CHECKING
-
-import lazy_loader
-
-if not TYPE_CHECKING:
-    __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+"""The backgrounds that come with the package: their files and their loader."""

@@ -1,4 +1,4 @@
-"""The backgrounds that come with the package. `python -m fixedvq.backgrounds SPEECH` makes them."""
+"""The backgrounds that come with the package. `python -m fixedvq.background_training SPEECH` makes them."""
 
 from __future__ import annotations
 

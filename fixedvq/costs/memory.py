@@ -14,11 +14,11 @@ from fixedvq.kernels.adaptation import MOST_ADAPTED_FRAMES
 from fixedvq.kernels.attempts import AttemptState
 from fixedvq.kernels.decision import VERDICT_WORDS
 from fixedvq.kernels.features import DELTA_HISTORY, FeaturePlan
+from fixedvq.kernels.recent import RecentPlan, RecentState
 from fixedvq.kernels.silence import SilenceState
 from fixedvq.kernels.spectrum import SpectrumPlan
 from fixedvq.kernels.stored import SpeakerPlan
 from fixedvq.kernels.summary import SummaryPlan
-from fixedvq.kernels.window import WindowPlan, WindowState
 
 ENROLMENT_SECONDS = 24.0  # of speech that a trainer with a frame buffer keeps
 
@@ -131,13 +131,13 @@ def shell_code(design: Design) -> dict[str, dict[str, float]]:
 
 def _listener_bytes(design: Design) -> int:
     """The front end's state and the decision window, which a verifier and an enroller both have."""
-    front, features, window = design.frontend, FeaturePlan.of(design), WindowPlan.of(design)
+    front, features, recent = design.frontend, FeaturePlan.of(design), RecentPlan.of(design)
     samples = 4 * (front.points + 2) if SpectrumPlan.of(design).in_place else 2 * (front.window + 2)
     running = 4 * (features.statics if features.mean_eighths else 1)
     history = 2 * DELTA_HISTORY * features.statics * features.deltas
-    lags = _whole_words(2 * (window.last_lag - window.first_lag + 1) + window.last_lag)
-    records = AttemptState.zeroed().nbytes + SilenceState.zeroed().nbytes + WindowState.zeroed().nbytes
-    return samples + 8 + running + history + records + 4 * window.window_words + lags
+    lags = _whole_words(2 * (recent.last_lag - recent.first_lag + 1) + recent.last_lag)
+    records = AttemptState.zeroed().nbytes + SilenceState.zeroed().nbytes + RecentState.zeroed().nbytes
+    return samples + 8 + running + history + records + 4 * recent.recent_words + lags
 
 
 def _tally_words(design: Design) -> int:

@@ -18,7 +18,7 @@ from fixedvq.costs.functions import UNROLLED, Facts, Function, describe, plan_fi
 from fixedvq.costs.observed import stand_in_frames
 from fixedvq.design import Design
 from fixedvq.design.bounds import PREEMPHASIS_FRACTION, mel_fraction
-from fixedvq.kernels import adaptation, attempts, cepstrum, decision, enrolment, stored, summary, window
+from fixedvq.kernels import adaptation, attempts, cepstrum, decision, enrolment, recent, stored, summary
 from fixedvq.kernels.gaussians import GROUP, WIDE
 from fixedvq.kernels.scoring import ScoringPlan
 from fixedvq.kernels.spectrum import SpectrumPlan
@@ -105,7 +105,7 @@ def verification(design: Design) -> Tasks:
         Probe(design, _blank_background(design), frames).ratios(speaker)
     tasks.handwritten("scoring", "shell", {}, share, call=1)
     _follow(tasks, segments=0)
-    deciding = stored.examine, stored.quick_hash, window.total_ratio_q8, decision.hindrance, decision.judge
+    deciding = stored.examine, stored.quick_hash, recent.total_ratio_q8, decision.hindrance, decision.judge
     tasks.linked("decision", [stored.SpeakerPlan.of(design), Decider.blank().plan(design)], *deciding)
     return tasks
 
@@ -185,14 +185,14 @@ def _follow(tasks: Tasks, segments: float) -> None:
     """The decision's work on a frame of speech, and so many times its work on a segment of an enrolment."""
     design, dimensions = tasks.design, tasks.design.features.dimensions
     plan = summary.SummaryPlan.of(design)
-    ring, frames = plan.window, FRAMES * plan.window.frame_step
-    sums, scaling = np.zeros(ring.window_words, np.int32), np.zeros((dimensions, 2), np.int16)
+    ring, frames = plan.recent, FRAMES * plan.recent.frame_step
+    sums, scaling = np.zeros(ring.recent_words, np.int32), np.zeros((dimensions, 2), np.int16)
     loudness, misses = np.zeros(ring.last_lag, np.uint8), np.zeros(ring.last_lag + 1, np.uint16)
     heard = np.zeros((frames, ring.filters + 1), np.uint16), np.zeros((frames, dimensions), np.int16)
     scored = np.zeros(frames, np.int32), np.zeros(frames, np.uint16)
-    state, speech = window.WindowState.zeroed(), np.ones(frames, np.uint8)
+    state, speech = recent.RecentState.zeroed(), np.ones(frames, np.uint8)
     with tasks.observed("decision", frames, loops=True):
-        window.follow(ring, state, sums, loudness, misses, scaling, *heard, speech, frames, *scored, -1)
+        recent.follow(ring, state, sums, loudness, misses, scaling, *heard, speech, frames, *scored, -1)
     with tasks.observed("decision"):
         attempts.ends_attempt(attempts.AttemptPlan.of(design), attempts.AttemptState.zeroed(), 0, True)
     words = np.zeros(plan.summary_words, np.int32)

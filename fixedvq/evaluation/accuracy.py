@@ -23,7 +23,7 @@ MAX_SEEDS = 100
 class Run:
     """One system, trained from one seed, and its score for each trial."""
 
-    verifier: Any
+    scorer: Any
     speakers: Sequence[Any]
     scores: Floats
 
@@ -33,16 +33,16 @@ class Run:
 
     @staticmethod
     def of(system: type[Any], design: Design, analysed: Analysed[Any], progress: Progress) -> Run:
-        """`system` is the integer `Verifier` or the float one."""
+        """`system` is the integer `Scorer` or the float one."""
         background = analysed.of(analysed.corpus.background)
-        (verifier,) = (system.train(each, background) for each in progress([design], 1, "Background model"))
-        return Run.against(verifier, analysed, progress)
+        (scorer,) = (system.train(each, background) for each in progress([design], 1, "Background model"))
+        return Run.against(scorer, analysed, progress)
 
     @staticmethod
-    def against(verifier: Any, analysed: Analysed[Any], progress: Progress, left_out: Container[int] = ()) -> Run:
+    def against(scorer: Any, analysed: Analysed[Any], progress: Progress, left_out: Container[int] = ()) -> Run:
         """With a background that is trained already. The speakers numbered in `left_out` get no model."""
-        speakers = enroll_speakers(verifier, analysed, progress, left_out)
-        return Run(verifier, speakers, score_trials(verifier, speakers, analysed, progress))
+        speakers = enroll_speakers(scorer, analysed, progress, left_out)
+        return Run(scorer, speakers, score_trials(scorer, speakers, analysed, progress))
 
 
 @dataclass(frozen=True, eq=False)

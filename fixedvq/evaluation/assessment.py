@@ -21,7 +21,7 @@ from fixedvq.evaluation.signals import signal_uses
 from fixedvq.evaluation.spool import Spool
 from fixedvq.progress import SILENT, Progress
 from fixedvq.verifier import frontend
-from fixedvq.verifier.pipeline import Verifier
+from fixedvq.verifier.scorer import Scorer
 from fixedvq.verifier.training import Job
 
 OBSERVED_TESTS, OBSERVED_SECONDS = 8, 10.0  # by the counting builds, which are slower
@@ -49,8 +49,8 @@ def assess(
 
         def run(design: Design, analysed: Analysed[Any]) -> Run:
             if given and decisions:
-                return Run.against(given.under(design).verifier, analysed, progress, decisions.refused)
-            return Run.of(Verifier, design, analysed, progress)
+                return Run.against(given.under(design).scorer, analysed, progress, decisions.refused)
+            return Run.of(Scorer, design, analysed, progress)
 
         first, side = run(design, analysed), None
         scores = [first.scores, *(run(each, analysed).scores for each in designs[1:])]
@@ -72,7 +72,7 @@ def assess(
         for caution in _cautions(corpus, fixed, decisions):
             warnings.warn(caution, InputWarning, 2)
     cautions = tuple(dict.fromkeys([*corpus.warnings, *notes]))
-    return Evaluation(name, design, corpus, first.verifier, fixed, decisions, comparison, sample, cautions)
+    return Evaluation(name, design, corpus, first.scorer, fixed, decisions, comparison, sample, cautions)
 
 
 def decisions_at(point: OperatingPoint, analysed: Analysed[Any], progress: Progress) -> Decisions | None:
@@ -102,14 +102,14 @@ def _cautions(corpus: Corpus, fixed: Accuracy, decisions: Decisions | None) -> I
 
 
 def _observe(run: Run, analysed: Analysed[Any]) -> Sample:
-    verifier, corpus, number = run.verifier, analysed.corpus, run.first_enrolled
-    design, enrolment = verifier.design, analysed.of(corpus.enrolments[number])
+    scorer, corpus, number = run.scorer, analysed.corpus, run.first_enrolled
+    design, enrolment = scorer.design, analysed.of(corpus.enrolments[number])
     tests = spread(corpus.tests, OBSERVED_TESTS)
     with warnings.catch_warnings(action="ignore", category=InputWarning), observe() as seen:  # all were given before
         openings = [frontend.analyse(design, [_opening(design, clip, analysed)]) for clip in tests]
-        verifier.probe(openings).scores(verifier.enroll(enrolment))
-    job = Job(design, verifier.features.frames(enrolment), design.speaker_components, verifier.background)
-    frame = count_frame(verifier.features, verifier.background, run.speakers[number])
+        scorer.probe(openings).scores(scorer.enroll(enrolment))
+    job = Job(design, scorer.features.frames(enrolment), design.speaker_components, scorer.background)
+    frame = count_frame(scorer.features, scorer.background, run.speakers[number])
     return Sample(corpus.speakers[number], len(tests), count_training(job), frame, signal_uses(design, seen))
 
 

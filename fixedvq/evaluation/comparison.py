@@ -15,7 +15,7 @@ from fixedvq.evaluation.projection import Projection
 from fixedvq.evaluation.quantisation import Quantiser, dequantised
 from fixedvq.evaluation.stages import SilenceAgreement, StageError, frame_errors
 from fixedvq.progress import Progress
-from fixedvq.reference.verifier import Verifier
+from fixedvq.reference.scorer import Scorer
 
 COMPARED_TESTS = 64  # stage by stage
 
@@ -45,13 +45,13 @@ def compare(
     stages, exact, quantised = list[StageError](), [], []
     for design in designs:
         if stored:
-            run = Run.against(replace(dequantised(fixed.verifier), design=design), twin, progress, refused)
+            run = Run.against(replace(dequantised(fixed.scorer), design=design), twin, progress, refused)
         else:
-            run = Run.of(Verifier, design, twin, progress)
-        quantiser = Quantiser(run.verifier)
+            run = Run.of(Scorer, design, twin, progress)
+        quantiser = Quantiser(run.scorer)
         speakers = [model and quantiser.speaker(model) for model in run.speakers]
         exact.append(run.scores)
-        quantised.append(score_trials(quantiser.verifier(), speakers, analysed, progress))
+        quantised.append(score_trials(quantiser.scorer(), speakers, analysed, progress))
         if not stages:
             tests = spread(corpus.tests, COMPARED_TESTS)
             stages = frame_errors(quantiser, run.speakers[speaker], analysed.of(tests), twin.of(tests))
@@ -60,6 +60,6 @@ def compare(
     silence = SilenceAgreement.between(
         *([each.speech for each in side.recordings.values()] for side in (analysed, twin))
     )
-    frames = fixed.verifier.features.frames(analysed.of(corpus.background or chain(*corpus.enrolments)))
-    projection = Projection.of(frames, fixed.verifier.background, fixed.speakers[speaker])
+    frames = fixed.scorer.features.frames(analysed.of(corpus.background or chain(*corpus.enrolments)))
+    projection = Projection.of(frames, fixed.scorer.background, fixed.speakers[speaker])
     return FloatSide(exact, quantised, tuple(stages), silence, projection)

@@ -18,8 +18,8 @@ from fixedvq.evaluation.intervals import Floats, Interval, Labels, rate_interval
 from fixedvq.progress import SILENT, Progress, in_parallel
 from fixedvq.verifier.decision import DEFAULT_RATE, Decision
 from fixedvq.verifier.frontend import Analysis
-from fixedvq.verifier.listener import Listener
 from fixedvq.verifier.models import Background, Speaker
+from fixedvq.verifier.verdicts import Verifier
 
 # `--background`; the design's shipped one; one trained on the corpus's background rows; or one for each half of the
 # trial speakers, trained on those rows and the other half.
@@ -140,11 +140,11 @@ def decide_in_float(point: OperatingPoint, analysed: Analysed[Any], progress: Pr
 
 
 def _in_integers(background: Background) -> System:
-    def odds(listener: Listener, speaker: Speaker) -> Floats:
-        verdicts = listener.verdicts(speaker)
+    def odds(verifier: Verifier, speaker: Speaker) -> Floats:
+        verdicts = verifier.verdicts(speaker)
         return np.where(verdicts["decision"] == Decision.TOO_LITTLE_SPEECH, -np.inf, RATIO.real(verdicts["odds_q8"]))
 
-    return background.enroll, lambda tests: partial(odds, Listener.of_recordings(background, tests))
+    return background.enroll, lambda tests: partial(odds, Verifier.of_recordings(background, tests))
 
 
 def _in_float(background: Background) -> System:
@@ -152,7 +152,7 @@ def _in_float(background: Background) -> System:
     from fixedvq.reference import decision
 
     twin = dequantised_background(background)
-    return twin.enroll, lambda tests: decision.Listener(twin, tests).odds
+    return twin.enroll, lambda tests: decision.Verifier(twin, tests).odds
 
 
 def _run(

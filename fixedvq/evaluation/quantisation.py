@@ -12,13 +12,13 @@ from fixedvq.kernels.features import GAIN_FRACTION
 from fixedvq.kernels.scoring import ScoringPlan
 from fixedvq.reference import decision as float_decision
 from fixedvq.reference import frontend as float_frontend
-from fixedvq.reference import verifier as reference
+from fixedvq.reference import scorer as reference
 from fixedvq.reference.mixture import Gmm, Model
 from fixedvq.verifier.decision import WEIGHT
 from fixedvq.verifier.frontend import FeatureMap, Transform
 from fixedvq.verifier.mixture import Mixture
 from fixedvq.verifier.models import Background
-from fixedvq.verifier.pipeline import Verifier
+from fixedvq.verifier.scorer import Scorer
 
 GAIN = Q(16, GAIN_FRACTION + MEAN.fraction - CEPSTRUM.fraction)
 
@@ -27,13 +27,13 @@ GAIN = Q(16, GAIN_FRACTION + MEAN.fraction - CEPSTRUM.fraction)
 class Quantiser:
     """Shows what integer scoring alone loses."""
 
-    twin: reference.Verifier
+    twin: reference.Scorer
 
-    def verifier(self) -> Verifier:
+    def scorer(self) -> Scorer:
         design, learnt = self.twin.design, self.twin.features
         transform = Transform(design, dct_table(design, learnt.axes if design.features.pca else None))
         scaling = np.column_stack([CEPSTRUM.quantise(learnt.centre), GAIN.quantise(1 / learnt.deviation)])
-        return Verifier(design, FeatureMap(transform, scaling.astype(np.int16)), self._mixture(self.twin.background))
+        return Scorer(design, FeatureMap(transform, scaling.astype(np.int16)), self._mixture(self.twin.background))
 
     def speaker(self, model: Model) -> Mixture:
         return Mixture.of_states([self._mixture(state) for state in model])
@@ -47,15 +47,15 @@ class Quantiser:
         return Mixture.quantised(ScoringPlan.of(self.twin.design), gmm.weights, means, variances)
 
 
-def dequantised(verifier: Verifier) -> reference.Verifier:
+def dequantised(scorer: Scorer) -> reference.Scorer:
     """The float twin of a stored background: the same parameters, with exact arithmetic around them."""
-    design, (centre, gain) = verifier.design, verifier.features.scaling.T
+    design, (centre, gain) = scorer.design, scorer.features.scaling.T
     axes = np.eye(design.features.cepstra)
     if design.features.pca:  # the stored table is the product of the axes and the plain DCT
-        axes = verifier.features.transform.dct @ np.linalg.pinv(dct_table(design, axes).astype(np.float64))
+        axes = scorer.features.transform.dct @ np.linalg.pinv(dct_table(design, axes).astype(np.float64))
     features = float_frontend.FeatureMap(design, axes, CEPSTRUM.real(centre), 1 / GAIN.real(gain))
-    gmm = Gmm(*verifier.background.parameters())
-    return reference.Verifier(design, features, gmm.as_codebook() if design.scoring.method == "codebook" else gmm)
+    gmm = Gmm(*scorer.background.parameters())
+    return reference.Scorer(design, features, gmm.as_codebook() if design.scoring.method == "codebook" else gmm)
 
 
 def dequantised_background(background: Background) -> float_decision.Background:
@@ -65,4 +65,4 @@ def dequantised_background(background: Background) -> float_decision.Background:
         float_decision.Network(WEIGHT.real(each.hidden), WEIGHT.real(each.output))
         for each in (decider.speech, decider.owner)
     )
-    return float_decision.Background(dequantised(background.verifier), speech, owner)
+    return float_decision.Background(dequantised(background.scorer), speech, owner)

@@ -17,7 +17,7 @@ from fixedvq.evaluation.decisions import OUTCOME_NAMES, Decisions
 from fixedvq.evaluation.projection import Projection
 from fixedvq.evaluation.signals import SignalUse
 from fixedvq.files.text import csv_text
-from fixedvq.verifier.pipeline import Verifier
+from fixedvq.verifier.scorer import Scorer
 from fixedvq.version import __version__
 
 if TYPE_CHECKING:
@@ -50,12 +50,12 @@ class Sample:
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """Whatever is not a mean over seeds, `verifier` included, comes from the first seed."""
+    """Whatever is not a mean over seeds, `scorer` included, comes from the first seed."""
 
     name: str
     design: Design
     corpus: Corpus
-    verifier: Verifier
+    scorer: Scorer
     fixed: Accuracy
     decisions: Decisions | None  # None if they were not asked for, or a warning says why
     comparison: Comparison | None

@@ -56,7 +56,7 @@ def frame_errors(
     quantiser: Quantiser, speaker: Model, fixed: Sequence[Analysis], exact: Sequence[float_frontend.Analysis]
 ) -> list[StageError]:
     """Compare the same speech frames under the same learnt parameters, so that only the arithmetic differs."""
-    verifier, twin = quantiser.verifier(), quantiser.twin
+    scorer, twin = quantiser.scorer(), quantiser.twin
     ours = [Analysis(each.logs[:SAMPLE_FRAMES], each.speech[:SAMPLE_FRAMES]) for each in fixed]
     theirs = [
         float_frontend.Analysis(b.logs[:SAMPLE_FRAMES], a.speech, b.levels[:SAMPLE_FRAMES])
@@ -76,16 +76,16 @@ def frame_errors(
         StageError.between(
             "cepstra",
             "nats",
-            CEPSTRUM.real(verifier.features.transform.cepstra(whole)),
+            CEPSTRUM.real(scorer.features.transform.cepstra(whole)),
             float_frontend.cepstra(twin.design, float_whole) @ twin.features.axes.T,
         ),
         StageError.between(
-            "features", "σ", FEATURE.real(verifier.features.frames(ours).values), twin.features.frames(theirs).values
+            "features", "σ", FEATURE.real(scorer.features.frames(ours).values), twin.features.frames(theirs).values
         ),
         StageError.between(
             "frame ratios",
             "nats",
-            RATIO.real(verifier.probe(ours).ratios(quantiser.speaker(speaker))),
+            RATIO.real(scorer.probe(ours).ratios(quantiser.speaker(speaker))),
             twin.probe(theirs).ratios(speaker),
         ),
     ]

@@ -24,7 +24,7 @@ from fixedvq.progress import SILENT, Progress, in_parallel
 from fixedvq.verifier import frontend
 from fixedvq.verifier.mixture import Mixture
 from fixedvq.verifier.models import assemble
-from fixedvq.verifier.pipeline import Verifier
+from fixedvq.verifier.scorer import Scorer
 
 Made = TypeVar("Made")
 
@@ -87,24 +87,24 @@ class Evaluator:
 
     def float_outcome(self, design: Design, seeds: int, progress: Progress = SILENT) -> Outcome:
         from fixedvq.reference.frontend import analyse
-        from fixedvq.reference.verifier import Verifier as FloatVerifier
+        from fixedvq.reference.scorer import Scorer as FloatScorer
 
         analysed, designs = self._analyse(design, analyse), progress(seeded(design, seeds), seeds, "Float reference")
-        return self._outcome([Run.of(FloatVerifier, each, analysed, SILENT).scores for each in designs])
+        return self._outcome([Run.of(FloatScorer, each, analysed, SILENT).scores for each in designs])
 
     def analysed(self, design: Design) -> Analysed[frontend.Analysis]:
         return self._analyses.get(work_keys(design)[1], lambda: self._analyse(design, frontend.analyse))
 
-    def verifier(self, design: Design) -> Verifier:
+    def scorer(self, design: Design) -> Scorer:
         background = self.analysed(design).of(self.corpus.background)
-        trained = self._backgrounds.get(work_keys(design)[2], lambda: Verifier.train(design, background))
+        trained = self._backgrounds.get(work_keys(design)[2], lambda: Scorer.train(design, background))
         return assemble(design, trained.features.transform.dct, trained.features.scaling, trained.background.words)
 
     def scores(self, design: Design) -> Floats:
-        analysed, verifier = self.analysed(design), self.verifier(design)
-        trained = self._speakers.get(work_keys(design)[3], lambda: enroll_speakers(verifier, analysed))
-        speakers = [Mixture(verifier.background.plan, each.components, each.words) for each in trained]
-        return score_trials(verifier, speakers, analysed)
+        analysed, scorer = self.analysed(design), self.scorer(design)
+        trained = self._speakers.get(work_keys(design)[3], lambda: enroll_speakers(scorer, analysed))
+        speakers = [Mixture(scorer.background.plan, each.components, each.words) for each in trained]
+        return score_trials(scorer, speakers, analysed)
 
     def _analyse(self, design: Design, analyse: Callable[[Design, Iterable[Pcm]], Made]) -> Analysed[Made]:
         def decode(analyser: Callable[[Design, Iterable[Pcm]], Any]) -> dict[Clip, Any]:

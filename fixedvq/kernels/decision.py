@@ -101,7 +101,7 @@ def owner_inputs(d: DecisionPlan, profile: In[i32], summary: In[i32], score_q8: 
 @kernel("decision")
 def hindrance(d: DecisionPlan, summary: In[i32], talk: i32) -> i32:
     """Return why no speaker can be accepted on an attempt with `talk` frames of talk, or NO_REASON."""
-    if talk < d.attempts.least_talk or summary[FRAMES] < d.summary.window.states:
+    if talk < d.attempts.least_talk or summary[FRAMES] < d.summary.recent.states:
         return TOO_SHORT
     return NO_REASON if sounds_like_speech(d, summary) else NOT_SPEECH
 

@@ -54,7 +54,7 @@ class EnrolmentPlan(Plan):
             states=design.states,
             state_words=mixture.words(design.speaker_components),
             profile_words=PROFILE_SUMMARY + summary.summary_words,
-            segment_frames=max(1, 3 * summary.window.blocks * summary.window.block_frames // 8),
+            segment_frames=max(1, 3 * summary.recent.blocks * summary.recent.block_frames // 8),
             least_enrolled=least,
             ample_enrolled=3 * least,
         )
@@ -147,7 +147,7 @@ def add_sitting(d: EnrolmentPlan, profile: In[i32], earlier: In[i32], tallies: I
     An adapted Gaussian has a note of those. Any other component has had its weight's share of the profile's frames.
     """
     mixture, components, summary = d.mixture, d.scoring.speaker_components, profile[PROFILE_SUMMARY:]
-    frames = summary[FRAMES] * d.summary.window.frame_step
+    frames = summary[FRAMES] * d.summary.recent.frame_step
     for m in range(components):
         start, member = (m >> 2) * mixture.group_words, m & 3
         share_q15 = divide(1 << 15, components)

@@ -30,20 +30,20 @@ class MomentPlan(Plan):
     features: FeaturePlan
     log: LogPlan
     statics: Index
-    window_frames: Index  # the sums are halved when they count this many, so that old speech fades
+    recent_frames: Index  # the sums are halved when they count this many, so that old speech fades
     paired_sums: Index
     moment_words: Index
     gaussian_words: Index
     factor_entries: Index  # that Cholesky's method needs at once
 
     @staticmethod
-    def of(design: Design, window_frames: int) -> MomentPlan:
-        statics, paired = design.features.statics, window_frames <= MOST_PAIRED_FRAMES
+    def of(design: Design, recent_frames: int) -> MomentPlan:
+        statics, paired = design.features.statics, recent_frames <= MOST_PAIRED_FRAMES
         return MomentPlan(
             features=FeaturePlan.of(design),
             log=LogPlan.of(design),
             statics=statics,
-            window_frames=window_frames,
+            recent_frames=recent_frames,
             paired_sums=paired,
             moment_words=1 + sum(2 + (row | 1) for row in range(0, statics, 1 + paired)),
             gaussian_words=(statics * (statics + 3) // 2 + 1) // 2,
@@ -89,7 +89,7 @@ def entry_q10(gaussian: In[i32], place: Index) -> i32:
 @kernel("moments")
 def add_frame(d: MomentPlan, moments: Out[i32], scaling: In[i16], cepstra: In[i16]) -> None:
     """Add a frame's cepstra, from which no running mean has been subtracted."""
-    if moments[0] == d.window_frames:
+    if moments[0] == d.recent_frames:
         for word in range(d.moment_words):
             # Clearing the lowest bit of the high sum keeps it from falling into the low one.
             odd = (moments[word] + 32768) & 65536 if d.paired_sums else 0

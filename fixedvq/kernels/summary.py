@@ -13,7 +13,7 @@ from fixedvq.design import Design
 from fixedvq.kernels.elementary import LogPlan
 from fixedvq.kernels.moments import MomentPlan, entry_q10, fit_gaussian, log2_q8, mean_of, pool
 from fixedvq.kernels.primitives import maximum, minimum
-from fixedvq.kernels.window import BLOCK_COST, BLOCK_FLUX, BLOCK_FRAMES, BLOCK_SPREAD, WindowPlan, window_sum
+from fixedvq.kernels.recent import BLOCK_COST, BLOCK_FLUX, BLOCK_FRAMES, BLOCK_SPREAD, RecentPlan, recent_sum
 
 LENGTH = 0  # log2 of the frames
 VARIANCE = 1  # the size of a frame's distance from the mean cepstra
@@ -32,7 +32,7 @@ GAUSSIAN = 12  # as kernels/moments.py lays it out
 
 @dataclass(frozen=True, eq=False)
 class SummaryPlan(Plan):
-    window: WindowPlan
+    recent: RecentPlan
     moments: MomentPlan
     log: LogPlan
     statics: Index
@@ -42,14 +42,14 @@ class SummaryPlan(Plan):
     @staticmethod
     @lru_cache
     def of(design: Design) -> SummaryPlan:
-        window = WindowPlan.of(design)
+        recent = RecentPlan.of(design)
         return SummaryPlan(
-            window=window,
-            moments=window.moments,
-            log=window.moments.log,
+            recent=recent,
+            moments=recent.moments,
+            log=recent.moments.log,
             statics=design.features.statics,
             background_components=design.background.components,
-            summary_words=GAUSSIAN + window.moments.gaussian_words,
+            summary_words=GAUSSIAN + recent.moments.gaussian_words,
         )
 
 
@@ -79,19 +79,19 @@ def derive_inputs(d: SummaryPlan, summary: Out[i32]) -> i32:
 
 @kernel("summary")
 def summarise(d: SummaryPlan, sums: In[i32], misses: In[u16], summary: Out[i32]) -> None:
-    window = d.window
-    frames = window_sum(window, sums, BLOCK_FRAMES)
-    lags = window.last_lag - window.first_lag + 1
+    recent = d.recent
+    frames = recent_sum(recent, sums, BLOCK_FRAMES)
+    lags = recent.last_lag - recent.first_lag + 1
     least, all_misses = misses[0], misses[0]
     for lag in range(1, lags):
         least = minimum(least, misses[lag])
         all_misses += misses[lag]
-    summary[COST] = mean_of(window_sum(window, sums, BLOCK_COST), frames)
-    summary[SPREAD] = mean_of(window_sum(window, sums, BLOCK_SPREAD), frames) >> 2
-    summary[FLUX] = mean_of(window_sum(window, sums, BLOCK_FLUX), frames) >> 2
-    summary[VISITED] = mean_of(sums[window.first_visit] << 8, d.background_components)
+    summary[COST] = mean_of(recent_sum(recent, sums, BLOCK_COST), frames)
+    summary[SPREAD] = mean_of(recent_sum(recent, sums, BLOCK_SPREAD), frames) >> 2
+    summary[FLUX] = mean_of(recent_sum(recent, sums, BLOCK_FLUX), frames) >> 2
+    summary[VISITED] = mean_of(sums[recent.first_visit] << 8, d.background_components)
     summary[REPETITION] = mean_of(least << 8, mean_of(all_misses, lags))
     summary[FRAMES] = frames
-    fit_gaussian(d.moments, sums[window.first_moment :], summary[GAUSSIAN:])
+    fit_gaussian(d.moments, sums[recent.first_moment :], summary[GAUSSIAN:])
     mean_energy = derive_inputs(d, summary)
     summary[MEAN_ENERGY] = mean_energy

@@ -13,18 +13,18 @@ from fixedvq.progress import SILENT, Progress
 from fixedvq.reference import full_covariance
 from fixedvq.reference.frontend import Analysis, FeatureMap
 from fixedvq.reference.mixture import Model
+from fixedvq.reference.scorer import Scorer
 from fixedvq.reference.training import Job
-from fixedvq.reference.verifier import Verifier
 
 FEW_COMPONENTS = (1, 4)  # a speaker's frames are too few for more full matrices
 
 
-class FullVerifier(Verifier):
+class FullScorer(Scorer):
     @staticmethod
-    def train(design: Design, recordings: Sequence[Analysis]) -> FullVerifier:
+    def train(design: Design, recordings: Sequence[Analysis]) -> FullScorer:
         features = FeatureMap.learn(design, recordings)
         job = Job(design, features.frames(recordings), design.background.components)
-        return FullVerifier(design, features, full_covariance.train(job))
+        return FullScorer(design, features, full_covariance.train(job))
 
     def enroll(self, recordings: Sequence[Analysis]) -> Model:
         job = Job(self.design, self.features.frames(recordings), self.design.speaker_components)
@@ -46,7 +46,7 @@ def compare_covariances(design: Design, analysed: Analysed[Any], seeds: int, pro
         small = design.with_settings({"training.components": count, "background.components": 2 * count})
         cases += [(False, small), (True, small)]
     scores = [
-        [Run.of(FullVerifier if full else Verifier, each, analysed, SILENT).scores for each in seeded(sized, seeds)]
+        [Run.of(FullScorer if full else Scorer, each, analysed, SILENT).scores for each in seeded(sized, seeds)]
         for full, sized in progress(cases, len(cases), "Covariances")
     ]
     rows = []

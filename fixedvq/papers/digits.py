@@ -20,9 +20,9 @@ from fixedvq.evaluation.experiment import analyse_clips
 from fixedvq.evaluation.metrics import EerComparison, Floats, compare_eer, eer
 from fixedvq.progress import SILENT, Progress
 from fixedvq.reference import frontend as float_frontend
-from fixedvq.reference.verifier import Verifier as FloatVerifier
+from fixedvq.reference.scorer import Scorer as FloatScorer
 from fixedvq.verifier import frontend
-from fixedvq.verifier.pipeline import Verifier
+from fixedvq.verifier.scorer import Scorer
 
 FILE_NAME = re.compile(r"(?P<digit>\d)_(?P<speaker>.+)_(?P<take>\d+)\.wav")
 
@@ -95,7 +95,7 @@ def try_phrases(name: str, takes: Takes, seeds: int, progress: Progress = SILENT
     design, clips = Design().with_settings(RECIPE), [clip for each in takes.values() for clip in each]
     in_integers, in_float = analyse_clips(clips, design, [frontend.analyse, float_frontend.analyse], progress)
     gmm_design = design.with_settings({"training.trainer": "kmeans"})
-    systems = ((Verifier, design, in_integers), (Verifier, gmm_design, in_integers), (FloatVerifier, design, in_float))
+    systems = ((Scorer, design, in_integers), (Scorer, gmm_design, in_integers), (FloatScorer, design, in_float))
     results = [
         [np.array(list(_trials(system, each, takes, recordings))).T for each in seeded(chosen, seeds)]
         for system, chosen, recordings in progress(systems, len(systems), "Pass-phrases")
@@ -126,7 +126,7 @@ def _trials(
     speakers, numbers = sorted({each for each, _ in takes}), {phrase: i for i, phrase in enumerate(takes)}
     for tested in (speakers[::2], speakers[1::2]):
         others = [recordings[clip] for (speaker, _), clips in takes.items() if speaker not in tested for clip in clips]
-        verifier = system.train(design, others)
+        scorer = system.train(design, others)
         split = {
             phrase: _earlier_and_later([recordings[clip] for clip in takes[phrase]])
             for phrase in takes
@@ -134,15 +134,15 @@ def _trials(
         }
         for enrolling in (0, 1):
             tests = [(phrase, each) for phrase, both in split.items() for each in both[1 - enrolling]]
-            probe = verifier.probe([each for _, each in tests])
+            probe = scorer.probe([each for _, each in tests])
             for owner, both in split.items():
                 try:
-                    model = verifier.enroll(both[enrolling])
+                    model = scorer.enroll(both[enrolling])
                 except InputError as error:
                     raise InputError(f"digit {owner[1]} of {owner[0]!r}: {error}") from None
                 for (phrase, _), score in zip(tests, probe.scores(model), strict=True):
                     yield score, 2 * (phrase[0] != owner[0]) + (phrase[1] != owner[1]), numbers[owner], numbers[phrase]
-                backwards: Floats = verifier.probe([_reversed(each) for each in both[1 - enrolling]]).scores(model)
+                backwards: Floats = scorer.probe([_reversed(each) for each in both[1 - enrolling]]).scores(model)
                 yield from ((score, len(KINDS) - 1, numbers[owner], numbers[owner]) for score in backwards)
 
 

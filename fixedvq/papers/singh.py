@@ -19,9 +19,9 @@ from fixedvq.evaluation.projection import Projection
 from fixedvq.papers.covariance import CovarianceRow, compare_covariances
 from fixedvq.progress import SILENT, Progress
 from fixedvq.reference import frontend as float_frontend
-from fixedvq.reference.verifier import Verifier as FloatVerifier
+from fixedvq.reference.scorer import Scorer as FloatScorer
 from fixedvq.verifier import frontend
-from fixedvq.verifier.pipeline import Verifier
+from fixedvq.verifier.scorer import Scorer
 from fixedvq.verifier.training import Job
 
 COUNTED_SPEAKERS = 4
@@ -104,11 +104,11 @@ def compare(name: str, corpus: Corpus, design: Design, seeds: int, progress: Pro
         }
     )
     float_scores = [
-        [Run.of(FloatVerifier, each, in_float, SILENT).scores for each in seeded(base.with_settings(settings), seeds)]
+        [Run.of(FloatScorer, each, in_float, SILENT).scores for each in seeded(base.with_settings(settings), seeds)]
         for _, settings in progress(TRAINERS[:3], 3, "Float trainers")
     ]
-    first = Run.of(Verifier, base, in_integers, SILENT)
-    background = first.verifier.features.frames(in_integers.of(corpus.background))
+    first = Run.of(Scorer, base, in_integers, SILENT)
+    background = first.scorer.features.frames(in_integers.of(corpus.background))
     return Comparison(
         name,
         published,
@@ -119,7 +119,7 @@ def compare(name: str, corpus: Corpus, design: Design, seeds: int, progress: Pro
         {name: each.eer.value for (name, _), each in zip(TRAINERS, accuracies(corpus, float_scores), strict=False)},
         _outcomes(_scorers(base), base, in_integers, seeds, progress),
         compare_covariances(base, in_float, seeds, progress),
-        Projection.of(background, first.verifier.background, first.speakers[0]),
+        Projection.of(background, first.scorer.background, first.speakers[0]),
     )
 
 
@@ -139,7 +139,7 @@ def _outcomes(
 ) -> list[Outcome]:
     corpus, scores, counts = analysed.corpus, [], []
     for _, settings in progress(variants, len(variants), "Integer designs"):
-        runs = [Run.of(Verifier, each, analysed, SILENT) for each in seeded(base.with_settings(settings), seeds)]
+        runs = [Run.of(Scorer, each, analysed, SILENT) for each in seeded(base.with_settings(settings), seeds)]
         scores.append([run.scores for run in runs])
         counts.append(_operations(runs[0], analysed))
     return [
@@ -149,10 +149,10 @@ def _outcomes(
 
 
 def _operations(run: Run, analysed: Analysed[Any]) -> tuple[float, int]:
-    verifier, design = run.verifier, run.verifier.design
-    takes = (verifier.features.frames(analysed.of(clips)) for clips in analysed.corpus.enrolments[:COUNTED_SPEAKERS])
-    jobs = (Job(design, frames, design.speaker_components, verifier.background) for frames in takes)
-    frame = count_frame(verifier.features, verifier.background, run.speakers[0])
+    scorer, design = run.scorer, run.scorer.design
+    takes = (scorer.features.frames(analysed.of(clips)) for clips in analysed.corpus.enrolments[:COUNTED_SPEAKERS])
+    jobs = (Job(design, frames, design.speaker_components, scorer.background) for frames in takes)
+    frame = count_frame(scorer.features, scorer.background, run.speakers[0])
     return float(np.mean([count_training(job).whole.counts.total for job in jobs])), frame.scoring.counts.total
 
 

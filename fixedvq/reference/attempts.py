@@ -16,8 +16,8 @@ from fixedvq.design import Design
 from fixedvq.design.sections import BRIEF_GAP_S, FAINT_DB, MEL_FLOOR_LOG2, STRAY_S, TALK_LEVEL_S
 from fixedvq.reference.frontend import Analysis, Frames
 from fixedvq.reference.mixture import Floats
+from fixedvq.reference.scorer import Scorer
 from fixedvq.reference.scoring import Probe
-from fixedvq.reference.verifier import Verifier
 
 PAUSE_UNDONE = 4  # frames of pause that one frame of talk takes back
 DELTA_REACH = 4  # frames
@@ -131,9 +131,9 @@ class Summary:
 class Measures:
     """What each scored frame of a stretch of sound adds to a summary."""
 
-    def __init__(self, verifier: Verifier, sound: Analysis, cepstra: Floats, features: Floats) -> None:
+    def __init__(self, scorer: Scorer, sound: Analysis, cepstra: Floats, features: Floats) -> None:
         """`cepstra` and `features` have a row for each frame of speech, before and after the running mean."""
-        design, background, step = verifier.design, verifier.background, verifier.design.scoring.frame_step
+        design, background, step = scorer.design, scorer.background, scorer.design.scoring.frame_step
         statics, self.components = design.features.statics, design.background.components
         self.positions, values = np.flatnonzero(sound.speech)[::step], features[::step]
         self.cepstra = np.clip(cepstra[::step, :statics], *DEVIATIONS)

@@ -21,9 +21,9 @@ from fixedvq.reference.attempts import (
 )
 from fixedvq.reference.frontend import Analysis, Frames
 from fixedvq.reference.mixture import Floats, Model
+from fixedvq.reference.scorer import Scorer
 from fixedvq.reference.scoring import Probe, align
 from fixedvq.reference.training import Job, train
-from fixedvq.reference.verifier import Verifier
 
 MOST_VALUE = 32.0  # of a network's input or rectifier
 
@@ -51,7 +51,7 @@ class Speaker:
 
 @dataclass(frozen=True, eq=False)
 class Background:
-    verifier: Verifier
+    scorer: Scorer
     speech: Network
     owner: Network
 
@@ -60,20 +60,20 @@ class Background:
 
     def enroll(self, recordings: Sequence[Analysis]) -> Speaker:
         """Raises TooLittleSpeech."""
-        verifier, design = self.verifier, self.verifier.design
+        scorer, design = self.scorer, self.scorer.design
         frames, segments = self._speech_of(recordings)
         least = round(design.decision.least_enrolment_s * design.frontend.frames_per_second)
         if len(frames.values) < max(least, design.states if design.states > 1 else design.speaker_components):
             raise TooLittleSpeech("too little speech to enrol; record more")
-        model = train(design.training.trainer, Job(design, frames, design.speaker_components, verifier.background))
+        model = train(design.training.trainer, Job(design, frames, design.speaker_components, scorer.background))
         summary = Summary.merged(segments)
         offsets = [np.square(each.cepstra - summary.cepstra).sum() for each in segments]
         dispersion = size(np.average(offsets, weights=[each.frames for each in segments]))
-        return Speaker(model, summary, np.array([dispersion, *_model_inputs(verifier, model), *summary.voice_inputs]))
+        return Speaker(model, summary, np.array([dispersion, *_model_inputs(scorer, model), *summary.voice_inputs]))
 
     def _speech_of(self, recordings: Sequence[Analysis]) -> tuple[Frames, list[Summary]]:
         """Join the recordings, cut them into segments, and keep those that sound like speech."""
-        features, design = self.verifier.features, self.verifier.design
+        features, design = self.scorer.features, self.scorer.design
         fields = zip(*((each.logs, each.speech, each.levels) for each in recordings), strict=True)
         whole = Analysis(*map(np.concatenate, fields))
         if design.states > 1:  # the running mean starts afresh at each take of a phrase, or else after each pause
@@ -81,7 +81,7 @@ class Background:
         else:
             values = features.frames([each.for_features(whole) for each in cut_at_pauses(design, whole)]).values
             frames = Frames(values, np.flatnonzero(whole.speech), (len(values),))
-        measures = Measures(self.verifier, whole, features.standardised(whole), frames.values)
+        measures = Measures(self.scorer, whole, features.standardised(whole), frames.values)
         full = max(1, 3 * design.decision.blocks * block_frames(design) // 8)
         ends = [0, *(measures.positions[full - 1 :: full] + 1), len(whole.speech)]
         kept, segments, is_speech = np.zeros(len(whole.speech), np.bool_), [], True
@@ -97,18 +97,18 @@ class Background:
         return Frames(frames.values[rows], frames.positions[rows], lengths), segments
 
 
-class Listener:
+class Verifier:
     """The last attempt of each recording, with the work that is the same for every speaker done once."""
 
     def __init__(self, background: Background, recordings: Sequence[Analysis]) -> None:
-        verifier, design, self.background = background.verifier, background.verifier.design, background
+        scorer, design, self.background = background.scorer, background.scorer.design, background
         attempts = [last_attempt(design, each) for each in recordings]
         sounds = [attempt.for_features(each) for attempt, each in zip(attempts, recordings, strict=True)]
-        frames = verifier.features.frames(sounds)
-        self.probe, self.summaries = Probe(design, verifier.background, frames), list[Summary]()
+        frames = scorer.features.frames(sounds)
+        self.probe, self.summaries = Probe(design, scorer.background, frames), list[Summary]()
         features = np.split(frames.values, np.cumsum(frames.lengths)[:-1])
         for attempt, recording, sound, values in zip(attempts, recordings, sounds, features, strict=True):
-            measures = Measures(verifier, attempt.within(recording), verifier.features.standardised(sound), values)
+            measures = Measures(scorer, attempt.within(recording), scorer.features.standardised(sound), values)
             first = _forgotten(design, len(measures))
             self.summaries.append(measures.summary(first * (design.states > 1), first, len(measures), attempt.stop))
         least = design.frontend.frames_for(design.decision.least_speech_s)
@@ -157,13 +157,13 @@ def _forgotten(design: Design, scored: int) -> int:
     return max(0, -(-(scored - window) // step) * step)
 
 
-def _model_inputs(verifier: Verifier, model: Model) -> tuple[float, float]:
+def _model_inputs(scorer: Scorer, model: Model) -> tuple[float, float]:
     """The mean ratio of a stranger on the same microphone, and the offset of the model's centre."""
-    design, statics = verifier.design, verifier.design.features.statics
+    design, statics = scorer.design, scorer.design.features.statics
     centre = np.concatenate([state.means for state in model]).mean(axis=0)
     precisions = np.concatenate([1 / state.variances for state in model]).sum(axis=0)
-    stranger = Frames.of(np.repeat(verifier.background.means + 2 * centre, design.scoring.frame_step, axis=0))
+    stranger = Frames.of(np.repeat(scorer.background.means + 2 * centre, design.scoring.frame_step, axis=0))
     return (
-        float(Probe(design, verifier.background, stranger).ratios(model[:1]).mean()),
+        float(Probe(design, scorer.background, stranger).ratios(model[:1]).mean()),
         statics * float(np.average(np.square(centre[:statics]), weights=precisions[:statics])),
     )

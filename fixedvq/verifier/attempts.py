@@ -1,4 +1,4 @@
-"""A recording cut into attempts, and the window that follows one."""
+"""A recording cut into attempts, and the sums over an attempt's recent speech."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fixedvq.design import Design
-from fixedvq.kernels import attempts, summary, window
+from fixedvq.kernels import attempts, recent, summary
 from fixedvq.kernels.features import DELTA_HISTORY
 from fixedvq.verifier.frontend import Analysis, Transform
-from fixedvq.verifier.pipeline import Verifier
+from fixedvq.verifier.scorer import Scorer
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,13 +62,13 @@ def joined(recordings: Sequence[Analysis]) -> Analysis:
     return Analysis(np.concatenate(logs), np.concatenate(speech))
 
 
-class Window:
-    """The device's window, without a speaker's ratios, since all else is the same for every speaker."""
+class RecentSpeech:
+    """The device's sums, without a speaker's ratios, since all else is the same for every speaker."""
 
-    def __init__(self, verifier: Verifier) -> None:
-        self.verifier, self.plan = verifier, summary.SummaryPlan.of(verifier.design)
-        plan = self.plan.window
-        self.state, self.sums = window.WindowState.zeroed(), np.zeros(plan.window_words, np.int32)
+    def __init__(self, scorer: Scorer) -> None:
+        self.scorer, self.plan = scorer, summary.SummaryPlan.of(scorer.design)
+        plan = self.plan.recent
+        self.state, self.sums = recent.RecentState.zeroed(), np.zeros(plan.recent_words, np.int32)
         self.loudness = np.zeros(plan.last_lag, np.uint8)
         self.misses = np.zeros(plan.last_lag - plan.first_lag + 1, np.uint16)
 
@@ -85,13 +85,13 @@ class Window:
 
         `costs` and `bests` are the background's cost and likeliest component for each frame that is scored.
         """
-        return window.follow(
-            self.plan.window,
+        return recent.follow(
+            self.plan.recent,
             self.state,
             self.sums,
             self.loudness,
             self.misses,
-            self.verifier.features.scaling,
+            self.scorer.features.scaling,
             logs,
             vectors,
             speech.view(np.uint8),

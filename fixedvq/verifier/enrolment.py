@@ -12,10 +12,10 @@ from fixedvq.errors import InputError
 from fixedvq.kernels import decision, enrolment
 from fixedvq.kernels.adaptation import MOST_ADAPTED_FRAMES
 from fixedvq.kernels.summary import FRAMES
-from fixedvq.verifier.attempts import Window, cut_at_pauses, joined
+from fixedvq.verifier.attempts import RecentSpeech, cut_at_pauses, joined
 from fixedvq.verifier.frontend import Analysis, Frames
 from fixedvq.verifier.mixture import Mixture
-from fixedvq.verifier.pipeline import Verifier
+from fixedvq.verifier.scorer import Scorer
 from fixedvq.verifier.training import Job, segmental, train
 from fixedvq.verifier.training import map as adaptation
 
@@ -24,37 +24,37 @@ from fixedvq.verifier.training import map as adaptation
 class Sitting:
     """The speech in some recordings, without the sounds that are not speech."""
 
-    verifier: Verifier
+    scorer: Scorer
     frames: Frames
     summaries: tuple[NDArray[np.int32], ...]  # of its segments
     pending: int  # of its frames, those of a last segment that is not full, which a device has not yet judged
     left_out: int  # frames that stood above the silence, but were not speech
 
     @staticmethod
-    def of(verifier: Verifier, plan: decision.DecisionPlan | None, recordings: Sequence[Analysis]) -> Sitting:
+    def of(scorer: Scorer, plan: decision.DecisionPlan | None, recordings: Sequence[Analysis]) -> Sitting:
         """Recordings count as one, so that single words add up. Without a `plan`, every sound is taken for speech."""
         whole = joined(recordings)
-        vectors = verifier.features.transform.vectors(whole)
-        frames = _frames(verifier, recordings, whole, vectors)
-        features = np.ascontiguousarray(frames.values[:: verifier.design.scoring.frame_step])
-        costs, picks = verifier.background.costs(features)
+        vectors = scorer.features.transform.vectors(whole)
+        frames = _frames(scorer, recordings, whole, vectors)
+        features = np.ascontiguousarray(frames.values[:: scorer.design.scoring.frame_step])
+        costs, picks = scorer.background.costs(features)
         bests = picks[:, 0].copy()
-        full = enrolment.EnrolmentPlan.of(verifier.design).segment_frames
-        window, kept, summaries = Window(verifier), np.zeros(len(whole.speech), np.bool_), []
+        full = enrolment.EnrolmentPlan.of(scorer.design).segment_frames
+        recent, kept, summaries = RecentSpeech(scorer), np.zeros(len(whole.speech), np.bool_), []
         start, is_speech = 0, True
         for first in range(0, len(features) + 1, full):
-            stop = start + window.follow(
+            stop = start + recent.follow(
                 whole.logs[start:], whole.speech[start:], vectors[start:], costs[first:], bests[first:], full
             )
-            summary = window.summary()
+            summary = recent.summary()
             if plan and 2 * summary[FRAMES] >= full:  # a shorter last segment goes the way of the one before
                 is_speech = bool(decision.sounds_like_speech(plan, summary))
             pending = int(whole.speech[start:stop].sum()) * is_speech
             kept[start:stop], start = is_speech, stop
             summaries += [summary] if is_speech else []
-            window.forget_speech()
-        speech = _chosen(frames, kept[frames.positions], verifier.design.states)
-        return Sitting(verifier, speech, tuple(summaries), pending, len(frames) - len(speech))
+            recent.forget_speech()
+        speech = _chosen(frames, kept[frames.positions], scorer.design.states)
+        return Sitting(scorer, speech, tuple(summaries), pending, len(frames) - len(speech))
 
     @property
     def progress(self) -> int:
@@ -62,8 +62,8 @@ class Sitting:
         return enrolment.progress_percent(max(len(self.frames) - self.pending, 0), self._plan.ample_enrolled)
 
     def first_model(self) -> tuple[NDArray[np.int32], Mixture]:
-        design = self.verifier.design
-        job = Job(design, self.frames, design.speaker_components, self.verifier.background)
+        design = self.scorer.design
+        job = Job(design, self.frames, design.speaker_components, self.scorer.background)
         mixture = train(design.training.trainer, job)
         return self._profile(np.zeros(self._plan.profile_words, np.int32), mixture), mixture
 
@@ -78,7 +78,7 @@ class Sitting:
         for state, (before, after) in enumerate(zip(earlier.words, mixture.words, strict=True)):
             values = self.frames.values[path == state]
             if plan.adapted:
-                tallies = adaptation.tally(plan.adaptation, self.verifier.background, Frames.of(values))
+                tallies = adaptation.tally(plan.adaptation, self.scorer.background, Frames.of(values))
             else:
                 tallies = np.zeros((earlier.components, 2 * plan.mixture.dimensions + 1), np.int32)
                 enrolment.tally_own_components(plan, values, len(values), before, tallies)
@@ -87,21 +87,21 @@ class Sitting:
 
     @property
     def _plan(self) -> enrolment.EnrolmentPlan:
-        return enrolment.EnrolmentPlan.of(self.verifier.design)
+        return enrolment.EnrolmentPlan.of(self.scorer.design)
 
     def _profile(self, profile: NDArray[np.int32], mixture: Mixture) -> NDArray[np.int32]:
         for summary in self.summaries:
             enrolment.merge_segment(self._plan.summary, profile, summary)
-        enrolment.finish_profile(self._plan, self.verifier.background.words, mixture.words, profile)
+        enrolment.finish_profile(self._plan, self.scorer.background.words, mixture.words, profile)
         return profile
 
 
-def _frames(verifier: Verifier, recordings: Sequence[Analysis], whole: Analysis, vectors: NDArray[np.int16]) -> Frames:
+def _frames(scorer: Scorer, recordings: Sequence[Analysis], whole: Analysis, vectors: NDArray[np.int16]) -> Frames:
     """The running mean starts afresh where it would in use: at each take of an HMM's phrase, or else after a pause."""
-    if verifier.design.states > 1:
-        return verifier.features.frames(recordings)
-    attempts = cut_at_pauses(verifier.design, whole)
-    values = [verifier.features.normalised(vectors[each.start : each.stop][each.speech]) for each in attempts]
+    if scorer.design.states > 1:
+        return scorer.features.frames(recordings)
+    attempts = cut_at_pauses(scorer.design, whole)
+    values = [scorer.features.normalised(vectors[each.start : each.stop][each.speech]) for each in attempts]
     positions = np.flatnonzero(whole.speech).astype(np.int32)
     return Frames(np.concatenate(values), positions, (len(positions),))
 

@@ -25,7 +25,7 @@ from fixedvq.kernels.gaussians import CODEBOOK
 from fixedvq.kernels.moments import log2_q8
 from fixedvq.verifier.decision import DEFAULT_RATE, WEIGHT, Decider, Network
 from fixedvq.verifier.models import FAULTS, Background, Origin, Speaker, fingerprint_of
-from fixedvq.verifier.pipeline import Verifier
+from fixedvq.verifier.scorer import Scorer
 
 SIGNATURE_1 = 0x01515646
 CAUTION = (
@@ -46,14 +46,14 @@ Terms = dict[int | None, float]  # weights by input; None is the bias
 
 
 def background_of(
-    verifier: Verifier,
+    scorer: Scorer,
     settings: Mapping[str, Any],
     rates: tuple[float, ...],
     table_q8: NDArray[np.int16],
     origin: Origin,
 ) -> Background:
     """`table_q8` has a threshold for each rate and length."""
-    design = verifier.design
+    design = scorer.design
     if table_q8.shape[1] != len(LENGTHS):
         raise InputError(f"thresholds need {len(LENGTHS)} values for each of one or more rates")
     usual = table_q8[np.abs(np.subtract(rates, DEFAULT_RATE)).argmin()].astype(int)
@@ -65,7 +65,7 @@ def background_of(
         rates=rates,
         thresholds_q8=tuple(np.minimum((table_q8 - by_length).max(axis=1), RATIO.highest).tolist()),
     )
-    return Background(verifier, decider, replace(origin, cautions=(*origin.cautions, CAUTION), migrated=True))
+    return Background(scorer, decider, replace(origin, cautions=(*origin.cautions, CAUTION), migrated=True))
 
 
 def speaker_of(name: str, background: Background, anchor_q8: int, mixture: NDArray[np.int32]) -> Speaker:
@@ -91,9 +91,9 @@ def speaker_of_layout_1(name: str, background: Background, words: NDArray[np.int
 
 def fingerprint_1(background: Background) -> int | None:
     """What layout 1 holds for a background of format 1. No other background has one."""
-    design, layout = background.design, background.verifier.background.plan.mixture.layout
+    design, layout = background.design, background.scorer.background.plan.mixture.layout
     sizes, settings = [layout, design.states, design.speaker_components], design.fingerprint("frontend", "features")
-    return fingerprint_of(background.verifier, [sizes], settings) if background.origin.migrated else None
+    return fingerprint_of(background.scorer, [sizes], settings) if background.origin.migrated else None
 
 
 def _guards(design: Design, settings: Mapping[str, Any]) -> Network:

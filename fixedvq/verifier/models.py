@@ -24,7 +24,7 @@ from fixedvq.verifier.decision import DEFAULT_RATE, MILLION, Decider
 from fixedvq.verifier.enrolment import Sitting
 from fixedvq.verifier.frontend import Analysis, FeatureMap, Transform
 from fixedvq.verifier.mixture import Mixture
-from fixedvq.verifier.pipeline import Verifier
+from fixedvq.verifier.scorer import Scorer
 
 LARGEST_GAIN = -(-(1 << 9 + GAIN_FRACTION) // LEAST_DEVIATION)  # the most that training gives
 FAULTS = {
@@ -51,7 +51,7 @@ class Origin:
 
 @dataclass(frozen=True, eq=False)
 class Background:
-    verifier: Verifier
+    scorer: Scorer
     decider: Decider
     origin: Origin = Origin()
 
@@ -60,7 +60,7 @@ class Background:
 
     @property
     def design(self) -> Design:
-        return self.verifier.design
+        return self.scorer.design
 
     @cached_property
     def plan(self) -> decision.DecisionPlan:
@@ -71,7 +71,7 @@ class Background:
         """A signed word that changes with anything that was learnt, and with any setting that a verdict depends on."""
         plan = self.plan
         tables = (plan.speech_network, plan.owner_network, plan.thresholds)
-        return fingerprint_of(self.verifier, tables, self.design.with_settings(FREE_SETTINGS).fingerprint())
+        return fingerprint_of(self.scorer, tables, self.design.with_settings(FREE_SETTINGS).fingerprint())
 
     def threshold_q8(self, rate: float = DEFAULT_RATE, models: int = 1) -> int:
         """The odds that an accept must pass, for a stranger to have this chance in all against some models."""
@@ -84,7 +84,7 @@ class Background:
     def sitting(self, recordings: Sequence[Analysis]) -> Sitting:
         if not recordings:
             raise TooLittleSpeech(f"there is no recording to enrol from; give {self._ample_enrolment}")
-        return Sitting.of(self.verifier, self.plan, recordings)
+        return Sitting.of(self.scorer, self.plan, recordings)
 
     def enroll(
         self, recordings: Sequence[Analysis] | Sitting, name: str = "", update: Speaker | None = None
@@ -101,7 +101,7 @@ class Background:
 
     def fit(self, recordings: Sequence[Analysis], name: str = "", update: Speaker | None = None) -> Speaker:
         """Enrol on every sound, without asking whether it is speech or whether there is enough."""
-        return self._speaker(Sitting.of(self.verifier, None, recordings), name, update)
+        return self._speaker(Sitting.of(self.scorer, None, recordings), name, update)
 
     @property
     def _ample_enrolment(self) -> str:
@@ -118,9 +118,9 @@ class Background:
 
     def under(self, design: Design) -> Background:
         """The same tables under a design that differs only in settings that they do not depend on."""
-        features, mixture = self.verifier.features, self.verifier.background
-        verifier = assemble(design, features.transform.dct, features.scaling, mixture.words)
-        return replace(self, verifier=verifier)
+        features, mixture = self.scorer.features, self.scorer.background
+        scorer = assemble(design, features.transform.dct, features.scaling, mixture.words)
+        return replace(self, scorer=scorer)
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,7 +175,7 @@ class Speaker:
     def mixture(self) -> Mixture:
         design = self.background.design
         words = self.words[stored.SpeakerPlan.of(design).first_mixture_word :].reshape(design.states, -1)
-        return Mixture(self.background.verifier.background.plan, design.speaker_components, words)
+        return Mixture(self.background.scorer.background.plan, design.speaker_components, words)
 
     @property
     def speech_seconds(self) -> float | None:
@@ -190,13 +190,13 @@ class Speaker:
             raise InputError("the model to update has another background; leave out --background and --design")
 
 
-def fingerprint_of(verifier: Verifier, more_tables: Iterable[object], settings: str) -> int:
-    tables = (verifier.features.transform.dct, verifier.features.scaling, verifier.background.words, *more_tables)
+def fingerprint_of(scorer: Scorer, more_tables: Iterable[object], settings: str) -> int:
+    tables = (scorer.features.transform.dct, scorer.features.scaling, scorer.background.words, *more_tables)
     crc = zlib.crc32(b"".join(np.asarray(each).astype("<i4").tobytes() for each in tables))
     return int(np.uint32(zlib.crc32(settings.encode(), crc)).view(np.int32))
 
 
-def assemble(design: Design, dct: NDArray[np.int16], scaling: NDArray[np.int16], words: NDArray[np.int32]) -> Verifier:
+def assemble(design: Design, dct: NDArray[np.int16], scaling: NDArray[np.int16], words: NDArray[np.int32]) -> Scorer:
     """Make a verifier of tables from outside, which must have the shapes and ranges that the kernels rely on."""
     features, half = design.features, design.frontend.filters // 2
     mixture = Mixture(ScoringPlan.of(design), design.background.components, words)
@@ -208,4 +208,4 @@ def assemble(design: Design, dct: NDArray[np.int16], scaling: NDArray[np.int16],
         raise InputError("its features' gains are out of range")
     if len(words) != 1 or not mixture.is_safe_to_score():
         raise InputError("its background mixture is out of range")
-    return Verifier(design, FeatureMap(Transform(design, dct), scaling), mixture)
+    return Scorer(design, FeatureMap(Transform(design, dct), scaling), mixture)

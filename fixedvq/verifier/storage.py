@@ -21,7 +21,7 @@ from fixedvq.kernels import decision, stored
 from fixedvq.verifier import migration
 from fixedvq.verifier.decision import Decider, Network
 from fixedvq.verifier.models import Background, Origin, Speaker, assemble
-from fixedvq.verifier.pipeline import Verifier
+from fixedvq.verifier.scorer import Scorer
 
 FORMAT = 2
 MAX_BYTES = 8 << 20  # the largest valid design needs about 1.5 MB
@@ -49,7 +49,7 @@ class _Tables(_Record):
     rates: tuple[float, ...] = Field(fail_fast=True)
     thresholds_q8: list[Halfword] = Field(fail_fast=True)
 
-    def verifier(self) -> Verifier:
+    def scorer(self) -> Scorer:
         design = Design().with_settings({key: self.design[key] for key in self.design.keys() - RETIRED_SETTINGS})
         return assemble(
             design,
@@ -71,14 +71,14 @@ class _Format2(_Tables):
     speaker: _Voice | None
 
     def opened(self) -> Background | Speaker:
-        verifier, voice = self.verifier(), self.speaker
+        scorer, voice = self.scorer(), self.speaker
         decider = Decider(
             Network.of_words(np.array(self.speech_network, np.int16), decision.SPEECH_INPUTS, decision.SPEECH_UNITS),
             Network.of_words(np.array(self.owner_network, np.int16), decision.OWNER_INPUTS, decision.OWNER_UNITS),
             self.rates,
             tuple(self.thresholds_q8),
         )
-        background = Background(verifier, decider, self.origin)
+        background = Background(scorer, decider, self.origin)
         if voice is None:
             return background
         return Speaker.sealed(voice.name, background, *(np.array(x, np.int32) for x in (voice.profile, voice.mixture)))
@@ -102,7 +102,7 @@ class _Format1(_Tables):
     def opened(self) -> Background | Speaker:
         thresholds, voice = _table(self.thresholds_q8, len(self.rates), np.int16), self.speaker
         origin = Origin(*(getattr(self.origin, each.name) for each in fields(Origin)))
-        background = migration.background_of(self.verifier(), self.design, self.rates, thresholds, origin)
+        background = migration.background_of(self.scorer(), self.design, self.rates, thresholds, origin)
         if voice is None:
             return background
         return migration.speaker_of(voice.name, background, voice.anchor_q8, np.array(voice.mixture, np.int32))
@@ -167,13 +167,13 @@ def encode(model: Background | Speaker) -> bytes:
         voice = _Voice(name=_as_text(model.name), profile=model.profile.tolist(), mixture=words)
     if not isinstance(background, Background):
         raise InputError(f"{type(model).__name__} was given for a model; give a Speaker or a Background, then the path")
-    verifier, decider, origin = background.verifier, background.decider, background.origin
+    scorer, decider, origin = background.scorer, background.decider, background.origin
     contents = _Format2(
         design=background.design.settings(),
         origin=replace(origin, source=_as_text(origin.source)),
-        dct=verifier.features.transform.dct.ravel().tolist(),
-        scaling=verifier.features.scaling.ravel().tolist(),
-        mixture=verifier.background.words.ravel().tolist(),
+        dct=scorer.features.transform.dct.ravel().tolist(),
+        scaling=scorer.features.scaling.ravel().tolist(),
+        mixture=scorer.background.words.ravel().tolist(),
         rates=decider.rates,
         thresholds_q8=list(decider.thresholds_q8),
         speech_network=decider.speech.words.tolist(),

@@ -13,8 +13,8 @@ from fixedvq.audio.framing import Pcm
 from fixedvq.audio.raw import RawPcm
 from fixedvq.audio.reading import AudioSource, source_blocks
 from fixedvq.audio.synthetic import voice
+from fixedvq.background_training.synthetic import synthetic_background, synthetic_speaker
 from fixedvq.backgrounds.shipped import conflicts, shipped_background
-from fixedvq.backgrounds.synthetic import synthetic_background, synthetic_speaker
 from fixedvq.design import Design, DesignSource, load_design
 from fixedvq.errors import InputError, InputWarning
 from fixedvq.files.outputs import Location

@@ -123,7 +123,7 @@ def _cautions(speaker: Speaker, sitting: Sitting, earlier: Speaker | None) -> It
 
 def _of_takes(recordings: Sequence[Analysis], sitting: Sitting, earlier: Speaker | None) -> Iterator[str]:
     """Takes are counted by their pauses, which misses quick ones. So too few are reported only with little speech."""
-    design = sitting.verifier.design
+    design = sitting.scorer.design
     takes = sum(len(spoken_attempts(design, each)) for each in recordings if each.speech.any())
     seconds = len(sitting.frames) / design.frontend.frames_per_second
     if earlier is None and takes < design.takes and sitting.progress < SHORT_PERCENT:

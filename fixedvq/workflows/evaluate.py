@@ -12,7 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from firmware_model.tables import table_headers
-from fixedvq import backgrounds
+from fixedvq import background_training
+from fixedvq.backgrounds.shipped import shipped_background
 from fixedvq.corpus import Clip, Corpus, load_corpus
 from fixedvq.corpus.clips import by_speaker
 from fixedvq.design import Design, DesignSource, load_design
@@ -85,7 +86,7 @@ def evaluate(
 
 def operating_point(design: Design, corpus: Corpus, rate: float, progress: Progress) -> OperatingPoint | None:
     """The design's shipped background, or else the best that a quick training allows. If none, a warning says why."""
-    if shipped := backgrounds.shipped_background(design):
+    if shipped := shipped_background(design):
         _check_rate(shipped, rate)
         return OperatingPoint.of(shipped, corpus, "shipped", rate)
 
@@ -113,7 +114,9 @@ def quick_background(design: Design, clips: Sequence[Clip], speakers: int, progr
     """For measuring a design. It is not kept, so the cautions about shipping it are left out."""
     effort = QUICK_EFFORT * QUICK_SPEAKERS / max(speakers, QUICK_SPEAKERS)
     with warnings.catch_warnings(action="ignore", category=InputWarning):
-        return backgrounds.train_background(design, list(dict.fromkeys(clips)), effort=effort, progress=progress)
+        return background_training.train_background(
+            design, list(dict.fromkeys(clips)), effort=effort, progress=progress
+        )
 
 
 def _check_rate(background: Background | None, rate: float) -> None:
@@ -136,4 +139,4 @@ def write_evaluation(evaluation: Evaluation, out: Location, inputs: Sequence[Loc
     }
     if evaluation.corpus.split_here:
         files[MANIFEST] = evaluation.corpus.manifest(out)
-    write_folder(out, "evaluate", files | table_headers(evaluation.verifier), inputs=inputs)
+    write_folder(out, "evaluate", files | table_headers(evaluation.scorer), inputs=inputs)

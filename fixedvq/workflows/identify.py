@@ -12,7 +12,7 @@ from fixedvq.audio.reading import AudioSource
 from fixedvq.errors import InputError
 from fixedvq.progress import SILENT, Progress
 from fixedvq.verifier.decision import DEFAULT_RATE, Decision
-from fixedvq.verifier.listener import Listener
+from fixedvq.verifier.verdicts import Verifier
 from fixedvq.workflows.sources import BackgroundSource, SpeakerSource, open_speaker
 from fixedvq.workflows.verify import Verification, attempts_in
 
@@ -71,8 +71,8 @@ def identify(
                 "cannot be compared; enrol everyone with the same one"
             )
     attempt = attempts_in(shared, audio, false_accept_rate, raw_pcm(raw_rate, raw_format), progress)[-1]
-    listener, needed_q8 = Listener(shared, [attempt]), shared.threshold_q8(false_accept_rate, len(speakers))
-    verdicts = [listener.verdict(each, false_accept_rate) for each in speakers]
+    verifier, needed_q8 = Verifier(shared, [attempt]), shared.threshold_q8(false_accept_rate, len(speakers))
+    verdicts = [verifier.verdict(each, false_accept_rate) for each in speakers]
     named = [bool(each) and each.odds_q8 > needed_q8 for each in verdicts]
     order = sorted(range(len(speakers)), key=lambda n: (not named[n], -(verdicts[n].score or 0)))
     ranking = tuple(Verification.of(speakers[n], attempt, verdicts[n], false_accept_rate) for n in order)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from fixedvq.audio.paths import Surroundings
+from fixedvq.audio.channels import Surroundings
 from fixedvq.audio.reading import Pcm, duration, read_audio
-from fixedvq.backgrounds import train_background
+from fixedvq.background_training import train_background
 from fixedvq.corpus import load_clips
 from fixedvq.corpus.folders import audio_files
 from fixedvq.design import DesignSource, load_design

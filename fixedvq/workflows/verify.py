@@ -13,8 +13,8 @@ from fixedvq.errors import InputWarning
 from fixedvq.progress import SILENT, Progress
 from fixedvq.verifier.attempts import Attempt, spoken_attempts
 from fixedvq.verifier.decision import DEFAULT_RATE, REASONS, Decision, Verdict
-from fixedvq.verifier.listener import Listener
 from fixedvq.verifier.models import Background, Speaker
+from fixedvq.verifier.verdicts import Verifier
 from fixedvq.workflows.sources import BackgroundSource, SpeakerSource, listen, open_speaker
 
 
@@ -110,5 +110,5 @@ def _verifications(
     speaker: Speaker, audio: AudioSource, rate: float, raw: RawPcm | None, progress: Progress, which: slice
 ) -> Attempts:
     attempts = attempts_in(speaker.background, audio, rate, raw, progress)[which]
-    verdicts = Listener(speaker.background, attempts).verdicts(speaker, rate).tolist()
+    verdicts = Verifier(speaker.background, attempts).verdicts(speaker, rate).tolist()
     return Attempts(Verification.of(speaker, a, Verdict.of(v), rate) for a, v in zip(attempts, verdicts, strict=True))

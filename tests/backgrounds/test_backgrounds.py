@@ -4,15 +4,15 @@ import pytest
 import fixedvq
 from fixedvq import InputError, InputWarning, load_design
 from fixedvq.audio.synthetic import write_corpus
-from fixedvq.backgrounds import shipped_background, synthetic_background, synthetic_speaker, train_background
-from fixedvq.backgrounds.shipped import shipped_path
+from fixedvq.background_training import synthetic_background, synthetic_speaker, train_background
+from fixedvq.backgrounds.shipped import shipped_background, shipped_path
 from fixedvq.corpus import load_corpus
 from fixedvq.design import NAMED_DESIGNS
 from fixedvq.verifier import storage
 from fixedvq.verifier.frontend import analyse
-from fixedvq.verifier.listener import Listener
+from fixedvq.verifier.verdicts import Verifier
 
-REBUILD = "run python -m fixedvq.backgrounds SPEECH"
+REBUILD = "run python -m fixedvq.background_training SPEECH"
 
 
 @pytest.mark.parametrize("name", NAMED_DESIGNS)
@@ -35,9 +35,9 @@ def test_training_on_twenty_people_of_one_microphone_beats_the_shipped_backgroun
     own, rates = np.array([[name == each.speaker for each in tests] for name, _ in others]), []
     for background in (trained, storage.load(shipped_path("lean"))):
         heard = {clip: analyse(background.design, clip.blocks(16000)) for clip in corpus.clips}
-        listener = Listener.of_recordings(background, [heard[each] for each in tests])
+        verifier = Verifier.of_recordings(background, [heard[each] for each in tests])
         speakers = (background.enroll([heard[each] for each in clips]) for _, clips in others)
-        verdicts = np.array([listener.verdicts(each) for each in speakers])
+        verdicts = np.array([verifier.verdicts(each) for each in speakers])
         accepted = verdicts["decision"] == 0
         rates.append((accepted[~own].mean(), 1 - accepted[own].mean()))
     assert rates[0][0] <= 0.02 and rates[0][1] < rates[1][1]

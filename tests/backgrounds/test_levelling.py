@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from fixedvq.backgrounds.levelling import KNOTS, SHARE, levelled
-from fixedvq.backgrounds.network import outputs
+from fixedvq.background_training.levelling import KNOTS, SHARE, levelled
+from fixedvq.background_training.network import outputs
 from fixedvq.kernels.decision import ENROLLED_LENGTH, OF_PROFILE, OWNER_INPUTS, OWNER_UNITS, SCORE
 from fixedvq.verifier.decision import WEIGHT, Network
 

@@ -10,8 +10,8 @@ import fixedvq
 from fixedvq import InputError, InputWarning, load_design
 from fixedvq.audio.synthetic import voice
 from fixedvq.audio.warps import Warp, Word
-from fixedvq.backgrounds.simulation import Kind
-from fixedvq.backgrounds.takes import CutTakes, RecordedTakes, crowd_of
+from fixedvq.background_training.simulation import Kind
+from fixedvq.background_training.takes import CutTakes, RecordedTakes, crowd_of
 
 PHRASE = load_design("phrase")
 UNWARPED = Warp.draw(0, 0, np.random.default_rng(0))

@@ -14,7 +14,7 @@ from firmware_model.cores import CORES
 from firmware_model.measurement import measure_core
 from fixedvq import InputError, cost, estimate, load_design, load_profile, measure
 from fixedvq.audio.synthetic import voice
-from fixedvq.backgrounds.synthetic import synthetic_background, synthetic_speaker
+from fixedvq.background_training.synthetic import synthetic_background, synthetic_speaker
 from fixedvq.costs import NAMED_PROFILES
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

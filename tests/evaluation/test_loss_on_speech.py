@@ -10,9 +10,9 @@ from fixedvq.evaluation.experiment import Analysed, analyse_clips
 from fixedvq.evaluation.metrics import eer
 from fixedvq.progress import SILENT
 from fixedvq.reference import frontend as float_frontend
-from fixedvq.reference.verifier import Verifier as FloatVerifier
+from fixedvq.reference.scorer import Scorer as FloatScorer
 from fixedvq.verifier import frontend
-from fixedvq.verifier.pipeline import Verifier
+from fixedvq.verifier.scorer import Scorer
 
 SEEDS = {"kmeans": 5, "lbg": 1, "em": 2, "onepass": 2}  # LBG has no random start
 
@@ -29,7 +29,7 @@ def eers_percent(manifest, trainers):
 
     return (
         {trainer: by_seed(system, recordings, trainer) for trainer in trainers}
-        for system, recordings in zip((Verifier, FloatVerifier), sides, strict=True)
+        for system, recordings in zip((Scorer, FloatScorer), sides, strict=True)
     )
 
 

@@ -10,7 +10,7 @@ import soundfile
 import fixedvq
 from fixedvq import InputError, InputWarning, TooLittleSpeech, evaluate, load_design
 from fixedvq.audio.synthetic import voice, write_corpus
-from fixedvq.backgrounds import synthetic_background
+from fixedvq.background_training import synthetic_background
 from fixedvq.files.text import csv_text
 
 pytestmark = pytest.mark.filterwarnings("ignore::fixedvq.InputWarning")
@@ -92,7 +92,7 @@ def test_every_rate_of_the_table_is_what_verify_gives(manifest, background):
 def test_a_given_background_has_a_float_twin(manifest, settings):
     given = synthetic_background(load_design("lean", settings))
     evaluation = evaluate(manifest, background=given)
-    assert np.array_equal(evaluation.verifier.background.words, given.verifier.background.words)
+    assert np.array_equal(evaluation.scorer.background.words, given.scorer.background.words)
     snr = {each.stage: each.snr_db for each in evaluation.comparison.stages}
     assert snr["scores, integer-trained models"] > 20
     fixed, exact = evaluation.decisions.operating, evaluation.decisions.in_float
@@ -115,8 +115,8 @@ def test_short_background_rows_lead_to_cross_validation(background, tmp_path, mo
         taught.append(enrolled)
         return fixedvq.load(background)
 
-    monkeypatch.setattr("fixedvq.backgrounds.train_background", train)
-    monkeypatch.setattr("fixedvq.backgrounds.shipped_background", lambda design: None)
+    monkeypatch.setattr("fixedvq.background_training.train_background", train)
+    monkeypatch.setattr("fixedvq.workflows.evaluate.shipped_background", lambda design: None)
     manifest = write_corpus(tmp_path, 16000, speakers=6, background_speakers=2, tests=1)
     folded, whole = (
         evaluate(manifest, design="lean", background=each, with_float=False) for each in (None, background)

@@ -17,7 +17,7 @@ from fixedvq.evaluation.assessment import assess
 from fixedvq.exploration import moves
 from fixedvq.verifier.decision import Decider
 from fixedvq.verifier.frontend import analyse
-from fixedvq.verifier.pipeline import Verifier
+from fixedvq.verifier.scorer import Scorer
 
 SEEDS = 2  # reports/trade_off.py runs the same search with five
 
@@ -35,9 +35,9 @@ def taught(monkeypatch, few_moves):
 
     def train(design, clips, **_):
         speakers.update(clip.speaker for clip in clips)
-        return Background(Verifier.train(design, [analyse(design, [voice(99, 0, 8, 16000)])]), Decider.blank())
+        return Background(Scorer.train(design, [analyse(design, [voice(99, 0, 8, 16000)])]), Decider.blank())
 
-    monkeypatch.setattr("fixedvq.backgrounds.train_background", train)
+    monkeypatch.setattr("fixedvq.background_training.train_background", train)
     return speakers
 
 

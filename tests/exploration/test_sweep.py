@@ -28,7 +28,7 @@ from fixedvq.exploration import checkpoints, evaluator, executors
 from fixedvq.exploration.grid import MAX_POINTS, checked_axes, combinations, parse_vary
 from fixedvq.progress import SILENT
 from fixedvq.verifier import frontend
-from fixedvq.verifier.pipeline import Verifier
+from fixedvq.verifier.scorer import Scorer
 
 VARY = ["frontend.fft_bits=14..20:2", "features.bits=2..9", "training.trainer=kmeans,map"]
 BITS = {"features.bits": [2, 8]}
@@ -124,13 +124,13 @@ def test_reuse_never_changes_a_score(manifest, trainer):
     for key, value in changes.items():
         shared.scores(start)
         design = start.with_settings({key: value})
-        np.testing.assert_array_equal(shared.scores(design), Run.of(Verifier, design, analysed, SILENT).scores, key)
+        np.testing.assert_array_equal(shared.scores(design), Run.of(Scorer, design, analysed, SILENT).scores, key)
 
 
 def test_shared_work_is_done_once_and_long_audio_is_not_held(manifest, monkeypatch):
     corpus, made = load_corpus(manifest), []
     designs = [Design().with_settings({"scoring.frame_step": step, "training.components": 8}) for step in (1, 2)]
-    for module, name in ((frontend, "analyse"), (Verifier, "train"), (Verifier, "enroll")):
+    for module, name in ((frontend, "analyse"), (Scorer, "train"), (Scorer, "enroll")):
         real = getattr(module, name)
         monkeypatch.setattr(module, name, lambda *given, real=real, name=name: made.append(name) or real(*given))
     shared = evaluator.Evaluator(corpus)

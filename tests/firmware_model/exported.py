@@ -11,7 +11,7 @@ from firmware_model.cores import core_named
 from firmware_model.emulator import Machine
 from firmware_model.library import Options, library_sources
 from fixedvq import load_design
-from fixedvq.backgrounds.synthetic import synthetic_background
+from fixedvq.background_training.synthetic import synthetic_background
 
 ENROLMENT = [f"fvq_enroll_{each}" for each in ("begin", "update", "next_recording", "push", "progress", "finish")]
 

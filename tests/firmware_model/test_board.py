@@ -11,7 +11,7 @@ from tools import needs
 import fixedvq
 from firmware_model.board import COMMIT_WORDS, OWNER, PAGE_BYTES
 from fixedvq.audio.synthetic import voice
-from fixedvq.backgrounds.synthetic import synthetic_speaker
+from fixedvq.background_training.synthetic import synthetic_speaker
 from fixedvq.kernels.stored import CHECKSUM
 
 pytestmark = [

@@ -168,22 +168,22 @@ def test_speech_is_forgotten_after_silence_and_on_reset(device):
 def test_verifiers_that_share_a_front_end_each_count_their_own_talk(device):
     """The front end does not see a verifier's reset, so its count would let the end of a long attempt pass alone."""
     host, model = device.host, device.model
-    frontend, frame, score, *verifiers = (host.allocate(device.state.nbytes) for _ in range(5))
+    frontend, frame, score, *scorers = (host.allocate(device.state.nbytes) for _ in range(5))
     host.call("fvq_frontend_reset", frontend)
-    assert [host.call("fvq_init", each, model.ctypes.data, model.nbytes) for each in verifiers] == [OK, OK]
+    assert [host.call("fvq_init", each, model.ctypes.data, model.nbytes) for each in scorers] == [OK, OK]
 
     def reasons_after(pcm):
         while len(pcm):
             pcm = pcm[host.call("fvq_frontend_push", frontend, pcm.ctypes.data, len(pcm), frame) :]
-            for each in verifiers:
+            for each in scorers:
                 host.call("fvq_push_frame", each, frame, score)
-        for each in verifiers:
+        for each in scorers:
             host.call("fvq_decide", each, device.words.ctypes.data)
             yield REASONS[Verdict.of(device.words).reason]
 
     start, brief, rest = np.split(owner(1, 7), [3 * RATE, round(3.7 * RATE)])
     assert list(reasons_after(start)) == [None, None]
-    host.call("fvq_reset", verifiers[1])
+    host.call("fvq_reset", scorers[1])
     assert list(reasons_after(brief)) == [None, "too_short"]
     assert list(reasons_after(rest)) == [None, None]
 

@@ -16,7 +16,7 @@ from firmware_model.cores import core_named
 from firmware_model.emulator import Machine
 from fixedvq.audio.reading import read_audio
 from fixedvq.audio.synthetic import voice
-from fixedvq.backgrounds.synthetic import synthetic_background, synthetic_speaker
+from fixedvq.background_training.synthetic import synthetic_background, synthetic_speaker
 from fixedvq.kernels.decision import VERDICT_WORDS
 from fixedvq.verifier.decision import Verdict
 from fixedvq.workflows.device import models_for

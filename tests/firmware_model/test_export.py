@@ -25,7 +25,7 @@ from firmware_model.tables import background_tables, design_entries, table_heade
 from firmware_model.toolchain import Compiler, compiled
 from fixedvq.audio.reading import read_audio
 from fixedvq.audio.synthetic import voice
-from fixedvq.backgrounds.synthetic import synthetic_background, synthetic_speaker
+from fixedvq.background_training.synthetic import synthetic_background, synthetic_speaker
 from fixedvq.design import NAMED_DESIGNS
 from fixedvq.workflows.sources import open_background
 
@@ -55,10 +55,10 @@ def lean(tmp_path_factory):
 
 
 def test_a_program_reads_back_the_tables_that_python_holds(tmp_path):
-    verifier = open_background("paper").verifier
-    constants, tables = design_entries(verifier)
-    tables += background_tables(verifier)
-    for name, text in table_headers(verifier).items():
+    scorer = open_background("paper").scorer
+    constants, tables = design_entries(scorer)
+    tables += background_tables(scorer)
+    for name, text in table_headers(scorer).items():
         (tmp_path / name).write_text(text)
     shown = [f"SHOW(FVQ_{each.name.upper()});" for each in constants] + [f"ALL(fvq_{each.name});" for each in tables]
     (tmp_path / "main.c").write_text(

@@ -15,7 +15,7 @@ from firmware_model.library import Options, library_sources
 from firmware_model.measurement import measure_core
 from firmware_model.toolchain import Compiler
 from fixedvq import load_design
-from fixedvq.backgrounds.synthetic import synthetic_background, synthetic_speaker
+from fixedvq.background_training.synthetic import synthetic_background, synthetic_speaker
 from fixedvq.workflows.sources import open_background
 
 CALLERS = """

@@ -13,12 +13,12 @@ from firmware_model.tables import table_headers
 from firmware_model.vectors import frames_of, trace_recording
 from fixedvq import load_design
 from fixedvq.audio.synthetic import voice
-from fixedvq.backgrounds.synthetic import synthetic_speaker
+from fixedvq.background_training.synthetic import synthetic_speaker
 from fixedvq.kernels.gaussians import MixturePlan, pack_mixture
 from fixedvq.verifier.attempts import cut_at_pauses
 from fixedvq.verifier.enrolment import Sitting
 from fixedvq.verifier.frontend import analyse
-from fixedvq.verifier.listener import Listener
+from fixedvq.verifier.verdicts import Verifier
 from fixedvq.workflows.device import models_for
 
 PAGE = Path(__file__).parents[2] / "docs" / "arithmetic.md"
@@ -53,7 +53,7 @@ SMALL = {
 
 class Page:
     def __init__(self, background):
-        c = re.sub(r"/\*.*?\*/", "", "".join(table_headers(background.verifier, background.plan).values()), flags=re.S)
+        c = re.sub(r"/\*.*?\*/", "", "".join(table_headers(background.scorer, background.plan).values()), flags=re.S)
         names = {name: int(value) for name, value in re.findall(r"#define FVQ_(\w+) \(?(-?\d+)", c)}
         for name, entries in re.findall(r"fvq_(\w+)\[\d+\][\w ]* = \{(.*?)\}", c, re.S):
             names[name.upper()] = [int(each) for each in entries.replace("INT32_MIN", str(-(2**31))).split(",")[:-1]]
@@ -118,15 +118,15 @@ def test_the_page_gives_the_kernels_bits_on_every_frame(background):
 
 def test_the_page_gives_the_kernels_verdicts(small):
     page, speaker, recording = Page(small), synthetic_speaker(small), stream(small.design)
-    listener, summaries, verdicts = Listener(small, list(cut_at_pauses(small.design, recording))), [], []
+    verifier, summaries, verdicts = Verifier(small, list(cut_at_pauses(small.design, recording))), [], []
     for talk, frames in attempts_of(page, recording.logs.tolist()):
-        window = page.Window()
+        recent = page.Window()
         for frame in frames:
-            window.push(*frame)
-        summaries.append(window.summary())
-        verdicts.append(page.verdict(speaker.profile.tolist(), speaker.mixture.words.tolist(), window, talk, 7000))
-    assert summaries == listener.summaries.tolist()
-    assert verdicts == listener.verdicts(speaker, 0.007).tolist()
+            recent.push(*frame)
+        summaries.append(recent.summary())
+        verdicts.append(page.verdict(speaker.profile.tolist(), speaker.mixture.words.tolist(), recent, talk, 7000))
+    assert summaries == verifier.summaries.tolist()
+    assert verdicts == verifier.verdicts(speaker, 0.007).tolist()
     assert page.threshold(7000) == small.threshold_q8(0.007)
     assert any(odds for *_, odds in verdicts)
 
@@ -135,7 +135,7 @@ def test_the_page_enrols_and_updates_as_the_kernels_do(small):
     page, earlier, recording = Page(small), synthetic_speaker(small), stream(small.design)
     if page.STATES > 1:  # a take of a pass-phrase is one attempt
         recording = analyse(small.design, [voice(0, 1, 3, small.design.frontend.sample_rate)])
-    sitting = Sitting.of(small.verifier, small.plan, [recording])
+    sitting = Sitting.of(small.scorer, small.plan, [recording])
     summaries, features = zip(*page.segments(frames_in(page, recording.logs.tolist())), strict=True)
     features = list(chain(*features))
     assert features == sitting.frames.values.tolist()

@@ -15,9 +15,9 @@ from fixedvq.reference import frontend as float_frontend
 from fixedvq.verifier import frontend
 from fixedvq.verifier.attempts import cut_at_pauses
 from fixedvq.verifier.decision import Decider, Network
-from fixedvq.verifier.listener import Listener
 from fixedvq.verifier.models import Background
-from fixedvq.verifier.pipeline import Verifier
+from fixedvq.verifier.scorer import Scorer
+from fixedvq.verifier.verdicts import Verifier
 
 RATE = 16000
 
@@ -37,11 +37,11 @@ def both(design, samples):
 def random_background(design):
     """Random weights read every input, as a trained network need not."""
     random, blank = np.random.default_rng(0), Decider.blank()
-    verifier = Verifier.train(design, [frontend.analyse(design, [talk(100 + n, 0, 4)]) for n in range(8)])
+    scorer = Scorer.train(design, [frontend.analyse(design, [talk(100 + n, 0, 4)]) for n in range(8)])
     owner = Network(
         *(random.integers(-64, 64, each.shape, np.int16) for each in (blank.owner.hidden, blank.owner.output))
     )
-    return Background(verifier, replace(blank, owner=owner))
+    return Background(scorer, replace(blank, owner=owner))
 
 
 @pytest.mark.parametrize(
@@ -61,16 +61,16 @@ def test_every_input_and_the_odds_are_near_the_twins(name, settings):
     later = np.r_[talk(2, 2, 3), quiet(2), talk(0, 3, 2), quiet(1)]
     tests = both(design, [talk(0, 2, 3), talk(1, 2, 3), talk(0, 4, 9), later, talk(0, 5, 0.6), quiet(1), quiet(0)])
     speaker, twin = fixed.enroll(enrolments[0]), exact.enroll(enrolments[1])
-    listener, float_listener = Listener.of_recordings(fixed, tests[0]), decision.Listener(exact, tests[1])
-    assert float_listener.decidable.tolist() == (listener.reasons == kernel.NO_REASON).tolist() == [1, 1, 1, 1, 0, 0, 0]
+    verifier, float_verifier = Verifier.of_recordings(fixed, tests[0]), decision.Verifier(exact, tests[1])
+    assert float_verifier.decidable.tolist() == (verifier.reasons == kernel.NO_REASON).tolist() == [1, 1, 1, 1, 0, 0, 0]
 
-    speech_inputs = [each.speech_inputs for each in float_listener.summaries[:4]]
-    np.testing.assert_allclose(listener.summaries[:4, : kernel.SPEECH_INPUTS] / 256, speech_inputs, atol=0.1)
+    speech_inputs = [each.speech_inputs for each in float_verifier.summaries[:4]]
+    np.testing.assert_allclose(verifier.summaries[:4, : kernel.SPEECH_INPUTS] / 256, speech_inputs, atol=0.1)
     inputs = np.empty((4, kernel.OWNER_INPUTS), np.int32)
-    kernel.inputs_of_attempts(fixed.plan, speaker.profile, listener.summaries, listener.totals_q8(speaker), 4, inputs)
-    errors = np.abs(inputs / 256 - float_listener.inputs(twin)[:4])
+    kernel.inputs_of_attempts(fixed.plan, speaker.profile, verifier.summaries, verifier.totals_q8(speaker), 4, inputs)
+    errors = np.abs(inputs / 256 - float_verifier.inputs(twin)[:4])
     assert errors.max() < 0.3 and errors.mean() < 0.03  # a frame near two components can go to either
-    np.testing.assert_allclose(listener.verdicts(speaker)["odds_q8"][:4] / 256, exact.owner(inputs / 256), atol=0.01)
+    np.testing.assert_allclose(verifier.verdicts(speaker)["odds_q8"][:4] / 256, exact.owner(inputs / 256), atol=0.01)
 
 
 def test_attempts_end_at_the_same_frames():

@@ -9,7 +9,7 @@ from mishaps import MISHAPS, RATE, clipped, hiss, looped, moved_by
 import fixedvq
 from fixedvq import Decision, InputError, InputWarning, TooLittleSpeech
 from fixedvq.audio.synthetic import voice
-from fixedvq.backgrounds import synthetic_background
+from fixedvq.background_training import synthetic_background
 from fixedvq.verifier.frontend import analyse
 
 pytestmark = pytest.mark.filterwarnings("ignore::fixedvq.InputWarning")

@@ -9,7 +9,7 @@ import fixedvq
 from fixedvq import Decision, InputWarning
 from fixedvq.audio.reading import read_audio
 from fixedvq.verifier.frontend import analyse
-from fixedvq.verifier.listener import Listener
+from fixedvq.verifier.verdicts import Verifier
 
 NAMES = ("paper", "lean", "accurate")
 
@@ -32,8 +32,8 @@ def error_rates(name, people, channel):
     speakers = [fixedvq.enroll(channel(enrolment), design=name) for enrolment, _ in people]
     background = speakers[0].background
     tests = [analyse(background.design, [channel(x)]) for _, rest in people for x in np.split(rest, 6)]
-    listener = Listener.of_recordings(background, tests)
-    accepted = np.array([listener.verdicts(each)["decision"] == Decision.ACCEPT for each in speakers])
+    verifier = Verifier.of_recordings(background, tests)
+    accepted = np.array([verifier.verdicts(each)["decision"] == Decision.ACCEPT for each in speakers])
     own = np.repeat(np.eye(len(people), dtype=bool), 6, axis=1)
     return accepted[~own].mean(), 1 - accepted[own].mean()
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from fixedvq.backgrounds.network import Floats, outputs
+from fixedvq.background_training.network import Floats, outputs
 from fixedvq.kernels import decision
 from fixedvq.verifier.decision import WEIGHT, Network
 

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from fixedvq.backgrounds.levelling import KNOTS, levelled
-from fixedvq.backgrounds.network import Examples, Floats, fit_network, outputs
-from fixedvq.backgrounds.simulation import Kind
-from fixedvq.backgrounds.trials import Trials
+from fixedvq.background_training.levelling import KNOTS, levelled
+from fixedvq.background_training.network import Examples, Floats, fit_network, outputs
+from fixedvq.background_training.simulation import Kind
+from fixedvq.background_training.trials import Trials
 from fixedvq.design import Design
 from fixedvq.design.formats import RATIO
 from fixedvq.errors import InputError

@@ -22,9 +22,11 @@ CAUTION = "this background was trained on synthetic voices, so its thresholds sa
 @lru_cache(8)
 def synthetic_background(design: Design) -> Background:
     """A background for any design."""
-    from fixedvq.backgrounds.simulation import Crowd  # SciPy is slow to import, and most exports need none of this
-    from fixedvq.backgrounds.takes import RecordedTakes
-    from fixedvq.backgrounds.training import background_of
+    from fixedvq.background_training.simulation import (
+        Crowd,  # SciPy is slow to import, and most exports need none of this
+    )
+    from fixedvq.background_training.takes import RecordedTakes
+    from fixedvq.background_training.training import background_of
 
     lenient = _lenient(design)
     voices = [_takes(lenient, FIRST_VOICE + n, 20) for n in range(PEOPLE)]

@@ -1,4 +1,4 @@
-"""Verdicts on attempts, as the device gives them."""
+"""The verifier: verdicts on attempts, as the device gives them."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from fixedvq.errors import InputError
 from fixedvq.kernels import decision
 from fixedvq.kernels.summary import FRAMES
-from fixedvq.verifier.attempts import Attempt, Window, spoken_attempts
+from fixedvq.verifier.attempts import Attempt, RecentSpeech, spoken_attempts
 from fixedvq.verifier.decision import DEFAULT_RATE, Verdict
 from fixedvq.verifier.frontend import Analysis, Frames
 from fixedvq.verifier.models import Background, Speaker
@@ -19,29 +19,29 @@ from fixedvq.verifier.scoring import Probe, align
 VERDICT = np.dtype([(name, np.int32) for name in decision.Verdict.__annotations__])
 
 
-class Listener:
+class Verifier:
     """Some attempts, with the work that is the same for every speaker done once."""
 
     def __init__(self, background: Background, attempts: Sequence[Attempt]) -> None:
-        verifier, self.background, self.attempts = background.verifier, background, attempts
-        vectors = [each.vectors(verifier.features.transform) for each in attempts]
-        values = [verifier.features.normalised(own[each.speech]) for each, own in zip(attempts, vectors, strict=True)]
+        scorer, self.background, self.attempts = background.scorer, background, attempts
+        vectors = [each.vectors(scorer.features.transform) for each in attempts]
+        values = [scorer.features.normalised(own[each.speech]) for each, own in zip(attempts, vectors, strict=True)]
         self.features = np.concatenate(values)
         positions = np.arange(len(self.features), dtype=np.int32)
-        self.probe = Probe(verifier.design, verifier.background, Frames(self.features, positions, (*map(len, values),)))
+        self.probe = Probe(scorer.design, scorer.background, Frames(self.features, positions, (*map(len, values),)))
         costs, bests = self.probe.costs, self.probe.picks[:, 0].copy()
         self.summaries = np.empty((len(attempts), background.plan.summary.summary_words), np.int32)
         self.reasons = np.empty(len(attempts), np.int32)
         for n, attempt in enumerate(attempts):
-            window, first = Window(verifier), self.probe.bounds[n]
-            window.follow(attempt.logs, attempt.speech, vectors[n], costs[first:], bests[first:])
-            self.summaries[n] = window.summary()
+            recent, first = RecentSpeech(scorer), self.probe.bounds[n]
+            recent.follow(attempt.logs, attempt.speech, vectors[n], costs[first:], bests[first:])
+            self.summaries[n] = recent.summary()
             self.reasons[n] = decision.hindrance(background.plan, self.summaries[n], attempt.talk)
 
     @staticmethod
-    def of_recordings(background: Background, recordings: Sequence[Analysis]) -> Listener:
+    def of_recordings(background: Background, recordings: Sequence[Analysis]) -> Verifier:
         """A recording is judged by its last attempt, so that an earlier speaker never answers for a later one."""
-        return Listener(background, [spoken_attempts(background.design, each)[-1] for each in recordings])
+        return Verifier(background, [spoken_attempts(background.design, each)[-1] for each in recordings])
 
     def totals_q8(self, speaker: Speaker) -> NDArray[np.int32]:
         """Each attempt's summed ratio over its window, which holds its last scored frames."""

@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from fixedvq.audio import sounds
+from fixedvq.audio.channels import Channel, Surroundings, far_off
 from fixedvq.audio.framing import Pcm
-from fixedvq.audio.paths import SignalPath, Surroundings, far_off
 from fixedvq.audio.sounds import Random, Wave
 from fixedvq.audio.synthetic import voice as synthetic_voice
 from fixedvq.design import Design
@@ -77,10 +77,10 @@ class Crowd:
         least = self._samples(self._least_enrolment_s + 2 * self.design.decision.least_speech_s)
         return np.array([max(map(len, voice)) >= least for voice in self.voices])
 
-    def path(self, rng: Random) -> SignalPath | None:
+    def path(self, rng: Random) -> Channel | None:
         if self.surroundings is None or rng.random() < 0.1:
             return None
-        return SignalPath.draw(self.design.frontend.sample_rate, rng, self.surroundings)
+        return Channel.draw(self.design.frontend.sample_rate, rng, self.surroundings)
 
     def group(self, people: NDArray[np.intp], rng: Random) -> Group:
         """Draw a group from some of the people."""
@@ -151,7 +151,7 @@ class Crowd:
         alone = self._split(sounds.at_level(talk, level * under), ATTEMPTS, rng)[0]
         group.attempts.extend((NOBODY, Kind.BYSTANDER, each) for each in alone)
 
-    def _add_sounds(self, group: Group, path: SignalPath | None, rng: Random) -> None:
+    def _add_sounds(self, group: Group, path: Channel | None, rng: Random) -> None:
         rate, unit = self.design.frontend.sample_rate, self.design.decision.least_speech_s
         noises = self.surroundings.noises if self.surroundings else ()
 

@@ -1,4 +1,4 @@
-"""The integer verifier. `fixedvq.reference.verifier` has the same shape in float."""
+"""Features and scoring in integers. `fixedvq.reference.scorer` has the same shape in float."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from fixedvq.verifier.training import Job, train
 
 
 @dataclass(frozen=True, eq=False)
-class Verifier:
+class Scorer:
     """All that speakers share: the design, the learnt front end and the background's mixture."""
 
     design: Design
@@ -22,12 +22,12 @@ class Verifier:
     background: Mixture
 
     @staticmethod
-    def train(design: Design, recordings: Sequence[Analysis]) -> Verifier:
+    def train(design: Design, recordings: Sequence[Analysis]) -> Scorer:
         if not any(each.speech.any() for each in recordings):
             raise InputError("the background holds no speech; give recordings of people talking")
         features = FeatureMap.learn(design, recordings)
         job = Job(design, features.frames(recordings), design.background.components)
-        return Verifier(design, features, train(design.background_trainer, job))
+        return Scorer(design, features, train(design.background_trainer, job))
 
     def enroll(self, recordings: Sequence[Analysis]) -> Mixture:
         job = Job(self.design, self.features.frames(recordings), self.design.speaker_components, self.background)

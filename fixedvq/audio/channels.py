@@ -1,6 +1,6 @@
-"""Simulated signal paths: all that lies between a mouth and the samples, and so is shared by owner and impostors.
+"""Simulated channels: all that lies between a mouth and the samples, and so is shared by owner and impostors.
 
-Sound passes through a room, gains noise, and meets a microphone, a compressor, a denoiser and a codec. A path has a
+Sound passes through a room, gains noise, and meets a microphone, a compressor, a denoiser and a codec. A channel has a
 random few of these. A figure measured through one is a simulated figure.
 """
 
@@ -23,7 +23,7 @@ NOISE_SECONDS = 40
 
 @dataclass(frozen=True)
 class Surroundings:
-    """Recordings that make paths more real. Without them, rooms and noise are all synthetic."""
+    """Recordings that make channels more real. Without them, rooms and noise are all synthetic."""
 
     rooms: Sequence[Pcm] = ()  # impulse responses
     noises: Sequence[Pcm] = ()
@@ -31,7 +31,7 @@ class Surroundings:
 
 
 @dataclass(frozen=True, eq=False)
-class SignalPath:
+class Channel:
     rate: int
     response: Wave  # of the room and the microphone
     noise: Wave  # as the microphone hears it, against speech of unit power
@@ -42,7 +42,7 @@ class SignalPath:
     level: float  # RMS, in sample steps
 
     @staticmethod
-    def draw(rate: int, rng: Random, surroundings: Surroundings) -> SignalPath:
+    def draw(rate: int, rng: Random, surroundings: Surroundings) -> Channel:
         microphone = _microphone(rate, rng)
         room = _room(rate, rng, surroundings.rooms) if rng.random() < 0.45 else np.ones(1, np.float32)
         noise = np.zeros(NOISE_SECONDS * rate, np.float32)
@@ -51,7 +51,7 @@ class SignalPath:
             noise += at_unit_power(heard) * _gain(-rng.uniform(6, 32))
         if rng.random() < 0.3:  # the electronics' own, which no filter shapes
             noise += sounds.coloured_noise(len(noise), rng.uniform(-0.3, 1), rng) * _gain(-rng.uniform(10, 50))
-        return SignalPath(
+        return Channel(
             rate,
             response=_convolved(np.pad(room, (0, len(microphone))), microphone),
             noise=noise,
@@ -62,13 +62,13 @@ class SignalPath:
             level=float(32768 * _gain(-rng.uniform(14, 46))),
         )
 
-    def coloured(self, log_gains: NDArray[np.floating]) -> SignalPath:
-        """This path behind a filter, whose gains are given at even steps of frequency. The noise is not filtered."""
+    def coloured(self, log_gains: NDArray[np.floating]) -> Channel:
+        """This channel behind a filter, whose gains are given at even steps of frequency. The noise is not filtered."""
         taps = _filter_of(np.exp(log_gains))
         return replace(self, response=_convolved(np.pad(self.response, (0, len(taps))), taps))
 
     def apply(self, pcm: NDArray[np.number], rng: Random, speed: float = 1.0) -> Pcm:
-        """Record a sound through this path. A `speed` other than 1 makes a new voice of it, higher or lower."""
+        """Record a sound through this channel. A `speed` other than 1 makes a new voice of it, higher or lower."""
         wave = at_unit_power(_convolved(pcm.astype(np.float32), self.response, speed))
         wave += np.resize(np.roll(self.noise, rng.integers(len(self.noise))), len(wave))
         if len(wave) > 1024 and (self.compression or self.suppression_db or self.codec):

@@ -1,4 +1,4 @@
-"""The window: sums over an attempt's latest speech, from which a decision is made.
+"""Sums over an attempt's recent speech, from which a decision is made.
 
 The sums of five scalars are in a ring of blocks, so that on a long attempt the oldest speech is forgotten whole and no
 sum grows. After the ring come an HMM's paths, the count of the background's components that were visited and a bit for
@@ -28,7 +28,7 @@ WORST_MISS = 12  # eighths of a nat
 
 
 @dataclass(frozen=True, eq=False)
-class WindowPlan(Plan):
+class RecentPlan(Plan):
     moments: MomentPlan
     dimensions: Index
     filters: Index
@@ -38,7 +38,7 @@ class WindowPlan(Plan):
     block_frames: Index  # scored frames in a full block
     first_visit: Index  # places among the sums
     first_moment: Index
-    window_words: Index
+    recent_words: Index
     lag_step: Index  # frames between the levels that are compared to find a loop
     longest_pause: Index  # frames of a pause that those comparisons see, so that gaps cannot hide a loop
     first_lag: Index  # in lag steps
@@ -46,12 +46,12 @@ class WindowPlan(Plan):
 
     @staticmethod
     @lru_cache
-    def of(design: Design) -> WindowPlan:
+    def of(design: Design) -> RecentPlan:
         front, step, blocks = design.frontend, design.scoring.frame_step, design.decision.blocks
         block_frames, lag_step = front.frames_for(design.decision.window_s / blocks / step), front.frames_for(0.02)
         moments, first_visit = MomentPlan.of(design, blocks * block_frames), blocks * BLOCK_SCALARS + design.states
         first_moment = first_visit + 1 + -(-design.background.components // 16)
-        return WindowPlan(
+        return RecentPlan(
             moments=moments,
             dimensions=design.features.dimensions,
             filters=front.filters,
@@ -61,7 +61,7 @@ class WindowPlan(Plan):
             block_frames=block_frames,
             first_visit=first_visit,
             first_moment=first_moment,
-            window_words=first_moment + moments.moment_words,
+            recent_words=first_moment + moments.moment_words,
             lag_step=lag_step,
             longest_pause=front.frames_for(0.2) + 1,
             first_lag=front.frames_for(0.1 / lag_step),
@@ -69,7 +69,7 @@ class WindowPlan(Plan):
         )
 
 
-class WindowState(Record):
+class RecentState(Record):
     block: i32  # the open one
     level: i32  # the latest frame's, UQ6.10
     flux: i32  # how far that frame's level moved
@@ -79,7 +79,7 @@ class WindowState(Record):
 
 
 @kernel("repetition")
-def note_loudness(d: WindowPlan, loudness: Out[u8], misses: Out[u16], level: i32, speech: bool) -> None:
+def note_loudness(d: RecentPlan, loudness: Out[u8], misses: Out[u16], level: i32, speech: bool) -> None:
     """Keep, for each lag, a leaky sum of how far the level is from what it was that long ago. A loop has a low one."""
     now = ((level * EIGHTHS_OF_A_NAT) >> 16) & 255
     carried, compared = now, d.first_lag - 1 if speech else d.last_lag
@@ -97,7 +97,7 @@ def note_loudness(d: WindowPlan, loudness: Out[u8], misses: Out[u16], level: i32
 
 @kernel("window sums")
 def note_frame(
-    d: WindowPlan, state: WindowState, loudness: Out[u8], misses: Out[u16], level: i32, speech: bool
+    d: RecentPlan, state: RecentState, loudness: Out[u8], misses: Out[u16], level: i32, speech: bool
 ) -> bool:
     """Let one frame pass, and say whether it is to be scored."""
     state.flux = minimum(absolute(level - state.level), MOST_FLUX)
@@ -116,7 +116,7 @@ def note_frame(
 
 
 @kernel("window sums")
-def window_sum(d: WindowPlan, sums: In[i32], place: Index) -> i32:
+def recent_sum(d: RecentPlan, sums: In[i32], place: Index) -> i32:
     total: i32 = 0
     for block in range(d.blocks):
         total += sums[block * BLOCK_SCALARS + place]
@@ -124,12 +124,12 @@ def window_sum(d: WindowPlan, sums: In[i32], place: Index) -> i32:
 
 
 @kernel("window sums", inline=True)
-def open_block(d: WindowPlan, state: WindowState, sums: Out[i32]) -> None:
-    """Forget the oldest block. A pass-phrase cannot lose its start, so then the whole window is forgotten."""
+def open_block(d: RecentPlan, state: RecentState, sums: Out[i32]) -> None:
+    """Forget the oldest block. A pass-phrase cannot lose its start, so then all of it is forgotten."""
     state.block = (state.block + 1) & (d.blocks - 1)
     first = Index(state.block) * BLOCK_SCALARS
     if d.states > 1 and sums[first + BLOCK_FRAMES] > 0:
-        for word in range(d.window_words):
+        for word in range(d.recent_words):
             sums[word] = 0
     for word in range(BLOCK_SCALARS):
         sums[first + word] = 0
@@ -137,8 +137,8 @@ def open_block(d: WindowPlan, state: WindowState, sums: Out[i32]) -> None:
 
 @kernel("window sums")
 def note_score(
-    d: WindowPlan,
-    state: WindowState,
+    d: RecentPlan,
+    state: RecentState,
     sums: Out[i32],
     scaling: In[i16],
     logs: In[u16],
@@ -152,7 +152,7 @@ def note_score(
         open_block(d, state, sums)
     if d.states > 1:
         paths = sums[d.blocks * BLOCK_SCALARS :]
-        frames = window_sum(d, sums, BLOCK_FRAMES)
+        frames = recent_sum(d, sums, BLOCK_FRAMES)
         extend_paths(paths, ratios, d.states, Index(frames), paths)
     block, visits = sums[Index(state.block) * BLOCK_SCALARS :], sums[d.first_visit + 1 + (best >> 4) :]
     loudest: i32 = 0
@@ -169,17 +169,17 @@ def note_score(
 
 
 @kernel("window sums", inline=True)
-def total_ratio_q8(d: WindowPlan, sums: In[i32]) -> i32:
-    """Return the window's summed ratio. A pass-phrase takes it along the best path, which needs a frame a state."""
+def total_ratio_q8(d: RecentPlan, sums: In[i32]) -> i32:
+    """Return the summed ratio. A pass-phrase takes it along the best path, which needs a frame a state."""
     if d.states > 1:
-        return sums[d.first_visit - 1] if window_sum(d, sums, BLOCK_FRAMES) >= d.states else 0
-    return window_sum(d, sums, BLOCK_RATIO)
+        return sums[d.first_visit - 1] if recent_sum(d, sums, BLOCK_FRAMES) >= d.states else 0
+    return recent_sum(d, sums, BLOCK_RATIO)
 
 
 @kernel("window sums")
 def follow(
-    d: WindowPlan,
-    state: WindowState,
+    d: RecentPlan,
+    state: RecentState,
     sums: Out[i32],
     loudness: Out[u8],
     misses: Out[u16],

@@ -1,4 +1,3 @@
-from .shipped import shipped_background as shipped_background
 from .synthetic import synthetic_background as synthetic_background
 from .synthetic import synthetic_speaker as synthetic_speaker
 from .training import train_background as train_background

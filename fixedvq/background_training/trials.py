@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fixedvq.backgrounds.simulation import Group, Kind
+from fixedvq.background_training.simulation import Group, Kind
 from fixedvq.kernels import decision
 from fixedvq.kernels.enrolment import EnrolmentPlan
 from fixedvq.verifier.enrolment import Sitting
 from fixedvq.verifier.frontend import analyse
-from fixedvq.verifier.listener import Listener
 from fixedvq.verifier.models import Background, Speaker
+from fixedvq.verifier.verdicts import Verifier
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,20 +29,20 @@ class Trials:
         """`blank` has a decision that takes every sound for speech. None if the group leaves nothing to try."""
         design, speakers = blank.design, {}
         for person, recordings in group.owners.items():
-            sitting = Sitting.of(blank.verifier, None, [analyse(design, [pcm]) for pcm in recordings])
+            sitting = Sitting.of(blank.scorer, None, [analyse(design, [pcm]) for pcm in recordings])
             if len(sitting.frames) >= max(EnrolmentPlan.of(design).least_enrolled, design.training.components):
                 profile, mixture = sitting.first_model()
                 speakers[person] = Speaker.sealed("", blank, profile, mixture.words)
         talkers, kinds, audio = zip(*group.attempts, strict=True)
-        listener = Listener.of_recordings(blank, [analyse(design, [pcm]) for pcm in audio])
-        judged = listener.reasons == decision.NO_REASON
+        verifier = Verifier.of_recordings(blank, [analyse(design, [pcm]) for pcm in audio])
+        judged = verifier.reasons == decision.NO_REASON
         if not speakers or not judged.any():
             return None
         return Trials(
             profiles=np.array([each.profile for each in speakers.values()]),
-            summaries=listener.summaries[judged],
+            summaries=verifier.summaries[judged],
             kinds=np.array(kinds)[judged],
-            totals_q8=np.array([listener.totals_q8(each)[judged] for each in speakers.values()]),
+            totals_q8=np.array([verifier.totals_q8(each)[judged] for each in speakers.values()]),
             is_owner=np.equal.outer(list(speakers), talkers)[:, judged],
         )
 

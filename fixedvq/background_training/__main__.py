@@ -1,4 +1,4 @@
-"""Remake the shipped backgrounds: python -m fixedvq.backgrounds SPEECH [DESIGN ...]
+"""Remake the shipped backgrounds: python -m fixedvq.background_training SPEECH [DESIGN ...]
 
 SPEECH holds the folders `background`, `training`, `rooms` and `noise`, as docs/decisions.md describes.
 """
@@ -6,10 +6,10 @@ SPEECH holds the folders `background`, `training`, `rooms` and `noise`, as docs/
 import sys
 from pathlib import Path
 
-from fixedvq.audio.paths import Surroundings
+from fixedvq.audio.channels import Surroundings
 from fixedvq.audio.reading import read_audio
+from fixedvq.background_training.training import train_background
 from fixedvq.backgrounds.shipped import shipped_path
-from fixedvq.backgrounds.training import train_background
 from fixedvq.corpus import Clip
 from fixedvq.design import NAMED_DESIGNS, load_design
 from fixedvq.verifier import storage

@@ -1,4 +1,4 @@
-"""The verifier in float."""
+"""Features and scoring in float."""
 
 from __future__ import annotations
 
@@ -13,16 +13,16 @@ from fixedvq.reference.training import Job, train
 
 
 @dataclass(frozen=True, eq=False)
-class Verifier:
+class Scorer:
     design: Design
     features: FeatureMap
     background: Gmm
 
     @staticmethod
-    def train(design: Design, recordings: Sequence[Analysis]) -> Verifier:
+    def train(design: Design, recordings: Sequence[Analysis]) -> Scorer:
         features = FeatureMap.learn(design, recordings)
         job = Job(design, features.frames(recordings), design.background.components)
-        return Verifier(design, features, train(design.background_trainer, job)[0])
+        return Scorer(design, features, train(design.background_trainer, job)[0])
 
     def enroll(self, recordings: Sequence[Analysis]) -> Model:
         job = Job(self.design, self.features.frames(recordings), self.design.speaker_components, self.background)

@@ -17,11 +17,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from fixedvq.audio import sounds
+from fixedvq.audio.channels import Channel, Surroundings, ambience
 from fixedvq.audio.framing import Pcm
-from fixedvq.audio.paths import SignalPath, Surroundings, ambience
 from fixedvq.audio.sounds import Random, Wave
 from fixedvq.audio.warps import Warp, Word
-from fixedvq.backgrounds.simulation import NOBODY, Crowd, Group, Kind, Voice
+from fixedvq.background_training.simulation import NOBODY, Crowd, Group, Kind, Voice
 from fixedvq.design import Design
 from fixedvq.design.formats import CEPSTRUM, LOG_MEL
 from fixedvq.verifier.frontend import Analysis, Transform, analyse
@@ -71,7 +71,7 @@ class Takes(Crowd):
         """Up to TALKERS of the people, who all say one phrase."""
         raise NotImplementedError
 
-    def path(self, rng: Random) -> SignalPath | None:
+    def path(self, rng: Random) -> Channel | None:
         path = super().path(rng)
         if path is None or self.surroundings is None or rng.random() > NOISY_SHARE:
             return path
@@ -97,7 +97,7 @@ class Takes(Crowd):
         self._add_sounds(group, path, rng)
         return group
 
-    def _add_sounds(self, group: Group, path: SignalPath | None, rng: Random) -> None:
+    def _add_sounds(self, group: Group, path: Channel | None, rng: Random) -> None:
         """Add sounds as long as a word, with quiet around them, and the path's noise alone, and a synthetic word."""
         rate, quiet = self.design.frontend.sample_rate, self._quiet(rng)
         for source in sounds.SOUNDS:

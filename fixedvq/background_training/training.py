@@ -12,12 +12,12 @@ import numpy as np
 import soxr
 from numpy.typing import NDArray
 
+from fixedvq.audio.channels import Surroundings
 from fixedvq.audio.framing import Pcm
-from fixedvq.audio.paths import Surroundings
-from fixedvq.backgrounds.fitting import fit_decider
-from fixedvq.backgrounds.simulation import Crowd, Voice, stretch_of
-from fixedvq.backgrounds.takes import crowd_of
-from fixedvq.backgrounds.trials import Trials
+from fixedvq.background_training.fitting import fit_decider
+from fixedvq.background_training.simulation import Crowd, Voice, stretch_of
+from fixedvq.background_training.takes import crowd_of
+from fixedvq.background_training.trials import Trials
 from fixedvq.corpus.clips import Clip, Durations, by_speaker, read_clips
 from fixedvq.design import Design
 from fixedvq.errors import InputError, InputWarning
@@ -25,7 +25,7 @@ from fixedvq.progress import SILENT, Progress, in_parallel
 from fixedvq.verifier.decision import Decider
 from fixedvq.verifier.frontend import Analysis, analyse
 from fixedvq.verifier.models import Background, Origin
-from fixedvq.verifier.pipeline import Verifier
+from fixedvq.verifier.scorer import Scorer
 
 People = Sequence[NDArray[np.intp]]  # two halves of a crowd, by their places in it
 
@@ -79,11 +79,11 @@ def background_of(crowd: Crowd, groups: int, mixture_seconds: float, progress: P
     halves = [np.argsort(~crowd.can_enrol, kind="stable")[half::2] for half in (0, 1)]
     is_few = owners < ENOUGH_SPEAKERS and crowd.surroundings is not None
     simulated, simulated_halves = _with_new_voices(crowd, halves) if is_few else (crowd, halves)
-    verifier = train_verifier(simulated, mixture_seconds, progress)
-    trials = try_groups(simulated, verifier, simulated_halves, groups, progress)
-    recorded = try_groups(replace(crowd, surroundings=None), verifier, halves, 2 + groups // 4) if is_few else None
+    scorer = train_scorer(simulated, mixture_seconds, progress)
+    trials = try_groups(simulated, scorer, simulated_halves, groups, progress)
+    recorded = try_groups(replace(crowd, surroundings=None), scorer, halves, 2 + groups // 4) if is_few else None
     decider = fit_decider(crowd.design, trials, owners, recorded, crowd.hardness)
-    return Background(verifier, decider, Origin("", people, round(seconds, 1)))
+    return Background(scorer, decider, Origin("", people, round(seconds, 1)))
 
 
 def _with_new_voices(crowd: Crowd, halves: People) -> tuple[Crowd, People]:
@@ -97,7 +97,7 @@ def _with_new_voices(crowd: Crowd, halves: People) -> tuple[Crowd, People]:
     return replace(crowd, voices=voices), larger
 
 
-def train_verifier(crowd: Crowd, seconds: float, progress: Progress = SILENT) -> Verifier:
+def train_scorer(crowd: Crowd, seconds: float, progress: Progress = SILENT) -> Scorer:
     """A mixture that knows many signal paths leaves a speaker's model less of the owner's own path to learn."""
     design = crowd.design
     samples = round(PIECE_SECONDS * design.frontend.sample_rate)
@@ -112,14 +112,14 @@ def train_verifier(crowd: Crowd, seconds: float, progress: Progress = SILENT) ->
         return recordings
 
     paths = range(max(1, round(seconds / PIECE_SECONDS / PIECES_A_PATH)))
-    return Verifier.train(design, list(chain(*in_parallel(heard, paths, progress, "Mixture"))))
+    return Scorer.train(design, list(chain(*in_parallel(heard, paths, progress, "Mixture"))))
 
 
 def try_groups(
-    crowd: Crowd, verifier: Verifier, halves: People, groups: int, progress: Progress = SILENT
+    crowd: Crowd, scorer: Scorer, halves: People, groups: int, progress: Progress = SILENT
 ) -> list[list[Trials]]:
     """The trials of groups from each of two halves of the people."""
-    blank = Background(verifier, Decider.blank())
+    blank = Background(scorer, Decider.blank())
 
     def tried(number: int) -> Trials | None:
         rng = np.random.default_rng([crowd.design.training.seed, 1, number])
