@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache, reduce
+from importlib.resources import files
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -124,6 +125,11 @@ class Templates:
     def render(self, name: str, **values: Any) -> dict[str, str]:
         """The file's name and text."""
         return {self.prefixed(name): _environment(self.prefix).get_template(name).render(self._shared | values)}
+
+    def copied(self, *names: str) -> dict[str, str]:
+        """The names and texts of plain C files, which get only the stamp and the prefix."""
+        folder, head = files("firmware_model") / "templates", f"/* {self._shared['stamp']} */\n"
+        return {self.prefixed(name): head + self.prefixed((folder / name).read_text("utf-8")) for name in names}
 
     def refuse_clashes(self, unprefixed: Mapping[str, str]) -> None:
         """Refuse a prefix that would give two identifiers, or two C files, of these one name."""

@@ -38,6 +38,9 @@ from fixedvq.kernels.silence import SilenceState
 from fixedvq.verifier.decision import DEFAULT_RATE, MILLION
 from fixedvq.verifier.models import Background
 
+# The C of the native kernels: what every core uses, then each core's own, for all parts or for one.
+NATIVE_HEADERS = ("fvq_primitives.h", "fvq_dsp.h", "fvq_thumb1.h", "fvq_frontend_thumb1.h", "fvq_model_thumb1.h")
+
 
 @dataclass(frozen=True)
 class Options:
@@ -97,6 +100,6 @@ def library_sources(background: Background, options: Options) -> dict[str, str]:
         **table_headers(background.scorer, background.plan, templates, background.origin.source),
         **templates.render("fvq.h", **shared, records=records, adaptation_words=adaptation_words(design)),
         **shell,
-        **templates.render("fvq_primitives.h", **shared),
+        **templates.copied(*NATIVE_HEADERS),
         **templates.render("fvq_kernels.h", kernels=templates.prefixed(translated)),
     }

@@ -4,6 +4,9 @@
 #define FVQ_KERNELS_H
 
 #include "fvq.h"
+#include "fvq_dsp.h"
+#include "fvq_frontend_thumb1.h"
+#include "fvq_model_thumb1.h"
 #include "fvq_primitives.h"
 #include "fvq_tables.h"
 

@@ -1,5 +1,4 @@
-/* The operations that C cannot spell well. A core's own instructions may stand in, with identical bits.
-   {{ stamp }} */
+/* The operations that C cannot spell well. A core's own instructions may stand in, with identical bits. */
 #ifndef FVQ_PRIMITIVES_H
 #define FVQ_PRIMITIVES_H
 
@@ -35,26 +34,22 @@ typedef char fvq_needs_an_arithmetic_right_shift[(-7 >> 1) == -4 ? 1 : -1];
 /* On a microcontroller each loop says how far to unroll it. A host's compiler is left to vectorise. */
 #if defined(__GNUC__) && (defined(__arm__) || defined(__riscv))
 #define FVQ_PRAGMA(text) _Pragma(#text)
-{% if design.firmware.unroll %}
-#define FVQ_UNROLL(times) FVQ_PRAGMA(GCC unroll times)
-{% else %}
-#if defined(FVQ_THUMB1) /* with so few registers, a long unrolled loop gains little for its flash */
+#if defined(FVQ_THUMB1) && !FVQ_UNROLLS /* with so few registers, a long unrolled loop gains little for its flash */
 #define FVQ_UNROLL(times) FVQ_PRAGMA(GCC unroll (times > 16 ? 1 : times))
 #else
 #define FVQ_UNROLL(times) FVQ_PRAGMA(GCC unroll times)
 #endif
-{% endif %}
 #else
 #define FVQ_UNROLL(times)
 #endif
 #define FVQ_KEEP_LOOP FVQ_UNROLL(1)
 
 /* Unrolling that buys speed with flash. */
-{% if design.firmware.unroll %}
+#if FVQ_UNROLLS
 #define FVQ_UNROLL_BY(times) FVQ_UNROLL(times)
-{% else %}
+#else
 #define FVQ_UNROLL_BY(times) FVQ_KEEP_LOOP
-{% endif %}
+#endif
 
 /* C leaves << undefined on a negative value, but not the product. Compilers make a shift of it. */
 #define SHIFT_LEFT_32(value, bits) ((value) * ((int32_t)1 << (bits)))
@@ -279,11 +274,5 @@ FVQ_INLINE int32_t quadratic_shortfall(int32_t term)
 }
 
 #endif
-
-{% include "thumb1.h" %}
-{% if plan.packed %}
-
-{% include "dsp.h" %}
-{% endif %}
 
 #endif
