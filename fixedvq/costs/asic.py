@@ -15,6 +15,8 @@ from fixedvq.costs.profiles import Area, Energy
 from fixedvq.costs.workload import Task
 from fixedvq.design import Design
 from fixedvq.design.formats import MEAN
+from fixedvq.kernels.scoring import ScoringPlan
+from fixedvq.verifier.mixture import Mixture
 from fixedvq.verifier.training import Job
 
 ENGINE = "engine"  # the kind of a task whose counts hold its `cycle`s, and the memory `bit`s that it moves
@@ -37,7 +39,10 @@ def listening(design: Design, pauses: float) -> list[Task]:
 
 
 def training(design: Design, job: Job) -> list[Task]:
-    """The engines take every iteration that the design allows. The rest is counted on a job with plain means."""
+    """The engines take every iteration that the design allows. The rest is counted with plain means."""
+    plain = replace(job, design=with_plain_means(design))
+    assert job.background is not None
+    job = replace(plain, background=Mixture.quantised(ScoringPlan.of(plain.design), *job.background.parameters()))
     runs, replaced = training_iterations(design), TRAINING_KINDS + SCORING_KINDS
     engines = (task for sizes, times in runs for task in _engine_tasks("training", sizes, times * len(job.frames)))
     return [*(task for task in workload.training(job) if not runs or task.kind not in replaced), *engines]

@@ -5,19 +5,23 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from numbers import Real
+from typing import Any, NamedTuple, get_args
 
 from fixedvq.api import brief_repr
+from fixedvq.compiler.counting import observe
 from fixedvq.costs import asic, memory, workload
 from fixedvq.costs.engines import ENGINES, Sizes
-from fixedvq.costs.fits import QUANTITIES, fit_of, weighed
-from fixedvq.costs.functions import reached
+from fixedvq.costs.fits import DEFAULT, QUANTITIES, fit_of, weighed
+from fixedvq.costs.functions import Function, reached
 from fixedvq.costs.gates import EngineCost
-from fixedvq.costs.observed import stand_in_job
-from fixedvq.costs.profiles import DEFAULT_PROFILE, Profile, ProfileSource, load_profile
+from fixedvq.costs.profiles import DEFAULT_PROFILE, Operation, Profile, ProfileSource, load_profile
+from fixedvq.costs.table3 import Counts
+from fixedvq.costs.work import Work
 from fixedvq.costs.workload import Task, Tasks
 from fixedvq.design import Design, DesignSource, load_design
 from fixedvq.errors import InputError
+from fixedvq.verifier.training import Job, train
 
 PARTS = ("frontend", "scoring", "decision")
 
@@ -33,6 +37,16 @@ class StageEstimate:
     energy_uj: float
 
 
+@dataclass(frozen=True)
+class Price:
+    """What some operations cost, with nothing around them."""
+
+    instructions: float
+    cycles: float
+    seconds: float
+    energy_uj: float
+
+
 class Memory(NamedTuple):
     flash_bytes: int
     table_bytes: int
@@ -43,7 +57,8 @@ class Memory(NamedTuple):
 @dataclass(frozen=True)
 class EnrolmentEstimate:
     frames: int  # of speech
-    pause_frames: int  # that are taken to lie between them
+    pause_frames: int  # that lie between them
+    operations: Counts  # of the whole training, as Table 3 counts them
     stages: tuple[StageEstimate, ...]
     instructions: float  # to take the audio and train
     training_instructions: float  # of those, after the last sample
@@ -52,8 +67,9 @@ class EnrolmentEstimate:
     seconds: float  # of the processor's time at the profile's clock
     training_seconds: float
     energy_uj: float
-    flash_bytes: int  # of a build that verifies and enrols, with one stored model
-    ram_bytes: int  # an enroller and its stack; a verifier can share that memory
+    training_energy_uj: float
+    flash_bytes: int | None  # of a build that verifies and enrols; None if only the host runs the trainer
+    ram_bytes: int | None  # an enroller and its stack; a verifier can share that memory
 
 
 @dataclass(frozen=True)
@@ -62,7 +78,7 @@ class Estimate:
 
     design: Design
     profile: Profile
-    enrolment_frames: int  # of speech on offer; the device may keep fewer
+    enrolment_frames: int  # of speech
     pause_frames: int | None  # that lie between them; None takes a synthetic voice's share
     stages: tuple[StageEstimate, ...]
     instructions_per_frame: Mapping[str, float]  # of a scored frame, by part
@@ -81,60 +97,63 @@ class Estimate:
 
     __repr__ = brief_repr
 
-    @cached_property
-    def _enrolling(self) -> Memory | None:
-        """A short training reaches the same code and tables as a long one."""
-        design, most = _as_built(self.design, self.profile), memory.enrolment_frames(self.design)
-        if most is None:
+    def _enrolling(self, frames: int) -> Memory | None:
+        """Of a build that keeps so many frames, or as many as the default one if that is more."""
+        design, kept = _as_built(self.design, self.profile), memory.enrolment_frames(self.design)
+        if kept is None:
             return None
-        short = workload.training(stand_in_job(design, design.speaker_components, design.features.dimensions))
-        tasks = Tasks.joined([workload.verification(design), workload.listening(design), short])
-        return _memory(self.profile, tasks, max(memory.enroller_bytes(design, most), memory.verifier_bytes(design)))
+        state_bytes = max(memory.enroller_bytes(design, max(kept, frames)), memory.verifier_bytes(design))
+        return _memory(self.profile, workload.whole_library(design), state_bytes)
 
-    @property
+    @cached_property
     def enroll_flash_bytes(self) -> int | None:
         """Of a build that verifies and enrols, with one stored model. None if only the host runs the trainer."""
-        return self._enrolling.flash_bytes if self._enrolling else None
+        return sizes.flash_bytes if (sizes := self._enrolling(self.enrolment_frames)) else None
 
-    @property
+    @cached_property
     def enroll_ram_bytes(self) -> int | None:
         """An enroller and its stack. A verifier can share that memory."""
-        return self._enrolling.ram_bytes if self._enrolling else None
+        return sizes.ram_bytes if (sizes := self._enrolling(self.enrolment_frames)) else None
 
     @cached_property
     def enrolment(self) -> EnrolmentEstimate | None:
-        """None if only the host runs the trainer. This runs it too, and so waits until it is asked for."""
-        design, profile = _as_built(self.design, self.profile), self.profile
-        most = memory.enrolment_frames(design)
-        if most is None or self._enrolling is None:
+        """On a synthetic voice, or None if only the host runs the trainer. It trains, so it waits to be asked for."""
+        if memory.enrolment_frames(self.design) is None:
             return None
-        frames = min(self.enrolment_frames, most)
-        job, pauses = workload.stand_in_enrolment(
-            asic.with_plain_means(design) if profile.is_datapath else design, frames
+        job, pauses = workload.stand_in_enrolment(self.design, self.enrolment_frames)
+        return self.enrolment_on(
+            job, round(pauses * len(job.frames)) if self.pause_frames is None else self.pause_frames
         )
-        if self.pause_frames is not None:
-            pauses = self.pause_frames / self.enrolment_frames
+
+    def enrolment_on(self, job: Job, pause_frames: int = 0) -> EnrolmentEstimate:
+        """Run a training of this design, and price it with the listening to its frames and to the pauses among them."""
+        design, profile, frames = _as_built(self.design, self.profile), self.profile, len(job.frames)
+        with observe() as seen:
+            train(design.training.trainer, job)
         if profile.is_datapath:
-            training, listening = asic.training(design, job), asic.listening(design, pauses)
+            training, listening = asic.training(design, job), asic.listening(design, pause_frames / frames)
         else:
-            training, listening = workload.training(job), workload.listening(design, pauses)
+            training, listening = workload.training(job), workload.listening(design, pause_frames / frames)
         trained, hertz = _stages(profile, design, training, 1), 1e6 * profile.clock_mhz
-        awake = frames * (1 + pauses) / design.frontend.frames_per_second + sum(each.cycles for each in trained) / hertz
+        training_cycles, sizes = sum(each.cycles for each in trained), self._enrolling(frames)
+        awake = (frames + pause_frames) / design.frontend.frames_per_second + training_cycles / hertz
         stages = (*_stages(profile, design, listening, frames), *trained, *_leakage(profile, self.area_um2, awake))
-        cycles = sum(each.cycles for each in stages)
+        cycles, leaked = sum(each.cycles for each in stages), _leakage(profile, self.area_um2, training_cycles / hertz)
         return EnrolmentEstimate(
             frames=frames,
-            pause_frames=round(pauses * frames),
+            pause_frames=pause_frames,
+            operations=Work.of(seen).counts,
             stages=stages,
             instructions=sum(each.instructions for each in stages),
             training_instructions=sum(each.instructions for each in trained),
             cycles=cycles,
-            training_cycles=sum(each.cycles for each in trained),
+            training_cycles=training_cycles,
             seconds=cycles / hertz,
-            training_seconds=sum(each.cycles for each in trained) / hertz,
+            training_seconds=training_cycles / hertz,
             energy_uj=sum(each.energy_uj for each in stages),
-            flash_bytes=self._enrolling.flash_bytes,
-            ram_bytes=self._enrolling.ram_bytes,
+            training_energy_uj=sum(each.energy_uj for each in (*trained, *leaked)),
+            flash_bytes=sizes.flash_bytes if sizes else None,
+            ram_bytes=sizes.ram_bytes if sizes else None,
         )
 
     def summary(self) -> dict[str, Any]:
@@ -196,6 +215,19 @@ def estimate(
     )
 
 
+def price(counts: Mapping[str, float], profile: ProfileSource = DEFAULT_PROFILE) -> Price:
+    """What counted operations on 16-bit words cost on a chip: a column of Table 3, or any dict of such counts.
+
+    Table 3 has no loads, stores or loops, so a real training takes more; `estimate` prices those too.
+    """
+    known, chip = get_args(Operation), load_profile(profile)
+    if not isinstance(counts, Mapping) or not all(name in known and isinstance(n, Real) for name, n in counts.items()):
+        raise InputError(f"give a dict of counts, whose keys are among {', '.join(known)}")
+    task = Task("training", Function(DEFAULT), "training", counts, 16, 16)
+    (total,) = _stages(chip, Design(), [task], 1)
+    return Price(total.instructions, total.cycles, total.cycles / (1e6 * chip.clock_mhz), total.energy_uj)
+
+
 def _as_built(design: Design, profile: Profile) -> Design:
     return asic.with_plain_fft(design) if profile.is_datapath else design
 
@@ -251,11 +283,11 @@ def _memory(profile: Profile, tasks: Tasks, state_bytes: int) -> Memory:
     stack = round(max(size + frames.get(path, frames["scoring"]) for path, size in arrays.items()))
     stored, code = memory.tables(design, chip.twiddle_bytes, tasks), 0.0
     tables = sum(-(-table.bits // 8) if profile.is_datapath else table.bytes for table in stored)
-    if profile.counts_code:
-        fit, factor = profile.code_fit
+    if profile.core:
+        fit = fit_of(profile.core)
         shells = [each for each in memory.shell_code(design).items() if each[0] == "shell" or "training" in arrays]
         code = fit.code(reached(task.function for task in tasks).values())
-        code = factor * (code + sum(weighed(terms, fit.code_bytes[name]) for name, terms in shells))
+        code += sum(weighed(terms, fit.code_bytes[name]) for name, terms in shells)
     return Memory(tables + round(code), tables, state_bytes + stack, stack)
 
 

@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
+from math import fsum
 from pathlib import Path
 from typing import Any
 
@@ -45,4 +46,5 @@ def fit_of(core: str) -> Fit:
 
 
 def weighed(counts: Mapping[Any, float], weights: Mapping[Any, float]) -> float:
-    return sum(count * weights.get(name, 0) for name, count in counts.items())
+    """The sum is exact, so the order of the counts cannot change its last digits."""
+    return fsum(count * weights.get(name, 0) for name, count in counts.items())

@@ -7,8 +7,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
+from importlib import import_module
+from math import fsum
+from pkgutil import iter_modules
 from typing import Any
 
+from fixedvq import kernels
 from fixedvq.compiler.counting import operations_in
 from fixedvq.compiler.kinds import BITS, Array, Definition, Plan, is_plan
 from fixedvq.compiler.syntax import check
@@ -37,9 +41,15 @@ class Function:
 
     def terms(self, counts: Mapping[str, float]) -> dict[str, float]:
         """What a fit weighs. Each choice makes other code, and so changes the cost of every operation a little."""
-        terms = dict(counts) | {f"if {choice}": sum(counts.values()) for choice in self.choices}
+        terms = dict(counts) | {f"if {choice}": fsum(counts.values()) for choice in self.choices}
         terms |= {f"if {choice}, a call": counts.get("call", 0) for choice in self.choices if choice.startswith("d.")}
         return terms | {"unrolled loop": counts.get("loop", 0) * (UNROLLED in self.choices)}
+
+
+@cache
+def all_kernels() -> dict[str, Definition]:
+    modules = (import_module(f"{kernels.__name__}.{each.name}") for each in iter_modules(kernels.__path__))
+    return {each.name: each for module in modules for each in vars(module).values() if isinstance(each, Definition)}
 
 
 def reached(roots: Iterable[Function]) -> dict[str, Function]:

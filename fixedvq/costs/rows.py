@@ -21,6 +21,8 @@ def _counts(summary: Mapping[str, Any]) -> Iterator[Row]:
     yield from _numbers("size", summary)
     for section in ("published", "observed"):
         yield from _numbers(section, summary[section] or {})
+    for name, price in summary.get("prices", {}).items():
+        yield from _numbers("prices", price, name)
     for section in OBSERVED_SECTIONS:
         if work := summary.get(section):
             yield from _numbers(section, work["total"])
@@ -39,6 +41,7 @@ def _estimates(estimate: Mapping[str, Any] | None) -> Iterator[Row]:
     for section, figures in (("estimate", estimate), ("estimate_enrolment", estimate["enrolment"])):
         if figures:
             yield from _numbers(section, figures)
+            yield from _numbers(section, figures.get("operations", {}), "training")
             for stage in figures["stages"]:
                 yield from _numbers(section, stage, stage["part"], stage["stage"])
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, astuple, dataclass, fields
 from typing import Any
 
@@ -26,8 +27,8 @@ class Size:
 
 
 @dataclass(frozen=True)
-class Counts:
-    """The rows of Table 3. A subtraction is an add."""
+class Counts(Mapping[str, int]):
+    """The rows of Table 3, as attributes and as a mapping, so `dict(counts)` works. A subtraction is an add."""
 
     add: int = 0
     mul: int = 0
@@ -35,6 +36,15 @@ class Counts:
     compare: int = 0
     exp: int = 0
     sqrt: int = 0
+
+    def __getitem__(self, operation: str) -> int:
+        return vars(self)[operation]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(OPERATIONS)
+
+    def __len__(self) -> int:
+        return len(OPERATIONS)
 
     @property
     def total(self) -> int:

@@ -15,7 +15,7 @@ from fixedvq.audio.synthetic import voice
 from fixedvq.compiler.counting import observe
 from fixedvq.compiler.kinds import Definition, Plan
 from fixedvq.costs.functions import UNROLLED, Facts, Function, describe, plan_fields, reached
-from fixedvq.costs.observed import stand_in_frames
+from fixedvq.costs.observed import stand_in_frames, stand_in_job
 from fixedvq.design import Design
 from fixedvq.design.bounds import PREEMPHASIS_FRACTION, mel_fraction
 from fixedvq.kernels import adaptation, attempts, cepstrum, decision, enrolment, recent, stored, summary
@@ -142,6 +142,13 @@ def training(job: Job) -> Tasks:
     updating = [enrolment.add_sitting, enrolment.tally_own_components][: 1 if design.adapted else 2]
     tasks.linked("training", [plan], *updating)
     return tasks
+
+
+@lru_cache
+def whole_library(design: Design) -> Tasks:
+    """All that a build links if it enrols too. A short training reaches the same code and tables as a long one."""
+    short = training(stand_in_job(design, design.speaker_components, design.features.dimensions))
+    return Tasks.joined([verification(design), listening(design), short])
 
 
 def stand_in_enrolment(design: Design, frames: int) -> tuple[Job, float]:

@@ -2,16 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from fixedvq.report.page import Cell, Table
 
 if TYPE_CHECKING:
-    from fixedvq.costs import Estimate
+    from fixedvq.costs import Estimate, Price, Profile
 
 
 def tables(estimate: Estimate) -> list[Table]:
     return [stage_table(estimate), *([area_table(estimate)] if estimate.area_by_part else []), total_table(estimate)]
+
+
+def price_table(prices: Mapping[str, Price], profile: Profile, scope: str) -> Table:
+    labels = {"published": "Table 3", "observed": "observed"}
+    rows: list[list[Cell]] = [
+        [labels[name], round(each.instructions), round(each.cycles), each.seconds, each.energy_uj]
+        for name, each in prices.items()
+    ]
+    caption = f"The price of {scope}: its six operations alone, on 16-bit words, without loads, stores or loops."
+    return Table(["", "instructions", "cycles", f"seconds at {profile.clock_mhz:g} MHz", "µJ"], rows, caption)
 
 
 def area_table(estimate: Estimate) -> Table:

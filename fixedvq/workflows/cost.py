@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
+from fixedvq import costs
 from fixedvq.api import brief_repr
 from fixedvq.costs import table3
 from fixedvq.costs.table3 import Counts, Size
@@ -12,19 +13,20 @@ from fixedvq.costs.work import FrameWork, TrainingWork
 from fixedvq.errors import InputError
 
 if TYPE_CHECKING:
-    from fixedvq.costs import Estimate, ProfileSource
+    from fixedvq.costs import Estimate, Price, Profile, ProfileSource
     from fixedvq.design import Design, DesignSource
 
 
 @dataclass(frozen=True)
 class Cost:
-    """`training` and `frame` are None if only the published counts were asked for; `estimate` needs a profile."""
+    """`training` and `frame` are None if only the published counts were asked for; `estimate` needs a profile too."""
 
     trainer: str
     size: Size
     training: TrainingWork | None = None
     frame: FrameWork | None = None
     estimate: Estimate | None = None
+    profile: Profile | None = None
 
     __repr__ = brief_repr
 
@@ -37,12 +39,21 @@ class Cost:
     def observed(self) -> Counts | None:
         return self.training.iteration.counts if self.training else None
 
+    @property
+    def prices(self) -> dict[str, Price]:
+        """What the `published` and the `observed` counts cost on the profile; empty without one."""
+        if self.profile is None:
+            return {}
+        counts = {"published": self.published, "observed": self.observed}
+        return {name: costs.price(each, self.profile) for name, each in counts.items() if each}
+
     def summary(self) -> dict[str, Any]:
         """What `cost --json` prints; docs/counting.md describes it."""
+        prices = {"prices": {name: asdict(each) for name, each in self.prices.items()}} if self.profile else {}
         if self.training and self.frame:
             estimate = self.estimate and self.estimate.summary()
-            return self.training.summary() | self.frame.summary() | {"estimate": estimate}
-        return table3.summary(self.trainer, self.size) | {"observed": None}
+            return self.training.summary() | self.frame.summary() | prices | {"estimate": estimate}
+        return table3.summary(self.trainer, self.size) | {"observed": None} | prices
 
     def csv(self) -> str:
         """What `cost --csv` prints; docs/cost-profiles.md describes it."""
@@ -64,41 +75,37 @@ def cost(
 ) -> Cost:
     """Count one speaker's training and one frame, without audio. What is not given is the design's, or `paper`'s.
 
-    With a `profile`, also estimate what the design costs on that chip. `pause_frames` are those of its enrolment.
+    A `profile` prices Table 3 on that chip, and estimates the whole design, with an enrolment of `frames` and
+    `pause_frames`. Other `dims` than the design's leave no whole design to estimate.
     """
     given = {"frames": frames, "components": components, "dimensions": dims}
     asked = Size(**{name: value for name, value in given.items() if value is not None})
-    if published_only and profile is not None:
-        raise InputError("a profile weighs observed counts; leave out --published-only or --profile")
-    if pause_frames is not None and profile is None:
-        raise InputError("pauses count only in an estimate; give --profile too")
+    if pause_frames is not None and (profile is None or published_only):
+        raise InputError("pauses count only in an estimate; give --profile, and leave out --published-only")
+    chip = None if profile is None else costs.load_profile(profile)
     if published_only and design is None:
-        return _published(trainer or "kmeans", asked)
+        return _published(trainer or "kmeans", asked, chip)
     chosen = _sized("paper" if design is None else design, trainer, components)
     size = Size(asked.frames, chosen.speaker_components * chosen.states, dims or chosen.features.dimensions)
     if published_only:
-        return _published(chosen.training.trainer, size)
+        return _published(chosen.training.trainer, size, chip)
 
     from fixedvq.costs.observed import count_design
 
-    estimated = None if profile is None else _estimate(chosen, profile, size, frames and size.frames, pause_frames)
-    return Cost(chosen.training.trainer, size, *count_design(chosen, size.frames, size.dimensions), estimated)
+    estimated = None
+    if chip and size.dimensions == chosen.features.dimensions:
+        estimated = costs.estimate(chosen, chip, enrolment_frames=frames and size.frames, pause_frames=pause_frames)
+    elif pause_frames is not None:
+        raise InputError(
+            "pauses count only in a whole design, and --dims is not part of it; use --set features.cepstra=N"
+        )
+    return Cost(chosen.training.trainer, size, *count_design(chosen, size.frames, size.dimensions), estimated, chip)
 
 
-def _estimate(
-    design: Design, profile: ProfileSource, size: Size, enrolment_frames: int | None, pause_frames: int | None
-) -> Estimate:
-    from fixedvq.costs import estimate
-
-    if size.dimensions != design.features.dimensions:
-        raise InputError("a profile costs the whole design, and --dims is not part of it; use --set features.cepstra=N")
-    return estimate(design, profile, enrolment_frames=enrolment_frames, pause_frames=pause_frames)
-
-
-def _published(trainer: str, size: Size) -> Cost:
+def _published(trainer: str, size: Size, profile: Profile | None) -> Cost:
     if table3.published(trainer, size) is None:
         raise InputError(f"Table 3 has no column for {trainer!r}; use {', '.join(table3.COLUMNS)}, or observed counts")
-    return Cost(trainer, size)
+    return Cost(trainer, size, profile=profile)
 
 
 def _sized(source: DesignSource, trainer: str | None, components: int | None) -> Design:

@@ -19,7 +19,7 @@ from fixedvq.costs import NAMED_PROFILES
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 M0PLUS = NAMED_PROFILES["cortex-m0plus"].read_text("utf-8")
-OLD_M0PLUS = (Path(__file__).parents[1] / "data" / "profile-0.1.0.toml").read_text("utf-8")
+DSP = NAMED_PROFILES["dsp16"].read_text("utf-8")
 
 
 def saved(tmp_path, text, encoding="utf-8"):
@@ -64,15 +64,6 @@ def test_wait_states_and_a_slow_multiplier_are_predicted(tmp_path):
 def test_another_compiler_scales_the_cycles(tmp_path):
     other = estimate("lean", saved(tmp_path, M0PLUS.replace("factor = 1.0", "factor = 1.25")))
     assert other.cycles_per_second == pytest.approx(1.25 * estimate("lean").cycles_per_second)
-
-
-def test_a_profile_from_the_first_release_opens_and_its_edits_count(tmp_path):
-    old, today = estimate("paper", saved(tmp_path, OLD_M0PLUS)), estimate("paper")
-    assert old.instructions_per_second == pytest.approx(today.instructions_per_second, rel=0.25)
-    assert old.flash_bytes - old.table_bytes == pytest.approx(today.flash_bytes - today.table_bytes, rel=0.001)
-    assert old.enrolment.ram_bytes == pytest.approx(today.enrolment.ram_bytes, rel=0.05)
-    edited = estimate("paper", saved(tmp_path, OLD_M0PLUS.replace("mul = 0 ", "mul = 31 ").replace("= 48", "= 24", 1)))
-    assert edited.load > 6 * old.load
 
 
 def test_the_memory_to_enrol_is_known_without_a_long_training():
@@ -146,29 +137,30 @@ def test_a_copy_saved_on_windows_is_the_same_profile(tmp_path):
         ("wait_states = 0", "wait_states = -1", "wait_states"),
         ("wait_states = 0", "word_bits = 16", "`word_bits` belongs in a profile without a `core`"),
         ('core = "cortex-m0plus"', 'core = "../named/x"', "one of cortex-m0plus, cortex-m3"),
-        ("load = 1", "laod = 1", "extra_cycles.laod"),
+        ("[extra_cycles]", "[extra_cycles]\nlaod = 1", "extra_cycles.laod"),
         ("cycle_pj = 100", "cycle_pj = nan", "energy.cycle_pj"),
         ("cycle_pj = 100", "cycle_pj = -1", "energy.cycle_pj"),
-        ("[instructions.mel]", "[instructions.mell]", "instructions.mell"),
-        ("[instructions.mel]", '[instructions."a\\nb"]', "instructions.a"),
-        (OLD_M0PLUS[OLD_M0PLUS.index("[code_bytes") :], "", "stack_bytes"),
+        ("[instructions.gaussians]", "[instructions.mell]", "instructions.mell"),
+        ("[instructions.gaussians]", '[instructions."a\\nb"]', "instructions.a"),
+        ("[stack_bytes]", "[code_bytes.fft]\nbase = 1\n[stack_bytes]", "from fixedvq 0.1.0.*cortex-m0plus.toml"),
+        ("[instructions.gaussians]", '[instructions."gaussians spilling"]', "No such stage"),
         (M0PLUS, "", "clock_mhz"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_a_faulty_profile_is_refused_in_one_line_that_names_the_fault(tmp_path, old, new, named):
     with pytest.raises(InputError, match=rf"^profile .*my chip\.toml: .*{named}.*$"):
-        load_profile(saved(tmp_path, (M0PLUS if old in M0PLUS else OLD_M0PLUS).replace(old, new, 1)))
+        load_profile(saved(tmp_path, (M0PLUS if old in M0PLUS else DSP).replace(old, new, 1)))
 
 
 @pytest.mark.parametrize(
     ("arguments", "named"),
     [
         ({"profile": "z80"}, "no such profile; use asic, cortex-m0plus"),
-        ({"profile": "asic", "published_only": True}, "--published-only"),
+        ({"profile": "asic", "published_only": True, "pause_frames": 5}, "--published-only"),
         ({"profile": "asic", "pause_frames": -1}, "none or more"),
         ({"pause_frames": 5}, "--profile"),
-        ({"profile": "asic", "dims": 13}, "features.cepstra"),
+        ({"profile": "asic", "dims": 13, "pause_frames": 5}, "features.cepstra"),
         ({"profile": "asic", "frames": 5}, "5 frames cannot train 32"),
     ],
 )
@@ -177,9 +169,11 @@ def test_cost_refuses_what_a_profile_cannot_weigh(arguments, named):
         cost(**arguments)
 
 
-def test_frames_set_the_enrolment_up_to_what_the_device_keeps():
-    kept = [cost(profile="asic", frames=frames).estimate.enrolment.frames for frames in (None, 500, 3000)]
-    assert kept == [2400, 500, 2400]
+def test_the_frames_that_are_asked_for_are_priced_with_the_ram_to_keep_them():
+    usual, short, long = (cost(profile="ibex", frames=frames).estimate.enrolment for frames in (None, 500, 6000))
+    assert [each.frames for each in (usual, short, long)] == [2400, 500, 6000]
+    assert long.cycles > 2 * usual.cycles
+    assert long.ram_bytes - usual.ram_bytes >= 3600 * 20 and short.ram_bytes == usual.ram_bytes
     assert estimate(load_design("paper", {"training.trainer": "onepass"})).enrolment is None
 
 

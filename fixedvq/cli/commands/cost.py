@@ -1,6 +1,7 @@
 from __future__ import annotations
 
-from typing import Annotated
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,15 +10,21 @@ from fixedvq.cli.terminal import print_json, printable
 from fixedvq.costs.table3 import Size
 from fixedvq.errors import InputError
 
+if TYPE_CHECKING:
+    from fixedvq.workflows.cost import Cost
+
 app = typer.Typer()
 
 PROFILES = "cortex-m0plus, cortex-m3, cortex-m4, cortex-m33, rv32imc, ibex, picorv32, dsp16, asic"
+FRAMES_HELP = (
+    f"T: frames that train a model. By default {Size.frames} for Table 3, and 24 s for an enrolment's estimate."
+)
 
 
 @app.command()
 def cost(
     trainer: options.Trainer = None,
-    frames: Annotated[int | None, typer.Option(help=f"T: frames that train a model; by default {Size.frames}.")] = None,
+    frames: Annotated[int | None, typer.Option(help=FRAMES_HELP)] = None,
     components: Annotated[int | None, typer.Option(help="M; by default the design's.")] = None,
     dims: Annotated[int | None, typer.Option(help="D; by default the design's.")] = None,
     design: options.OptionalDesign = None,
@@ -33,7 +40,6 @@ def cost(
 
     The counts of training and verifying are set beside the paper's Table 3. With --profile, they are priced.
     """
-    from fixedvq.report import counts, estimates
     from fixedvq.workflows.cost import cost
 
     if as_json and as_csv:
@@ -54,12 +60,28 @@ def cost(
         print_json(result.summary())
     elif as_csv:
         print(result.csv(), end="")
-    elif result.estimate:
-        print(f"Estimates for {printable(result.estimate.profile.name)}, from observed operations. None is measured.")
-        print(*(table.text() for table in estimates.tables(result.estimate)), sep="\n\n")
-    elif result.training and result.frame:
-        print("Observed on seeded random frames. These are operations, not instructions.\n")
-        print(counts.training_table(result.training).text(), *result.training.differences, "", sep="\n")
-        print(counts.frame_table(result.frame).text())
     else:
-        print(counts.published_table(result.trainer, result.size).text())
+        print(*_paragraphs(result), sep="\n\n")
+
+
+def _paragraphs(result: Cost) -> Iterator[str]:
+    from fixedvq.report import counts, estimates
+
+    if result.profile:
+        yield f"Estimates for {printable(result.profile.name)}, from counted operations. None is measured."
+    elif result.training:
+        yield "Observed on seeded random frames. These are operations, not instructions."
+    if result.training:
+        notes = () if result.profile else result.training.differences
+        yield "\n".join([counts.training_table(result.training).text(), *notes])
+    else:
+        yield counts.published_table(result.trainer, result.size).text()
+    if result.profile:
+        scope = result.training.scope if result.training else "one iteration"
+        yield estimates.price_table(result.prices, result.profile, scope).text()
+    if result.estimate:
+        yield from (table.text() for table in estimates.tables(result.estimate))
+    elif result.frame and result.profile:
+        yield "--dims is not part of a design. To estimate the whole design too, use --set features.cepstra=N."
+    elif result.frame:
+        yield counts.frame_table(result.frame).text()
