@@ -9,7 +9,7 @@ import numpy as np
 
 from firmware_model.cores import Core
 from firmware_model.image import Image
-from firmware_model.timing import Cycles, Step, exactly, is_multiply
+from firmware_model.timing import SPLIT_TRANSFER, Cycles, Step, exactly, is_multiply
 
 _PAGE = 4096
 _STACK_TOP = 0x3000_0000
@@ -18,7 +18,7 @@ _STACK_PAINT = 0xC5A3_9E7B
 _BUFFERS = 0x6000_0000
 _RETURN_ADDRESS = 0x0700_0000
 _WORD = 0xFFFF_FFFF
-_EVENTS = 4  # that the tracer counts for each instruction
+_EVENTS = 5  # that the tracer counts for each instruction
 
 
 class EmulationError(RuntimeError):
@@ -35,6 +35,7 @@ class Cost:
     most_cycles: float = 0
     multiplies: float = 0
     flash_reads: float = 0  # of 32 bits, for code and for constants
+    split_transfers: float = 0  # that unaligned loads and stores add; with any, UNALIGN_TRP would trap
 
     @staticmethod
     def total(costs: Iterable[Cost], scale: float = 1) -> Cost:
@@ -98,7 +99,8 @@ class Machine:
             if function.name in helpers:
                 self._tracer.mark_helper(function)
         for instruction in self._instructions:
-            if (access := architecture.access(instruction.text)) and access.base not in ("sp", "pc"):
+            access = architecture.access(instruction.text)
+            if access and access.base != "pc" and (access.base != "sp" or access.index or access.offset % access.size):
                 self._tracer.watch(instruction.address, access, self._register)
 
     def call(self, function: str, *arguments: int) -> Call:
@@ -226,10 +228,12 @@ class Machine:
 def _prices(core: Core, step: Step) -> list[tuple[int, ...]]:
     """The fields of a Cost for each of the events in `Tracer.events`."""
 
-    def price(cycles: Cycles, reads: int, unhidden: int, runs: int = 0, multiplies: int = 0) -> tuple[int, ...]:
+    def price(
+        cycles: Cycles, reads: int, unhidden: int, runs: int = 0, multiplies: int = 0, splits: int = 0
+    ) -> tuple[int, ...]:
         """Every read from flash waits. At best a prefetch buffer hides all but the `unhidden` ones."""
         wait, least_wait = core.wait_states * reads, core.wait_states * unhidden
-        return runs, cycles.usual + wait, cycles.least + least_wait, cycles.most + wait, multiplies, reads
+        return runs, cycles.usual + wait, cycles.least + least_wait, cycles.most + wait, multiplies, reads, splits
 
     this = step.this
     plain, access = core.timing(step), core.architecture.access(this.text)
@@ -241,6 +245,7 @@ def _prices(core: Core, step: Step) -> list[tuple[int, ...]]:
         price(core.timing(step._replace(jumps=True)) - plain, 0, 0),
         price(core.timing(step._replace(before=None)) - plain, not starts_word, 1),
         price(exactly(0), words, words),
+        price(SPLIT_TRANSFER, 0, 0, splits=1),
     ]
 
 

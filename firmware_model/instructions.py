@@ -31,9 +31,12 @@ class Access:
     offset: int = 0
     words: int = 1
     alignment: int = 1  # of that sum, where the real core demands one and the emulator does not
+    size: int = 1  # bytes, where the core splits an unaligned transfer and does not refuse it
 
 
-_THUMB_SINGLE = re.compile(r"v?(ldr|str|tb)(d?)\S* (d\d)?.*\[(\w+)(?:, (\w+)(?:, lsl #(\d))?)?")
+_THUMB_SINGLE = re.compile(
+    r"v?(ldr|str|tb)(d|s?b|s?h(?![is]\b|[is]\.))?\S* (d\d)?.*\[(\w+)(?:, (?:#(-?\w+)|(\w+)(?:, lsl #(\d))?))?"
+)
 _THUMB_MULTIPLE = re.compile(r"v?(ldm|stm|pop|push)\S* (?:(\w+)!?, )?\{(.*)\}")
 _RV32 = re.compile(r"(?:c\.)?([ls])([whb])(?:u|sp)? \w+, (\S+)\((\w+)\)")
 
@@ -46,10 +49,12 @@ def thumb_access(text: str) -> Access | None:
         words = sum(2 if register.startswith("d") else 1 for register in registers.split(", "))
         return Access(operation in ("ldm", "pop"), base or "sp", words=words, alignment=4)
     if found := _THUMB_SINGLE.match(text):
-        operation, pair, double, base, index, shift = found.groups()
-        words = 2 if pair or double else 1
-        alignment = 4 if pair or text.startswith("v") else 1
-        return Access(operation != "str", base, index, int(shift or 0), words=words, alignment=alignment)
+        operation, width, double, base, offset, index, shift = found.groups(default="")
+        words = 2 if width == "d" or double else 1
+        alignment = 4 if width == "d" or text.startswith("v") else 1
+        size = {"b": 1, "h": 2}.get(width[-1:], 4) if alignment == 1 else 1
+        place = base, index or None, int(shift or 0), int(offset or "0", 0)
+        return Access(operation != "str", *place, words=words, alignment=alignment, size=size)
     return None
 
 

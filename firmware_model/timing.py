@@ -64,6 +64,7 @@ def cortex_m0plus(step: Step, *, multiply: int = 1) -> Cycles:
 
 
 _REFILL = between(1, 3)  # of the pipeline: it depends on the target's alignment, and on whether it was guessed early
+SPLIT_TRANSFER = exactly(1)  # each further piece of an unaligned load or store; the other cores refuse those
 _ARMV7M = {
     **dict.fromkeys(("sdiv", "udiv"), between(2, 12)),
     "it": Cycles(0, 1, 1),  # it can fold into the instruction before

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import platformdirs
 
-from firmware_model.cores import Core
+from firmware_model.cores import THUMB, Core
 from firmware_model.image import Image, read_image
 from fixedvq.errors import InputError
 
@@ -34,6 +34,7 @@ DEFAULT_FLAGS = (
     "-ffunction-sections",
     "-fdata-sections",
 )
+STRICT_ALIGNMENT = {"-mno-unaligned-access": True, "-munaligned-access": False}
 
 
 class BuildError(InputError):
@@ -70,7 +71,10 @@ class Compiler:
 
     def commands(self, core: Core) -> tuple[list[str], list[str]]:
         """How it compiles, and how it links. The linker supplies the run-time helpers, such as division."""
-        zig, flags = [*ZIG, *core.target.zig.split(), *DEFAULT_FLAGS], [*DEFAULT_FLAGS, *self.flags]
+        # Zig takes a processor's features from -mcpu alone, and drops the flags that would change them.
+        asked = [STRICT_ALIGNMENT[flag] for flag in self.flags if flag in STRICT_ALIGNMENT]
+        target = core.target.zig + "+strict_align" * (core.architecture is THUMB and asked[-1:] == [True])
+        zig, flags = [*ZIG, *target.split(), *DEFAULT_FLAGS], [*DEFAULT_FLAGS, *self.flags]
         if self.path is None:
             return [*zig, *self.flags], [*zig, *self.flags]
         if "clang" in self.banner:  # a host's clang seldom has a linker or helpers for these cores

@@ -19,8 +19,8 @@ from firmware_model.instructions import Access
 
 # The hooks share one int64 array: a header, then a record for each halfword of code.
 _BLOCKS_LEFT, _CODE_ADDRESS, _LAST_END, _CALLER, _BYTES, _UNALIGNED_AT, _REGISTER_VALUE, _HEADER = range(8)
-_STEP, _JUMPS_BEFORE, _JUMPS_TO, _FLASH_ACCESSES, _HELPER_BYTES, _COUNTERS = range(6)
-_BASE, _INDEX, _SCALE, _OFFSET, _MASK, _HELPER_START, _CALLED_BY, _RECORD = range(_COUNTERS, _COUNTERS + 8)
+_STEP, _JUMPS_BEFORE, _JUMPS_TO, _FLASH_ACCESSES, _SPLITS, _HELPER_BYTES, _COUNTERS = range(7)
+_BASE, _INDEX, _SCALE, _OFFSET, _MASK, _SPLIT_MASK, _HELPER_START, _CALLED_BY, _RECORD = range(_COUNTERS, _COUNTERS + 9)
 _FLASH_BITS = 24  # flash is the 16 MB that hold the code, as in link.ld
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 
@@ -88,6 +88,10 @@ def _on_instruction(hook: _Hook) -> None:
         address = hook.add(hook.add(hook.register(hook.get(record, _BASE)), index), hook.get(record, _OFFSET))
         with hook.if_then(hook.icmp_signed("!=", hook.and_(address, hook.get(record, _MASK)), _I64(0))):
             hook.put(hook.state, _UNALIGNED_AT, hook.address)
+        # A word goes as two halves, or from an odd address as a byte, a half and a byte.
+        mask = hook.get(record, _SPLIT_MASK)
+        unaligned = hook.zext(hook.icmp_signed("!=", hook.and_(address, mask), _I64(0)), _I64)
+        hook.count(record, _SPLITS, hook.add(unaligned, hook.and_(address, hook.lshr(mask, _I64(1)))))
         distance = hook.trunc(hook.xor(address, hook.address), _I32)
         hook.count(record, _FLASH_ACCESSES, hook.zext(hook.icmp_unsigned("<", distance, _I32(1 << _FLASH_BITS)), _I64))
     hook.ret_void()
@@ -122,7 +126,14 @@ class Tracer:
     def watch(self, address: int, access: Access, register: Callable[[str], int]) -> None:
         """Note when the instruction at `address` touches flash, or an unaligned address."""
         index, scale = (access.index, 1 << access.shift) if access.index else (access.base, 0)
-        description = register(access.base), register(index), scale, access.offset, access.alignment - 1
+        description = (
+            register(access.base),
+            register(index),
+            scale,
+            access.offset,
+            access.alignment - 1,
+            access.size - 1,
+        )
         self._records[(address - self._code.address) // 2, _BASE:_HELPER_START] = description
 
     def mark_helper(self, function: Symbol) -> None:
@@ -144,13 +155,13 @@ class Tracer:
         self._state[_BYTES] = self._state[_UNALIGNED_AT] = 0
 
     def events(self, starts: NDArray[np.intp], ends: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
-        """Which of these instructions ran, and how often each ran, jumped, was jumped to, and touched flash."""
+        """Which of these instructions ran, and how often each ran, jumped, was jumped to, touched flash and split."""
         records, first = self._records, (starts - self._code.address) // 2
         runs = np.cumsum(records[:, _STEP])[first]
         ran = np.flatnonzero(runs)
         first, past = first[ran], (ends[ran] - self._code.address) // 2
-        jumps = records[past, _JUMPS_BEFORE]
-        return ran, np.column_stack([runs[ran], jumps, records[first, _JUMPS_TO], records[first, _FLASH_ACCESSES]])
+        own = records[first][:, [_JUMPS_TO, _FLASH_ACCESSES, _SPLITS]]
+        return ran, np.column_stack([runs[ran], records[past, _JUMPS_BEFORE], own])
 
     def helper_bytes(self, starts: NDArray[np.intp]) -> NDArray[np.int64]:
         """How much of the helpers' code ran for the block that starts at each address."""

@@ -6,6 +6,7 @@ from assembly import assemble
 from firmware_model.cores import core_named
 from firmware_model.deadline import Deadline
 from firmware_model.emulator import Machine
+from firmware_model.toolchain import Compiler, compiled
 from fixedvq.design import Design
 
 TURNS = 10
@@ -118,6 +119,38 @@ def test_each_word_from_flash_waits_and_none_from_ram():
     assert waiting.flash_reads == constants + fetches
     assert waiting.cycles == waiting.most_cycles == plain.cycles + 2 * (constants + fetches)
     assert waiting.least_cycles == plain.cycles + 2 * (constants + TURNS)  # prefetched, but for each jump's target
+
+
+@pytest.mark.parametrize(
+    ("access", "splits"),
+    [
+        ("ldr r2, [r1, #4]", 0),
+        ("ldr r2, [r1, #2]", 1),
+        ("str r2, [r1, #0x13]", 2),
+        ("adds r1, #4; ldr r2, [r1, #-2]!", 1),
+        ("ldr r2, [r1], #2", 0),
+        ("ldr r2, [r1, r0]", 1),
+        ("ldr r2, [sp, #-6]", 1),
+        ("ldrsh r2, [r1, #2]", 0),
+        ("strh r2, [r1, #3]", 1),
+        ("ldrsb r2, [r1, #3]", 0),
+        ("cmp r0, #0; it hi; ldrhi r2, [r1, #2]", 1),
+        ("cmp r0, #0; it hs; ldrhhs r2, [r1, #2]", 0),
+    ],
+)
+def test_an_unaligned_transfer_is_split(access, splits):
+    assert cost_of("cortex-m4", f"{access}; bx lr").split_transfers == splits
+
+
+@pytest.mark.parametrize(("flags", "splits"), [((), 1), (("-mno-unaligned-access",), 0)])
+def test_a_split_takes_a_cycle_unless_the_compiler_is_told_to_make_none(flags, splits):
+    source = "typedef int loose __attribute__((aligned(2))); int load(const loose *word) { return *word; }"
+    with compiled({"load.c": source}, core_named("cortex-m4"), Compiler(flags)) as link:
+        machine = Machine(link("load"))
+    address = machine.allocate(bytes(range(8)))
+    aligned, unaligned = (machine.call("load", address + each) for each in (0, 2))
+    assert unaligned.result == 0x05040302
+    assert unaligned.cost.cycles - aligned.cost.cycles == unaligned.cost.split_transfers == splits
 
 
 def test_a_late_frame_delays_those_after_it():
