@@ -50,6 +50,10 @@ class Options:
     false_accept_rate: float = DEFAULT_RATE
     enrolment_seconds: float = ENROLMENT_SECONDS
 
+    def enrolled_frames(self, background: Background) -> int | None:
+        """The most frames that the device enrols with, or None if the library has no enrolment."""
+        return None if background.origin.migrated else enrolment_frames(background.design, self.enrolment_seconds)
+
 
 def kernels_by_name() -> dict[str, Kernel]:
     """The kernels that the shell may call."""
@@ -85,7 +89,7 @@ def library_sources(background: Background, options: Options) -> dict[str, str]:
     values, templates = plan_values(background.scorer, background.plan), Templates(design, options.prefix)
     shared = {
         "plan": SimpleNamespace(**values),
-        "enroll_frames": enrolment_frames(design, options.enrolment_seconds),
+        "enroll_frames": options.enrolled_frames(background),
         "lends_fft_words": lends_fft_words(design),
         "threshold_q8": background.threshold_q8(rate),
         "parts_per_million": round(rate * MILLION),

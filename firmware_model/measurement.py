@@ -19,7 +19,6 @@ from firmware_model.toolchain import Compiler, compiled
 from firmware_model.vectors import Trace, enrolled_on_any_sound, frames_of, trace_recording
 from fixedvq.api import brief_repr
 from fixedvq.audio.framing import Pcm
-from fixedvq.costs.memory import enrolment_frames
 from fixedvq.design import Design
 from fixedvq.errors import InputError
 from fixedvq.kernels.attempts import MOST_TALK, AttemptState
@@ -279,7 +278,7 @@ def measure_core(
     expected = trace_recording(speaker.background, speaker, pcm, DEFAULT_RATE)
     if (speech_frames := len(expected["features"])) < max(design.speaker_components, design.scoring.frame_step):
         raise InputError(f"the audio has only {speech_frames} frames of speech to measure; give a few seconds of talk")
-    most_frames = enrolment_frames(design) if enrol else None
+    most_frames = Options().enrolled_frames(speaker.background) if enrol else None
     verifying = (*VERIFY, "fvq_model")
     with compiled(sources_for_cores(speaker), core, compiler) as link:
         device = Device(link(*verifying, *STAGEWISE, *(ENROLL if most_frames else ()), "fvq_layout"), design)

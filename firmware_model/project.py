@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import astuple, dataclass, replace
-
-import numpy as np
+from dataclasses import dataclass, replace
 
 from firmware_model.board import board_recordings, board_sources
 from firmware_model.ctext import DEFAULT_PREFIX, Table, Templates, identifiers, stamp
@@ -13,7 +11,6 @@ from firmware_model.library import Options, library_sources, library_tables
 from firmware_model.selftest import selftest_sources
 from firmware_model.vectors import Stream, enrolled_on_any_sound, trace_recording
 from fixedvq.audio.framing import Pcm
-from fixedvq.costs.memory import enrolment_frames
 from fixedvq.design import Design
 from fixedvq.verifier.models import Speaker
 
@@ -55,9 +52,9 @@ def golden_vectors(example: Example, stream: Stream, options: Options) -> list[T
         if stage.name not in INSIDE_THE_FFT
     ]
     vectors.append(Table("model", example.speaker.words, "the speaker that the ratios are for"))
-    vectors.append(Table("verdict", np.array(astuple(trace.verdict), np.int32), ", ".join(vars(trace.verdict))))
+    vectors.append(Table("verdict", trace.verdict.words, ", ".join(vars(trace.verdict))))
     vectors.append(Table("attempts", stream.verdicts, "each verdict on the samples, a pause, and the samples again"))
-    most_frames = enrolment_frames(background.design, options.enrolment_seconds)
+    most_frames = options.enrolled_frames(background)
     if most_frames and len(trace["features"]) >= background.design.speaker_components:
         enrolled = enrolled_on_any_sound(background, example.pcm, most_frames)
         vectors.append(Table("enrolled", enrolled.words, "the model that the device trains on the samples"))
@@ -74,9 +71,10 @@ def project_files(speakers: Sequence[Speaker], example: Example, options: Option
     models = [Table(f"speaker_{tail}", each.words) for tail, each in zip(identifiers(names), speakers, strict=True)]
     frames = design.frontend.frames_in(len(example.pcm))
     values = {
-        "enroll_frames": enrolment_frames(design, options.enrolment_seconds),
+        "enroll_frames": options.enrolled_frames(background),
         "enrols": any(each.name == "enrolled" for each in vectors),
         "false_accept_rate": options.false_accept_rate,
+        "retired": background.origin.migrated,
         "cautions": background.origin.cautions,
         "models": models,
         "names": names,

@@ -13,7 +13,6 @@ from firmware_model.translator import translate
 from firmware_model.vectors import Stream, enrolled_on_any_sound, trace_recording
 from fixedvq.background_training.synthetic import synthetic_speaker
 from fixedvq.compiler.language import Index, Kernel, Out, i16, i32, kernel
-from fixedvq.costs.memory import enrolment_frames
 from fixedvq.kernels.primitives import absolute, saturate, wrap, wrapping_mac
 from fixedvq.verifier.decision import Verdict
 from fixedvq.verifier.models import Background
@@ -51,7 +50,7 @@ def selftest_sources(background: Background, options: Options) -> dict[str, str]
     stream = Stream.of(speaker, *np.split(talk, 2))
     trace = trace_recording(background, speaker, stream.pcm, options.false_accept_rate)
     models = []
-    if most_frames := enrolment_frames(design, options.enrolment_seconds):
+    if most_frames := options.enrolled_frames(background):
         enough = len(trace["features"]) >= design.speaker_components
         for stage, earlier in (("enrolment", None), ("update", speaker)):
             words = enrolled_on_any_sound(background, stream.pcm, most_frames, earlier).words if enough else NO_MODEL

@@ -76,7 +76,7 @@ def listening(background: Background, recordings: Sequence[Pcm]) -> Verifier:
 
 
 def accepts(verifier: Verifier, speaker: Speaker, rate: float = DEFAULT_RATE) -> np.ndarray:
-    return verifier.verdicts(speaker, rate)["decision"] == Decision.ACCEPT
+    return verifier.verdicts(speaker, rate)["decision"] == Decision.ACCEPT.value
 
 
 def unclipped(wave: np.ndarray) -> Pcm:

@@ -84,7 +84,7 @@ class Trials:
         verifier = Verifier.of_recordings(self.background, recordings)
         accepted = np.zeros((len(self.enrolments), len(recordings)), np.bool_)
         for row, model in self.models.items():
-            accepted[row] = verifier.verdicts(model, rate)["decision"] == Decision.ACCEPT
+            accepted[row] = verifier.verdicts(model, rate)["decision"] == Decision.ACCEPT.value
         return accepted
 
     def errors(self, *groups: Collection[str], rate: float = DEFAULT_RATE) -> Iterator[Errors]:

@@ -13,7 +13,8 @@
 extern "C" {
 #endif
 
-typedef enum { FVQ_ACCEPT = 0, FVQ_REJECT = 1, FVQ_TOO_LITTLE_SPEECH = 3 } fvq_decision;
+/* None is 0, so cleared memory is no decision. Compare with FVQ_ACCEPT: every value is true. */
+typedef enum { FVQ_ACCEPT = 0x5C, FVQ_REJECT = 1, FVQ_TOO_LITTLE_SPEECH = 3 } fvq_decision;
 
 /* Why a verdict is not an accept. */
 typedef enum {
@@ -21,7 +22,8 @@ typedef enum {
     FVQ_OTHER_VOICE = 1, /* with FVQ_REJECT; the rest come with FVQ_TOO_LITTLE_SPEECH */
     FVQ_TOO_SHORT = 2,
     FVQ_NOT_SPEECH = 3, /* noise, music, a tone or a loop */
-    FVQ_NO_MODEL = 4    /* fvq_init refused the model, or its memory has changed since */
+    FVQ_NO_MODEL = 4,   /* fvq_init refused the model, or its memory has changed since */
+    FVQ_MUST_ENROLL_AGAIN = 5 /* the background is from release 0.1.0, and accepts no one */
 } fvq_reason;
 
 typedef enum {
@@ -29,7 +31,7 @@ typedef enum {
     FVQ_NOT_A_MODEL = 1,      /* wrong length, alignment or signature, as erased flash has */
     FVQ_OTHER_BACKGROUND = 2, /* enrolled with another background or other settings */
     FVQ_DAMAGED = 3,
-    FVQ_ENROLL_AGAIN = 4 /* converted from release 0.1.0, so it verifies but cannot be updated */
+    FVQ_ENROLL_AGAIN = 4 /* it keeps nothing of its enrolment, so it cannot be updated */
 } fvq_status;
 
 {% for record in records %}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import chain
 from pathlib import Path
 from typing import cast
 
@@ -22,10 +21,6 @@ def conflicts(background: Background, design: Design) -> list[str]:
 
 
 def shipped_background(design: Design) -> Background | None:
-    """The shipped background whose design `design` equals in all but FREE_SETTINGS, if there is one.
-
-    A copy of a design as 0.1.0 named it finds the background of that release, which carries a caution.
-    """
+    """The shipped background whose design `design` equals in all but FREE_SETTINGS, if there is one."""
     named = (cast(Background, storage.load(shipped_path(name))) for name in NAMED_DESIGNS)
-    fitting = (each for each in chain(named, storage.shipped_backgrounds("format1")) if not conflicts(each, design))
-    return next((each.under(design) for each in fitting), None)
+    return next((each.under(design) for each in named if not conflicts(each, design)), None)

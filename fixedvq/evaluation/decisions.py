@@ -15,6 +15,7 @@ from fixedvq.design.formats import RATIO
 from fixedvq.errors import TooLittleSpeech
 from fixedvq.evaluation.experiment import Analysed, Scorer, run_trials
 from fixedvq.evaluation.intervals import Floats, Interval, Labels, rate_intervals
+from fixedvq.kernels.decision import ACCEPT, REJECT, TOO_LITTLE_SPEECH
 from fixedvq.progress import SILENT, Progress, in_parallel
 from fixedvq.verifier.decision import DEFAULT_RATE, Decision
 from fixedvq.verifier.frontend import Analysis
@@ -28,7 +29,7 @@ System = tuple[Callable[[Sequence[Any]], Any], Scorer]  # how to enrol, and how 
 
 BATCH_FRAMES = 32_000  # of test audio at once; a call for each speaker costs more than scoring a few tests
 
-# A trial's outcome is a Decision, or one of these.
+# A trial's outcome is a Decision's value, or one of these.
 NOT_ENROLLED = -1  # `enroll` refused its speaker
 NOT_RUN = -2  # its two speakers are in different folds
 OUTCOME_NAMES = {each.value: each.name.lower() for each in Decision} | {NOT_ENROLLED: "not_enrolled", NOT_RUN: ""}
@@ -142,7 +143,7 @@ def decide_in_float(point: OperatingPoint, analysed: Analysed[Any], progress: Pr
 def _in_integers(background: Background) -> System:
     def odds(verifier: Verifier, speaker: Speaker) -> Floats:
         verdicts = verifier.verdicts(speaker)
-        return np.where(verdicts["decision"] == Decision.TOO_LITTLE_SPEECH, -np.inf, RATIO.real(verdicts["odds_q8"]))
+        return np.where(verdicts["decision"] == TOO_LITTLE_SPEECH, -np.inf, RATIO.real(verdicts["odds_q8"]))
 
     return background.enroll, lambda tests: partial(odds, Verifier.of_recordings(background, tests))
 
@@ -173,8 +174,8 @@ def _run(
         speakers = [None if isinstance(each, str) else each for each in models]
         odds = run_trials(scorer, speakers, part, BATCH_FRAMES, progress, "Decisions")
         thresholds = RATIO.real(np.array([fold.background.threshold_q8(each) for each in rates]))
-        own = np.where(odds > thresholds[:, None], np.int8(Decision.ACCEPT), np.int8(Decision.REJECT))
-        own[:, np.isinf(odds)] = Decision.TOO_LITTLE_SPEECH
+        own = np.where(odds > thresholds[:, None], np.int8(ACCEPT), np.int8(REJECT))
+        own[:, np.isinf(odds)] = TOO_LITTLE_SPEECH
         own[:, np.array([each is None for each in speakers])[part.corpus.trial_model]] = NOT_ENROLLED
         trials = np.isin(corpus.trial_speakers, list(fold.speakers))[corpus.speaker_pairs()].all(axis=0)
         outcomes[:, trials], margins[trials] = own, odds - thresholds[rates.index(point.rate)]
@@ -199,9 +200,9 @@ def _error_rates(corpus: Corpus, outcomes: NDArray[np.int8], rates: Sequence[flo
 
 def _errors(corpus: Corpus, outcomes: NDArray[np.int8]) -> tuple[Labels, Labels, Labels]:
     """Mark the false accepts, the false rejects, and those of the false rejects that lacked speech."""
-    target, accepted = corpus.trial_target, outcomes == Decision.ACCEPT
+    target, accepted = corpus.trial_target, outcomes == ACCEPT
     rejected = target & ~accepted & (outcomes != NOT_RUN)
-    return accepted & ~target, rejected, rejected & (outcomes != Decision.REJECT)
+    return accepted & ~target, rejected, rejected & (outcomes != REJECT)
 
 
 def _counted(corpus: Corpus, outcomes: NDArray[np.int8]) -> Labels:

@@ -21,8 +21,12 @@ from fixedvq.kernels.moments import log2_q8, mean_of, pool
 from fixedvq.kernels.primitives import NEAREST, clamp, divide, rescale
 from fixedvq.kernels.summary import COST, FRAMES, GAUSSIAN, LENGTH, REPETITION, VOLUME, SummaryPlan, size_q8
 
-ACCEPT, REJECT, TOO_LITTLE_SPEECH = 0, 1, 3
-NO_REASON, OTHER_VOICE, TOO_SHORT, NOT_SPEECH, NO_MODEL = 0, 1, 2, 3, 4
+ACCEPT, REJECT, TOO_LITTLE_SPEECH = (
+    0x5C,
+    1,
+    3,
+)  # an accept is four bits or more from the others, and from zero
+NO_REASON, OTHER_VOICE, TOO_SHORT, NOT_SPEECH, NO_MODEL, MUST_ENROLL_AGAIN = 0, 1, 2, 3, 4, 5
 VERDICT_WORDS = 6
 
 MOST_VALUE = 8191
@@ -45,6 +49,7 @@ OWNER_INPUTS = DISTANCE + 1
 class DecisionPlan(Plan):
     attempts: AttemptPlan
     summary: SummaryPlan
+    retired: Index  # 1 for a background from release 0.1.0, which accepts no one
     rate_count: Index
     speech_network: In[i16]  # Q6.9: a row of weights for each rectifier, then the output's
     owner_network: In[i16]  # Q6.9: a row of weights for each rectifier, then the output's
@@ -101,6 +106,8 @@ def owner_inputs(d: DecisionPlan, profile: In[i32], summary: In[i32], score_q8: 
 @kernel("decision")
 def hindrance(d: DecisionPlan, summary: In[i32], talk: i32) -> i32:
     """Return why no speaker can be accepted on an attempt with `talk` frames of talk, or NO_REASON."""
+    if d.retired:
+        return MUST_ENROLL_AGAIN
     if talk < d.attempts.least_talk or summary[FRAMES] < d.summary.recent.states:
         return TOO_SHORT
     return NO_REASON if sounds_like_speech(d, summary) else NOT_SPEECH

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from enum import IntEnum
+from dataclasses import astuple, dataclass
+from enum import Enum
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,8 +22,8 @@ MILLION = 1_000_000
 WEIGHT = Q(16, decision.WEIGHT_FRACTION)
 
 
-class Decision(IntEnum):
-    """The values are those of the C library, and the exit status of `verify`. Only ACCEPT is true."""
+class Decision(Enum):
+    """Only ACCEPT is true. It is not a number; its `value` is the C library's code, which is never 0."""
 
     ACCEPT = decision.ACCEPT
     REJECT = decision.REJECT
@@ -32,6 +32,11 @@ class Decision(IntEnum):
     def __bool__(self) -> bool:
         return self is Decision.ACCEPT
 
+    @property
+    def exit_status(self) -> int:
+        """As `verify` and `identify` end: 0, 1 or 3."""
+        return 0 if self else self.value
+
 
 # By the C library's codes. It has one more, for a missing model, which Python refuses before it listens.
 REASONS = {
@@ -39,6 +44,7 @@ REASONS = {
     decision.OTHER_VOICE: "other_voice",
     decision.TOO_SHORT: "too_short",
     decision.NOT_SPEECH: "not_speech",
+    decision.MUST_ENROLL_AGAIN: "enroll_again",
 }
 
 
@@ -59,6 +65,10 @@ class Verdict:
 
     def __bool__(self) -> bool:
         return bool(self.decision)
+
+    @property
+    def words(self) -> NDArray[np.int32]:
+        return np.array([self.decision.value, *astuple(self)[1:]], np.int32)
 
     @property
     def score(self) -> float | None:
@@ -118,11 +128,12 @@ class Decider:
             thresholds_q8=(0, 0),
         )
 
-    def plan(self, design: Design) -> decision.DecisionPlan:
+    def plan(self, design: Design, retired: bool = False) -> decision.DecisionPlan:
         thresholds = np.column_stack([np.rint(np.multiply(self.rates, MILLION)), self.thresholds_q8])
         return decision.DecisionPlan(
             attempts=AttemptPlan.of(design),
             summary=SummaryPlan.of(design),
+            retired=int(retired),
             rate_count=len(self.rates),
             speech_network=self.speech.words,
             owner_network=self.owner.words,
@@ -136,8 +147,9 @@ class Decider:
                 f"give a fraction from {self.rates[0]:g} to {self.rates[-1]:g} (0.01 is 1%)"
             )
 
-    def extrapolated_q8(self, rate: float, least_slope_q8: int) -> int:
+    def extrapolated_q8(self, rate: float) -> int:
         """The threshold for a rate under the table's, at the table's mean slope in the log of the rate."""
         span = math.log(self.rates[-1] / self.rates[0])
-        slope = max((self.thresholds_q8[0] - self.thresholds_q8[-1]) / span if span else 0, least_slope_q8)
+        # Log-odds rise by at least a nat as the rate falls by e.
+        slope = max((self.thresholds_q8[0] - self.thresholds_q8[-1]) / span if span else 0, 256)
         return self.thresholds_q8[0] + math.ceil(slope * math.log(self.rates[0] / rate))

@@ -20,6 +20,7 @@ from fixedvq.kernels.enrolment import PROFILE_SUMMARY, EnrolmentPlan
 from fixedvq.kernels.features import GAIN_FRACTION, LEAST_DEVIATION
 from fixedvq.kernels.scoring import ScoringPlan
 from fixedvq.kernels.summary import FRAMES
+from fixedvq.verifier import migration
 from fixedvq.verifier.decision import DEFAULT_RATE, MILLION, Decider
 from fixedvq.verifier.enrolment import Sitting
 from fixedvq.verifier.frontend import Analysis, FeatureMap, Transform
@@ -46,7 +47,7 @@ class Origin:
     seconds: float = 0.0  # of audio
     synthetic: bool = False
     cautions: tuple[str, ...] = ()
-    migrated: bool = False  # its decision holds the rules of 0.1.0, and was not learnt
+    migrated: bool = False  # from 0.1.0, so its models never accept and it enrols no one
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +65,7 @@ class Background:
 
     @cached_property
     def plan(self) -> decision.DecisionPlan:
-        return self.decider.plan(self.design)
+        return self.decider.plan(self.design, retired=self.origin.migrated)
 
     @cached_property
     def fingerprint(self) -> int:
@@ -73,15 +74,29 @@ class Background:
         tables = (plan.speech_network, plan.owner_network, plan.thresholds)
         return fingerprint_of(self.scorer, tables, self.design.with_settings(FREE_SETTINGS).fingerprint())
 
+    @property
+    def fingerprint_1(self) -> int | None:
+        """What device bytes of layout 1 hold. Only a background from 0.1.0 has one."""
+        design, layout = self.design, self.scorer.background.plan.mixture.layout
+        sizes, settings = [layout, design.states, design.speaker_components], design.fingerprint("frontend", "features")
+        return fingerprint_of(self.scorer, [sizes], settings) if self.origin.migrated else None
+
     def threshold_q8(self, rate: float = DEFAULT_RATE, models: int = 1) -> int:
         """The odds that an accept must pass, for a stranger to have this chance in all against some models."""
         self.decider.check_rate(rate)
         if rate / models < self.decider.rates[0]:
-            # Log-odds rise by at least a nat as the rate falls by e. A migrated decision gives a score, not log-odds.
-            return self.decider.extrapolated_q8(rate / models, 0 if self.origin.migrated else 256)
+            return self.decider.extrapolated_q8(rate / models)
         return decision.threshold_q8(self.plan, round(rate / models * MILLION))
 
+    def check_enrols(self) -> None:
+        if self.origin.migrated:
+            raise InputError(
+                "this background is from fixedvq 0.1.0, and its models never accept; "
+                "enrol again with a shipped background, or `train` a new one"
+            )
+
     def sitting(self, recordings: Sequence[Analysis]) -> Sitting:
+        self.check_enrols()
         if not recordings:
             raise TooLittleSpeech(f"there is no recording to enrol from; give {self._ample_enrolment}")
         return Sitting.of(self.scorer, self.plan, recordings)
@@ -157,11 +172,17 @@ class Speaker:
     @staticmethod
     def from_bytes(data: bytes, background: Background, name: str = "") -> Speaker:
         """Read a model that a device enrolled, in this release's layout or an earlier one."""
-        from fixedvq.verifier.storage import speaker_of_bytes
-
         if not isinstance(data, bytes | bytearray | memoryview) or not isinstance(background, Background):
             raise InputError("give a device's bytes, then their Background; `load` the background first")
-        return speaker_of_bytes(bytes(data), background, name)
+        words = words_of(bytes(data))
+        if len(words) and words[stored.SIGNATURE] == migration.SIGNATURE_1:
+            if fault := migration.fault_of_layout_1(words, background.fingerprint_1):
+                raise InputError(FAULTS[fault])
+            profile = migration.empty_profile(background.design)
+            return Speaker.sealed(name, background, profile, words[migration.FIRST_MIXTURE_WORD_1 :])
+        if background.origin.migrated and migration.holds_old_threshold(words):
+            words[stored.FINGERPRINT] = background.fingerprint
+        return Speaker(name, background, words)
 
     def to_bytes(self) -> bytes:
         return self.words.astype("<i4").tobytes()
@@ -184,10 +205,14 @@ class Speaker:
         return frames * design.scoring.frame_step / design.frontend.frames_per_second or None
 
     def check_updatable(self, background: Background) -> None:
-        if self.speech_seconds is None:
-            raise InputError("a model from fixedvq 0.1.0 does not keep what an update needs; enrol again")
+        if self.background.origin.migrated or self.speech_seconds is None:
+            raise InputError("a model on a background from fixedvq 0.1.0 cannot be updated; enrol again")
         if background.fingerprint != self.background.fingerprint:
             raise InputError("the model to update has another background; leave out --background and --design")
+
+
+def words_of(data: bytes) -> NDArray[np.int32]:
+    return np.frombuffer(data + bytes(-len(data) % 4), "<i4").astype(np.int32)
 
 
 def fingerprint_of(scorer: Scorer, more_tables: Iterable[object], settings: str) -> int:
@@ -197,7 +222,7 @@ def fingerprint_of(scorer: Scorer, more_tables: Iterable[object], settings: str)
 
 
 def assemble(design: Design, dct: NDArray[np.int16], scaling: NDArray[np.int16], words: NDArray[np.int32]) -> Scorer:
-    """Make a verifier of tables from outside, which must have the shapes and ranges that the kernels rely on."""
+    """Make a scorer of tables from outside, which must have the shapes and ranges that the kernels rely on."""
     features, half = design.features, design.frontend.filters // 2
     mixture = Mixture(ScoringPlan.of(design), design.background.components, words)
     if dct.shape != (features.statics, 2 * half if features.pca else half) or scaling.shape != (features.dimensions, 2):

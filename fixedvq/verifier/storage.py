@@ -6,6 +6,7 @@ import hashlib
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields, replace
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -20,12 +21,12 @@ from fixedvq.files.outputs import Location, as_path, write_file
 from fixedvq.kernels import decision, stored
 from fixedvq.verifier import migration
 from fixedvq.verifier.decision import Decider, Network
-from fixedvq.verifier.models import Background, Origin, Speaker, assemble
+from fixedvq.verifier.models import Background, Origin, Speaker, assemble, words_of
 from fixedvq.verifier.scorer import Scorer
 
 FORMAT = 2
 MAX_BYTES = 8 << 20  # the largest valid design needs about 1.5 MB
-SHIPPED = Path(__file__).parents[1] / "backgrounds"  # its folder `format1` has those that shipped with 0.1.0
+SHIPPED = Path(__file__).parents[1] / "backgrounds"  # `0.1.0` in it has that release's, as 0.2.0 converted them
 VERSION = re.compile(rb'\{"fixedvq":(\d{1,9}),')
 ENVELOPE = re.compile(rb'"sha256":"([0-9a-f]{64})","model":(.*)\}\s*', re.DOTALL)
 DEVICE_SIGNATURE = stored.SIGNATURE_2.to_bytes(4, "little")[:3]
@@ -78,7 +79,7 @@ class _Format2(_Tables):
             self.rates,
             tuple(self.thresholds_q8),
         )
-        background = Background(scorer, decider, self.origin)
+        background = Background(scorer, decider, _retired(self.origin) if self.origin.migrated else self.origin)
         if voice is None:
             return background
         return Speaker.sealed(voice.name, background, *(np.array(x, np.int32) for x in (voice.profile, voice.mixture)))
@@ -100,12 +101,18 @@ class _Format1(_Tables):
     speaker: _Voice1 | None
 
     def opened(self) -> Background | Speaker:
-        thresholds, voice = _table(self.thresholds_q8, len(self.rates), np.int16), self.speaker
-        origin = Origin(*(getattr(self.origin, each.name) for each in fields(Origin)))
-        background = migration.background_of(self.scorer(), self.design, self.rates, thresholds, origin)
+        origin, voice = Origin(*(getattr(self.origin, each.name) for each in fields(Origin))), self.speaker
+        unused = (0,) * (len(self.thresholds_q8) // 4)  # each rate had a threshold for four lengths of attempt
+        decider = replace(Decider.blank(), rates=self.rates, thresholds_q8=unused)
+        background = Background(self.scorer(), decider, _retired(origin))
+        # A background that shipped keeps the fingerprint that 0.2.0 gave it, which covers tables that are now unused.
+        for shipped in _shipped_backgrounds("0.1.0"):
+            if shipped.fingerprint_1 == background.fingerprint_1:
+                background = replace(background, decider=shipped.decider)
         if voice is None:
             return background
-        return migration.speaker_of(voice.name, background, voice.anchor_q8, np.array(voice.mixture, np.int32))
+        profile = migration.empty_profile(background.design)
+        return Speaker.sealed(voice.name, background, profile, np.array(voice.mixture, np.int32))
 
 
 FORMATS: dict[int, type[_Format1 | _Format2]] = {1: _Format1, 2: _Format2}
@@ -132,30 +139,24 @@ def load(path: Location, background: Background | None = None) -> Background | S
             data = file.read(MAX_BYTES + 1)
         if not data.startswith(DEVICE_SIGNATURE):
             return decode(data)
-        return speaker_of_bytes(data, background, _as_text(path.stem))
+        return _speaker_of_bytes(data, background, _as_text(path.stem))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; check the path and its permissions") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def speaker_of_bytes(data: bytes, background: Background | None, name: str) -> Speaker:
+def _speaker_of_bytes(data: bytes, background: Background | None, name: str) -> Speaker:
     """Read a device's bytes. Those of a background that ships, or once shipped, find it by their fingerprint."""
-    words = np.frombuffer(data + bytes(-len(data) % 4), "<i4").astype(np.int32)
-    signature, fingerprint = [*words[:2].tolist(), 0, 0][:2]
-    is_old = signature == migration.SIGNATURE_1
-
-    def fits(candidate: Background) -> bool:
-        return fingerprint == (migration.fingerprint_1(candidate) if is_old else candidate.fingerprint)
-
-    shipped = (each for folder in (".", "format1") for each in shipped_backgrounds(folder))
-    found = background if background and fits(background) else next(filter(fits, shipped), background)
+    fingerprint = words_of(data.ljust(8, b"\0"))[stored.FINGERPRINT]
+    candidates = chain([background] if background else [], *map(_shipped_backgrounds, (".", "0.1.0")))
+    found = next((each for each in candidates if fingerprint in (each.fingerprint, each.fingerprint_1)), background)
     if found is None:
         raise InputError("it holds a device's bytes, without their background; `convert` them with --background")
-    return migration.speaker_of_layout_1(name, found, words) if is_old else Speaker(name, found, words)
+    return Speaker.from_bytes(data, found, name)
 
 
-def shipped_backgrounds(folder: str) -> Iterator[Background]:
+def _shipped_backgrounds(folder: str) -> Iterator[Background]:
     models = (decode(path.read_bytes()) for path in sorted((SHIPPED / folder).glob("*.fvq")))
     return (each for each in models if isinstance(each, Background))
 
@@ -206,6 +207,11 @@ def decode(data: bytes) -> Background | Speaker:
     except InputError as error:
         cause = str(error)
     raise InputError(f"it is damaged ({cause:.200}); copy it again, or make it again")
+
+
+def _retired(origin: Origin) -> Origin:
+    others = (each for each in origin.cautions if "fixedvq 0.1.0" not in each)  # 0.2.0 had other words for it
+    return replace(origin, cautions=(*others, migration.CAUTION), migrated=True)
 
 
 def _table(values: list[int], rows: int, kind: type[np.integer]) -> np.ndarray:

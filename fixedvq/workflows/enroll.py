@@ -65,6 +65,7 @@ def enroll(
     if earlier is not None:
         earlier.check_updatable(chosen)
         name = earlier.name if name is None else name
+    chosen.check_enrols()  # before the audio is read
     recordings = [listen(chosen.design, each, raw_pcm(raw_rate, raw_format), progress) for each in sources]
     sitting = chosen.sitting(recordings)
     speaker = chosen.enroll(sitting, Path(out or "").stem if name is None else name, earlier)

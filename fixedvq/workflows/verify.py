@@ -28,7 +28,7 @@ class Verification:
     threshold: float  # the score less the confidence's margin, so that an accept is a score over it
     speech_seconds: float  # in the window
     false_accept_rate: float
-    reason: str | None  # other_voice, too_short or not_speech; None on an accept
+    reason: str | None  # other_voice, too_short, not_speech or enroll_again; None on an accept
     confidence: float | None  # the log-odds, in nats, that the owner is talking; None with too little speech
     end_seconds: float  # where the attempt ended in the recording
 

@@ -38,7 +38,7 @@ def test_training_on_twenty_people_of_one_microphone_beats_the_shipped_backgroun
         verifier = Verifier.of_recordings(background, [heard[each] for each in tests])
         speakers = (background.enroll([heard[each] for each in clips]) for _, clips in others)
         verdicts = np.array([verifier.verdicts(each) for each in speakers])
-        accepted = verdicts["decision"] == 0
+        accepted = verdicts["decision"] == fixedvq.Decision.ACCEPT.value
         rates.append((accepted[~own].mean(), 1 - accepted[own].mean()))
     assert rates[0][0] <= 0.02 and rates[0][1] < rates[1][1]
 

@@ -1,7 +1,5 @@
 """Enrolment and updates in C give Python's bytes, on the host and on an emulated Cortex-M0+."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 from _channels import non_speech
@@ -17,7 +15,7 @@ from fixedvq.workflows.sources import open_background
 pytestmark = [needs("gcc"), pytest.mark.filterwarnings("ignore::fixedvq.InputWarning")]
 
 RATE = 16000
-OK, NOT_A_MODEL, ENROLL_AGAIN = 0, 1, 4
+OK, NOT_A_MODEL = 0, 1
 KMEANS = (("training.trainer", "kmeans"), ("training.components", 8))
 
 
@@ -107,8 +105,3 @@ def test_an_update_of_the_model_inside_the_enroller_is_refused(host):
     enroller.push(talk)
     assert enroller.finish(size) is None
     assert enroller.update(stored) == OK
-
-
-def test_a_model_from_the_first_release_must_be_enrolled_again(tmp_path):
-    speaker = fixedvq.load(Path(__file__).parents[1] / "data" / "format1.fvq")
-    assert Enroller(Host(speaker.background, tmp_path)).update(speaker.to_bytes()) == ENROLL_AGAIN

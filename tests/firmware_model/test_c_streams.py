@@ -23,13 +23,14 @@ pytestmark = [needs("gcc", "make"), pytest.mark.filterwarnings("ignore::fixedvq.
 RATE = 16000
 OK, NOT_A_MODEL, OTHER_BACKGROUND, DAMAGED = range(4)
 NO_MODEL = 4
+STATUSES = {Decision.ACCEPT: 0, Decision.REJECT: 1, Decision.TOO_LITTLE_SPEECH: 3}
 REASONS_IN_STREAM = [None, "other_voice", "too_short", "not_speech", "other_voice", None]
 
 
 class Device:
     def __init__(self, speaker, folder):
         self.speaker, self.host, self.state = speaker, Host(speaker.background, folder), np.zeros(1 << 11, np.int64)
-        self.words = np.zeros(6, np.int32)
+        self.words, self.folder = np.zeros(6, np.int32), folder
 
     def call(self, name, *arguments):
         return self.host.call(f"fvq_{name}", self.state.ctypes.data, *arguments)
@@ -265,6 +266,18 @@ def test_the_example_enrols_updates_and_decides_as_the_commands_do(built, stream
     for decision, parts in tests:
         expected = fixedvq.verify_attempts(speaker, pcm := np.concatenate(parts))
         done = example(pcm, "verify", stored)
-        assert done.returncode == expected[-1].decision == decision
+        assert done.returncode == STATUSES[decision] and expected[-1].decision == decision
         for line, each in zip(done.stdout.decode().splitlines(), expected, strict=True):
             assert f"score {int(256 * (each.score or 0))}/256" in line
+
+
+def test_a_cleared_verdict_is_no_decision_and_the_codes_are_pythons(device, tmp_path):
+    (tmp_path / "codes.c").write_text(
+        '#include <stdio.h>\n#include "fvq.h"\n'
+        'int main(void) { printf("%d %d %d", FVQ_ACCEPT, FVQ_REJECT, FVQ_TOO_LITTLE_SPEECH); }'
+    )
+    subprocess.run(["gcc", f"-I{device.folder}", "codes.c", "-o", "codes"], cwd=tmp_path, check=True)
+    codes = [int(each) for each in subprocess.check_output(tmp_path / "codes").split()]
+    assert 0 not in codes and codes == [each.value for each in Decision]
+    device.state[:] = 0  # as if fvq_init had never been called
+    assert device.hear(owner(1)).decision == Decision.TOO_LITTLE_SPEECH

@@ -192,3 +192,14 @@ def test_silence_removal_keeps_what_stands_above_a_steady_sound():
     burst = np.pad(non_speech("white", 0.2, RATE), (2 * RATE, round(0.8 * RATE)))
     marked = np.flatnonzero(analyse(fixedvq.load_design("paper"), [hum + burst]).speech)
     assert marked.tolist() == list(range(199, 221))
+
+
+def test_a_decision_is_never_zero_and_does_not_pass_for_a_number():
+    assert all(each.value and each != each.value for each in Decision)
+    decisions = [Decision.ACCEPT, Decision.REJECT, Decision.TOO_LITTLE_SPEECH]
+    for marks in (np.array(decisions, bool), np.array(decisions).astype(bool), np.array(decisions) == Decision.ACCEPT):
+        assert marks.tolist() == [True, False, False]
+    assert not np.any(decisions[1:])
+    for use in (lambda: np.array(decisions, int), lambda: np.mean(decisions), lambda: int(Decision.REJECT)):
+        with pytest.raises(TypeError):
+            use()

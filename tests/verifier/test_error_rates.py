@@ -33,7 +33,7 @@ def error_rates(name, people, channel):
     background = speakers[0].background
     tests = [analyse(background.design, [channel(x)]) for _, rest in people for x in np.split(rest, 6)]
     verifier = Verifier.of_recordings(background, tests)
-    accepted = np.array([verifier.verdicts(each)["decision"] == Decision.ACCEPT for each in speakers])
+    accepted = np.array([verifier.verdicts(each)["decision"] == Decision.ACCEPT.value for each in speakers])
     own = np.repeat(np.eye(len(people), dtype=bool), 6, axis=1)
     return accepted[~own].mean(), 1 - accepted[own].mean()
 
@@ -47,7 +47,7 @@ def test_impostors_on_the_owners_microphone_are_kept_out(people):
 def test_impostors_on_one_real_microphone_are_kept_out(speech):
     for name in NAMES:
         decisions = fixedvq.evaluate(speech / "an4.csv", background=name, with_float=False).decisions
-        corpus, accepted = decisions.corpus, decisions.outcomes == Decision.ACCEPT
+        corpus, accepted = decisions.corpus, decisions.outcomes == Decision.ACCEPT.value
         owners = np.array([each[0] for each in corpus.speakers])[corpus.trial_model]
         talkers = np.array([each.speaker[0] for each in corpus.tests])[corpus.trial_test]
         assert decisions.operating.false_accept.value <= 0.02, name

@@ -1,27 +1,89 @@
-"""Models and designs of 0.1.0. The files in tests/data, and the figures here, came from that release."""
+"""Models and designs of 0.1.0. The files in tests/data, and the figures here, came from that release.
+
+Those of format 2 and layout 2 are what 0.2.0 converted them to.
+"""
 
 import json
+import subprocess
+from itertools import product
 from pathlib import Path
 
 import pytest
+import soundfile
+from tools import needs
 
 import fixedvq
-from fixedvq import InputError, InputWarning
+from fixedvq import Decision, InputError, InputWarning
 from fixedvq.audio.synthetic import voice
 
 DATA = Path(__file__).parents[1] / "data"
 # For each design's shipped background: voice(0, 0) enrolled for 24 s, and what `verify` said of other takes.
 VERDICTS = json.loads((DATA / "verdicts-0.1.0.json").read_text())
+# Each form of a model, with the background that it needs. Those of `lean` are on the one that shipped.
+OLD_MODELS = [
+    *((name, None) for name in ("format1.fvq", "format2.fvq", "lean-layout1.bin", "lean-layout2.bin")),
+    *product(("layout1.bin", "layout2.bin"), ("format1.fvq", "format2.fvq")),
+]
 
 pytestmark = pytest.mark.filterwarnings("ignore::fixedvq.InputWarning")
 
 
 @pytest.mark.parametrize("name", VERDICTS)
-def test_layout_1_finds_its_background_and_keeps_its_scores_and_thresholds(name):
-    for speaker, take, seconds, decision, score, threshold in VERDICTS[name]:
+def test_layout_1_finds_its_background_and_keeps_its_scores_but_never_accepts(name):
+    for speaker, take, seconds, _, score, _ in VERDICTS[name]:
         result = fixedvq.verify(DATA / f"{name}-layout1.bin", voice(speaker, take, seconds, 16000), background=name)
-        assert (result.decision, result.score) == (decision, score)
-        assert decision == fixedvq.Decision.TOO_LITTLE_SPEECH or result.threshold == pytest.approx(threshold, abs=0.02)
+        assert (result.decision, result.reason, result.score) == (Decision.TOO_LITTLE_SPEECH, "enroll_again", score)
+
+
+@pytest.mark.parametrize(("name", "background"), OLD_MODELS)
+def test_every_form_of_an_old_model_scores_converts_and_never_accepts(name, background, tmp_path):
+    background, owner = background and DATA / background, voice(0, 1, 3, 16000)
+    first = fixedvq.verify(DATA / ("lean-layout1.bin" if "lean" in name else "format1.fvq"), owner)
+    assert (first.decision, first.reason, first.confidence) == (Decision.TOO_LITTLE_SPEECH, "enroll_again", None)
+    fixedvq.convert(DATA / name, file := tmp_path / "new.fvq", background=background)
+    fixedvq.convert(DATA / name, device := tmp_path / "new.bin", device=True, background=background)
+    for model, given in ((DATA / name, background), (file, None), (device, file)):
+        result = fixedvq.verify(model, owner, 0.05, background=given)
+        assert (result.decision, result.reason, result.score) == (first.decision, first.reason, first.score)
+    assert fixedvq.identify(owner, [file, file]).reason == "enroll_again"
+
+
+def test_fingerprints_are_those_of_0_2_0(tmp_path):
+    shipped = fixedvq.load(DATA / "lean-layout1.bin").background
+    assert shipped.fingerprint == 0x05473F21
+    assert fixedvq.load(DATA / "lean-layout2.bin").to_bytes() == (DATA / "lean-layout2.bin").read_bytes()
+    assert fixedvq.load(DATA / "format2.fvq").to_bytes() == (DATA / "layout2.bin").read_bytes()
+
+
+def test_converted_bytes_are_still_checked():
+    background, data = fixedvq.load(DATA / "format1.fvq").background, (DATA / "layout2.bin").read_bytes()
+    with pytest.raises(InputError, match="damaged"):
+        fixedvq.Speaker.from_bytes(data[:-1] + bytes([data[-1] ^ 1]), background)
+    new = fixedvq.enroll(voice(0, 0, 12, 16000), design="lean")
+    for bytes_, other in ((data, new.background), (new.to_bytes(), background)):
+        with pytest.raises(InputError, match="another background"):
+            fixedvq.Speaker.from_bytes(bytes_, other)
+
+
+def test_the_commands_exit_3_and_say_to_enrol_again(run, tmp_path):
+    soundfile.write(audio := tmp_path / "owner.wav", voice(0, 1, 3, 16000), 16000)
+    for done in (run("verify", DATA / "format1.fvq", audio), run("identify", audio, DATA / "format2.fvq")):
+        assert done.returncode == 3 and "enrol again" in done.stdout
+
+
+@needs("gcc", "make")
+def test_the_exported_c_scores_never_accepts_and_cannot_enrol(tmp_path):
+    fixedvq.export(DATA / "lean-layout1.bin", tmp_path / "c")
+    subprocess.run(["make", "check", "example", "CFLAGS=-O0 -Wall -Wextra -Werror"], cwd=tmp_path / "c", check=True)
+    owner = voice(0, 1, 3, 16000)
+    score = fixedvq.verify(DATA / "lean-layout1.bin", owner).score
+
+    def example(*arguments):
+        return subprocess.run([tmp_path / "c/example", *arguments], input=owner.tobytes(), capture_output=True)
+
+    for done in (example(), example("verify", DATA / "lean-layout2.bin")):
+        assert done.returncode == 3 and f"enrol again), score {int(256 * score)}/256" in done.stdout.decode()
+    assert example("enroll", tmp_path / "new.bin").returncode == 2 and not (tmp_path / "new.bin").exists()
 
 
 def test_convert_gives_bytes_for_new_firmware_and_says_to_enrol_again(tmp_path):
@@ -33,11 +95,14 @@ def test_convert_gives_bytes_for_new_firmware_and_says_to_enrol_again(tmp_path):
         fixedvq.enroll(voice(0, 1, 12, 16000), update=old)
 
 
-@pytest.mark.parametrize("name", VERDICTS)
-def test_a_new_enrolment_on_an_old_background_gets_about_the_old_threshold(name):
-    old, test = fixedvq.load(DATA / f"{name}-layout1.bin"), voice(0, 0, 28, 16000)[-4 * 16000 :]
-    new = fixedvq.enroll(voice(0, 0, 24, 16000), background=old.background)
-    assert fixedvq.verify(new, test).threshold == pytest.approx(fixedvq.verify(old, test).threshold, abs=0.35)
+@pytest.mark.parametrize("name", ["format1.fvq", "format2.fvq", "lean-layout1.bin"])
+def test_an_old_background_enrols_no_one(name):
+    old, talk = fixedvq.load(DATA / name).background, voice(0, 0, 12, 16000)
+    for enrol in (fixedvq.enroll, fixedvq.enrolment_progress):
+        with pytest.raises(InputError, match="never accept; enrol again"):
+            enrol(talk, background=old)
+    with pytest.raises(InputError, match="no shipped background"):
+        fixedvq.enroll(talk, design=old.design)
 
 
 def test_a_design_with_a_retired_key_loads_with_a_warning(tmp_path):
@@ -50,12 +115,6 @@ def test_a_design_with_a_retired_key_loads_with_a_warning(tmp_path):
 def test_firmware_commands_take_old_bytes_and_say_to_enrol_again():
     with pytest.warns(InputWarning, match="enrol again"):
         fixedvq.trace(voice(0, 1, 1, 16000), model=DATA / "lean-layout1.bin")
-
-
-def test_the_threshold_for_many_old_models_keeps_the_slope_of_their_scores():
-    background = fixedvq.load(DATA / "lean-layout1.bin").background
-    usual, among_10, among_100 = (background.threshold_q8(0.01, models) for models in (1, 10, 100))
-    assert 0 < among_100 - among_10 < 2 * (among_10 - usual)
 
 
 @pytest.mark.parametrize("name", ["format1.fvq", "lean-layout1.bin"])

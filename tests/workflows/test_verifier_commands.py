@@ -62,6 +62,11 @@ def test_identify_ranks_and_keeps_names_as_text(home, run):
         fixedvq.identify(home / "b2.wav", [home / "a.fvq", fixedvq.enroll(voice(1, 0, 20, 16000), design="paper")])
 
 
+@pytest.mark.parametrize(("audio", "status"), [("a2", 0), ("b2", 1), ("silence", 3)])
+def test_identify_exits_0_only_if_it_names_someone(audio, status, home, run):
+    assert run("identify", home / f"{audio}.wav", home / "a.fvq").returncode == status
+
+
 def test_a_devices_bytes_and_raw_audio_give_the_same_score(home, run):
     assert not run("convert", home / "a.fvq", "--device", "--out", home / "a.bin").returncode
     soundfile.read(home / "a2.wav", dtype="int16")[0].tofile(home / "a2.raw")

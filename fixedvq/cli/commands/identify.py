@@ -24,7 +24,7 @@ def identify(
 ) -> None:
     """Say which of several speakers a recording is of, if any.
 
-    It prints each one's verdict, the likeliest first. Exit 3 if there is too little speech.
+    It prints each one's verdict, the likeliest first. Exit 0 if it names someone, 1 if no one, 3 for too little speech.
     """
     from fixedvq.verifier.decision import Decision
     from fixedvq.workflows.identify import identify
@@ -45,5 +45,4 @@ def identify(
         print("\n".join(map(sentence, result.ranking[:1] if unheard else result.ranking)))
         if not unheard:
             print(printable(f"Named: {result.speaker}" if result else f"Named: no one ({result.reason})"))
-    if unheard:
-        raise typer.Exit(int(result.decision))
+    raise typer.Exit(result.decision.exit_status)

@@ -47,10 +47,13 @@ def verify(
         print("\n".join(f"{each.end_seconds:.1f} s: {sentence(each)}" for each in results))
     else:
         print(sentence(results[-1]))
-    raise typer.Exit(int(results[-1].decision))
+    raise typer.Exit(results[-1].decision.exit_status)
 
 
 def sentence(result: Verification) -> str:
+    if result.reason == "enroll_again":
+        score = "" if result.score is None else f" (the score is {result.score:.2f})"
+        return f"too little speech: a model from fixedvq 0.1.0 never accepts{score}; enrol again"
     if result.confidence is None or result.score is None:
         heard = "is too short" if result.reason == "too_short" else "is noise, music or a loop"
         cause = (

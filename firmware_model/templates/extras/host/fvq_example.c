@@ -19,6 +19,8 @@
 
 #define MOST_SPEAKERS (FVQ_SPEAKER_COUNT + 1)
 
+enum { ACCEPTED, REJECTED, FAILED, UNHEARD }; /* exit statuses */
+
 static int16_t samples[256];
 
 static size_t read_samples(void)
@@ -29,30 +31,32 @@ static size_t read_samples(void)
 static int fail(const char *message)
 {
     fprintf(stderr, "error: %s\n", message);
-    return 2;
+    return FAILED;
 }
 
 static void print_verdict(const fvq_speaker *speaker, const fvq_verdict *verdict)
 {
     static const char *const outcomes[] = {
-        [FVQ_NO_REASON] = "accept",
+        [FVQ_NO_REASON] = "no verdict",
         [FVQ_OTHER_VOICE] = "reject",
         [FVQ_TOO_SHORT] = "too little speech",
         [FVQ_NOT_SPEECH] = "too little speech (it is some other sound)",
         [FVQ_NO_MODEL] = "no model",
+        [FVQ_MUST_ENROLL_AGAIN] = "too little speech (the model is from fixedvq 0.1.0; enrol again)",
     };
-    printf("%s: %s, score %ld/256 over %ld frames, log-odds %ld/256\n", speaker->name, outcomes[verdict->reason],
+    const char *const outcome = verdict->decision == FVQ_ACCEPT ? "accept" : outcomes[verdict->reason];
+    printf("%s: %s, score %ld/256 over %ld frames, log-odds %ld/256\n", speaker->name, outcome,
            (long)verdict->score_q8, (long)verdict->frames, (long)verdict->odds_q8);
     fflush(stdout); /* the input may be a live microphone */
 }
 
-/* Print a verdict for each attempt, and return the best decision on the last. A device that listens for one speaker
+/* Print a verdict for each attempt, and return the best status of the last. A device that listens for one speaker
    can simply call fvq_push; here several share one front end. */
 static int verify(const fvq_speaker *speakers, int count)
 {
     static fvq_verifier verifiers[MOST_SPEAKERS];
     static fvq_verdict verdicts[MOST_SPEAKERS];
-    int status = FVQ_TOO_LITTLE_SPEECH, heard_an_attempt = 0;
+    int status = UNHEARD, heard_an_attempt = 0;
     for (int s = 0; s < count; s++) {
         if (fvq_init(&verifiers[s], speakers[s].model, FVQ_MODEL_BYTES) != FVQ_OK) {
             return fail("the model is damaged, or was enrolled with another background");
@@ -77,7 +81,11 @@ static int verify(const fvq_speaker *speakers, int count)
             fvq_decide(&verifiers[s], &verdicts[s]);
             print_verdict(&speakers[s], &verdicts[s]);
         }
-        status = verdicts[s].decision < status ? (int)verdicts[s].decision : status;
+        if (verdicts[s].decision == FVQ_ACCEPT) {
+            status = ACCEPTED;
+        } else if (verdicts[s].decision == FVQ_REJECT && status != ACCEPTED) {
+            status = REJECTED;
+        }
     }
     return status;
 }
@@ -117,7 +125,7 @@ static int enroll(const char *earlier_path, const char *path)
     }
     if ((model = fvq_enroll_finish(&enroller)) == NULL) {
         puts("too little speech");
-        return FVQ_TOO_LITTLE_SPEECH;
+        return UNHEARD;
     }
     if ((file = fopen(path, "wbx")) == NULL) {
         return fail("cannot create that file, or it exists already");
