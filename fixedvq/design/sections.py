@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -28,12 +29,33 @@ BackgroundTrainer = Literal["kmeans", "lbg", "em", "onepass"]
 Trainer = Literal[BackgroundTrainer, "map", "segmental"]
 
 
-def _between(default: float | None, low: float, high: float, description: str) -> Any:
-    return Field(default, ge=low, le=high, description=description)
+@dataclass(frozen=True)
+class Steps:
+    """The values of a field that `optimize` tries, in rising order.
+
+    They end before decisions fail in ways that a corpus of speech does not show. Past a hop of 40 ms, for example,
+    loops of a syllable are taken for speech.
+    """
+
+    values: tuple[float, ...]
+    word_length: bool = False  # or a table's size; the other fields are a design's structure
 
 
-def _choice(default: object, description: str) -> Any:
-    return Field(default, description=description)
+def _between(default: float | None, low: float, high: float, description: str, steps: tuple[float, ...] = ()) -> Any:
+    return _searched(Field(default, ge=low, le=high, description=description), Steps(steps))
+
+
+def _bits(default: int | None, low: int, high: int, description: str, steps: tuple[int, ...]) -> Any:
+    return _searched(Field(default, ge=low, le=high, description=description), Steps(steps, word_length=True))
+
+
+def _choice(default: object, description: str, steps: tuple[float, ...] = ()) -> Any:
+    return _searched(Field(default, description=description), Steps(steps))
+
+
+def _searched(field: Any, steps: Steps) -> Any:
+    field.metadata.append(steps)
+    return field
 
 
 class Section(BaseModel):
@@ -44,21 +66,29 @@ class Frontend(Section):
     """From samples to the log of each mel filter's power."""
 
     sample_rate: int = _between(16000, 4000, 48000, "samples a second")
-    window_ms: float = _between(20.0, 4, 100, "frame length, rounded to an even number of samples")
-    hop_ms: float = _between(10.0, 1, 200, "time between frames; it may exceed the window")
+    window_ms: float = _between(
+        20.0, 4, 100, "frame length, rounded to an even number of samples", (12.0, 16.0, 20.0, 32.0)
+    )
+    hop_ms: float = _between(
+        10.0, 1, 200, "time between frames; it may exceed the window", (10.0, 12.5, 16.0, 20.0, 25.0, 32.0, 40.0)
+    )
     fft_size: Literal[64, 128, 256, 512, 1024] | None = _choice(None, "unset: the least that holds a window")
     fft: Literal["wide", "packed"] = _choice("wide", "its data: 32-bit words, or pairs of 16-bit ones for DSP cores")
     preemphasis: float = _between(31 / 32, 0, 1, "coefficient; the integers round it to 1/32")
-    filters: int = _between(24, 4, 64, "triangular mel filters; an even number")
+    filters: int = _between(24, 4, 64, "triangular mel filters; an even number", (20, 24, 32))
     low_hz: float = _between(20.0, 0, 24000, "lower edge of the first filter")
     high_hz: float | None = _between(None, 100, 24000, "upper edge of the last filter; unset: 95% of half the rate")
-    window_bits: int = _between(12, 2, 14, "fraction bits of the Hamming window")
-    fft_bits: int = _between(20, 12, 22, "`wide`: magnitude bits of the FFT's data, under one exponent a frame")
-    twiddle_bits: int = _between(12, 3, 14, "fraction bits of the twiddles")
-    spectrum_bits: int = _between(16, 8, 16, "`wide`: magnitude bits of a bin before it is squared")
-    mel_bits: int | None = _between(None, 3, 12, "fraction bits of the filter weights; unset: the most that fit")
-    log_table_bits: int = _between(5, 1, 8, "the log table has 2^n + 1 entries, interpolated")
-    log_bits: int = _between(16, 6, 16, "word length of a log power, 6 bits of it whole")
+    window_bits: int = _bits(12, 2, 14, "fraction bits of the Hamming window", (3, 4, 6, 8, 10, 12))
+    fft_bits: int = _bits(
+        20, 12, 22, "`wide`: magnitude bits of the FFT's data, under one exponent a frame", (12, 14, 16, 18, 20)
+    )
+    twiddle_bits: int = _bits(12, 3, 14, "fraction bits of the twiddles", (4, 6, 8, 10, 12))
+    spectrum_bits: int = _bits(16, 8, 16, "`wide`: magnitude bits of a bin before it is squared", (8, 10, 12, 14, 16))
+    mel_bits: int | None = _bits(
+        None, 3, 12, "fraction bits of the filter weights; unset: the most that fit", (3, 4, 6, 8)
+    )
+    log_table_bits: int = _bits(5, 1, 8, "the log table has 2^n + 1 entries, interpolated", (1, 2, 3, 5))
+    log_bits: int = _bits(16, 6, 16, "word length of a log power, 6 bits of it whole", (6, 8, 10, 12, 16))
     rounding: Rounding = _choice(Rounding.NEAREST, "before a bin is squared, and after the log")
     fft_rounding: Rounding = _choice(Rounding.FLOOR, "after the window and each twiddle")
 
@@ -116,13 +146,15 @@ class Silence(Section):
 class Features(Section):
     """From log powers to the vectors that models see."""
 
-    cepstra: int = _between(20, 1, MAX_DIMENSIONS - 1, "c1 and up; c0 is dropped")
+    cepstra: int = _between(20, 1, MAX_DIMENSIONS - 1, "c1 and up; c0 is dropped", (16, 18, 20, 23))
     pca: int = _between(0, 0, MAX_DIMENSIONS - 1, "principal components of the cepstra to keep; 0: no PCA")
-    dct_bits: int = _between(13, 3, 15, "fraction bits of the DCT table")
+    dct_bits: int = _bits(13, 3, 15, "fraction bits of the DCT table", (4, 6, 8, 10, 13))
     deltas: bool = _choice(False, "append each coefficient's slope over five frames")
-    mean_share: float = _between(0.0, 0, 1, "share of the running mean to subtract; the integers round it to 1/8")
+    mean_share: float = _between(
+        0.0, 0, 1, "share of the running mean to subtract; the integers round it to 1/8", (0.0, 0.25, 0.5, 0.75)
+    )
     mean_frames: Literal[8, 16, 32, 64, 128, 256, 512] = _choice(128, "time constant of the running mean")
-    bits: int = _between(8, 2, 8, "word length of a feature, which spans ±4 standard deviations")
+    bits: int = _bits(8, 2, 8, "word length of a feature, which spans ±4 standard deviations", (2, 3, 4, 5, 6, 8))
     rounding: Rounding = _choice(Rounding.NEAREST, "after the DCT and when a feature is narrowed")
     overflow: Overflow = _choice(Overflow.SATURATE, "when a feature is narrowed")
 
@@ -139,14 +171,16 @@ class Background(Section):
     """The model of everyone else."""
 
     trainer: BackgroundTrainer | None = _choice(None, "unset: the speakers' trainer, or `em` if that cannot")
-    components: int = _between(64, 1, MAX_COMPONENTS, "Gaussians")
+    components: int = _between(64, 1, MAX_COMPONENTS, "Gaussians", (16, 24, 32, 48, 64, 96, 128))
 
 
 class Training(Section):
     """How a speaker's model is made. The background's trainer shares the iteration counts, floor and seed."""
 
     trainer: Trainer = _choice("kmeans", "`map` adapts the background; `segmental` makes a pass-phrase HMM")
-    components: int = _between(32, 1, MAX_COMPONENTS, "Gaussians, over all states; `map` has the background's")
+    components: int = _between(
+        32, 1, MAX_COMPONENTS, "Gaussians, over all states; `map` has the background's", (16, 24, 32, 64)
+    )
     start: Literal["random", "onepass"] = _choice("random", "first means of K-means, and so of EM")
     iterations: int = _between(10, 1, 1000, "most K-means iterations; it stops when no frame moves")
     lbg_passes: int = _between(1, 1, 100, "iterations at each LBG level")
@@ -174,26 +208,30 @@ class OnePass(Section):
 class Model(Section):
     """Word lengths of a stored Gaussian."""
 
-    mean_bits: int = _between(12, 3, 12, "spans ±4 standard deviations; 8 or fewer halves the model's size")
-    precision_bits: int = _between(8, 5, 8, "word length of 1 / variance, 5 bits of it whole")
+    mean_bits: int = _bits(
+        12, 3, 12, "spans ±4 standard deviations; 8 or fewer halves the model's size", (4, 5, 6, 8, 10, 12)
+    )
+    precision_bits: int = _bits(8, 5, 8, "word length of 1 / variance, 5 bits of it whole", (5, 6, 7, 8))
 
 
 class Scoring(Section):
     """From a frame to its log-likelihood ratio."""
 
     method: Literal["logsumexp", "best", "codebook"] = _choice("logsumexp", "all components, the best few, or means")
-    best: int = _between(1, 1, 16, "components that `best` sums; with `map` the background picks them for both")
-    exp_table_bits: int = _between(8, 3, 8, "the exp table has 2^n entries over 8 nats")
+    best: int = _between(
+        1, 1, 16, "components that `best` sums; with `map` the background picks them for both", (1, 2, 3)
+    )
+    exp_table_bits: int = _bits(8, 3, 8, "the exp table has 2^n entries over 8 nats", (3, 4, 5, 8))
     lowest_ratio: float = _between(-127.0, -127, -0.25, "a frame's ratio is clamped to this, in nats")
     highest_ratio: float = _between(127.0, 0.25, 127, "and to this")
-    frame_step: int = _between(1, 1, 16, "score every n-th frame of speech")
+    frame_step: int = _between(1, 1, 16, "score every n-th frame of speech", (1, 2, 3, 4))
 
 
 class Decision(Section):
     """From frames' ratios to accept, reject or too little speech. `train` fits the rest."""
 
     window_s: float = _between(4.0, 0.4, 30, "an attempt is scored on at most this much of its latest speech")
-    blocks: Literal[2, 4, 8] = _choice(8, "parts that the window is forgotten in; fewer take less RAM")
+    blocks: Literal[2, 4, 8] = _choice(8, "parts that the window is forgotten in; fewer take less RAM", (4, 8))
     least_speech_s: float = _between(1.0, 0.05, 10, "talk that a decision needs")
     least_enrolment_s: float = _between(4.0, 0, 120, "speech that an enrolment needs")
     pause_s: float = _between(0.85, 0.1, 10, "a pause that ends an attempt; twice this early in it")

@@ -1,4 +1,4 @@
-"""The space that `optimize` searches. To search another setting, add its values or a choice here."""
+"""The space that `optimize` searches. To search another setting, give its field steps, or add a choice here."""
 
 from __future__ import annotations
 
@@ -6,38 +6,23 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from fixedvq.design import NAMED_DESIGNS, Design, load_design
+from fixedvq.design.sections import Steps
 from fixedvq.errors import InputError
 
 Move = Mapping[str, Any]
 
-# The ranges end before decisions fail in ways that a corpus of speech does not show. Past a hop of 40 ms, for example,
-# loops of a syllable are taken for speech.
-STRUCTURE = {
-    "frontend.hop_ms": (10.0, 12.5, 16.0, 20.0, 25.0, 32.0, 40.0),
-    "frontend.window_ms": (12.0, 16.0, 20.0, 32.0),
-    "frontend.filters": (20, 24, 32),
-    "features.cepstra": (16, 18, 20, 23),
-    "features.mean_share": (0.0, 0.25, 0.5, 0.75),
-    "background.components": (16, 24, 32, 48, 64, 96, 128),
-    "training.components": (16, 24, 32, 64),
-    "scoring.best": (1, 2, 3),
-    "scoring.frame_step": (1, 2, 3, 4),
-    "decision.blocks": (4, 8),
-}
-WORD_LENGTHS = {
-    "frontend.window_bits": (3, 4, 6, 8, 10, 12),
-    "frontend.fft_bits": (12, 14, 16, 18, 20),
-    "frontend.twiddle_bits": (4, 6, 8, 10, 12),
-    "frontend.spectrum_bits": (8, 10, 12, 14, 16),
-    "frontend.mel_bits": (3, 4, 6, 8),
-    "frontend.log_table_bits": (1, 2, 3, 5),
-    "frontend.log_bits": (6, 8, 10, 12, 16),
-    "features.dct_bits": (4, 6, 8, 10, 13),
-    "features.bits": (2, 3, 4, 5, 6, 8),
-    "model.mean_bits": (4, 5, 6, 8, 10, 12),
-    "model.precision_bits": (5, 6, 7, 8),
-    "scoring.exp_table_bits": (3, 4, 5, 8),
-}
+
+def _steps(word_lengths: bool) -> dict[str, tuple[float, ...]]:
+    return {
+        f"{name}.{key}": steps.values
+        for name, section in Design()
+        for key, field in type(section).model_fields.items()
+        for steps in field.metadata
+        if isinstance(steps, Steps) and steps.values and steps.word_length == word_lengths
+    }
+
+
+STRUCTURE, WORD_LENGTHS = _steps(word_lengths=False), _steps(word_lengths=True)
 LEAST_SCORED_RATE = 20  # frames a second; with fewer, a short test is so noisy that its threshold shuts owners out
 
 # These cost almost nothing, and buy accuracy that the other moves can spend.
