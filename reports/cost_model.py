@@ -70,7 +70,7 @@ def build(speech: Path, out: Path) -> None:
             predicted = estimate(design, core.name, enrolment_frames=frames)
             told = estimate(design, core.name, enrolment_frames=frames, pause_frames=pauses)
             checks.append(Check(seed, predicted, measured, told))
-    replace_files(out, {"cost-model.html": _page(checks, simulators.run(DESIGNS)).html()})
+    replace_files(out, _page(checks, simulators.run(DESIGNS)).files("cost-model.html"))
 
 
 def _page(checks: list[Check], simulated: list[simulators.Check]) -> Page:

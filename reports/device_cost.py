@@ -54,7 +54,7 @@ def build(speech: Path, out: Path) -> None:
     sections = [Section("The answer", [Headlines(headlines), method, timing])]
     sections += [_comparison(stage, rows) for stage, rows in stages.items()]
     sections += [_whole_designs(results), Section("The speech", [CREDIT])]
-    replace_files(out, {"device-cost.html": Page("Cost on each core", sections).html()})
+    replace_files(out, Page("Cost on each core", sections).files("device-cost.html"))
 
 
 def _least(rows: list[Row], core: str, quantity: str, ours: bool) -> int:

@@ -41,11 +41,7 @@ def build(speech: Path, out: Path) -> None:
     page = evaluation_page(evaluate(speech / "same-chapter.csv"))
     harder = Table(HEADER[:5], [row[:5] for row in rows if row[1] == "kmeans"], f"Means of {SEEDS} seeds.")
     page = replace(page, sections=[*page.sections, replace(source, blocks=[CREDIT, harder])])
-    files = {
-        "same-chapter.html": page.html(),
-        "fixed-minus-float.html": losses.html(),
-    }
-    replace_files(out, files)
+    replace_files(out, page.files("same-chapter.html") | losses.files("fixed-minus-float.html"))
 
 
 def _row(evaluation: Evaluation) -> list[Cell]:

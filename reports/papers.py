@@ -38,7 +38,7 @@ def build(speech: Path, out: Path) -> None:
     found = reproduce([speech / name for name in CORPORA], seeds=SEEDS)
     page = papers_page(replace(found, in_gates=in_gates(Design(), _synthesised)))
     more = [_against_scikit_learn(speech), Section("The speech", [CREDIT, DIGITS_CREDIT])]
-    replace_files(out, {"papers.html": replace(page, sections=[*page.sections, *more]).html()})
+    replace_files(out, replace(page, sections=[*page.sections, *more]).files("papers.html"))
 
 
 def _synthesised(sizes: Sizes) -> EngineCost:

@@ -26,7 +26,7 @@ def build(speech: Path, out: Path) -> None:
     answer, *evidence = page.sections
     sections = [answer, _checks(speech, optimum), *evidence, Section("The speech", [CREDIT])]
     files = {
-        "trade-off.html": replace(page, sections=sections).html(),
+        **replace(page, sections=sections).files("trade-off.html"),
         "trade-off.csv": optimum.points_csv(),
         "trade-off.toml": optimum.design.to_toml(),
         "trade-off.svg": front_figure("", study, study.objective, wide=True).svg,

@@ -1,4 +1,4 @@
-"""Figures as inline SVG, in one style."""
+"""Figures in one style, as SVG and PNG."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ COLOURS = ("#0b62a4", "#d9730d", "#1a8a68", "#b0457e", "#6b5bb5", "#8a6d1f")  # 
 GREY = "#66707c"
 
 HALF_INCHES, FULL_INCHES = 5.0, 10.3
+PNG_DPI = 200  # a wide figure fills a slide of 1,920 pixels
 MARGIN_INCHES = (0.68, 0.52, 0.12, 0.1)  # left, bottom, right and top: room for short ticks and one label an axis
 
 STYLE: dict[Any, Any] = {
@@ -25,7 +26,7 @@ STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
     "axes.spines.top": False,
     "font.sans-serif": ["DejaVu Sans", "Verdana"],
-    "font.size": 9.5,
+    "font.size": 10,
     "grid.color": "#e4e8ec",
     "legend.edgecolor": "none",
     "lines.linewidth": 1.6,
@@ -38,16 +39,23 @@ STYLE: dict[Any, Any] = {
 
 
 def draw(
-    caption: str, paint: Callable[[Axes], object], *, wide: bool = False, height: float = 3.8, fit: bool = True
+    caption: str,
+    paint: Callable[[Axes], object],
+    *,
+    name: str = "",
+    wide: bool = False,
+    height: float = 3.8,
+    fit: bool = True,
 ) -> Figure:
-    """Call `paint` on fresh axes. Without `fit` the margins are fixed, which halves the time to draw.
+    """Call `paint` on fresh axes. `name` is for its files.
 
-    Matplotlib's settings are global, so draw from one thread at a time.
+    Without `fit` the margins are fixed, which halves the time to draw. Matplotlib's settings are global, so draw
+    from one thread at a time.
     """
     import matplotlib
     import matplotlib.figure
 
-    width, svg = FULL_INCHES if wide else HALF_INCHES, io.StringIO()
+    width, svg, png = FULL_INCHES if wide else HALF_INCHES, io.StringIO(), io.BytesIO()
     with matplotlib.rc_context():
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(STYLE)
@@ -57,5 +65,7 @@ def draw(
             figure.subplots_adjust(left / width, bottom / height, 1 - right / width, 1 - top / height)
         paint(figure.add_subplot())
         figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+        figure.set_layout_engine(None)  # the layout is done
+        figure.savefig(png, format="png", dpi=PNG_DPI, metadata={"Software": None})
     text = svg.getvalue()
-    return Figure(text[text.index("<svg") :], caption, wide)
+    return Figure(text[text.index("<svg") :], png.getvalue(), caption, wide, name)

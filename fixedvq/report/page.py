@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from fixedvq.version import __version__
 
 Cell = str | int | float | None
 
+PAGE_WIDTH, LONG_CELL, CELL_MARGIN = 125, 40, 3  # in characters. A longer cell always wraps
 NUMBER = re.compile(r"[-+−≤≥<>± ]*[\d.,]+(\s?(%|×|[a-zA-Z]{1,3}))?( (to|\().*)?|–")
 
 
@@ -31,6 +33,13 @@ class Table:
     def numeric(self) -> list[bool]:
         return [all(NUMBER.fullmatch(text) for text in column if text) for column in zip(*self.texts, strict=True)]
 
+    @property
+    def crowded(self) -> bool:
+        """Whether it would be wider than the page unless its cells wrap."""
+        words = [[max(name.split(), key=len, default="") for name in self.header], *self.texts]
+        widths = (min(max(map(len, column)), LONG_CELL) for column in zip(*words, strict=True))
+        return sum(width + CELL_MARGIN for width in widths) > PAGE_WIDTH
+
     def text(self) -> str:
         """For a terminal."""
         lines = [self.header, *self.texts]
@@ -44,8 +53,10 @@ class Figure:
     """Made by `draw`. Neighbours stand side by side where there is room, unless they are wide."""
 
     svg: str
+    png: bytes
     caption: str
     wide: bool
+    name: str = ""  # of its files; by default, its section's heading
 
 
 @dataclass(frozen=True)
@@ -85,6 +96,19 @@ class Page:
     sections: Sequence[Section]
     subtitle: str = ""
 
+    def files(self, name: str = "report.html") -> dict[str, str | bytes]:
+        """The page, and each picture as SVG and PNG in `figures/`. A page with another name has a folder in there."""
+        folder = "figures" if name == "report.html" else f"figures/{Path(name).stem}"
+        files: dict[str, str | bytes] = {name: self.html()}
+        used = Counter[str]()
+        for section in self.sections:
+            for figure in (block for block in section.blocks if isinstance(block, Figure)):
+                stem = "-".join(re.findall("[a-z0-9]+", (figure.name or section.heading).lower()))[:80] or "figure"
+                used[stem] += 1
+                path = f"{folder}/{stem}" + f"_{used[stem]}" * (used[stem] > 1)
+                files |= {f"{path}.svg": figure.svg, f"{path}.png": figure.png}
+        return files
+
     def html(self) -> str:
         """The same page always gives the same text."""
         from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -97,7 +121,7 @@ class Page:
             lstrip_blocks=True,
             keep_trailing_newline=True,
         )
-        return environment.get_template("page.html").render(page=self, version=__version__)
+        return environment.get_template("page.html").render(page=self, long_cell=LONG_CELL, version=__version__)
 
 
 def _cell_text(cell: Cell) -> str:

@@ -47,7 +47,7 @@ def det_figure(
         axes.set(xlim=ticks[[0, -1]], ylim=ticks[[0, -1]], xlabel="False accepts, %", ylabel="False rejects, %")
         axes.legend(loc="upper right")
 
-    return draw(caption, paint, fit=False)
+    return draw(caption, paint, name="det", fit=False)
 
 
 def _det_line(scores: Floats, target: Labels) -> Floats:
@@ -75,7 +75,7 @@ def histogram_figure(caption: str, fixed: Floats, exact: Floats | None, target: 
         axes.locator_params(nbins=5)
         axes.legend(loc="upper left")
 
-    return draw(caption, paint, fit=False)
+    return draw(caption, paint, name="scores", fit=False)
 
 
 def projection_figure(caption: str, projection: Projection) -> Figure:
@@ -89,4 +89,4 @@ def projection_figure(caption: str, projection: Projection) -> Figure:
         axes.grid(False)
         axes.legend(loc="upper right")
 
-    return draw(caption, paint, fit=False)
+    return draw(caption, paint, name="code-vectors", fit=False)

@@ -133,7 +133,7 @@ def check_outputs(out: Location, inputs: Sequence[object]) -> None:
 
 def write_evaluation(evaluation: Evaluation, out: Location, inputs: Sequence[Location] = ()) -> None:
     files: dict[str, Content] = {
-        REPORT: evaluation_page(evaluation).html(),
+        **evaluation_page(evaluation).files(),
         RESULT: json.dumps(evaluation.summary(), indent=2, allow_nan=False) + "\n",
         SCORES: evaluation.scores_csv,
     }

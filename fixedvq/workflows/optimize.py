@@ -97,7 +97,7 @@ def optimize(
     if out is not None:
         page = optimum_page(result, DESIGN, POINTS)
         design_text = f"# {STAMP} optimize.\n\n{result.design.to_toml()}"
-        files = {DESIGN: design_text, REPORT: page.html(), POINTS: result.points_csv()}
+        files = page.files() | {DESIGN: design_text, POINTS: result.points_csv()}
         write_folder(out, "optimize", files, inputs=[*inputs, *(clip.path for clip in loaded.clips)])
     return result
 

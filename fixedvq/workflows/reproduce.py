@@ -56,7 +56,7 @@ def reproduce(
         [digits.try_phrases(_name(path), takes, seeds, progress) for path, takes in digit_takes.items()],
     )
     if out is not None:
-        write_folder(out, "reproduce", {REPORT: papers_page(reproduction).html()})
+        write_folder(out, "reproduce", papers_page(reproduction).files())
     return reproduction
 
 

@@ -92,7 +92,7 @@ def sweep(
     study = Study(loaded, start, resource, max_eer_loss, seeds, points, chosen, curves, evaluation)
     result = Sweep(study, rows, sum(each in kept for each in designs))
     if out is not None:
-        files = {REPORT: sweep_page(result).html(), POINTS: result.points_csv()}
+        files = sweep_page(result).files() | {POINTS: result.points_csv()}
         files |= {CHOSEN: chosen.design.to_toml()} if result.chosen else {}
         write_folder(out, "sweep", files, inputs=[*inputs, *(clip.path for clip in loaded.clips)])
     return result

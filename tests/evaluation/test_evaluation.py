@@ -38,7 +38,7 @@ def changed_manifest(manifest, path, change):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def test_the_scores_written_give_the_error_rates_reported(run, manifest, tmp_path):
@@ -57,7 +57,7 @@ def test_the_scores_written_give_the_error_rates_reported(run, manifest, tmp_pat
     assert found["counts"]["observed"] == found["counts"]["published"]
     assert found["signals"]["features"]["saturations"] > 0
     assert load_design(tmp_path / "design.toml").features.bits == 2
-    assert {"report.html", "fvq_tables.h", "fvq_background.h"} <= set(contents(tmp_path))
+    assert {"report.html", "figures/det.png", "fvq_tables.h", "fvq_background.h"} <= set(contents(tmp_path))
 
 
 def test_leaving_out_the_float_reference_changes_no_integer_score(run, manifest, tmp_path):

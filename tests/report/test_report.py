@@ -1,8 +1,10 @@
 """Pages and figures."""
 
+import io
 import re
+from xml.etree import ElementTree
 
-import matplotlib
+import matplotlib.image
 
 from fixedvq.report import Headline, Headlines, Notes, Page, Section, Table, draw
 
@@ -38,3 +40,16 @@ def test_a_table_aligns_numbers_to_the_right():
         "a          1,234,567  0.1235",
         "long name          5       –",
     ]
+
+
+def test_each_picture_is_also_an_svg_and_a_png_whose_name_stays_in_the_folder():
+    def figure(name):
+        return draw("", lambda axes: axes.plot([1, 2]), name=name, fit=False)
+
+    made = Page("", [Section("Error rates", [figure(""), "text", figure(""), figure("../a/B")])])
+    files = made.files()
+    stems = ["figures/error-rates", "figures/error-rates_2", "figures/a-b"]
+    assert list(files) == ["report.html", *(stem + suffix for stem in stems for suffix in (".svg", ".png"))]
+    assert ElementTree.fromstring(files["figures/a-b.svg"]).tag == "{http://www.w3.org/2000/svg}svg"
+    assert matplotlib.image.imread(io.BytesIO(files["figures/a-b.png"])).shape[:2] == (760, 1000)
+    assert "figures/other/a-b.png" in made.files("other.html")
