@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 
 from firmware_model.ctext import DEFAULT_PREFIX, Table, Templates
+from firmware_model.structs import struct_definitions
 from firmware_model.tables import background_tables, design_entries, plan_values, table_headers
-from firmware_model.translator import struct_definition, translate
+from firmware_model.translator import translate
 from fixedvq.compiler.language import Kernel
 from fixedvq.costs.memory import ENROLMENT_SECONDS, adaptation_words, enrolment_frames, lends_fft_words
 from fixedvq.kernels import (
@@ -97,9 +98,7 @@ def library_sources(background: Background, options: Options) -> dict[str, str]:
     shell = templates.render("fvq.c", **shared, fingerprint=background.fingerprint)
     known, called = kernels_by_name(), re.findall(r"\b(\w+)\(", "".join(shell.values()))
     translated = translate((known[name] for name in called if name in known), values)
-    records = [
-        templates.prefixed(struct_definition(each)) for each in (SilenceState, AttemptState, RecentState, Verdict)
-    ]
+    records = [templates.prefixed(struct_definitions((SilenceState, AttemptState, RecentState, Verdict), values))]
     return {
         **table_headers(background.scorer, background.plan, templates, background.origin.source),
         **templates.render("fvq.h", **shared, records=records, adaptation_words=adaptation_words(design)),

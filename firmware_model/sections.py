@@ -14,6 +14,7 @@ from functools import cache
 from textwrap import fill, indent
 from typing import Any
 
+from fixedvq.compiler.kinds import Record
 from fixedvq.compiler.tree import Checked
 
 WIDTH = 120
@@ -140,8 +141,8 @@ def comments_of(module: Any) -> dict[int, str]:
 
 def field_notes(kind: type) -> dict[str, str]:
     """The comment beside each field of a plan or a record."""
-    source = "".join(map(_class_source, kind.__mro__[:-2]))
-    return dict(re.findall(r"^    (\w+): \S+  # (.*)$", source, re.MULTILINE))
+    source = "".join(map(_class_source, kind.__mro__[: -2 - issubclass(kind, Record)]))
+    return dict(re.findall(r"^    (\w+): .+?  # (.*)$", source, re.MULTILINE))
 
 
 @cache

@@ -12,13 +12,12 @@ from collections.abc import Iterable, Mapping
 from itertools import count
 from typing import Any
 
-from firmware_model.sections import Function, block_comment, comments_of, field_notes, listing, literal, wrapped_line
-from fixedvq.compiler.kinds import BITS, DTYPES, Array, Definition, Type, fields_of, is_plan, wrapped
+from firmware_model.sections import Function, block_comment, comments_of, listing, literal, wrapped_line
+from firmware_model.structs import C_TYPES, struct_name
+from fixedvq.compiler.kinds import BITS, Array, Definition, Struct, Type, is_plan, layout_of, wrapped
 from fixedvq.compiler.syntax import check
 from fixedvq.compiler.tree import COMPARISONS, Checked, Variable, word_of
 
-C_TYPES = {name: f"{dtype}_t" for name, dtype in DTYPES.items()}
-C_TYPES |= {"Index": "int", "bool": "int", "None": "void", "fast16": "fvq_fast16_t"}
 KEYWORDS = """asm auto bool case char const default do double enum extern false float goto inline int long register
 restrict short signed sizeof static struct switch true typedef typeof union unsigned void volatile"""
 SYMBOLS: dict[type, str] = {
@@ -28,16 +27,6 @@ SYMBOLS: dict[type, str] = {
 # How tightly C text binds. Shifts and bit operations always get brackets, as reviewers and compilers ask.
 CHOICE, LOGIC, COMPARISON, BITWISE, SUM, PRODUCT, UNARY, ATOM = range(8)
 BINDING: dict[type, int] = {ast.Add: SUM, ast.Sub: SUM, ast.Mult: PRODUCT, ast.FloorDiv: PRODUCT}
-
-
-def struct_name(record: type) -> str:
-    return "fvq" + "".join(f"_{letter.lower()}" if letter.isupper() else letter for letter in record.__name__)
-
-
-def struct_definition(record: type) -> str:
-    notes = {name: f" /* {note} */" for name, note in field_notes(record).items()}
-    fields = "".join(f"    int32_t {name};{notes.get(name, '')}\n" for name in fields_of(record))
-    return f"typedef struct {{\n{fields}}} {struct_name(record)};"
 
 
 def translate(roots: Iterable[Definition], design_values: Mapping[str, Any]) -> str:
@@ -61,7 +50,9 @@ def translate(roots: Iterable[Definition], design_values: Mapping[str, Any]) -> 
 def _declared(kind: Type, name: str, constant: bool = False) -> str:
     if isinstance(kind, Array):
         return f"{'' if kind.writable else 'const '}{C_TYPES[kind.element]} *{name}"
-    return f"{struct_name(kind)} *{name}" if isinstance(kind, type) else f"{'const ' * constant}{C_TYPES[kind]} {name}"
+    if isinstance(kind, Struct):
+        return f"{'' if kind.writable else 'const '}{struct_name(kind.record)} *{name}"
+    return f"{'const ' * constant}{C_TYPES[str(kind)]} {name}"
 
 
 class _Translator:
@@ -156,6 +147,10 @@ class _Translator:
         is_hint = callee and callee.kernel.native and callee.returns == "None"
         if not (is_hint or self.checked.writes[node]):
             return []
+        if isinstance(node, ast.Call) and word_of(node) == "clear":
+            start, is_record = self.text(memory := node.args[0]), isinstance(self.types[memory], Struct)
+            whole = (start[1:] if start.startswith("&") else f"*{start}") if is_record else start
+            return [] if self.is_empty(memory) else [f"clear({start}, sizeof {whole});"]
         return [f"{self.text(node)};" if node in self.checked.callees else f"(void){self.text(node, UNARY)};"]
 
     def assignment(self, target: ast.expr, value: ast.expr, statement: ast.stmt) -> list[str]:
@@ -164,10 +159,9 @@ class _Translator:
             return self.effect(value)
         if variable and variable.declared is target:
             return [self.declaration(variable, value)]
-        array = self.types[target.value] if isinstance(target, ast.Subscript) else None
-        place = self.text(target)
-        if isinstance(array, Array) and BITS[array.element] < 32:
-            return [f"{place} = ({C_TYPES[array.element]}){self.text(value, UNARY)};"]
+        place, element = self.text(target), self.checked.element(target)
+        if BITS.get(element, 32) < 32 and not (element == "bool" and isinstance(value, ast.Constant)):
+            return [f"{place} = ({C_TYPES['u8' if element == 'bool' else element]}){self.text(value, UNARY)};"]
         if isinstance(statement, ast.AugAssign) and not isinstance(statement.op, ast.LShift | ast.FloorDiv):
             return [f"{place} {SYMBOLS[type(statement.op)]}= {self.text(statement.value)};"]
         text = self.text(value)
@@ -178,6 +172,10 @@ class _Translator:
             if (self.known(value.args[1]) or 0) < 1:
                 self.checked.refuse(value, "needs a positive length that the design fixes")
             return f"{C_TYPES[variable.type.element]} {self.declare(variable)}[{self.text(value.args[1])}];"
+        if word_of(value) == "local" and isinstance(variable.type, Struct):
+            name = self.declare(variable)
+            self.names[variable] = f"&{name}"
+            return f"{struct_name(variable.type.record)} {name};"
         text = self.text(value)
         return f"{_declared(variable.type, self.declare(variable), not variable.reassigned)} = {text};"
 
@@ -231,11 +229,18 @@ class _Translator:
                 return name.upper(), ATOM
             case ast.Name():
                 self.read.add(self.checked.variables[node])
-                return self.names.get(self.checked.variables[node], ""), ATOM
+                name = self.names.get(self.checked.variables[node], "")
+                return name, UNARY if name.startswith("&") else ATOM
             case ast.Attribute(value=owner, attr=name) if is_plan(self.types[owner]):
                 return f"fvq_{name}" if isinstance(self.types[node], Array) else f"FVQ_{name.upper()}", ATOM
             case ast.Attribute(value=owner, attr=name):
-                return f"{self.text(owner)}->{name}", ATOM
+                if self.is_empty(node):
+                    return f"({_declared(self.types[node], '').rstrip()})0", UNARY
+                start = self.text(owner)
+                member = f"{start[1:]}.{name}" if start.startswith("&") else f"{self.text(owner, ATOM)}->{name}"
+                return (f"&{member}", UNARY) if isinstance(self.types[node], Struct) else (member, ATOM)
+            case ast.Subscript(value=records, slice=index) if isinstance(self.types[node], Struct):
+                return f"&{self.text(records, ATOM)}[{self.text(index)}]", UNARY
             case ast.Subscript(value=array, slice=ast.Slice(lower=ast.expr() as start)):
                 if self.known(start) == 0:
                     return self.expression(array)
@@ -265,6 +270,12 @@ class _Translator:
         assert isinstance(node, ast.Call)
         return self.call(node)
 
+    def is_empty(self, node: ast.expr) -> bool:
+        """Say whether the design gives a field no length. C then has no such member, and a null pointer stands in."""
+        if not (isinstance(node, ast.Attribute) and isinstance(owner := self.types[node.value], Struct)):
+            return False
+        return not layout_of(owner.record, self.design_values)[node.attr].itemsize
+
     def arithmetic(self, node: ast.BinOp) -> tuple[str, int]:
         """C's << and / are Python's << and // only where the operands are not negative."""
         left, right, bits = node.left, node.right, BITS[str(self.types[node])]
@@ -288,6 +299,8 @@ class _Translator:
                 return self.expression(value)
             case "quotient", [left, right]:
                 return f"{self.text(left, PRODUCT)} / {self.text(right, UNARY)}", PRODUCT
+            case (("as_record" | "as_words"), [*_, source]):
+                return f"({_declared(self.types[node], '').rstrip()}){self.text(source, UNARY)}", UNARY
             case "cursor", [view]:
                 return f"FVQ_CURSOR({self.text(view)})", ATOM
             case "row", [array, frame, stride, _]:

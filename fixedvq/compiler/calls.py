@@ -37,6 +37,7 @@ class Parameter(NamedTuple):
     writable: int = False
     highest: int = 0
     word: int = 0
+    owner: object = None  # of the memory at `word`, for an argument that the kernel's source does not show
 
 
 class _Call(NamedTuple):
@@ -57,7 +58,8 @@ def builtin(name: str, code: MachineCode, parameters: Sequence[Parameter], apart
     With `apart`, it refuses an array that is written and overlaps another.
     """
     overlap = f"{name} runs frames at once, so an array that it writes cannot overlap another"
-    rows = [_Call(code.address, len(parameters), apart, f"{name} takes {len(parameters)} arguments", overlap)]
+    own = sum(each.owner is None for each in parameters)
+    rows = [_Call(code.address, len(parameters), apart, f"{name} takes {own} arguments", overlap)]
     fields = [field for row in (*rows, *parameters) for field in row]
     table = np.array([each if isinstance(each, int) else 0 if each is None else id(each) for each in fields], np.int64)
     new = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p)

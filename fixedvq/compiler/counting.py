@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from fixedvq.compiler.kinds import Array, Definition, Plan, is_plan
+from fixedvq.compiler.kinds import Definition, Plan, is_plan
 from fixedvq.compiler.tree import Checked, word_of
 
 OPERATIONS: dict[type, str] = {
@@ -44,11 +44,13 @@ def operations_in(checked: Checked, node: ast.AST) -> Counter[str]:
                 count("add", operand)
             case ast.Compare(left=left, comparators=[right]):
                 count("compare", left, right)
-            case ast.Subscript() if part in checked.types and not isinstance(checked.types[part], Array):
+            case ast.Subscript() if isinstance(checked.types.get(part), str):
                 written = isinstance(part.ctx, ast.Store)
                 found["store"] += written
                 found["load"] += not written or isinstance(node, ast.AugAssign)
-            case ast.Attribute(value=owner) if not is_plan(checked.types[owner]):
+            case ast.Attribute(value=owner) if isinstance(checked.types[part], str) and not is_plan(
+                checked.types[owner]
+            ):
                 found["store" if isinstance(part.ctx, ast.Store) else "load"] += 1
             case ast.Call() if part in checked.callees:
                 found.update(checked.callees[part].kernel.counts_as)

@@ -14,7 +14,7 @@ from functools import cache
 from llvmlite import ir
 
 from fixedvq.compiler.counting import Tally, operations_in
-from fixedvq.compiler.kinds import BITS, Array, Type, fields_of, is_plan
+from fixedvq.compiler.kinds import BITS, Array, Struct, Type, fields_of, is_plan
 from fixedvq.compiler.lanes import is_per_frame
 from fixedvq.compiler.tree import COMPARISONS, Checked, Variable, word_of
 from fixedvq.compiler.vectors import BYTES, I32, I64, INSTRUCTIONS, Builder, bits_of, constants, lanes_of, vector
@@ -23,28 +23,39 @@ OPERATIONS: dict[type, str] = {
     **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.LShift: "shl", ast.RShift: "ashr"},
     **{ast.BitAnd: "and_", ast.BitOr: "or_", ast.BitXor: "xor"},
 }
-CLIPPERS = ("clamp", "saturate")
+CLIPPERS = ("clamp", "saturate", "wrap")
 MOST_UNROLLED = 8
 FALSE, TRUE, ONE = ir.IntType(1)(0), ir.IntType(1)(1), I32(1)
 
 
-def emit(checked: Checked, counting: bool, least_lanes: int, variant: dict[str, int]) -> tuple[ir.Module, Tally]:
-    """The module's function `entry` takes an array of each argument's value or address, and then the tally's."""
-    builder, tally = Builder.of_function([I64.as_pointer()]), Tally([], [], {})
+Place = tuple[str, str, str, bool]  # a record's module and name, a field or "" for all, and whether its size is meant
+
+
+def emit(
+    checked: Checked, counting: bool, least_lanes: int, variant: dict[str, int]
+) -> tuple[ir.Module, Tally, list[Place]]:
+    """The module's function `entry` takes an array of addresses and values: the layout's, each argument's, the tally's.
+
+    The layout is a table of the offsets and sizes that the places stand for, so that one build serves every design.
+    """
+    builder, tally, places = Builder.of_function([I64.as_pointer()]), Tally([], [], {}), list[Place]()
     with builder.goto_entry_block():
-        words = [builder.read(builder.function.args[0], I32(i)) for i in range(len(checked.parameters) + counting)]
+        count = 1 + len(checked.parameters) + counting
+        table, *words = (builder.read(builder.function.args[0], I32(i)) for i in range(count))
+        layout = builder.inttoptr(table, I64.as_pointer())
     counters = builder.inttoptr(words.pop() if counting else I64(0), I64.as_pointer())
-    caller = _Call(builder, tally, counters, least_lanes, variant, checked, "other" if counting else None)
+    stage = "other" if counting else None
+    caller = _Call(builder, tally, counters, layout, places, least_lanes, variant, checked, stage)
     with builder.goto_entry_block():
         arguments = [caller.unpacked(word, each.type) for word, each in zip(words, checked.parameters, strict=True)]
     result = caller.inline(checked, arguments)
     builder.ret(builder.fit(result, 64))
-    return builder.module, tally
+    return builder.module, tally, places
 
 
 @cache
 def _allocates(node: ast.AST) -> bool:
-    return any(word_of(part) in ("scratch", "row") for part in ast.walk(node))
+    return any(word_of(part) in ("scratch", "row", "local") for part in ast.walk(node))
 
 
 @dataclass
@@ -54,6 +65,8 @@ class _Call:
     builder: Builder
     tally: Tally
     counters: ir.Value
+    layout: ir.Value
+    places: list[Place]
     least_lanes: int  # that fill a register
     variant: dict[str, int]  # the plans' fields that this build is for
     checked: Checked
@@ -69,7 +82,7 @@ class _Call:
     def unpacked(self, word: ir.Value, kind: Type, least_bits: int = 0) -> ir.Value:
         if isinstance(kind, str):
             return self.builder.fit(word, BITS[kind])
-        bits = BITS[kind.element] if isinstance(kind, Array) else 64 if is_plan(kind) else 32
+        bits = BITS[kind.element] if isinstance(kind, Array) else 64 if is_plan(kind) else 8
         return self.builder.inttoptr(word, ir.IntType(max(bits, least_bits)).as_pointer())
 
     def inline(self, callee: Checked, arguments: list[ir.Value]) -> ir.Value:
@@ -213,7 +226,13 @@ class _Call:
     def place(self, node: ast.expr) -> tuple[ir.Value, ir.Value]:
         """An array, plan or record, and an index into it."""
         if isinstance(node, ast.Attribute):
-            return self.value(node.value), I32(list(fields_of(self.checked.types[node.value])).index(node.attr))
+            owner = self.checked.types[node.value]
+            if not isinstance(owner, Struct):
+                return self.value(node.value), I32(list(fields_of(owner)).index(node.attr))
+            kind = fields_of(owner.record)[node.attr]
+            bits = max(BITS.get(str(getattr(kind, "element", kind)), 8), 8)
+            start = self.builder.at(self.value(node.value), self.laid_out(owner, node.attr))
+            return self.builder.bitcast(start, ir.IntType(bits).as_pointer()), I32(0)
         assert isinstance(node, ast.Subscript)
         array, index = self.value(node.value), node.slice
         scatters = self.lanes > lanes_of(array) and isinstance(node.ctx, ast.Store)
@@ -221,6 +240,14 @@ class _Call:
             # In out[t * n + i], the lanes' offsets need not be found again for each i.
             return self.builder.at(array, self.value(index.right)), self.value(index.left)
         return array, self.harmless(self.value(index), 0)
+
+    def laid_out(self, struct: Type, name: str = "", size: bool = False) -> ir.Value:
+        """The offset or the size of a field, or the size of the record, in bytes."""
+        assert isinstance(struct, Struct)
+        if (place := (struct.record.__module__, struct.record.__name__, name, size)) not in self.places:
+            self.places.append(place)
+        with self.builder.goto_entry_block():
+            return self.builder.read(self.layout, I32(self.places.index(place)))
 
     def harmless(self, value: ir.Value, stand_in: int) -> ir.Value:
         """Vectors compute both sides of a choice, so frames that did not choose this one must not fault in it."""
@@ -243,8 +270,14 @@ class _Call:
                     return self.unpacked(builder.read(plan, index), kind, least_bits=32)
             case ast.Subscript(value=array, slice=ast.Slice(lower=ast.expr() as start)):
                 return builder.at(self.value(array), self.harmless(self.value(start), 0))
-            case ast.Attribute(value=owner) | ast.Subscript(value=owner):
-                return builder.fit(builder.read(*self.place(node)), BITS[str(kind)], signed=self.is_signed(owner))
+            case ast.Subscript(value=records, slice=index) if isinstance(kind, Struct):
+                offset = builder.mul(builder.fit(self.value(index), 64), self.laid_out(kind))
+                return builder.at(self.value(records), offset)
+            case ast.Attribute() if not isinstance(kind, str):
+                return self.place(node)[0]
+            case ast.Attribute() | ast.Subscript():
+                signed = not self.checked.element(node).startswith("u")
+                return builder.fit(builder.read(*self.place(node)), BITS[str(kind)], signed=signed)
             case ast.BinOp(left=left, op=ast.FloorDiv(), right=right):
                 return self.divide(left, right, floor=True)
             case ast.BinOp(left=left, op=op, right=right):
@@ -316,6 +349,20 @@ class _Call:
                 return self.divide(left, right, floor=False)
             case "scratch", [ast.Name(id=element), length]:
                 return builder.alloca(vector(BITS[element], self.lanes), self.value(length))
+            case "local", _:
+                words = builder.lshr(builder.add(self.laid_out(self.checked.types[node]), I64(7)), I64(3))
+                return builder.bitcast(builder.alloca(I64, words), BYTES)
+            case (("as_record" | "as_words") as word, [*_, source]):
+                return builder.bitcast(self.value(source), BYTES if word == "as_record" else I32.as_pointer())
+            case "clear", [memory]:
+                if isinstance(memory, ast.Attribute):
+                    size = self.laid_out(self.checked.types[memory.value], memory.attr, size=True)
+                else:
+                    size = self.laid_out(self.checked.types[memory])
+                start, memset = builder.bitcast(self.value(memory), BYTES), "llvm.memset"
+                return builder.call(
+                    builder.module.declare_intrinsic(memset, [BYTES, I64]), [start, ir.IntType(8)(0), size, FALSE]
+                )
             case "row", [array, frame, stride, length]:
                 starts = builder.mul(*builder.alike(self.value(frame), self.value(stride)))
                 if lanes_of(starts) == 1:

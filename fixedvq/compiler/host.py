@@ -23,11 +23,13 @@ from fixedvq.compiler.kinds import (
     Definition,
     Plan,
     Record,
+    Struct,
     Type,
     Variant,
     annotations_of,
     fields_of,
     is_plan,
+    layout,
     type_of,
 )
 from fixedvq.compiler.machine_code import MachineCode, register_words
@@ -80,9 +82,9 @@ def run(kernel: Definition, *arguments: Any) -> Any:
     seen, plans = OBSERVER.get(), [*filter(_is_a_plan, arguments)]
     build, call = _bound(kernel, seen is not None, *plans)
     if seen is None:
-        return build.result(call(*arguments))
+        return build.result(call(None, *arguments))
     seen.entries[kernel] = plans
-    result = call(*arguments, counters := np.array(build.tally.start, np.int64))
+    result = call(None, *arguments, counters := np.array(build.tally.start, np.int64))
     build.tally.report(counters.tolist(), seen)
     return build.result(result)
 
@@ -98,12 +100,12 @@ class _Build:
             from fixedvq.compiler.emitter import emit
             from fixedvq.compiler.syntax import check
 
-            module, tally = emit(checked := check(kernel), counting, register_words(), variant)
-            return module, (tally, checked.has_lanes)
+            module, tally, places = emit(checked := check(kernel), counting, register_words(), variant)
+            return module, (tally, checked.has_lanes, places)
 
         quick = counting or kernel.stage in ONCE_A_MODEL
         self.code = MachineCode(kernel.name, f"{counting}{variant}{_source(kernel)}", compiled, quick)
-        tally, self.has_lanes = self.code.notes
+        tally, self.has_lanes, self.places = self.code.notes
         self.tally = Tally(*tally)
         self.result: Any = {"None": lambda _: None, "bool": bool}.get(str(_signature(kernel)["return"]), int)
 
@@ -125,13 +127,19 @@ def _bound(kernel: Definition, counting: bool, *plans: Plan) -> tuple[_Build, Ca
             highest = (1 << BITS["i64" if kind == "bool" else kind] - 1) - 1
             message = f"{kernel.name} needs an {kind} for {name}, which cannot hold this value"
             return Parameter(message, OverflowError, highest=highest)
-        array = kind if isinstance(kind, Array) else Array("i32", True)
-        message = f"{kernel.name} needs a contiguous {array} for {name}"
-        return Parameter(message, dtype=np.dtype(DTYPES[array.element]), writable=array.writable)
+        assert isinstance(kind, Array | Struct)
+        dtype = layout(kind.record, *plans) if isinstance(kind, Struct) else np.dtype(DTYPES[kind.element])
+        return Parameter(f"{kernel.name} needs a contiguous {kind} for {name}", dtype=dtype, writable=kind.writable)
+
+    def laid_out(module: str, record: str, name: str, size: bool) -> int:
+        whole: Any = layout(getattr(sys.modules[module], record), *plans)
+        return whole[name].itemsize if size else whole.fields[name][1] if name else whole.itemsize
 
     with _compiling:
         build = _build(kernel, counting, *[each.choices for each in packed.values()])
-        return build, builtin(kernel.name, build.code, list(starmap(parameter, kinds.items())), build.has_lanes)
+        table = np.array(list(starmap(laid_out, build.places)), np.int64)
+        parameters = [Parameter("", word=table.ctypes.data, owner=table), *starmap(parameter, kinds.items())]
+        return build, builtin(kernel.name, build.code, parameters, build.has_lanes)
 
 
 @cache
@@ -159,5 +167,7 @@ def _own_source(kernel: Definition) -> str:
 
 
 def _layout(value: Any) -> object:
+    if isinstance(value, Struct):
+        value = value.record
     is_struct = isinstance(value, type) and issubclass(value, Plan | Record)
     return {name: _layout(kind) for name, kind in fields_of(value).items()} if is_struct else value

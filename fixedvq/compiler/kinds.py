@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar, get_args, get_origin
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Annotated, Any, Protocol, TypeVar, cast, get_args, get_origin
 
 import numpy as np
 
@@ -14,6 +15,14 @@ SCALARS = ("Index", "i32", "i64")  # each converts to those after it without a c
 ELEMENTS = ("i8", "u8", "i16", "u16", "fast16", "i32", "i64")
 BITS = {"bool": 1, "i8": 8, "u8": 8, "i16": 16, "u16": 16, "fast16": 16, "Index": 32, "i32": 32, "i64": 64}
 DTYPES = {name: f"{'u' * (name[0] == 'u')}int{BITS[name]}" for name in ("Index", *ELEMENTS)}
+
+
+Cached = TypeVar("Cached")
+
+
+def by_class(function: Cached) -> Cached:
+    """Cache a function of a class. mypy takes a class for unhashable, and so refuses lru_cache's own signature."""
+    return cast(Any, lru_cache(1024))(function)
 
 
 def wrapped(value: int, kind: str) -> int:
@@ -54,16 +63,123 @@ class Out(In[Element_co], Protocol[Element_co]):
     def __setitem__(self, index: Any, value: Any, /) -> None: ...
 
 
+Kept = TypeVar("Kept")
+Const = Annotated[Kept, "const"]  # a record that is only read
+
+
+class Address:
+    """A record's field that only handwritten C uses: a pointer to constant words."""
+
+
 class Plan:
     """Base of dataclasses of a design's constants, tables and other plans. In C they are macros and const data."""
 
+    @cached_property
+    def by_name(self) -> dict[str, Any]:
+        return plan_values(self)
 
-class Record:
-    """Base of caller-owned state with i32 fields: an int32 array on the host, a struct in C."""
+
+def plan_values(*plans: Plan) -> dict[str, Any]:
+    """The constants and tables of plans and their parts. C knows a field by its name alone, so it has one value."""
+    values: dict[str, Any] = {}
+    for plan in plans:
+        for field in annotations_of(type(plan)):
+            own = getattr(plan, field)
+            for name, value in own.by_name.items() if isinstance(own, Plan) else [(field, own)]:
+                if (known := values.setdefault(name, value)) is not value and not np.array_equal(known, value):
+                    raise ValueError(f"{type(plan).__name__}.{name} has another value in another plan; rename one")
+    return values
+
+
+class Words(np.ndarray):
+    """A kernel's array in Python: a load gives an exact integer, and a store keeps the low bits."""
+
+    def __getitem__(self, index: Any) -> Any:
+        return super().__getitem__(index) if isinstance(index, slice) else self.item(index)
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        super().__setitem__(index, np.int64(value).astype(self.dtype))
+
+
+def sized(length: str) -> Any:
+    """The length of a record's array: sums, products and quotients of plans' fields and of the module's constants."""
+    return length
+
+
+class Record(np.ndarray):
+    """Base of state that the caller owns: scalars, `sized` arrays and other records, laid out as on a 32-bit core.
+
+    An instance is what a pointer to a struct is in C. `x.name` is a field of the first record, and `x[n]` starts at a
+    later one. Outside kernels, `x["name"]` is a plain array of that field in every record.
+    """
+
+    lengths: dict[str, str]
+
+    def __init_subclass__(cls) -> None:
+        cls.lengths = {name: vars(cls)[name] for name in inspect.get_annotations(cls) if name in vars(cls)}
+        for name in inspect.get_annotations(cls):
+            setattr(cls, name, _field(name))
 
     @classmethod
-    def zeroed(cls) -> Any:
-        return np.zeros(len(cls.__annotations__), np.int32)
+    def zeroed(cls, plan: Plan | None = None, count: int = 1) -> Any:
+        return np.zeros(count, layout(cls, *filter(None, [plan]))).view(cls)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, str):
+            return self.view(np.ndarray)[index]
+        return super().__getitem__(slice(index, None) if isinstance(index, int) else index)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.view(np.ndarray).tolist()})"
+
+    __str__ = __repr__
+
+
+class Overlay(Record):
+    """A record whose fields share their memory, as a union's do. Read only the one that was last written."""
+
+
+def _field(name: str) -> property:
+    def read(record: Record) -> Any:
+        kind, column = fields_of(type(record))[name], record[name][:1]
+        if isinstance(kind, Struct):
+            return column.view(kind.record)
+        return column[0].view(Words) if isinstance(kind, Array) else column.item()
+
+    def write(record: Record, value: int) -> None:
+        record[name].view(Words)[0] = value
+
+    return property(read, write)
+
+
+@by_class
+def layout(record: type[Record], *plans: Plan) -> np.dtype:
+    return layout_of(record, {name: value for plan in plans for name, value in plan.by_name.items()})
+
+
+def layout_of(record: type[Record], values: Mapping[str, Any]) -> np.dtype:
+    """The fields' places as C gives them, for these values of the plans' fields. An empty field is not aligned."""
+    formats, offsets, end, alignment = [], [], 0, 1
+    for name, kind in fields_of(record).items():
+        if isinstance(kind, Struct):
+            own = layout_of(kind.record, values)
+        elif isinstance(kind, Array):
+            length = eval(record.lengths[name], vars(sys.modules[record.__module__]), dict(values))
+            own = np.dtype((DTYPES[kind.element], (length,)))
+        else:
+            own = np.dtype(DTYPES.get(str(kind), "bool" if kind == "bool" else "uint32"))
+        step = _alignment(own)
+        formats.append(own)
+        offsets.append(0 if issubclass(record, Overlay) else -(-end // step) * step)
+        end, alignment = max(end, offsets[-1] + own.itemsize), max(alignment, step)
+    fields: Any = {"names": list(fields_of(record)), "formats": formats, "offsets": offsets}
+    return np.dtype(fields | {"itemsize": -(-end // alignment) * alignment})
+
+
+def _alignment(dtype: np.dtype) -> int:
+    if dtype.names:
+        return max(_alignment(dtype[name]) for name in dtype.names)
+    return dtype.base.itemsize if dtype.itemsize else 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,16 +217,25 @@ class Array:
         return f"{'Out' if self.writable else 'In'}[{self.element}]"
 
 
-# A scalar's name, an array, or a Plan or Record class.
-Type = str | Array | type
+@dataclass(frozen=True)
+class Struct:
+    record: type[Record]
+    writable: bool
+
+    def __str__(self) -> str:
+        return self.record.__name__ if self.writable else f"Const[{self.record.__name__}]"
+
+
+# A scalar's name, an array, a record, or a Plan class.
+Type = str | Array | Struct | type
 
 
 def is_plan(kind: Type) -> bool:
-    return isinstance(kind, type) and issubclass(kind, Plan)
+    return isinstance(kind, type)
 
 
 def is_writable(kind: Type) -> bool:
-    return kind.writable if isinstance(kind, Array) else isinstance(kind, type) and issubclass(kind, Record)
+    return isinstance(kind, Array | Struct) and kind.writable
 
 
 def type_of(annotation: Any) -> Type | None:
@@ -119,21 +244,37 @@ def type_of(annotation: Any) -> Type | None:
         return getattr(annotation, "__name__", "None")
     if get_origin(annotation) in (In, Out) and (element := get_args(annotation)[0].__name__) in ELEMENTS:
         return Array(element, get_origin(annotation) is Out) if annotation != Out[fast16] else None
-    return annotation if isinstance(annotation, type) and issubclass(annotation, Plan | Record) else None
+    named = get_args(annotation)[0] if get_origin(annotation) is Annotated else annotation
+    if isinstance(named, type) and issubclass(named, Record):
+        return Struct(named, named is annotation)
+    return annotation if isinstance(annotation, type) and issubclass(annotation, Plan) else None
 
 
-@cache
+@by_class
 def annotations_of(struct: type) -> dict[str, Any]:
     bases = (inspect.get_annotations(base, eval_str=True) for base in reversed(struct.__mro__))
     return {name: annotation for base in bases for name, annotation in base.items()}
 
 
-@cache
+@by_class
 def fields_of(struct: type) -> dict[str, Type]:
     """The fields of a Plan or Record that kernels can read, its base's first."""
-    kinds = {name: type_of(annotation) for name, annotation in annotations_of(struct).items()}
-    if not is_plan(struct):
-        return {name: kind for name, kind in kinds.items() if kind == "i32"}
+    annotations = annotations_of(struct)
+    if issubclass(struct, Record):  # a scalar's type is how it is stored
+        return {
+            name: type_of(each) or each.__name__
+            for name, each in annotations.items()
+            if name not in annotations_of(Record)
+        }
+    kinds = {name: type_of(annotation) for name, annotation in annotations.items()}
     return {
         name: kind for name, kind in kinds.items() if kind and kind not in ("i64", "None") and not is_writable(kind)
     }
+
+
+def is_all_words(record: type[Record]) -> bool:
+    """Say whether a record is nothing but 32-bit words, which makes its layout the same on every core."""
+    return all(
+        is_all_words(kind.record) if isinstance(kind, Struct) else kind in ("i32", "Index", Array("i32", True))
+        for kind in fields_of(record).values()
+    )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+from fixedvq.compiler.kinds import Struct
 from fixedvq.compiler.tree import Checked, Variable, word_of
 
 
@@ -130,6 +131,10 @@ class _Frames:
             case ast.Call() if callee := checked.callees.get(node):
                 pairs = zip(callee.parameters, node.args, strict=True)
                 return _Frames(callee, {each for each, argument in pairs if self.varies(argument)}).block(callee.body)
+            case ast.Call(func=ast.Name(id="local")):
+                checked.refuse(node, "cannot be made inside `lanes`")
+            case ast.Subscript(slice=index) if isinstance(checked.types[node], Struct):
+                self.shared([index], "the choice of a record")
             case ast.Call(func=ast.Name(id="scratch" | "row" as word)):
                 self.shared(node.args[1 if word == "scratch" else 2 :], "a length or stride")
                 return word == "scratch" or any([self.varies(each) for each in node.args[:2]])

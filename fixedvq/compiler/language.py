@@ -10,24 +10,32 @@ import numpy as np
 from fixedvq.compiler.host import run
 from fixedvq.compiler.kinds import (
     DTYPES,
+    Address,
+    Const,
     Definition,
     In,
     Index,
     Out,
+    Overlay,
     Plan,
     Record,
     Variant,
+    Words,
     fast16,
     i8,
     i16,
     i32,
     i64,
+    layout,
+    sized,
     u8,
     u16,
 )
 
-__all__ = ["In", "Index", "Out", "Plan", "Record", "Variant", "fast16", "i8", "i16", "i32", "i64", "u8", "u16"]
+__all__ = ["Address", "Const", "In", "Index", "Out", "Overlay", "Plan", "Record", "Variant", "sized"]
+__all__ += ["fast16", "i8", "i16", "i32", "i64", "u8", "u16"]
 
+Kind = TypeVar("Kind", bound=Record)
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -53,19 +61,30 @@ def kernel(
     return lambda function: cast(Any, Kernel(function, stage, counts_as, inline, native))
 
 
-class Words(np.ndarray):
-    """A kernel's array in Python: a load gives an exact integer, and a store keeps the low bits."""
-
-    def __getitem__(self, index: Any) -> Any:
-        return super().__getitem__(index) if isinstance(index, slice) else self.item(index)
-
-    def __setitem__(self, index: Any, value: Any) -> None:
-        super().__setitem__(index, np.int64(value).astype(self.dtype))
-
-
 def scratch(element: type[int], length: Index) -> Any:
     """A local array, whose length is a constant of the design. An element must be written before it is read."""
     return np.empty(length, DTYPES[element.__name__]).view(Words)
+
+
+def local(record: type[Kind], plan: Plan) -> Kind:
+    """A local record. A field must be written before it is read."""
+    return record.zeroed(plan)
+
+
+def as_record(record: type[Kind], plan: Plan, words: In[i32]) -> Kind:
+    """View words as a record that holds only 32-bit words, or as several in a row."""
+    dtype = layout(record, plan)
+    return np.frombuffer(np.asarray(words), dtype, 4 * np.size(cast(Any, words)) // dtype.itemsize).view(record)
+
+
+def as_words(record: Record) -> Any:
+    """The reverse of `as_record`."""
+    return np.frombuffer(record, np.int32).view(Words)
+
+
+def clear(memory: Any) -> None:
+    """Zero a record, or a whole array that is a field of one."""
+    np.frombuffer(memory[:1] if isinstance(memory, Record) else memory, np.uint8)[:] = 0
 
 
 def lanes(count: Index, width: Index = 16) -> range:

@@ -8,6 +8,7 @@ from __future__ import annotations
 import ast
 import copy
 import inspect
+from dataclasses import replace
 from functools import cache
 from itertools import permutations
 from typing import Any, NoReturn
@@ -18,9 +19,10 @@ from fixedvq.compiler.kinds import (
     SCALARS,
     Array,
     Definition,
+    Struct,
     Type,
     fields_of,
-    is_plan,
+    is_all_words,
     is_writable,
     type_of,
     wrapped,
@@ -75,6 +77,18 @@ def _always_returns(body: list[ast.stmt]) -> bool:
     if isinstance(last, ast.If):
         return _always_returns(last.body) and _always_returns(last.orelse)
     return isinstance(last, ast.Return)
+
+
+def _path(node: ast.expr) -> list[str]:
+    """The variable that a view starts from, and the fields on the way."""
+    if isinstance(node, ast.Attribute):
+        return [*_path(node.value), node.attr]
+    return _path(node.value) if isinstance(node, ast.Subscript) else [getattr(node, "id", "")]
+
+
+def _are_other_fields(first: ast.expr, second: ast.expr) -> bool:
+    (root, *fields), (other_root, *other_fields) = _path(first), _path(second)
+    return root == other_root and any(a != b for a, b in zip(fields, other_fields, strict=False))
 
 
 class _Checker:
@@ -159,12 +173,10 @@ class _Checker:
         if self.types[target] == "None" or (word_of(value) == "scratch" and not tree.declares(target)):
             self.refuse(value, "cannot be assigned here")
         match target:
-            case ast.Name() if tree.declares(target) and not (
-                isinstance(kind := self.types[target], type) and is_writable(kind)
-            ):
+            case ast.Name() if tree.declares(target):
                 return tree.variables[target]
             case ast.Name() if isinstance(tree.variables[target].declared, ast.Name) and not isinstance(
-                self.types[target], type
+                self.types[target], Struct | type
             ):
                 if tree.origins.get(target) is not tree.origins.get(value):
                     self.refuse(target, "a view cannot move to another array")
@@ -215,8 +227,8 @@ class _Checker:
     def require(self, node: ast.expr, wanted: Type) -> None:
         found = self.types[node]
         widens = found in SCALARS and wanted in SCALARS and SCALARS.index(str(found)) < SCALARS.index(str(wanted))
-        reads = isinstance(found, Array) and wanted == Array(found.element, False)
-        extends = isinstance(found, type) and isinstance(wanted, type) and is_plan(found) and issubclass(found, wanted)
+        reads = isinstance(found, Array | Struct) and wanted == replace(found, writable=False)
+        extends = isinstance(found, type) and isinstance(wanted, type) and issubclass(found, wanted)
         if not (found == wanted or widens or reads or extends):
             self.refuse(node, f"is {found} where {wanted} is needed")
 
@@ -229,7 +241,7 @@ class _Checker:
         """Also note the places that an expression reads and writes."""
         tree = self.tree
         tree.reads[node], tree.writes[node] = set(), set()
-        if word_of(node) == "scratch" and not may_allocate:
+        if word_of(node) in ("scratch", "local") and not may_allocate:
             self.refuse(node, "must be assigned to a name")
         kind = self.types[node] = self.infer(node, scope)
         children = (each.lower if isinstance(each, ast.Slice) else each for each in ast.iter_child_nodes(node))
@@ -260,11 +272,15 @@ class _Checker:
             case ast.Attribute(value=owner, attr=name) if isinstance(struct := self.type(owner, scope), type):
                 if not isinstance(kind := fields_of(struct).get(name), str):
                     tree.origins[node] = TABLES
-                elif not is_plan(struct) and isinstance(node.ctx, ast.Load):
-                    tree.reads[node].add(tree.origins[owner])
                 return kind or self.refuse(node, "is not a field that a kernel can use")
+            case ast.Attribute(value=owner) if isinstance(held := self.types[owner], Struct):
+                return self.field(node, held)
             case ast.Subscript(value=owner) if isinstance(array := self.type(owner, scope), Array):
                 return self.subscript(node, array, scope)
+            case ast.Subscript(value=ast.Name() as owner, slice=index) if isinstance(self.types[owner], Struct):
+                self.fit(index, "Index", scope)
+                tree.origins[node] = tree.origins[owner]
+                return self.types[owner]
             case ast.BinOp(left=left, op=op, right=right) if type(op) in ARITHMETIC:
                 widest = self.widest([left, right], scope)
                 if isinstance(op, ast.LShift | ast.RShift):
@@ -291,6 +307,17 @@ class _Checker:
                     return self.call(node, check(callee, self.callers), scope)
                 self.refuse(node, "a kernel cannot call itself")
         self.refuse(node, "unsupported expression")
+
+    def field(self, node: ast.Attribute, owner: Struct) -> Type:
+        tree, kind = self.tree, fields_of(owner.record).get(node.attr, "Address")
+        if isinstance(kind, Array | Struct):
+            tree.origins[node] = tree.origins[node.value]
+            return replace(kind, writable=owner.writable)
+        if kind == "Address":
+            self.refuse(node, "is not a field that a kernel can use")
+        if isinstance(node.ctx, ast.Load):
+            tree.reads[node].add(tree.origins[node.value])
+        return kind if kind in ("bool", *SCALARS) else "i32"
 
     def subscript(self, node: ast.Subscript, array: Array, scope: Scope) -> Type:
         tree, index = self.tree, node.slice
@@ -322,12 +349,36 @@ class _Checker:
                 self.fit(length, "Index", scope)
                 self.tree.origins[node] = node
                 return Array(element, True)
+            case "local", [ast.Name(id=name), plan] if record := self.record(name, plan, scope):
+                self.tree.origins[node] = node
+                return record
+            case "as_record", [ast.Name(id=name), plan, words] if record := self.record(name, plan, scope):
+                self.fit(words, Array("i32", False), scope)
+                return replace(record, writable=self.reinterpreted(node, record, words))
+            case "as_words", [owner] if isinstance(struct := self.type(owner, scope), Struct):
+                return Array("i32", self.reinterpreted(node, struct, owner))
+            case "clear", [memory] if is_writable(whole := self.type(memory, scope)):
+                if not (isinstance(whole, Struct) or isinstance(memory, ast.Attribute)):
+                    self.refuse(node, "needs a record, or an array that is a field of one")
+                self.tree.writes[node].add(self.tree.origins[memory])
+                return "None"
             case "row", [owner, *sizes] if len(sizes) == 3 and isinstance(array := self.type(owner, scope), Array):
                 for size in sizes:
                     self.fit(size, "Index", scope)
                 self.tree.origins[node] = node
                 return Array(array.element, False)
         self.refuse(node, "calls something that is not a kernel")
+
+    def record(self, name: str, plan: ast.expr, scope: Scope) -> Struct | None:
+        kind = type_of(self.outside.get(name))
+        return kind if isinstance(kind, Struct) and isinstance(self.type(plan, scope), type) else None
+
+    def reinterpreted(self, node: ast.expr, struct: Struct, source: ast.expr) -> bool:
+        """Note a view of words as a record, or the reverse, and say whether it may be written."""
+        if not is_all_words(struct.record):
+            self.refuse(node, "needs a record of 32-bit words alone")
+        self.tree.origins[node] = self.tree.origins[source]
+        return is_writable(self.types[source])
 
     def call(self, node: ast.Call, callee: Checked, scope: Scope) -> Type:
         tree, memory = self.tree, []
@@ -337,9 +388,10 @@ class _Checker:
         for argument, parameter in zip(node.args, callee.parameters, strict=True):
             self.fit(argument, parameter.type, scope)
             if argument in tree.origins:
-                memory.append(tree.origins[argument])
-                tree.writes[node].update(memory[-1:] if is_writable(parameter.type) else [])
-        tree.reads[node].update(memory)
-        if any(memory.count(each) > 1 for each in memory if each in tree.writes[node]) and callee.has_lanes:
-            self.refuse(node, "an array that a `lanes` loop may write cannot be passed twice")
+                memory.append((argument, is_writable(parameter.type)))
+        tree.reads[node].update(tree.origins[each] for each, _ in memory)
+        tree.writes[node].update(tree.origins[each] for each, written in memory if written)
+        for (first, written), (second, _) in permutations(memory if callee.has_lanes else [], 2):
+            if written and tree.origins[first] is tree.origins[second] and not _are_other_fields(first, second):
+                self.refuse(node, "an array that a `lanes` loop may write cannot be passed twice")
         return callee.returns

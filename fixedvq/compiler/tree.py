@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
-from fixedvq.compiler.kinds import Definition, Type, is_plan
+from fixedvq.compiler.kinds import Array, Definition, Struct, Type, fields_of, is_plan
 
 ARITHMETIC: dict[type, Callable[[int, int], int]] = {
     **{ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.FloorDiv: operator.floordiv},
@@ -71,6 +71,13 @@ class Checked:
 
     def declares(self, target: ast.expr) -> bool:
         return target in self.variables and self.variables[target].declared is target
+
+    def element(self, node: ast.expr) -> str:
+        """The type that an array's element or a record's scalar is stored in, or "" for anything else."""
+        owner = self.types.get(getattr(node, "value", node))
+        if isinstance(node, ast.Attribute) and isinstance(owner, Struct):
+            return str(fields_of(owner.record)[node.attr])
+        return owner.element if isinstance(node, ast.Subscript) and isinstance(owner, Array) else ""
 
     def refuse(self, node: ast.AST, reason: str) -> NoReturn:
         file, text = self.kernel.function.__code__.co_filename, ast.unparse(node).partition("\n")[0]

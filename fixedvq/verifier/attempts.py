@@ -45,7 +45,7 @@ def cut_at_pauses(design: Design, recording: Analysis) -> Iterator[Attempt]:
     while True:
         state, logs, speech = attempts.AttemptState.zeroed(), recording.logs[start:], recording.speech[start:]
         length = attempts.find_end(plan, state, logs, logs.shape[1], speech.view(np.uint8), len(logs))
-        yield Attempt(recording, start, start + (length or len(logs)), talk=int(state[0]))
+        yield Attempt(recording, start, start + (length or len(logs)), talk=state.talk)
         if not length:
             return
         start += length
