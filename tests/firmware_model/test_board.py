@@ -88,8 +88,8 @@ def test_a_power_cut_while_storing_leaves_the_old_model_or_the_new(small, tmp_pa
     assert never_stored[-2:] == ["power cut", "no model"]
     assert enrolled[-1] == loaded(speaker)
     for step, reply in zip(steps, replies[1::2], strict=True):
-        # Half of the last write may already have cleared all the bits that it had to.
-        if step >= committed or (step == committed - 1 and reply[-1] != loaded(speaker)):
+        # The commit's first cleared bit decides, and its first word may have none to clear.
+        if step >= committed or (step > committed - 2 * COMMIT_WORDS and reply[-1] != loaded(speaker)):
             speaker = fixedvq.enroll(talk, update=speaker)
         assert reply[-2:] == ["power cut" if step <= last else "stored", loaded(speaker)], step
 

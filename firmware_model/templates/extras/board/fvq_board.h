@@ -20,12 +20,23 @@ size_t board_next_block(const int16_t **samples);
 
 /* ---- Flash. Erasing sets every bit of a page, and writing only clears bits. ---- */
 
+#ifndef BOARD_PAGE_BYTES
 #define BOARD_PAGE_BYTES {{ page_bytes }}
+#endif
 
-/* The first of the pages that are kept for the two slots. */
+/* What the flash programs at once, a power of two: 4 on an nRF51, 8 on an STM32L4, 32 on an STM32H743. */
+#ifndef BOARD_WRITE_BYTES
+#define BOARD_WRITE_BYTES 4
+#endif
+
+/* The first of the pages that are kept for the two slots, FVQ_STORE_BYTES in all. A power cut can leave a unit half
+   written. If the flash's error correction faults on reading one, the port must let that read go on. */
 const void *board_store(void);
 
 void board_erase_page(const void *page);
+
+/* The store writes whole units, each once between erases. It gives a unit's words in order, and reads none of them
+   before it has given the last, so a port can gather them and program the unit then. */
 void board_write_word(const int32_t *address, int32_t word);
 
 #endif

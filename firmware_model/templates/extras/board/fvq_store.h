@@ -4,8 +4,16 @@
 #define FVQ_STORE_H
 
 #include "fvq.h"
+#include "fvq_board.h"
 
-/* Give the verifier the newest valid model, and return it. With none, return null; the verifier then never accepts. */
+/* A slot is a model, then a commit mark of two words. Each fills whole units of writing, and the slot whole pages. */
+#define FVQ_ROUNDED_UP(bytes, unit) (((bytes) + (unit) - 1) / (unit) * (unit))
+#define FVQ_STORE_MODEL_BYTES FVQ_ROUNDED_UP(FVQ_MODEL_BYTES, BOARD_WRITE_BYTES)
+#define FVQ_STORE_MARK_BYTES FVQ_ROUNDED_UP(8, BOARD_WRITE_BYTES)
+#define FVQ_STORE_BYTES (2 * FVQ_ROUNDED_UP(FVQ_STORE_MODEL_BYTES + FVQ_STORE_MARK_BYTES, BOARD_PAGE_BYTES))
+
+/* Give the verifier the newest model, and return it. If there is none, or it is damaged, return null; the verifier
+   then never accepts. It erases whatever a power cut left in the other slot, so an earlier owner cannot come back. */
 const int32_t *fvq_store_load(fvq_verifier *verifier);
 
 /* Replace `loaded`, which is what fvq_store_load last returned, and load again afterwards. Return 0 if the flash did
