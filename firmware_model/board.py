@@ -9,7 +9,9 @@ import numpy as np
 from firmware_model.ctext import Templates
 from fixedvq.audio.synthetic import voice
 from fixedvq.design import Design
+from fixedvq.files.kinds import STAMP
 from fixedvq.kernels.stored import SpeakerPlan
+from fixedvq.version import __version__
 
 FOLDER = "extras/board/"
 SOURCES = (
@@ -23,9 +25,15 @@ OWNER, STRANGER = 1, 7  # two synthetic voices that the shipped backgrounds tell
 
 def board_sources(design: Design, templates: Templates) -> dict[str, str]:
     slot_pages = -(-4 * (SpeakerPlan.of(design).model_words + COMMIT_WORDS) // PAGE_BYTES)
+    values = {
+        # Without the design's hash, most of these are the same in every export, and so a user's edits can stay.
+        "stamp": f"{STAMP} {__version__}, for you to port. No export loses your edits.",
+        "page_bytes": PAGE_BYTES,
+        "store_bytes": 2 * slot_pages * PAGE_BYTES,
+    }
     files: dict[str, str] = {}
     for name in SOURCES:
-        files |= templates.render(FOLDER + name, page_bytes=PAGE_BYTES, store_bytes=2 * slot_pages * PAGE_BYTES)
+        files |= templates.render(FOLDER + name, **values)
     return files
 
 

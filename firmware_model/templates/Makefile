@@ -1,7 +1,9 @@
 # {{ stamp }}
 CFLAGS ?= -O2
 WARNINGS = -std=c99 -Wall -Wextra -Wconversion
-BUILD = $(CC) $(WARNINGS) -I. $(CFLAGS) $(LDFLAGS)
+# A program holds the exported voices, so only you may read it. The next export removes it.
+PRIVATE = umask 077 &&
+BUILD = $(PRIVATE) $(CC) $(WARNINGS) -I. $(CFLAGS) $(LDFLAGS)
 
 all: example
 
@@ -20,9 +22,9 @@ SCRIPT ?= extras/board/script.txt
 BOARD_SOURCES = fvq.c fvq_selftest.c $(wildcard extras/board/*.c)
 
 board.elf: $(BOARD_SOURCES) $(wildcard fvq*.h extras/board/*.h) extras/board/microbit.ld
-	$(ARM)gcc $(WARNINGS) -I. -mcpu=cortex-m0 -mthumb $(BOARD_CFLAGS) -ffunction-sections -fdata-sections \
-	    -Wl,--gc-sections -nostartfiles --specs=nano.specs --specs=rdimon.specs -T extras/board/microbit.ld \
-	    -o $@ $(BOARD_SOURCES)
+	$(PRIVATE) $(ARM)gcc $(WARNINGS) -I. -DFVQ_QEMU_MICROBIT -mcpu=cortex-m0 -mthumb $(BOARD_CFLAGS) \
+	    -ffunction-sections -fdata-sections -Wl,--gc-sections -nostartfiles --specs=nano.specs --specs=rdimon.specs \
+	    -T extras/board/microbit.ld -o $@ $(BOARD_SOURCES)
 	$(ARM)size $@
 
 # With -icount, QEMU's clock counts instructions and skips sleep, so a run is quick and always the same.

@@ -33,6 +33,9 @@ RawFormat = Annotated[
 FalseAcceptRate = Annotated[float, Option(help="Share of impostors to let in: 0.01 is 1%.")]
 OutFolder = Annotated[Path, Option("--out", help="Folder to write into.")]
 OutFile = Annotated[Path, Option("--out", help="File to write.")]
+Overwrite = Annotated[
+    bool, Option("--overwrite", help="Replace --out even if it is another speaker's model, or an array of yours.")
+]
 Seeds = Annotated[int, Option(help="Average over this many seeds, from --seed up.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 

@@ -4,7 +4,6 @@ Results go through `fixedvq.files.outputs`, which decides what may be replaced. 
 """
 
 import os
-import secrets
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -13,6 +12,7 @@ from pathlib import Path
 
 from fixedvq.errors import InputError
 from fixedvq.files.signals import signals_held, tidied_on_termination
+from fixedvq.files.staging import staged
 
 Content = bytes | str | Callable[[], Iterable[bytes | str]]  # a large file is made piece by piece
 
@@ -30,31 +30,31 @@ def replace_file(path: Path, data: Content, *, private: bool = False) -> None:
 def replace_files(
     folder: Path, files: Mapping[str, Content], *, private: bool = False, remove: Sequence[str] = ()
 ) -> None:
-    """Write and `remove` files, named relative to `folder`. Nothing changes until every new file is on the disk."""
+    """Write and `remove` files, named relative to `folder`. Nothing changes until every new file is on the disk.
+
+    The file that is written last goes into place first, so it can record the others.
+    """
     streams = [name for name in files if is_stream(folder / name)]
     targets = {name: real_path(folder / name) for name in files if name not in streams}
-    stages = {name: target.with_name(f".fixedvq-{secrets.token_hex(8)}.part") for name, target in targets.items()}
     emptied = [folder / parent for name in remove for parent in Path(name).parents[:-1]]
     with explained(folder / min(files) if len(files) == 1 else folder), tidied_on_termination():
         made = [parent for target in targets.values() for parent in target.parents if not parent.exists()]
         try:
-            for name, stage in stages.items():
-                _write_new(stage, files[name], private)
-                if targets[name].exists() and not private:
-                    shutil.copymode(targets[name], stage)
-            for name in streams:
-                with (folder / name).open("ab") as stream:
-                    stream.writelines(encoded(files[name]))
-            with signals_held():  # never old and new files side by side
-                for name in remove:
-                    (folder / name).unlink(missing_ok=True)
+            with staged(targets) as stages:
                 for name, stage in stages.items():
-                    stage.replace(targets[name])
-                _remove_if_empty(emptied)
+                    _write_new(stage, files[name], private)
+                    if targets[name].exists() and not private:
+                        shutil.copymode(targets[name], stage)
+                for name in streams:
+                    with (folder / name).open("ab") as stream:
+                        stream.writelines(encoded(files[name]))
+                with signals_held():  # never old and new files side by side
+                    for name in remove:
+                        (folder / name).unlink(missing_ok=True)
+                    for name, stage in reversed(stages.items()):
+                        stage.replace(targets[name])
+                    _remove_if_empty(emptied)
         except BaseException:
-            for stage in stages.values():
-                with suppress(OSError):
-                    stage.unlink()
             _remove_if_empty(made)
             raise
 
@@ -110,7 +110,6 @@ def created(folder: Path) -> Iterator[None]:
 
 
 def _write_new(path: Path, data: Content, private: bool) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
     mode = 0o600 if private else 0o666
     with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
         file.writelines(encoded(data))

@@ -1,5 +1,6 @@
 """Telling the files that fixedvq writes by their content."""
 
+import json
 import re
 from enum import Enum
 from pathlib import Path
@@ -9,6 +10,7 @@ END_BYTES = 1024
 MODEL_BYTES = 8 << 20
 MODEL_FILE = re.compile(rb'\s*\{\s*"fixedvq":\s*(\d+)')
 DEVICE_BYTES = re.compile(rb"FVQ([\x01-\x08])")
+FEATURES_START = b"\x93NUMPY\x01\x00\xf6\x00"  # format 1.0, and a header that ends at byte 256
 
 
 class Kind(Enum):
@@ -42,13 +44,18 @@ def format_of(path: Path) -> int | None:
     return ord(found[1]) if (found := DEVICE_BYTES.match(start)) else None
 
 
-def is_stamped(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        if path.suffix == ".html":
-            file.seek(max(path.stat().st_size - END_BYTES, 0))
-        return STAMP.encode() in file.read(END_BYTES)
+def speaker_in(path: Path) -> str:
+    """The name of the speaker whose model a file holds. A device's bytes, and a damaged model, have none."""
+    try:
+        return str(json.loads(head(path, MODEL_BYTES))["model"]["speaker"]["name"])
+    except (ValueError, LookupError, TypeError):
+        return ""
+
+
+def features_header(shape: tuple[int, ...]) -> bytes:
+    """A header in NumPy's format for float32. It is padded further than NumPy's own, which tells it from a user's."""
+    fields = {"descr": "<f4", "fortran_order": False, "shape": shape}
+    return FEATURES_START + repr(fields).encode().ljust(255 - len(FEATURES_START)) + b"\n"
 
 
 def head(path: Path, size: int = END_BYTES) -> bytes:

@@ -2,36 +2,38 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
-from fixedvq.files.atomic import Content, encoded
-from fixedvq.files.recognition import recognise
+from fixedvq.files.atomic import Content, encoded, replace_files
 
 Ledger = dict[str, str]  # each file's name and digest
 
-PREFIX, SUFFIX = ".fixedvq-", ".json"
+PREFIX, SUFFIX, NEXT = ".fixedvq-", ".json", ".next.json"
 BLOCK_BYTES = 1 << 20
 
 
 def read_all(folder: Path) -> dict[str, Ledger]:
-    """Each command's files that are still there. Those of a command without a ledger are recognised by content."""
-    written = {path.stem.removeprefix(PREFIX): _read(path) for path in sorted(folder.glob(f"{PREFIX}*{SUFFIX}"))}
-    ledgers: dict[str, Ledger] = {
-        command: {name: digest for name, digest in ledger.items() if is_inside(name) and (folder / name).is_file()}
-        for command, ledger in written.items()
-        if ledger
-    }
-    listed = {name for ledger in ledgers.values() for name in ledger}
-    for command, names in recognise(folder).items():
-        if command not in ledgers:
-            ledgers[command] = {name: digest_of(folder / name) for name in names if name not in listed}
+    """Each command's files that are still there."""
+    commands = {path.name.removeprefix(PREFIX).split(".")[0] for path in folder.glob(f"{PREFIX}*{SUFFIX}")}
+    ledgers = {}
+    for command in sorted(commands):
+        last, killed = (_read(folder, PREFIX + command + end) for end in (SUFFIX, NEXT))
+        ledgers[command] = last | {
+            name: digest for name, digest in killed.items() if digest == digest_of(folder / name)
+        }
     return ledgers
 
 
-def recorded(command: str, files: Mapping[str, Content], kept: Ledger) -> dict[str, Content]:
-    """The `files`, then their ledger. Digests are taken as they are written, so that a large file is made only once."""
+def replace_recorded(
+    folder: Path, command: str, files: Mapping[str, Content], kept: Ledger, private: bool, remove: Sequence[str]
+) -> None:
+    """Write `files`, and a ledger of them and of `kept`.
+
+    Digests are taken as the files are written, so that a large one is made only once. Both ledgers stand while files
+    are renamed, so that those of a run that is killed halfway do not pass for a user's.
+    """
     ledger = dict(kept)
 
     def pieces(name: str) -> Iterator[bytes]:
@@ -44,14 +46,18 @@ def recorded(command: str, files: Mapping[str, Content], kept: Ledger) -> dict[s
     def text() -> Iterable[str]:
         return json.dumps(ledger, indent=1, sort_keys=True), "\n"
 
-    return {**{name: partial(pieces, name) for name in files}, f"{PREFIX}{command}{SUFFIX}": text}
+    contents: dict[str, Content] = {name: partial(pieces, name) for name in files}
+    replace_files(folder, contents | {PREFIX + command + NEXT: text}, private=private, remove=remove)
+    (folder / (PREFIX + command + NEXT)).replace(folder / (PREFIX + command + SUFFIX))
 
 
-def digest_of(path: Path) -> str:
+def digest_of(source: Path | Content) -> str:
+    if isinstance(source, Path):
+        with source.open("rb") as file:
+            return digest_of(lambda: iter(partial(file.read, BLOCK_BYTES), b""))
     digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while block := file.read(BLOCK_BYTES):
-            digest.update(_without_returns(block))
+    for piece in encoded(source):
+        digest.update(_without_returns(piece))
     return digest.hexdigest()
 
 
@@ -64,9 +70,10 @@ def _without_returns(data: bytes) -> bytes:
     return data.replace(b"\r", b"")
 
 
-def _read(path: Path) -> Ledger:
+def _read(folder: Path, ledger: str) -> Ledger:
     """A damaged ledger, as a merge may leave, counts as none."""
     try:
-        return dict(json.loads(path.read_bytes()).items())
-    except (ValueError, AttributeError):
+        listed = json.loads((folder / ledger).read_bytes()).items()
+    except (FileNotFoundError, ValueError, AttributeError):
         return {}
+    return {name: digest for name, digest in listed if is_inside(name) and (folder / name).is_file()}

@@ -118,15 +118,22 @@ class _Format1(_Tables):
 FORMATS: dict[int, type[_Format1 | _Format2]] = {1: _Format1, 2: _Format2}
 
 
-def save(model: Background | Speaker, path: Location, inputs: Iterable[Location] = ()) -> None:
-    """Write a model in one step, never over another kind of file or `inputs`. Only its owner can read a speaker's."""
-    kind = Kind.SPEAKER if isinstance(model, Speaker) else Kind.BACKGROUND
-    write_file(path, kind, encode(model), private=kind is Kind.SPEAKER, inputs=inputs)
+def save(
+    model: Background | Speaker, path: Location, inputs: Iterable[Location] = (), *, overwrite: bool = False
+) -> None:
+    """Write a model in one step, never over another kind of file or `inputs`. Only its owner can read a speaker's.
+
+    A speaker's file is replaced only by a model of the same name, unless `overwrite` is given.
+    """
+    kind, name = (Kind.SPEAKER, model.name) if isinstance(model, Speaker) else (Kind.BACKGROUND, None)
+    write_file(path, kind, encode(model), inputs=inputs, speaker=name, overwrite=overwrite)
 
 
-def save_for_device(speaker: Speaker, path: Location, inputs: Iterable[Location] = ()) -> None:
-    """Write the bytes that a device keeps in flash. They do not hold the background."""
-    write_file(path, Kind.DEVICE, speaker.to_bytes(), private=True, inputs=inputs)
+def save_for_device(
+    speaker: Speaker, path: Location, inputs: Iterable[Location] = (), *, overwrite: bool = False
+) -> None:
+    """Write the bytes that a device keeps in flash. They hold neither the background nor the name."""
+    write_file(path, Kind.DEVICE, speaker.to_bytes(), inputs=inputs, speaker=speaker.name, overwrite=overwrite)
 
 
 def load(path: Location, background: Background | None = None) -> Background | Speaker:

@@ -12,11 +12,20 @@ from fixedvq.workflows.sources import BackgroundSource, SpeakerSource, open_spea
 
 
 def convert(
-    model: SpeakerSource, out: Location, *, device: bool = False, background: BackgroundSource | None = None
+    model: SpeakerSource,
+    out: Location,
+    *,
+    device: bool = False,
+    background: BackgroundSource | None = None,
+    overwrite: bool = False,
 ) -> Speaker:
-    """Write a self-contained model file, or a `device`'s bytes. Reading such bytes needs their `background`."""
+    """Write a self-contained model file, or a `device`'s bytes. Reading such bytes needs their `background`.
+
+    `out` replaces only a model of the same name, unless `overwrite` is given. A device's bytes go by their file's name.
+    """
     speaker = open_speaker(model, background)
     for caution in speaker.background.origin.cautions if speaker.background.origin.migrated else ():
         warnings.warn(caution, InputWarning, 2)
-    (storage.save_for_device if device else storage.save)(speaker, out, paths_among([model, background]))
+    save = storage.save_for_device if device else storage.save
+    save(speaker, out, paths_among([model, background]), overwrite=overwrite)
     return speaker

@@ -47,6 +47,7 @@ def enroll(
     background: BackgroundSource | None = None,
     name: str | None = None,
     update: SpeakerSource | None = None,
+    overwrite: bool = False,
     raw_rate: int | None = None,
     raw_format: str | None = None,
     progress: Progress = SILENT,
@@ -55,17 +56,18 @@ def enroll(
 
     Without a `background`, the shipped one of `design` serves, or that of `accurate`. The name defaults to `out`'s.
     With `update`, the audio is added to that model; check by other means that it is the same person.
+    `out` replaces only a model of the same name, unless `overwrite` is given.
     """
     sources = _sources(audio)
     inputs = paths_among([*sources, design, background])
-    if out is not None:
-        check_file(out, Kind.SPEAKER, inputs)
     earlier = None if update is None else open_speaker(update, background)
     chosen = _background(design, background if earlier is None else earlier.background)
     if earlier is not None:
         earlier.check_updatable(chosen)
         name = earlier.name if name is None else name
     chosen.check_enrols()  # before the audio is read
+    if out is not None:
+        check_file(out, Kind.SPEAKER, inputs, speaker=name or "", overwrite=overwrite)
     recordings = [listen(chosen.design, each, raw_pcm(raw_rate, raw_format), progress) for each in sources]
     sitting = chosen.sitting(recordings)
     speaker = chosen.enroll(sitting, Path(out or "").stem if name is None else name, earlier)
@@ -75,7 +77,7 @@ def enroll(
     for caution in cautions:
         warnings.warn(caution, InputWarning, 2)
     if out is not None:
-        storage.save(speaker, out, inputs)
+        storage.save(speaker, out, inputs, overwrite=overwrite)
     return speaker
 
 

@@ -80,14 +80,37 @@ def test_ctrl_c_between_renames_waits_for_the_last(tmp_path, monkeypatch):
     assert contents(tmp_path) == NEW
 
 
-def test_a_kill_leaves_earlier_files_whole(tmp_path):
-    write_folder(tmp_path, "test", OLD)
+def killed(call, during, times):
     script = (
-        "import os, sys; from fixedvq.files.outputs import write_folder;"
-        f"os.fsync = lambda _: os.kill(os.getpid(), 9); write_folder(sys.argv[1], 'test', {NEW})"
+        "import os; from fixedvq.files.outputs import *; from itertools import count;"
+        f"real, calls = os.{during}, count(1);"
+        f"os.{during} = lambda *a: os.kill(os.getpid(), 9) if next(calls) == {times} else real(*a); {call}"
     )
-    assert subprocess.run([sys.executable, "-c", script, tmp_path]).returncode == -9
-    assert {name: text for name, text in contents(tmp_path).items() if not name.endswith(".part")} == OLD
+    assert subprocess.run([sys.executable, "-c", script]).returncode == -9
+
+
+@pytest.mark.parametrize(("during", "times"), [("fsync", 2), ("replace", 1), ("replace", 3), ("replace", 4)])
+def test_a_kill_leaves_whole_files_and_the_next_run_clears_up(tmp_path, during, times):
+    write_folder(tmp_path, "test", OLD)
+    killed(f"write_folder({str(tmp_path)!r}, 'test', {NEW | {'d/e/voice': 'new'}})", during, times)
+    assert any(tmp_path.rglob("*.part"))
+    assert {contents(tmp_path)[name] for name in OLD} <= ({"old"} if during == "fsync" else {"old", "new"})
+    write_folder(tmp_path, "test", {"a.txt": "third"})
+    assert contents(tmp_path) == {"a.txt": "third"}
+
+
+def test_the_next_file_clears_up_after_a_kill_but_not_after_a_run_that_is_still_going(tmp_path):
+    killed(f"write_file({str(tmp_path / 'model')!r}, Kind.SPEAKER, 'voice')", "fsync", 1)
+    (tmp_path / ".fixedvq-0123456789abcdef.part").write_text("as release 0.2.0 left it")
+    (tmp_path / ".fixedvq-mine.part").write_text("mine")
+
+    def slowly():
+        yield "first half, "
+        replace_file(tmp_path / "model", "meanwhile")
+        yield "second half"
+
+    replace_file(tmp_path / "slow", slowly)
+    assert contents(tmp_path) == {"model": "meanwhile", "slow": "first half, second half", ".fixedvq-mine.part": "mine"}
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])

@@ -1,7 +1,7 @@
 """The rule for outputs: what may be replaced, and what a rerun removes."""
 
-import json
-import os
+import ast
+import re
 import shutil
 from pathlib import Path
 
@@ -19,8 +19,23 @@ from fixedvq.files.outputs import check_folder, write_folder
 PROGRAM = typer.main.get_command(app)
 WRITERS = [name for name, each in PROGRAM.commands.items() if any("--out" in option.opts for option in each.params)]
 OWN_KIND = {"enroll": "zoe.fvq", "convert": "zoe.fvq", "train": "background.fvq", "features": "cepstra.npy"}
-# The first lines of files that release 0.1.0 wrote. Its export ran twice, with the prefixes `door` and `safe`.
-RELEASED = json.loads((Path(__file__).parents[1] / "data" / "outputs-0.1.0.json").read_text())
+# For each command that writes a folder: the name of its ledger, and one of its files.
+FOLDERS = {
+    "demo": ("evaluate", "report.html"),
+    "evaluate": ("evaluate", "report.html"),
+    "export": ("export", "fvq.h"),
+    "optimize": ("optimize", "design.toml"),
+    "reproduce": ("reproduce", "report.html"),
+    "sweep": ("sweep", "report.html"),
+    "synthesize": ("synthesize", "design.toml"),
+    "trace": ("trace", "samples.hex"),
+}
+# These write caches, or temporary folders of their own.
+MAY_WRITE_DIRECTLY = {"machine_code.py", "checkpoints.py", "synthesis.py", "simulation.py", "toolchain.py"}
+DIRECT_WRITE = re.compile(
+    r"(replace_files?|shutil\.(copy|move|rm)\w*|np\.save|[^(]*\.(write_text|write_bytes|tofile|unlink|rename))\("
+    r"|[\w.]*open\(.*'[wax]b?'"
+)
 PCM = voice(1, 0, 20, 16000)
 
 quiet = pytest.mark.filterwarnings("ignore::fixedvq.InputWarning")
@@ -62,12 +77,45 @@ def home(tmp_path_factory):
 def invoke(name, home, out):
     """Run a command with whatever its definition requires."""
     values = {"out": out, "corpus": home / "voices/manifest.csv", "audio": home / "voices/synthetic00/take0.wav"}
+    values |= {"audio": home / "voices/synthetic00/take1.wav"} if name == "trace" else {}  # a short one is quicker
     values |= {"model": home / "zoe.fvq", "vary": "features.bits=4", "max_eer_loss": 1}
     arguments = [name]
     for each in (each for each in PROGRAM.commands[name].params if each.required):
         arguments += [*(flag for flag in each.opts[:1] if flag.startswith("-")), str(values[each.name])]
     with PROGRAM.make_context("fixedvq", arguments) as context:
         PROGRAM.invoke(context)
+
+
+def test_every_command_that_writes_is_covered_here():
+    assert set(WRITERS) == {*OWN_KIND, *FOLDERS}
+    top = Path(fixedvq.__file__).parents[1]
+    for path in (*top.glob("fixedvq/**/*.py"), *top.glob("firmware_model/*.py")):
+        calls = [ast.unparse(node) for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Call)]
+        if path.parent.name == "workflows" and any(re.match(r"write_f|storage\.save", call) for call in calls):
+            assert path.stem in WRITERS
+        if path.parent.name != "files" and path.name not in MAY_WRITE_DIRECTLY:
+            assert not [call for call in calls if DIRECT_WRITE.match(call)], path
+
+
+@quiet
+@pytest.mark.parametrize("edited", [True, False], ids=["edited", "written"])
+@pytest.mark.parametrize("name", FOLDERS)
+def test_no_command_loses_a_file_that_a_user_wrote_or_edited(name, edited, home, tmp_path):
+    command, file = FOLDERS[name]
+    write_folder(tmp_path, command, {file if edited else "earlier": STAMP})
+    before = contents(filled(tmp_path, {file: f"{STAMP}, and then by me"}))
+    with pytest.raises(InputError, match=f"{file}: {'it was edited' if edited else 'fixedvq did not write'}"):
+        invoke(name, home, tmp_path)
+    assert contents(tmp_path) == before
+
+
+@quiet
+@pytest.mark.parametrize("name", ["enroll", "convert"])
+def test_no_command_loses_another_speakers_model(name, home, tmp_path):
+    fixedvq.enroll(PCM, out := tmp_path / "zoe.fvq", "lean", name="another")
+    with pytest.raises(InputError, match="the model of 'another'"):
+        invoke(name, home, out)
+    assert fixedvq.load(out).name == "another"
 
 
 @quiet
@@ -137,18 +185,30 @@ def test_a_rerun_removes_its_files_and_emptied_folders_and_nothing_else(tmp_path
     assert visible(tmp_path) == {"kept", "d/others", "c/mine"}
 
 
-def test_edits_are_kept_unless_a_stamp_says_that_they_will_be_lost(tmp_path):
-    files = {"main.c": f"// {STAMP}\n", "scores.csv": "1\n", "old.csv": "1\n", "checked out.csv": "1\n"}
+def test_an_edited_picture_is_refused_before_its_name_is_known(tmp_path):
+    write_folder(tmp_path, "one", {"figures/det.svg": "1"})
+    check_folder(filled(tmp_path, {"figures/mine.svg": "2"}), "one", ["figures/"])
+    with pytest.raises(InputError, match=r"det\.svg: it was edited"):
+        check_folder(filled(tmp_path, {"figures/det.svg": "2"}), "one", ["figures/"])
+
+
+def test_edits_are_never_lost(tmp_path):
+    files = {"main.c": f"// {STAMP}\n", "old.csv": "1\n", "checked out.csv": "1\n"}
     write_folder(tmp_path, "one", files)
-    filled(
-        tmp_path, {"main.c": f"// {STAMP}\nedit", "scores.csv": "edit", "old.csv": "edit", "checked out.csv": "1\r\n"}
+    before = contents(filled(tmp_path, {"main.c": f"// {STAMP}\nedit", "old.csv": "edit", "checked out.csv": "1\r\n"}))
+    with pytest.raises(InputError, match=r"main\.c: it was edited"):
+        write_folder(tmp_path, "one", files | {"main.c": "new"})
+    assert contents(tmp_path) == before
+    with pytest.warns(InputWarning) as caught:
+        write_folder(tmp_path, "one", {"main.c": files["main.c"]})
+    assert re.search(
+        r"main\.c: your edits are kept.*old\.csv: .* so it stays", " ".join(str(each.message) for each in caught)
     )
-    with pytest.raises(InputError, match=r"scores\.csv: it was edited"):
-        write_folder(tmp_path, "one", files)
-    (tmp_path / "scores.csv").unlink()
-    with pytest.warns(InputWarning, match=r"old\.csv: .* edited since, so it stays"):
-        write_folder(tmp_path, "one", {"main.c": "new"})
-    assert (visible(tmp_path), (tmp_path / "main.c").read_text()) == ({"main.c", "old.csv"}, "new")
+    assert visible(tmp_path) == {"main.c", "old.csv"}
+    assert (tmp_path / "main.c").read_text().endswith("edit")
+    (tmp_path / "main.c").unlink()
+    write_folder(tmp_path, "one", {"main.c": "new"})
+    assert (tmp_path / "main.c").read_text() == "new"
 
 
 @pytest.mark.parametrize("ledger", ["<<<<<<< HEAD", "[]", "{}", "moved"])
@@ -160,35 +220,48 @@ def test_a_damaged_ledger_removes_nothing(tmp_path, ledger):
     assert visible(tmp_path) >= {"outside", "out/mine", "out/new"}
 
 
-@pytest.mark.parametrize("command", RELEASED)
-def test_a_folder_from_the_first_release_is_replaced_whole(tmp_path, command):
-    files = RELEASED[command]
-    mine = {"main.c": "int main;", "hex/boot.hex": ":00000001FF", "features.csv": "1,2\n"}
-    mine |= {f"copy of {name}": text for name, text in files.items() if "/" not in name}
-    mine |= {name.replace("door", "my"): text for name, text in files.items() if "door" in name}
-    filled(tmp_path, files | mine)
-    outputs = [name for name in files if not name.startswith("resume/")]
-    for other in RELEASED.keys() - {command}:
-        with pytest.raises(InputError, match=f"an output of `{command}`"):
-            check_folder(tmp_path, other, outputs)
-    check_folder(tmp_path, command, outputs)
-    write_folder(tmp_path, command, {"new": "1"})
-    assert visible(tmp_path) == {"new", *mine, *files} - set(outputs)
-
-
-def test_a_manifest_saved_after_the_first_releases_run_is_the_users(tmp_path):
-    manifest = filled(tmp_path, RELEASED["evaluate"]) / "manifest.csv"
-    os.utime(manifest, (manifest.stat().st_mtime + 60,) * 2)
-    write_folder(tmp_path, "evaluate", {"new": "1"})
-    assert visible(tmp_path) == {"new", "manifest.csv"}
+@quiet
+def test_an_export_keeps_a_ported_board_for_any_design_and_speaker(home, tmp_path):
+    folder = shutil.copytree(home / "export", tmp_path / "out")
+    ported = {
+        name: (folder / name).read_text() + "/* mine */" for name in ("extras/board/main.c", "extras/board/fvq_board.h")
+    }
+    filled(folder, ported)
+    for design in ("lean", "paper"):
+        with pytest.warns(InputWarning, match="your edits are kept"):
+            fixedvq.export([], folder, design)
+        assert {name: (folder / name).read_text() for name in ported} == ported
 
 
 @quiet
-@pytest.mark.parametrize("command", ["export", "evaluate"])
-def test_a_folder_copied_without_its_ledger_is_still_its_commands(command, home, tmp_path):
-    folder = shutil.copytree(home / command, tmp_path / "out", ignore=shutil.ignore_patterns(".fixedvq-*"))
-    with pytest.raises(InputError, match=f"an output of `{command}`"):
-        invoke("optimize", home, folder)
-    check_folder(
-        folder, command, [name for name in visible(folder) if not name.endswith(".raw")]
-    )  # no room for a stamp
+def test_an_export_refuses_a_users_copy_of_one_of_its_files(home, tmp_path):
+    folder = shutil.copytree(home / "export", tmp_path / "out")
+    before = contents(filled(folder, {"door_models.h": (folder / "fvq_models.h").read_text() + "/* mine */"}))
+    with pytest.raises(InputError, match=r"door_models\.h: fixedvq did not write"):
+        fixedvq.export([], folder, "lean", prefix="door")
+    assert contents(folder) == before
+
+
+@quiet
+def test_a_speakers_file_is_replaced_only_by_a_model_of_the_same_name(home, tmp_path):
+    zoe, bob = fixedvq.load(home / "zoe.fvq"), fixedvq.enroll(voice(2, 0, 20, 16000), None, "lean", name="Bob")
+    fixedvq.convert(zoe, tmp_path / "zoe.bin", device=True)
+    writers = [
+        ("bob.fvq", lambda out, **more: fixedvq.enroll(PCM, out, update=home / "zoe.fvq", **more)),
+        ("bob.fvq", lambda out, **more: fixedvq.enroll(PCM, out, "lean", **more)),
+        ("bob.fvq", lambda out, **more: fixedvq.convert(tmp_path / "zoe.bin", out, **more)),
+        ("bob.fvq", lambda out, **more: fixedvq.save(zoe, out, **more)),
+        ("bob.bin", lambda out, **more: fixedvq.convert(zoe, out, device=True, **more)),
+    ]
+    for name, write in writers:
+        (out := tmp_path / name).unlink(missing_ok=True)
+        fixedvq.convert(bob, out, device=name.endswith(".bin"))
+        before = out.read_bytes()
+        with pytest.raises(InputError, match=r"the model of '[Bb]ob', not of .* --overwrite"):
+            write(out)
+        assert out.read_bytes() == before
+        write(out, overwrite=True)
+        assert out.read_bytes() != before
+    for spelling in ("Zo\u00eb", "Zoe\u0308"):
+        assert fixedvq.enroll(PCM, tmp_path / "any.fvq", "lean", name=spelling)
+    fixedvq.enroll(PCM, tmp_path / "any.fvq", update=tmp_path / "any.fvq")

@@ -11,6 +11,7 @@ import pytest
 from tools import needs
 
 import fixedvq
+from fixedvq.audio.synthetic import voice
 
 DATA = Path(__file__).parents[1] / "data" / "build_systems"
 
@@ -41,6 +42,45 @@ def test_a_cmake_project_and_stand_ins_for_esp_idf_and_zephyr_link_the_library(s
     output_of("cmake", "-S", DATA, "-B", tmp_path, f"-DSYSTEM={system}", f"-DEXPORT={door}")
     output_of("cmake", "--build", tmp_path)
     assert output_of(tmp_path / "app") == "ok\n"
+
+
+@pytest.mark.parametrize(
+    "compiler",
+    [
+        pytest.param(["gcc"], marks=needs("gcc"), id="gcc"),
+        pytest.param(["clang"], marks=needs("clang"), id="clang"),
+        pytest.param(
+            ["arm-none-eabi-gcc", "-mcpu=cortex-m4", "--specs=nosys.specs"], marks=needs("arm-none-eabi-gcc"), id="arm"
+        ),
+    ],
+)
+def test_a_project_that_compiles_every_file_as_eclipse_does_runs_its_own_main(compiler, door, tmp_path):
+    sources = [*sorted(door.rglob("*.c")), DATA / "main.c"]
+    output_of(*compiler, "-Wall", "-Wextra", "-Werror", "-I", door, *sources, "-o", tmp_path / "app")
+    assert len(compiler) > 1 or output_of(tmp_path / "app") == "ok\n"
+
+
+@needs("cmake", "make", "gcc")
+@pytest.mark.filterwarnings("ignore::fixedvq.InputWarning")
+def test_built_programs_are_private_and_do_not_outlive_their_voices(tmp_path):
+    speaker = fixedvq.enroll(talk := voice(1, 0, 20, 16000), design="lean")
+    fixedvq.export(speaker, tmp_path, prefix="door")
+    output_of("make", "-C", tmp_path, "example", "check", "CFLAGS=-O0 -s", umask=0o022)
+    output_of("cmake", "-S", tmp_path, "-B", tmp_path / "build", umask=0o022)
+    output_of("cmake", "--build", tmp_path / "build", umask=0o022)
+    subprocess.run([tmp_path / "example", "enroll", tmp_path / "mine.bin"], input=talk.tobytes(), umask=0o022)
+    assert (tmp_path / "mine.bin").stat().st_mode & 0o077 == 0
+    (tmp_path / "mine.bin").unlink()
+    shutil.copy(shutil.which("make"), users := tmp_path / "board.elf")
+
+    def holders():
+        return [path for path in tmp_path.rglob("*") if path.is_file() and speaker.to_bytes() in path.read_bytes()]
+
+    assert {path.name for path in holders()} >= {"example", "door_check", "door_example", "door_example.c.o"}
+    assert not any(path.stat().st_mode & 0o077 for path in holders())
+    fixedvq.export([], tmp_path, "lean")
+    assert holders() == []
+    assert users.exists()
 
 
 def test_zephyrs_files_name_each_other(door):

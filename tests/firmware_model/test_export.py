@@ -187,7 +187,9 @@ def test_the_same_input_gives_the_same_stamped_private_files(lean, tmp_path):
     stamp = f"fixedvq {fixedvq.__version__} from design {speaker.background.design.fingerprint()}"
     for path in fixedvq.export(speaker, tmp_path):
         assert path.read_bytes() == (lean / path.relative_to(tmp_path)).read_bytes()
-        assert path.suffix == ".raw" or stamp in path.read_text()
+        assert (
+            path.suffix == ".raw" or ("for you to port" if path.parent.name == "board" else stamp) in path.read_text()
+        )
         assert path.stat().st_mode & 0o077 == 0
     assert fixedvq.load_design(tmp_path / "design.toml") == speaker.background.design
 

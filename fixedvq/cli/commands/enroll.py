@@ -22,6 +22,7 @@ def enroll(
     update: Annotated[
         Path | None, typer.Option(help="A model to add this speech to. Be sure that it is the same person.")
     ] = None,
+    overwrite: options.Overwrite = False,
     design: options.OptionalDesign = None,
     settings: options.Settings = None,
     trainer: options.Trainer = None,
@@ -46,6 +47,7 @@ def enroll(
         background=background,
         name=name,
         update=update,
+        overwrite=overwrite,
         raw_rate=raw_rate,
         raw_format=raw_format,
         progress=progress_bar,

@@ -103,6 +103,9 @@ static void run_selftests(void)
     printf("self-test %s%s\n", stage != NULL ? "FAILED at " : "ok", stage != NULL ? stage : "");
 }
 
+#if defined(__ELF__) || defined(__APPLE__)
+#pragma weak main /* it gives way to yours, in a project that compiles every file */
+#endif
 int main(void)
 {
     load_model();

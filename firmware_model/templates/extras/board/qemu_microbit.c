@@ -1,15 +1,18 @@
 /* The board as QEMU models it. The flash controller and the timer are the nRF51's. It has no microphone or DMA, so a
    timer interrupt reads each block from a file on the host, and a script on standard input presses the buttons.
    {{ stamp }} */
-#include <ctype.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "fvq_board.h"
 #include "fvq_config.h"
+
+#ifdef FVQ_QEMU_MICROBIT
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
 
 #define REGISTER(address) (*(volatile uint32_t *)(address))
 #define FLASH_READY REGISTER(0x4001E400)
@@ -215,3 +218,15 @@ board_request board_next_request(void)
     }
     return BOARD_OFF;
 }
+
+#elif defined(__ELF__) || defined(__APPLE__)
+
+/* Another board's project that compiles every file must still link. Its own port takes the place of these. */
+#define UNPORTED __attribute__((weak))
+UNPORTED board_request board_next_request(void) { abort(); }
+UNPORTED size_t board_next_block(const int16_t **samples) { (void)samples; abort(); }
+UNPORTED const void *board_store(void) { abort(); }
+UNPORTED void board_erase_page(const void *page) { (void)page; abort(); }
+UNPORTED void board_write_word(const int32_t *address, int32_t word) { (void)address; (void)word; abort(); }
+
+#endif

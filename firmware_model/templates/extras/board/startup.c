@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifdef FVQ_QEMU_MICROBIT /* any other project has start-up code of its own */
+
 extern char stack_top[], data_image[], data_start[], data_end[], bss_start[], bss_end[]; /* from microbit.ld */
 
 int main(void);
@@ -36,3 +38,5 @@ __attribute__((section(".vectors"), used)) static const uintptr_t vectors[] = {
     [HARD_FAULT] = (uintptr_t)fault_handler,
     [TIMER0] = (uintptr_t)timer0_handler,
 };
+
+#endif

@@ -189,6 +189,9 @@ static void run_selftests(void)
     expect_pass(fvq_selftest(&verifier));
 }
 
+#if defined(__ELF__) || defined(__APPLE__)
+#pragma weak main /* it gives way to yours, in a project that compiles every file */
+#endif
 int main(void)
 {
     compare_tables();

@@ -12,6 +12,8 @@
 #ifdef _WIN32
 #include <fcntl.h>
 #include <io.h>
+#elif defined(__unix__) || defined(__APPLE__)
+#include <sys/stat.h>
 #endif
 
 #include "fvq.h"
@@ -130,14 +132,20 @@ static int enroll(const char *earlier_path, const char *path)
     if ((file = fopen(path, "wbx")) == NULL) {
         return fail("cannot create that file, or it exists already");
     }
-    return (fwrite(model, FVQ_MODEL_BYTES, 1, file) == 1) & (fclose(file) == 0) ? 0 : fail("cannot write that file");
+    const size_t written = fwrite(model, FVQ_MODEL_BYTES, 1, file);
+    return fclose(file) == 0 && written == 1 ? 0 : fail("cannot write that file");
 }
 #endif
 
+#if defined(__ELF__) || defined(__APPLE__)
+#pragma weak main /* it gives way to yours, in a project that compiles every file */
+#endif
 int main(int count, char **arguments)
 {
 #ifdef _WIN32
     _setmode(_fileno(stdin), _O_BINARY); /* in text mode, a byte of 26 would end the audio */
+#elif defined(__unix__) || defined(__APPLE__)
+    umask(077); /* a stored model describes a person's voice */
 #endif
     if (count == 1 && FVQ_SPEAKER_COUNT > 0) {
         return verify(fvq_speakers, FVQ_SPEAKER_COUNT);
