@@ -73,17 +73,25 @@ class Range:
         return Range(low, high, self.values + other.values, self.saturations + other.saturations)
 
 
+class Site(NamedTuple):
+    """Where operations were executed."""
+
+    function: str  # of the C
+    routine: str  # that function, or a kernel with a loop that is inlined into it
+    stage: str
+
+
 @dataclass
 class Observation:
     """Operations by stage, and ranges by signal, of the kernels that ran.
 
-    `functions` splits the operations by C function and stage, and adds each function's calls. `entries` are the
-    kernels that Python called, with the plans that it gave them.
+    `sites` splits the operations further, and adds each routine's calls. `entries` are the kernels that Python called,
+    with the plans that it gave them.
     """
 
     stages: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     signals: dict[str, Range] = field(default_factory=dict)
-    functions: defaultdict[tuple[str, str], Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    sites: defaultdict[Site, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     entries: dict[Definition, list[Plan]] = field(default_factory=dict)
 
     def total(self, *stages: str) -> Counter[str]:
@@ -98,11 +106,11 @@ class Tally(NamedTuple):
     """What each counter of a counting build stands for."""
 
     start: list[int]  # every counter's first value
-    blocks: list[tuple[int, str, str, Counter[str]]]  # a run of statements: its counter, function, stage and operations
+    blocks: list[tuple[int, Site, Counter[str]]]  # a run of statements: its counter, site and operations
     signals: dict[str, int]  # the first of the four counters of a Range
 
-    def add_block(self, function: str, stage: str, operations: Counter[str]) -> int:
-        self.blocks.append((len(self.start), function, stage, operations))
+    def add_block(self, site: Site, operations: Counter[str]) -> int:
+        self.blocks.append((len(self.start), site, operations))
         self.start.append(0)
         return len(self.start) - 1
 
@@ -113,11 +121,11 @@ class Tally(NamedTuple):
         return self.signals[name]
 
     def report(self, counters: list[int], seen: Observation) -> None:
-        stages = [stage for _, _, stage, _ in self.blocks]
-        for slot, function, stage, operations in sorted(self.blocks, key=lambda block: stages.index(block[2])):
+        stages = [stage for _, (*_, stage), _ in self.blocks]
+        for slot, (*code, stage), operations in sorted(self.blocks, key=lambda block: stages.index(block[1][-1])):
             if counters[slot]:
                 counts = {name: count * counters[slot] for name, count in operations.items()}
-                seen.functions[function, stage].update(counts)
+                seen.sites[Site._make([*code, stage])].update(counts)
                 counts.pop("call", None)
                 seen.stages[stage].update(counts)
         for name, slot in self.signals.items():

@@ -13,7 +13,7 @@ from functools import cache
 
 from llvmlite import ir
 
-from fixedvq.compiler.counting import Tally, operations_in
+from fixedvq.compiler.counting import Site, Tally, operations_in
 from fixedvq.compiler.kinds import BITS, Array, Struct, Type, fields_of, is_plan
 from fixedvq.compiler.lanes import is_per_frame
 from fixedvq.compiler.tree import COMPARISONS, Checked, Variable, word_of
@@ -72,6 +72,7 @@ class _Call:
     checked: Checked
     stage: str | None  # None: nothing is counted
     function: str = ""  # the nearest caller that stands alone in C, or else the kernel that Python called
+    routine: str = ""  # that function, or a nearer caller that has a loop
     lanes: int = 1
     frames: ir.Value = ONE  # how many of the lanes hold a frame of their own
     mask: ir.Value | None = None  # the frames that chose the expression at hand
@@ -92,9 +93,13 @@ class _Call:
             return INSTRUCTIONS[kernel.name](builder, *builder.alike(*values.values()))
         stage = None if kernel.counts_as is not None else self.stage and (kernel.stage or self.stage)
         function = kernel.name if kernel.stands_alone or not self.function else self.function
-        inner = replace(self, checked=callee, stage=stage, function=function, values=values, returns=[])
+        is_routine = function == kernel.name or callee.has_loop
+        routine = kernel.name if is_routine else self.routine
+        inner = replace(
+            self, checked=callee, stage=stage, function=function, routine=routine, values=values, returns=[]
+        )
         free_scratch = self.mark_stack(callee.node)
-        inner.block(callee.body, "call" if kernel.stands_alone else None)
+        inner.block(callee.body, "call" if is_routine else None)
         if callee.returns == "None":
             inner.returns.append((builder.block, FALSE))
         elif not isinstance(callee.body[-1], ast.Return):
@@ -132,12 +137,15 @@ class _Call:
         for node in body:
             if self.stage and counts is None:
                 counts = Counter([first] if first and node is body[0] else [])
-                self.accumulate(self.tally.add_block(self.function, self.stage, counts), "add", self.frames)
+                self.count(Site(self.function, self.routine, self.stage), counts, self.frames)
             if counts is not None and not isinstance(node, ast.For):
                 counts += operations_in(self.checked, node.test if isinstance(node, ast.If) else node)
             self.statement(node)
             if isinstance(node, ast.For | ast.If):
                 counts = None
+
+    def count(self, site: Site, operations: Counter[str], times: ir.Value) -> None:
+        self.accumulate(self.tally.add_block(site, operations), "add", times)
 
     def statement(self, node: ast.stmt) -> None:
         builder = self.builder
@@ -227,8 +235,9 @@ class _Call:
         """An array, plan or record, and an index into it."""
         if isinstance(node, ast.Attribute):
             owner = self.checked.types[node.value]
-            if not isinstance(owner, Struct):
+            if isinstance(owner, type):
                 return self.value(node.value), I32(list(fields_of(owner)).index(node.attr))
+            assert isinstance(owner, Struct)
             kind = fields_of(owner.record)[node.attr]
             bits = max(BITS.get(str(getattr(kind, "element", kind)), 8), 8)
             start = self.builder.at(self.value(node.value), self.laid_out(owner, node.attr))
@@ -359,6 +368,9 @@ class _Call:
                     size = self.laid_out(self.checked.types[memory.value], memory.attr, size=True)
                 else:
                     size = self.laid_out(self.checked.types[memory])
+                if self.stage:
+                    words = builder.lshr(size, I64(2))
+                    self.count(Site(self.function, "clear", self.stage), Counter(store=1, loop=1), words)
                 start, memset = builder.bitcast(self.value(memory), BYTES), "llvm.memset"
                 return builder.call(
                     builder.module.declare_intrinsic(memset, [BYTES, I64]), [start, ir.IntType(8)(0), size, FALSE]

@@ -69,6 +69,11 @@ class Checked:
         own = any(loop.kind == "lanes" for loop in self.loops.values())
         return own or any(callee.has_lanes for callee in set(self.callees.values()))
 
+    @property
+    def has_loop(self) -> bool:
+        """Whether it has a loop of its own that may stay one in C."""
+        return any(loop.kind != "unrolled" for loop in self.loops.values())
+
     def declares(self, target: ast.expr) -> bool:
         return target in self.variables and self.variables[target].declared is target
 

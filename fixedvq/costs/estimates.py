@@ -15,9 +15,9 @@ from fixedvq.costs.engines import ENGINES, Sizes
 from fixedvq.costs.fits import DEFAULT, QUANTITIES, fit_of, weighed
 from fixedvq.costs.functions import Function, reached
 from fixedvq.costs.gates import EngineCost
+from fixedvq.costs.operations import Operations
 from fixedvq.costs.profiles import DEFAULT_PROFILE, Operation, Profile, ProfileSource, load_profile
 from fixedvq.costs.table3 import Counts
-from fixedvq.costs.work import Work
 from fixedvq.costs.workload import Task, Tasks
 from fixedvq.design import Design, DesignSource, load_design
 from fixedvq.errors import InputError
@@ -142,7 +142,7 @@ class Estimate:
         return EnrolmentEstimate(
             frames=frames,
             pause_frames=pause_frames,
-            operations=Work.of(seen).counts,
+            operations=Operations.of(seen).counts,
             stages=stages,
             instructions=sum(each.instructions for each in stages),
             training_instructions=sum(each.instructions for each in trained),

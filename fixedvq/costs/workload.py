@@ -14,8 +14,8 @@ from fixedvq.audio.framing import Pcm
 from fixedvq.audio.synthetic import voice
 from fixedvq.compiler.counting import observe
 from fixedvq.compiler.kinds import Definition, Plan
-from fixedvq.costs.functions import UNROLLED, Facts, Function, describe, plan_fields, reached
-from fixedvq.costs.observed import stand_in_frames, stand_in_job
+from fixedvq.costs.counting import stand_in_frames, stand_in_job
+from fixedvq.costs.functions import UNROLLED, Facts, Function, all_kernels, describe, plan_fields, reached
 from fixedvq.design import Design
 from fixedvq.design.bounds import PREEMPHASIS_FRACTION, mel_fraction
 from fixedvq.kernels import adaptation, attempts, cepstrum, decision, enrolment, recent, stored, summary
@@ -74,9 +74,11 @@ class Tasks(list[Task]):
             replace(each, stage="shell", choices=each.choices & {UNROLLED}) if loops else each
             for each in self._described(seen.entries)
         )
-        for (name, kind), counts in seen.functions.items():
+        for (name, routine, kind), counts in seen.sites.items():
             each = {operation: count / times for operation, count in counts.items()}
             function = functions[name]
+            if routine != name or not all_kernels()[name].stands_alone:
+                each.pop("call", None)
             bits = _word_lengths(self.design, "windowing" if (function.stage, kind) == ("fft", "window") else kind)
             self.append(Task(part, function, kind, each, *bits, runs))
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fixedvq.compiler.counting import observe
-from fixedvq.costs.work import Work
+from fixedvq.costs.operations import Operations
 from fixedvq.design import Design
 from fixedvq.design.formats import FEATURE
 from fixedvq.errors import InputError
@@ -72,7 +72,7 @@ class Estimator:
         """Learn from rows x columns. A fit that fails leaves the estimator as it was."""
         return self._fit(X)
 
-    def observed_counts(self, X: ArrayLike | Fxp, **fit_options: Any) -> Work:
+    def observed_counts(self, X: ArrayLike | Fxp, **fit_options: Any) -> Operations:
         """The operations that the integer kernels execute to train a copy on `X`, by stage."""
         if self.arithmetic != "integer":
             raise InputError("operations are observed in the integer kernels; set arithmetic='integer'")
@@ -80,7 +80,7 @@ class Estimator:
         frames = copy._prepare(X, **fit_options)[1]
         with observe() as seen:
             copy._train(frames)
-        return Work.of(seen)
+        return Operations.of(seen)
 
     def features_fxp(self, X: ArrayLike | Fxp) -> Fxp:
         """`X` as the integer kernels see it: scaled, in Q2.5."""

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fixedvq.compiler.counting import observe
-from fixedvq.costs.work import Work
+from fixedvq.costs.operations import Operations
 from fixedvq.design import Design
 from fixedvq.design.formats import MEAN
 from fixedvq.estimators.arrays import Scaling
@@ -131,7 +131,7 @@ def operations(job: Job) -> tuple[int, int]:
     def counted(run: Callable[[], object]) -> int:
         with observe() as seen:
             run()
-        totals = Work.of(seen).totals
+        totals = Operations.of(seen).totals
         return round(sum(totals.get(name, 0) for name in ("add", "mul", "div", "compare", "shift", "logic")))
 
     clusters = kmeans.started(job)

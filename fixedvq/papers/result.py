@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from fixedvq.api import brief_repr
-from fixedvq.costs.work import TrainingWork
+from fixedvq.costs.operations import TrainingOperations
 from fixedvq.papers.digits import PhraseTrials
 from fixedvq.papers.hardware import InGates
 from fixedvq.papers.li import Distortions, ImageExample
@@ -16,7 +16,7 @@ from fixedvq.papers.singh import Comparison, Outcome
 
 @dataclass(frozen=True, eq=False)
 class Reproduction:
-    table3: Mapping[str, TrainingWork]  # by trainer, at the paper's example size
+    table3: Mapping[str, TrainingOperations]  # by trainer, at the paper's example size
     in_gates: InGates
     sources: Sequence[Distortions]
     image_example: ImageExample

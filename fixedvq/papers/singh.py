@@ -10,7 +10,7 @@ import numpy as np
 
 from fixedvq.corpus import Corpus
 from fixedvq.corpus.folders import timit_part
-from fixedvq.costs.observed import count_frame, count_training
+from fixedvq.costs.counting import count_frame, count_training
 from fixedvq.design import Design
 from fixedvq.evaluation.accuracy import Accuracy, Run, accuracies, seeded
 from fixedvq.evaluation.experiment import Analysed, analyse_clips

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import astuple
 
 from fixedvq.costs import table3
+from fixedvq.costs.operations import FrameOperations, Operations, TrainingOperations
 from fixedvq.costs.table3 import OPERATIONS, Counts, Size
-from fixedvq.costs.work import FrameWork, TrainingWork, Work
 from fixedvq.report.page import Table
 
 STAGE_COLUMNS = (*OPERATIONS, "log", "shift", "logic", "saturate", "load", "store")
@@ -17,7 +17,7 @@ def published_table(trainer: str, size: Size) -> Table:
     return _counts_table(f"One iteration of `{trainer}`, {_sizes(size)}.", {"Table 3": table3.published(trainer, size)})
 
 
-def training_table(work: TrainingWork) -> Table:
+def training_table(work: TrainingOperations) -> Table:
     published, observed = table3.published(work.trainer, work.size), work.iteration.counts
     rows: dict[str, Counts | None] = {}
     if published:
@@ -31,12 +31,12 @@ def training_table(work: TrainingWork) -> Table:
     return _counts_table(f"Training one model by `{work.trainer}`, {_sizes(work.size)}.", rows)
 
 
-def frame_table(work: FrameWork) -> Table:
+def frame_table(work: FrameOperations) -> Table:
     caption = "One frame of speech: the front end, then scoring against the background and one speaker."
     return stage_table(caption, {"front end": work.frontend, "scoring": work.scoring})
 
 
-def stage_table(caption: str, parts: Mapping[str, Work], folded: bool = False) -> Table:
+def stage_table(caption: str, parts: Mapping[str, Operations], folded: bool = False) -> Table:
     """Each part's stages, then its total. Columns of zeros are left out."""
     columns = [name for name in STAGE_COLUMNS if any(work.totals.get(name) for work in parts.values())]
     rows = [

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from fixedvq import costs
 from fixedvq.api import brief_repr
 from fixedvq.costs import table3
+from fixedvq.costs.operations import FrameOperations, TrainingOperations
 from fixedvq.costs.table3 import Counts, Size
-from fixedvq.costs.work import FrameWork, TrainingWork
 from fixedvq.errors import InputError
 
 if TYPE_CHECKING:
@@ -23,8 +23,8 @@ class Cost:
 
     trainer: str
     size: Size
-    training: TrainingWork | None = None
-    frame: FrameWork | None = None
+    training: TrainingOperations | None = None
+    frame: FrameOperations | None = None
     estimate: Estimate | None = None
     profile: Profile | None = None
 
@@ -90,7 +90,7 @@ def cost(
     if published_only:
         return _published(chosen.training.trainer, size, chip)
 
-    from fixedvq.costs.observed import count_design
+    from fixedvq.costs.counting import count_design
 
     estimated = None
     if chip and size.dimensions == chosen.features.dimensions:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from fixedvq.corpus import load_corpus
 from fixedvq.costs import table3
-from fixedvq.costs.observed import count_training, stand_in_job
-from fixedvq.costs.work import TrainingWork
+from fixedvq.costs.counting import count_training, stand_in_job
+from fixedvq.costs.operations import TrainingOperations
 from fixedvq.design import DesignSource, load_design
 from fixedvq.evaluation.accuracy import seeded
 from fixedvq.files.outputs import Location, as_path, check_folder, write_folder
@@ -64,6 +64,6 @@ def _name(path: Path) -> str:
     return path.absolute().name
 
 
-def _count_example(trainer: str) -> TrainingWork:
+def _count_example(trainer: str) -> TrainingOperations:
     design, size = load_design("paper", {"training.trainer": trainer}), table3.Size()
     return count_training(stand_in_job(design, size.frames, size.dimensions))

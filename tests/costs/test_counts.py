@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import fixedvq
 from fixedvq.compiler.language import In, Index, i32, kernel
 from fixedvq.costs import table3
-from fixedvq.costs.observed import count_training, stand_in_job
+from fixedvq.costs.counting import count_training, stand_in_job
 from fixedvq.costs.table3 import Counts, Size
 from fixedvq.design.sections import Trainer
 from fixedvq.verifier.frontend import Frames

@@ -10,7 +10,7 @@ import pytest
 
 from fixedvq import InputError, cost, estimate, load_design, load_profile
 from fixedvq.costs import NAMED_PROFILES, price
-from fixedvq.costs.observed import count_training, stand_in_job
+from fixedvq.costs.counting import count_training, stand_in_job
 
 DSP = NAMED_PROFILES["dsp16"].read_text("utf-8")
 EXAMPLE = Path(__file__).parents[2] / "examples" / "price_table3.py"

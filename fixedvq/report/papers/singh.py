@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from fixedvq.costs import table3
+from fixedvq.costs.operations import TrainingOperations
 from fixedvq.costs.table3 import OPERATIONS, Counts
-from fixedvq.costs.work import TrainingWork
 from fixedvq.evaluation.accuracy import Accuracy
 from fixedvq.papers.singh import COUNTED_SPEAKERS, EM, KING, KMEANS, LBG, TIMIT, Comparison, Outcome, Published
 from fixedvq.report.counts import training_table
@@ -132,7 +132,7 @@ def _published_ratios() -> list[list[Cell]]:
     ]
 
 
-def table3_finding(works: Mapping[str, TrainingWork]) -> str:
+def table3_finding(works: Mapping[str, TrainingOperations]) -> str:
     adds, iteration, whole = _published_ratios()
     once = _ratios(*(works[name].iteration.counts for name in table3.COLUMNS))
     observed = _ratios(*(works[name].whole.counts for name in table3.COLUMNS))
@@ -143,7 +143,7 @@ def table3_finding(works: Mapping[str, TrainingWork]) -> str:
     )
 
 
-def table3_section(works: Mapping[str, TrainingWork], comparisons: Sequence[Comparison]) -> Section:
+def table3_section(works: Mapping[str, TrainingOperations], comparisons: Sequence[Comparison]) -> Section:
     ratios, ordered = _published_ratios(), [works[name] for name in table3.COLUMNS]
     ratios.append(["one iteration, observed on random frames", *_ratios(*(each.iteration.counts for each in ordered))])
     ratios.append(["a whole training, observed on random frames", *_ratios(*(each.whole.counts for each in ordered))])
