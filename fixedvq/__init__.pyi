@@ -8,6 +8,7 @@ from .design import load_design as load_design
 from .design.formats import Overflow as Overflow
 from .design.formats import Q as Q
 from .design.formats import Rounding as Rounding
+from .design.likeness import design_like as design_like
 from .errors import InputError as InputError
 from .errors import InputWarning as InputWarning
 from .errors import TooLittleSpeech as TooLittleSpeech

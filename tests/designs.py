@@ -58,12 +58,12 @@ CHOICES = {
 }
 
 
-def random_design(seed):
+def random_design(seed, start="paper", choices=CHOICES):
     """Each field in turn takes a random value, if the design stays valid with it."""
-    random, design = np.random.default_rng(seed), load_design()
-    for key in random.permutation([*CHOICES, *CHOICES]):
+    random, design = np.random.default_rng(seed), load_design(start)
+    for key in random.permutation([*choices, *choices]):
         try:
-            design = design.with_settings({key: CHOICES[key][random.integers(len(CHOICES[key]))]})
+            design = design.with_settings({key: choices[key][random.integers(len(choices[key]))]})
         except InputError:
             continue
     return design
@@ -72,6 +72,35 @@ def random_design(seed):
 def either_fft(seed):
     """A random design, which has the packed FFT for every third seed."""
     return random_design(seed).with_settings({"frontend.fft": "wide" if seed % 3 else "packed"})
+
+
+OTHER_CHOICES = {
+    "frontend.window_ms": [4, 13.3, 25.06, 32, 60, 128],
+    "frontend.fft_size": [None, None, 2048],
+    "frontend.emphasis_in_frame": [False, True],
+    "frontend.remove_dc": [False, True],
+    "frontend.window_shape": ["hamming", "hann", "povey", "blackman", "rectangular", "rectangular"],
+    "frontend.periodic": [False, True],
+    "frontend.taper_ms": [None, None, 3, 21],
+    "frontend.mel_scale": ["htk", "kaldi", "slaney"],
+    "frontend.filters": [5, 23, 40, 80, 128],
+    "frontend.high_hz": [None, 4000, 8000],
+}
+OUTPUT_CHOICES = {
+    "output.c0": [False, True],
+    "output.lifter": [0, 1, 22, 100],
+    "output.lifter_from": [0, 1],
+    "output.decibels": [False, True],
+    "output.unit_samples": [False, True],
+    "output.equal_area": [False, True],
+    "output.floor": [None, 1e-20, 1e-10, 1e6],
+}
+
+
+def other_front_end(seed, choices=OTHER_CHOICES):
+    """A random design with the options of other libraries, and each form of the FFT in turn."""
+    form = ("long", "wide", "long", "packed")[seed % 4]
+    return random_design(seed, random_design(seed).with_settings({"frontend.fft": form}), choices)
 
 
 def extreme_signals(rate, seconds):

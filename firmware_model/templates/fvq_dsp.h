@@ -55,5 +55,12 @@ FVQ_INLINE int64_t add_long_dot(int64_t total, int32_t a, int32_t b)
     return (int64_t)((uint64_t)high << 32 | low);
 }
 
+FVQ_INLINE int64_t add_long_lag(int64_t total, int32_t before, int32_t now)
+{
+    uint32_t low = (uint32_t)total, high = (uint32_t)((uint64_t)total >> 32);
+    __asm__("smlalbt %0, %1, %2, %3\n\tsmlalbt %0, %1, %2, %2" : "+&r"(low), "+&r"(high) : "r"(now), "r"(before));
+    return (int64_t)((uint64_t)high << 32 | low);
+}
+
 #endif
 #endif

@@ -4,7 +4,8 @@
 
 #include "fvq_primitives.h"
 
-#if defined(FVQ_THUMB1) && !FVQ_PACKED
+#if defined(FVQ_THUMB1) && !FVQ_PACKED && !FVQ_LONG_WORDS
+#define FVQ_WIDE_THUMB1
 #include "fvq_thumb1.h"
 
 #define FVQ_ADD_TO_BOTH(a, b, constant, spare) \

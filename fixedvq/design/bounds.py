@@ -64,8 +64,10 @@ def mel_fraction(frontend: Frontend) -> int:
 
 def bounds(frontend: Frontend, features: Features) -> Iterator[Bound]:
     emphasised = 2 ** (16 + PREEMPHASIS_FRACTION)
-    yield Bound("frame sum", frontend.window * emphasised * (1 + 2**-HEADROOM_SHIFT), "shorten frontend.window_ms")
-    if not frontend.packed:
+    if not frontend.long:
+        cure = "shorten frontend.window_ms or set frontend.fft to long"
+        yield Bound("frame sum", frontend.window * emphasised * (1 + 2**-HEADROOM_SHIFT), cure)
+    if frontend.fft == "wide":
         yield from _wide_bounds(frontend)
     # A row has unit length and sums to zero, so its positive entries sum to half of sqrt(filters) at most.
     positive = math.sqrt(frontend.filters) / 2 * math.log(2) * 2**features.dct_bits + frontend.filters

@@ -33,6 +33,7 @@ class Design(sections.Section):
     frontend: sections.Frontend = Field(default_factory=sections.Frontend)
     silence: sections.Silence = Field(default_factory=sections.Silence)
     features: sections.Features = Field(default_factory=sections.Features)
+    output: sections.Output = Field(default_factory=sections.Output)
     background: sections.Background = Field(default_factory=sections.Background)
     training: sections.Training = Field(default_factory=sections.Training)
     onepass: sections.OnePass = Field(default_factory=sections.OnePass)
@@ -65,6 +66,14 @@ class Design(sections.Section):
             return self._key()
 
     @property
+    def mel_floor_log2(self) -> int:
+        """Of the least power that a filter's log holds. An output with its own floor gets all the room there is."""
+        if self.output.floor and self.frontend.long:
+            loudest = (self.frontend.points * self.frontend.window).bit_length() + 31
+            return max(loudest - 64, -15)  # the long FFT resolves no less
+        return sections.MEL_FLOOR_LOG2
+
+    @property
     def background_trainer(self) -> str:
         own = self.training.trainer
         return self.background.trainer or (own if own in get_args(sections.BackgroundTrainer) else "em")
@@ -87,6 +96,14 @@ class Design(sections.Section):
     def speaker_components(self) -> int:
         """Gaussians in each of them."""
         return self.background.components if self.adapted else self.training.components // self.states
+
+    def require_verifier(self) -> None:
+        """Refuse a design that is only a front end."""
+        if given := [f"output.{name}" for name, value in self.output if value]:
+            raise InputError(
+                f"{', '.join(given)}: [output] is for `features` and `--only frontend`, and a verifier takes none of "
+                "it; remove that section from the design"
+            )
 
     def settings(self) -> dict[str, Any]:
         """Every field by its dotted key."""
@@ -168,13 +185,15 @@ class Design(sections.Section):
 
 
 def _frontend_faults(frontend: sections.Frontend) -> Iterator[str]:
-    if frontend.window > min(frontend.points, 1024):
+    if frontend.window > min(frontend.points, 2048):
         yield (
-            f"a window of {frontend.window} samples is longer than the FFT (at most 1024); "
+            f"a window of {frontend.window} samples is longer than the FFT (at most 2048); "
             "shorten frontend.window_ms or raise frontend.fft_size"
         )
-    if frontend.filters % 2:
-        yield f"frontend.filters = {frontend.filters}: the DCT is folded in half; use an even number"
+    if frontend.points > 1024 and not frontend.long:
+        yield f"frontend.fft = {frontend.fft} has at most 1024 points; use long, or shorten frontend.window_ms"
+    if frontend.taper > frontend.window:
+        yield f"frontend.taper_ms = {frontend.taper_ms:g} exceeds the frame; lower it or raise frontend.window_ms"
     if frontend.top_hz > frontend.sample_rate / 2:
         yield f"frontend.high_hz = {frontend.top_hz:g} is over half of frontend.sample_rate; lower it"
     if frontend.low_hz >= frontend.top_hz:

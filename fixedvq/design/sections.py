@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -16,6 +17,7 @@ MAX_DIMENSIONS = 64
 MAX_TRAINING_FRAMES = 4_000_000  # eleven hours of speech at 10 ms
 MEL_FLOOR_LOG2 = -6  # of a filter's power, in squared sample steps: under the rounding noise of 16-bit audio
 PACKED_BITS = 15  # magnitude bits of the packed FFT's data
+LONG_BITS = 30  # and of the long FFT's
 GRID_AXES = 4  # that one-pass VQ divides into cells, at most
 SPREAD_FRAMES = 512  # or up to twice as many, from which it chooses them
 NARROWEST_CELL = 1 / 15  # of a standard deviation, so that an axis has under 128 cells
@@ -27,6 +29,14 @@ TALK_LEVEL_S = 0.7  # the most that the level of talk is averaged over
 
 BackgroundTrainer = Literal["kmeans", "lbg", "em", "onepass"]
 Trainer = Literal[BackgroundTrainer, "map", "segmental"]
+WindowShape = Literal["hamming", "hann", "povey", "blackman", "rectangular"]
+WINDOWS: dict[WindowShape, Callable[[int], NDArray[Any]]] = {
+    "hamming": np.hamming,
+    "hann": np.hanning,
+    "povey": lambda length: np.hanning(length) ** 0.85,
+    "blackman": np.blackman,
+    "rectangular": np.ones,
+}
 
 
 @dataclass(frozen=True)
@@ -67,18 +77,26 @@ class Frontend(Section):
 
     sample_rate: int = _between(16000, 4000, 48000, "samples a second")
     window_ms: float = _between(
-        20.0, 4, 100, "frame length, rounded to an even number of samples", (12.0, 16.0, 20.0, 32.0)
+        20.0, 4, 512, "frame length; an even number of samples, unless `fft` is `long`", (12.0, 16.0, 20.0, 32.0)
     )
     hop_ms: float = _between(
         10.0, 1, 200, "time between frames; it may exceed the window", (10.0, 12.5, 16.0, 20.0, 25.0, 32.0, 40.0)
     )
-    fft_size: Literal[64, 128, 256, 512, 1024] | None = _choice(None, "unset: the least that holds a window")
-    fft: Literal["wide", "packed"] = _choice("wide", "its data: 32-bit words, or pairs of 16-bit ones for DSP cores")
-    preemphasis: float = _between(31 / 32, 0, 1, "coefficient; the integers round it to 1/32")
-    filters: int = _between(24, 4, 64, "triangular mel filters; an even number", (20, 24, 32))
+    fft_size: Literal[64, 128, 256, 512, 1024, 2048] | None = _choice(None, "unset: the least that holds a window")
+    fft: Literal["wide", "packed", "long"] = _choice(
+        "wide", "its data: `fft_bits`, 16-bit pairs for DSP cores, or 31 bits"
+    )
+    preemphasis: float = _between(31 / 32, 0, 1, "coefficient; the integers round it to 1/32, or `long` to 1/8192")
+    emphasis_in_frame: bool = _choice(False, "as Kaldi does: each frame alone, after its mean is removed")
+    remove_dc: bool = _choice(True, "subtract each frame's mean")
+    window_shape: WindowShape = _choice("hamming", "`povey` is Kaldi's: Hann's to the power of 0.85")
+    periodic: bool = _choice(False, "as librosa's windows are: a symmetric one of one more sample, less its last")
+    taper_ms: float | None = _between(None, 2, 512, "a shorter window, centred in the frame; unset: the whole frame")
+    mel_scale: Literal["htk", "kaldi", "slaney"] = _choice("htk", "`kaldi` is `htk` with sides straight in mels")
+    filters: int = _between(24, 4, 128, "triangular mel filters", (20, 24, 32))
     low_hz: float = _between(20.0, 0, 24000, "lower edge of the first filter")
     high_hz: float | None = _between(None, 100, 24000, "upper edge of the last filter; unset: 95% of half the rate")
-    window_bits: int = _bits(12, 2, 14, "fraction bits of the Hamming window", (3, 4, 6, 8, 10, 12))
+    window_bits: int = _bits(12, 2, 14, "fraction bits of the window", (3, 4, 6, 8, 10, 12))
     fft_bits: int = _bits(
         20, 12, 22, "`wide`: magnitude bits of the FFT's data, under one exponent a frame", (12, 14, 16, 18, 20)
     )
@@ -94,7 +112,17 @@ class Frontend(Section):
 
     @property
     def window(self) -> int:
-        return 2 * round(self.window_ms * self.sample_rate / 2000)
+        step = 1 if self.long else 2
+        return step * round(self.window_ms * self.sample_rate / (1000 * step))
+
+    @property
+    def taper(self) -> int:
+        return round(self.taper_ms * self.sample_rate / 1000) if self.taper_ms else self.window
+
+    @property
+    def window_weights(self) -> NDArray[np.float64]:
+        weights, spare = WINDOWS[self.window_shape](self.taper + self.periodic), self.window - self.taper
+        return np.pad(weights[: self.taper], (spare // 2, spare - spare // 2))
 
     @property
     def hop(self) -> int:
@@ -109,9 +137,19 @@ class Frontend(Section):
         return self.fft == "packed"
 
     @property
+    def long(self) -> bool:
+        return self.fft == "long"
+
+    @property
+    def table_bits(self) -> tuple[int, int]:
+        """Fraction bits of the window and of the twiddles."""
+        return (15, 15) if self.long else (self.window_bits, self.twiddle_bits)
+
+    @property
     def data_bits(self) -> tuple[int, int]:
         """Magnitude bits of the FFT's data, and of a bin before it is squared."""
-        return (PACKED_BITS, PACKED_BITS) if self.packed else (self.fft_bits, self.spectrum_bits)
+        fixed = {"packed": (PACKED_BITS, PACKED_BITS), "long": (LONG_BITS, 15)}
+        return fixed.get(self.fft, (self.fft_bits, self.spectrum_bits))
 
     @property
     def frames_per_second(self) -> float:
@@ -123,9 +161,19 @@ class Frontend(Section):
 
     @property
     def edges(self) -> NDArray[np.float64]:
-        """The filters' edges and centres in FFT bins, evenly spaced on the HTK mel scale."""
-        hertz = np.geomspace(700 + self.low_hz, 700 + self.top_hz, self.filters + 2) - 700
+        """The filters' edges and centres in FFT bins, evenly spaced on the mel scale."""
+        if self.mel_scale == "slaney":  # 15 mels in a straight line to 1 kHz, then 27 for each factor of 6.4
+            khz = np.array([self.low_hz, self.top_hz]) / 1000
+            low, high = 15 * np.minimum(khz, 1) + 27 * np.log(np.maximum(khz, 1)) / np.log(6.4)
+            mels = np.linspace(low, high, self.filters + 2)
+            hertz = 1000 * np.where(mels < 15, mels / 15, 6.4 ** ((mels - 15) / 27))
+        else:
+            hertz = np.geomspace(700 + self.low_hz, 700 + self.top_hz, self.filters + 2) - 700
         return np.round(hertz * self.points / self.sample_rate, 9)
+
+    def filter_axis(self, bins: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Where bins lie on the axis along which the filters' sides are straight."""
+        return np.log(700 + bins * self.sample_rate / self.points) if self.mel_scale == "kaldi" else bins
 
     def frames_in(self, samples: int) -> int:
         """Only whole windows make frames."""
@@ -146,7 +194,7 @@ class Silence(Section):
 class Features(Section):
     """From log powers to the vectors that models see."""
 
-    cepstra: int = _between(20, 1, MAX_DIMENSIONS - 1, "c1 and up; c0 is dropped", (16, 18, 20, 23))
+    cepstra: int = _between(20, 1, MAX_DIMENSIONS - 1, "c1 and up", (16, 18, 20, 23))
     pca: int = _between(0, 0, MAX_DIMENSIONS - 1, "principal components of the cepstra to keep; 0: no PCA")
     dct_bits: int = _bits(13, 3, 15, "fraction bits of the DCT table", (4, 6, 8, 10, 13))
     deltas: bool = _choice(False, "append each coefficient's slope over five frames")
@@ -165,6 +213,24 @@ class Features(Section):
     @property
     def dimensions(self) -> int:
         return self.statics * (2 if self.deltas else 1)
+
+
+class Output(Section):
+    """Another library's units, for `features` and a front end that is exported alone. A verifier takes none of them."""
+
+    c0: bool = _choice(False, "put c0 before the other cepstra")
+    lifter: float = _between(
+        0.0, 0, 100, "L: cepstrum k is multiplied by 1 + L/2 sin(π (k + lifter_from) / L); 0: none"
+    )
+    lifter_from: int = _between(0, 0, 1, "0 in Kaldi, and 1 in librosa")
+    decibels: bool = _choice(False, "logs are in decibels, and not in nats")
+    unit_samples: bool = _choice(False, "full scale counts as 1, and not as 32768")
+    equal_area: bool = _choice(False, "Slaney's gains: each filter has an area of 1 Hz, and not a height of 1")
+    floor: float | None = _between(None, 1e-20, 1e6, "the least power of a filter, which digital silence gives")
+
+    @property
+    def plain(self) -> bool:
+        return not any(vars(self).values())
 
 
 class Background(Section):

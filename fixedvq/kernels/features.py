@@ -34,6 +34,7 @@ class FeaturePlan(Plan):
     @staticmethod
     @lru_cache
     def of(design: Design) -> FeaturePlan:
+        design.require_verifier()
         features = design.features
         return FeaturePlan(
             statics=features.statics,

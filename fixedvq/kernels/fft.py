@@ -7,7 +7,8 @@ twiddle w for all its butterflies. In the end each slot holds one bin, and bin_o
 
 In the wide form a slot is two words, and values keep one scale. None exceeds the sum of the frame's magnitudes. In the
 packed form a slot is a pair of 16-bit values in one word. Each stage after the first halves its results, which keeps
-the energy of the whole array the same, and under 2^30. No value can then reach 2^15.
+the energy of the whole array the same, and under 2^30. No value can then reach 2^15. The long form is the
+wide one with values of up to 2^30, whose products keep their top 32 bits of 48.
 """
 
 from __future__ import annotations
@@ -16,7 +17,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from fixedvq.compiler.language import (
     In,
@@ -40,6 +41,7 @@ from fixedvq.kernels.pairs import (
     add_pairs,
     add_product_im,
     add_product_re,
+    add_scaled,
     add_times_i,
     halving_add,
     halving_subtract,
@@ -59,10 +61,16 @@ def slot_turns(slots: int) -> NDArray[np.float64]:
     return np.array(turns)
 
 
+def coefficients(values: ArrayLike, fraction: int) -> NDArray[np.int64]:
+    """Round values within ±1 to 16-bit words that can be negated."""
+    return np.maximum(Q(16, fraction).quantise(values), -32767)
+
+
 @dataclass(frozen=True, eq=False)
 class FftPlan(Plan):
     fft_size: Variant
     packed: Variant
+    long_words: Variant
     slot_words: Variant
     work_words: Index  # the slots, and one word for the frame's sum or mean
     first_radix: Variant  # 2 if log2 of the size is even, and 4 if it is odd
@@ -73,29 +81,30 @@ class FftPlan(Plan):
     root_half: Index  # sqrt(1/2), as a twiddle
     spectrum_shift: Index  # bits dropped from a bin before it is squared
     power_half: Index  # added to a bin before that shift
-    twiddles: In[fast16]  # wide: for each complex block, cos and sin of w, w^2 and w^3, with twiddle_fraction bits
+    twiddles: In[fast16]  # for each complex block, cos and sin of w, w^2 and w^3, with twiddle_fraction bits
     twiddle_pairs: In[i32]  # packed: the same, as Q15 pairs
 
     @staticmethod
     @lru_cache
     def of(design: Design) -> FftPlan:
-        front, twiddle = design.frontend, Q(16, design.frontend.twiddle_bits)
+        front, bits = design.frontend, design.frontend.table_bits[1]
         levels = front.points.bit_length() - 2
         powers = np.exp(0.5j * np.pi * np.outer(slot_turns(front.points // 8)[1:], (1, 2, 3)))
-        twiddles = twiddle.quantise(powers.view(np.float64).ravel())
-        halves = np.clip(twiddles.astype(np.int32) << 15 - front.twiddle_bits, -32768, 32767).astype("<i2")
-        slot_words, shift = (1, 0) if front.packed else (2, spectrum_shift(front))
+        twiddles = coefficients(powers.view(np.float64).ravel(), bits)
+        halves = np.clip(twiddles.astype(np.int32) << 15 - bits, -32768, 32767).astype("<i2")
+        slot_words, shift = 1 if front.packed else 2, spectrum_shift(front) if front.fft == "wide" else 0
         return FftPlan(
             fft_size=front.points,
             packed=front.packed,
+            long_words=front.long,
             slot_words=slot_words,
             work_words=slot_words * front.points // 2 + 1,
             fft_rounding=front.fft_rounding == Rounding.NEAREST,
             first_radix=2 if levels % 2 else 4,
             middle_stages=(levels - 3) // 2,
-            twiddle_fraction=front.twiddle_bits,
-            twiddle_half=(front.fft_rounding == Rounding.NEAREST) << front.twiddle_bits - 1,
-            root_half=int(twiddle.quantise(0.5**0.5)),
+            twiddle_fraction=bits,
+            twiddle_half=(front.fft_rounding == Rounding.NEAREST) << bits - 1,
+            root_half=int(coefficients(0.5**0.5, bits)),
             spectrum_shift=shift,
             power_half=(front.rounding == Rounding.NEAREST) << shift >> 1,
             twiddles=twiddles[:0] if front.packed else twiddles,
@@ -112,18 +121,38 @@ def product(x: i32, w: i32, half: Index) -> i32:
 
 
 @kernel(inline=True)
-def product_re(x: In[i32], w: In[fast16], half: Index) -> i32:
+def long_product(x: i32, w: i32) -> i32:
+    """Return x w, floored, for a Q15 twiddle."""
+    return add_scaled(0, x << 1, w)
+
+
+@kernel(inline=True)
+def product_re(d: FftPlan, x: In[i32], w: In[fast16], half: Index) -> i32:
+    if d.long_words:
+        return long_product(x[0], w[0]) - long_product(x[1], w[1])
     return product(x[0], w[0], half) - x[1] * w[1]
 
 
 @kernel(inline=True)
-def product_im(x: In[i32], w: In[fast16], half: Index) -> i32:
+def product_im(d: FftPlan, x: In[i32], w: In[fast16], half: Index) -> i32:
+    if d.long_words:
+        # As a difference, so that the two floors cancel on average.
+        return long_product(x[0], w[1]) - long_product(x[1], -w[0])
     return product(x[0], w[1], half) + x[1] * w[0]
 
 
 @kernel(inline=True)
 def drop_fraction(d: FftPlan, twiddled: i32) -> i32:
+    if d.long_words:
+        return twiddled
     return signal("twiddle product", twiddled) >> d.twiddle_fraction
+
+
+@kernel(inline=True)
+def times_root_half(d: FftPlan, x: i32) -> i32:
+    if d.long_words:
+        return long_product(x, d.root_half)
+    return drop_fraction(d, product(x, d.root_half, d.twiddle_half))
 
 
 @kernel(inline=True)
@@ -147,8 +176,7 @@ def real_butterfly(
     s1, s3, d1, d3 = x1 + x5, x3 + x7, x1 - x5, x3 - x7
     put_slot(d, x, s0 + s2, s1 + s3)
     put_slot(d, x[step:], s0 - s2, s1 - s3)
-    re = drop_fraction(d, product(d1 - d3, d.root_half, d.twiddle_half))
-    im = drop_fraction(d, product(d1 + d3, d.root_half, d.twiddle_half))
+    re, im = times_root_half(d, d1 - d3), times_root_half(d, d1 + d3)
     put_slot(d, x[2 * step :], d0 + re, d2 + im)
     put_slot(d, x[3 * step :], d0 - re, d2 - im)
 
@@ -168,14 +196,14 @@ def butterfly(d: FftPlan, a: Out[i32], step: Index, w: In[fast16], last: Index) 
     a + turned + sum, a + turned - sum, a - turned + i gap and a - turned - i gap.
     """
     b, c, e = a[step:], a[2 * step :], a[3 * step :]
-    b_re, b_im = product_re(b, w, d.twiddle_half), product_im(b, w, d.twiddle_half)
+    b_re, b_im = product_re(d, b, w, d.twiddle_half), product_im(d, b, w, d.twiddle_half)
     barrier(b_re, b_im)
-    e_re, e_im = product_re(e, w[4:], 0), product_im(e, w[4:], 0)
+    e_re, e_im = product_re(d, e, w[4:], 0), product_im(d, e, w[4:], 0)
     sum_re, gap_re, sum_im, gap_im = b_re + e_re, b_re - e_re, b_im + e_im, b_im - e_im
     barrier(sum_re, gap_re)
     barrier(sum_im, gap_im)
     half = d.twiddle_half + (d.power_half << d.twiddle_fraction if last else 0)
-    c_re, c_im = product_re(c, w[2:], half), product_im(c, w[2:], half)
+    c_re, c_im = product_re(d, c, w[2:], half), product_im(d, c, w[2:], half)
     barrier(c_re, c_im)
     c_re, c_im = drop_fraction(d, c_re), drop_fraction(d, c_im)
     sum_re, gap_re = drop_fraction(d, sum_re), drop_fraction(d, gap_re)
@@ -194,7 +222,7 @@ def butterfly(d: FftPlan, a: Out[i32], step: Index, w: In[fast16], last: Index) 
         e[0], e[1] = signal("fft", minus_re + gap_im), signal("fft", minus_im - gap_re)
 
 
-@kernel("fft", inline=True, native="FVQ_THUMB1")
+@kernel("fft", inline=True, native="FVQ_WIDE_THUMB1")
 def split_real_block(d: FftPlan, block: Out[i32], step: Index) -> None:
     """Split the real block, of 4 `step` words, in four."""
     a = block
@@ -204,7 +232,7 @@ def split_real_block(d: FftPlan, block: Out[i32], step: Index) -> None:
         a = cursor(a[2:])
 
 
-@kernel("fft", inline=True, native="FVQ_THUMB1")
+@kernel("fft", inline=True, native="FVQ_WIDE_THUMB1")
 def split_complex_block(d: FftPlan, block: Out[i32], step: Index, w: In[fast16]) -> None:
     """Split a complex block, of 4 `step` words, in four."""
     a = block
@@ -213,12 +241,12 @@ def split_complex_block(d: FftPlan, block: Out[i32], step: Index, w: In[fast16])
         a = cursor(a[2:])
 
 
-@kernel("fft", inline=True, native="FVQ_THUMB1")
+@kernel("fft", inline=True, native="FVQ_WIDE_THUMB1")
 def finish_complex_blocks(d: FftPlan, blocks: Out[i32], twiddles: In[fast16]) -> None:
-    """Turn every complex block of four slots into four powers."""
+    """Turn every complex block of four slots into four powers, or in the long form four bins."""
     a, w = blocks, twiddles
     for _ in unrolled_by(3, 1, d.fft_size >> 3):
-        butterfly(d, a, 2, w, 1)
+        butterfly(d, a, 2, w, 1 - d.long_words)
         a, w = cursor(a[8:]), cursor(w[6:])
 
 
@@ -289,7 +317,7 @@ def middle_stages(d: FftPlan, work: Out[i32]) -> None:
 
 @kernel("fft")
 def last_stage(d: FftPlan, work: Out[i32]) -> None:
-    """Leave a bin in each slot: its power in the first word, or in the packed form the bin itself.
+    """Leave a bin in each slot: its power in the first word in the wide form, and otherwise the bin itself.
 
     Slot 0, which holds DC and half the sample rate, is in no filter, and is zeroed.
     """
@@ -303,6 +331,9 @@ def last_stage(d: FftPlan, work: Out[i32]) -> None:
     else:
         split_real_block(d, work, 2)
         work[0] = 0
-        for n in range(2, 8, 2):
-            work[n] = power(d, work[n] + d.power_half, work[n + 1] + d.power_half)
+        if d.long_words:
+            work[1] = 0
+        else:
+            for n in range(2, 8, 2):
+                work[n] = power(d, work[n] + d.power_half, work[n + 1] + d.power_half)
         finish_complex_blocks(d, work[8:], d.twiddles)

@@ -9,6 +9,9 @@ line, last + step * (bins to the segment's end), so with total = sum(p) and ramp
 ramp is the sum of total's earlier values, so no bin needs a product. The results need up to 47 bits. Each sum is
 therefore kept in two words: `whole` is exact modulo 2^32, and `high` is the same sum over the powers' top 16 bits.
 The packed FFT's powers sum to under 2^30, so there one word is enough, with each product floored as it is added.
+
+The long FFT's bins span too many bits for either. Each segment's bins are shifted to fit a word, so a sum there is a
+word and an exponent, and each bin has its own weight.
 """
 
 from __future__ import annotations
@@ -40,14 +43,16 @@ from fixedvq.compiler.language import (
 from fixedvq.design import Design
 from fixedvq.design.bounds import mel_fraction
 from fixedvq.design.formats import LOG_MEL, Rounding
-from fixedvq.design.sections import MEL_FLOOR_LOG2
 from fixedvq.kernels.elementary import LogPlan, log2_q15
-from fixedvq.kernels.fft import slot_turns
+from fixedvq.kernels.fft import coefficients, slot_turns
 from fixedvq.kernels.pairs import add_dot, add_scaled
 from fixedvq.kernels.primitives import (
     barrier,
+    bit_length,
     high_half,
+    magnitude,
     maximum,
+    minimum,
     rescale,
     word_at,
     wrapping_add,
@@ -58,12 +63,12 @@ from fixedvq.kernels.primitives import (
 from fixedvq.kernels.spectrum import SpectrumPlan, place_frame, transform_frame
 
 
-def _falling_line(bins: range, low: float, high: float, one: int) -> tuple[int, int]:
+def _falling_line(ideal: NDArray[np.float64], width: float, one: int) -> tuple[int, int]:
     """The last bin's weight and the step between bins that fit best, keeping every weight between 0 and `one`."""
-    if not bins:
+    if not len(ideal):
         return 0, 0
-    ideal, steps = one * (high - np.array(bins)[::-1]) / (high - low), np.arange(len(bins))
-    slope = min(int(one / (high - low)), one // max(1, len(bins) - 1))
+    ideal, steps = one * ideal[::-1], np.arange(len(ideal))
+    slope = min(int(one / width), one // max(1, len(ideal) - 1))
     lines = [(round((ideal - each * steps).mean()), each) for each in (slope, slope + 1) if each * steps[-1] <= one]
     lines = [(int(np.clip(base, 0, one - each * steps[-1])), each) for base, each in lines]
     return min(lines, key=lambda line: np.square(line[0] + line[1] * steps - ideal).sum())
@@ -77,10 +82,13 @@ class MelPlan(Plan):
     mel_fraction: Index  # bits of a weight
     sum_words: Variant  # in a filter's power
     sum_fraction: Index  # bits of a filter's power
+    floor_log2: Index  # of the power, in squared sample steps, whose log is zero
+    bin_bits: Index  # long: magnitude bits of a segment's largest bin, once it is shifted
     log_dropped: Index  # low bits of a UQ6.10 log that stay zero
     log_rounding: Index
     bin_offsets: In[u16]  # of each bin in the work array, in bytes; offset 0 pads a segment to whole pairs
-    mel_segments: In[u16]  # for each segment: its pairs of bins, its last falling weight, and the step
+    mel_segments: In[u16]  # for each segment: its pairs of bins, its last falling weight, and the step; long: its bins
+    bin_weights: In[i16]  # long: each bin's falling weight, Q15
 
     @property
     def band_words(self) -> NDArray[np.intp]:
@@ -90,14 +98,22 @@ class MelPlan(Plan):
     @staticmethod
     @lru_cache
     def of(design: Design) -> MelPlan:
-        front, fraction = design.frontend, mel_fraction(design.frontend)
+        front, fraction = design.frontend, 15 if design.frontend.long else mel_fraction(design.frontend)
         turns = slot_turns(front.points // 2)
         slot_of_bin = np.roll(np.argsort(np.minimum(turns, 1 - turns))[::-1], 1)  # the window mirrors the spectrum
         firsts = np.minimum(np.floor(front.edges).astype(int) + 1, front.points // 2)
-        segments, paired_bins = [], []
+        segments: list[tuple[int, ...]] = []
+        listed, weights = [], []
         for (first, stop), (low, high) in zip(pairwise(firsts), pairwise(front.edges), strict=True):
-            segments.append(((stop - first + 1) // 2, *_falling_line(range(first, stop), low, high, 2**fraction)))
-            paired_bins += [0] * ((stop - first) % 2) + [*range(first, stop)]
+            axis = front.filter_axis(np.array([low, high, *range(first, stop)]))
+            falling = (axis[1] - axis[2:]) / (axis[1] - axis[0])
+            if front.long:
+                segments.append((stop - first,))
+                weights += [*falling]
+            else:
+                segments.append(((stop - first + 1) // 2, *_falling_line(falling, high - low, 2**fraction)))
+                listed += [0] * ((stop - first) % 2)
+            listed += range(first, stop)
         spectrum, lines = SpectrumPlan.of(design), np.array(segments)
         if front.packed:
             lines[:, 1:], fraction = np.minimum(lines[:, 1:] << 15 - fraction, 32767), 15
@@ -107,11 +123,14 @@ class MelPlan(Plan):
             filters=front.filters,
             mel_fraction=fraction,
             sum_words=1 if front.packed else 2,
-            sum_fraction=-1 if front.packed else fraction,
+            sum_fraction=fraction if front.fft == "wide" else -1,
+            floor_log2=design.mel_floor_log2,
+            bin_bits=(30 - int(np.diff(firsts).max()).bit_length()) // 2,
             log_rounding=front.rounding == Rounding.NEAREST,
             log_dropped=LOG_MEL.bits - front.log_bits,
-            bin_offsets=4 * spectrum.fft.slot_words * slot_of_bin[paired_bins],
+            bin_offsets=4 * spectrum.fft.slot_words * slot_of_bin[listed],
             mel_segments=lines.ravel(),
+            bin_weights=coefficients(np.array(weights), 15),
         )
 
 
@@ -120,13 +139,15 @@ def log2_of_sum(d: MelPlan, words: In[i32], offset_q15: i32) -> i32:
     """Return the offset plus log2 of a sum, in Q15. A sum of 2^31 or more loses its low 16 bits first."""
     if d.spectrum.fft.packed:
         return log2_q15(d.log, words[0]) + offset_q15
+    if d.spectrum.fft.long_words:
+        return log2_q15(d.log, words[0]) + (words[1] << 15) + offset_q15
     high, whole = words[0], words[1]
     top = high + (wrapping_subtract(whole, wrapping_multiply(high, 1 << 16)) >> 16)  # sum >> 16, exactly
     large = top >= 1 << 15
     return log2_q15(d.log, top if large else whole) + (offset_q15 + (16 << 15) if large else offset_q15)
 
 
-@kernel("mel", native="FVQ_THUMB1")
+@kernel("mel", native="FVQ_WIDE_THUMB1")
 def mel_sums(d: MelPlan, powers: In[i32], bin_offsets: In[u16], segments: In[u16], sums: Out[i32]) -> None:
     """Write (high, whole) of each filter's power, then of the band's. The first such pair is of no filter."""
     rising_high: i32 = 0
@@ -180,25 +201,63 @@ def packed_mel_sums(d: MelPlan, bins: In[i32], sums: Out[i32]) -> None:
     out[0] = band
 
 
+@kernel(inline=True)
+def add_shifted(sum_and_exponent: Out[i32], x: i32, exponent: i32) -> None:
+    """Add x 2^exponent to a sum, which takes the larger of the two exponents."""
+    was = sum_and_exponent[1]
+    now = maximum(was, exponent)
+    sum_and_exponent[0] = (sum_and_exponent[0] >> minimum(now - was, 31)) + (x >> minimum(now - exponent, 31))
+    sum_and_exponent[1] = now
+
+
+@kernel("mel")
+def long_mel_sums(d: MelPlan, bins: In[i32], sums: Out[i32]) -> None:
+    """Write half of each filter's power, then of the band's, as (sum, exponent). The first pair is of no filter."""
+    band = scratch(i32, 2)
+    band[0], band[1], sums[0], sums[1] = 0, 0, 0, 0
+    offsets, weights, out = d.bin_offsets, d.bin_weights, sums
+    for segment in range(d.filters + 1):
+        count = Index(d.mel_segments[segment])
+        peak: i32 = 0
+        for k in range(count):
+            peak |= magnitude(word_at(bins, Index(offsets[k]))) | magnitude(word_at(bins[1:], Index(offsets[k])))
+        shift = maximum(bit_length(peak) - d.bin_bits, 0)
+        half = (1 << shift) >> 1
+        total: i32 = 0
+        falling: i32 = 0
+        for k in range(count):
+            re = (word_at(bins, Index(offsets[k])) + half) >> shift
+            im = (word_at(bins[1:], Index(offsets[k])) + half) >> shift
+            power = re * re + im * im
+            falling, total = add_scaled(falling, power, weights[k]), total + power
+        add_shifted(out, falling, 2 * shift)
+        add_shifted(band, total >> 8, 2 * shift + 7)  # with room for every segment
+        offsets, weights, out = offsets[count:], weights[count:], out[2:]
+        out[0], out[1] = (total >> 1) - falling, 2 * shift
+    out[0], out[1] = band[0], band[1]
+
+
 @kernel("log")
 def log_mel(d: MelPlan, work: In[i32], exponent: i32, logs: Out[u16]) -> None:
     """Write each filter's log2(power / floor), and then the level, which is that of the whole band. All are UQ6.10.
 
-    The powers in `work` are 2^exponent times their value in squared sample steps. The floor is 2^MEL_FLOOR_LOG2.
+    The powers in `work` are 2^exponent times their value in squared sample steps. The floor is 2^floor_log2.
     """
     sums = scratch(i32, d.sum_words * (d.filters + 2))
     if d.spectrum.fft.packed:
         packed_mel_sums(d, work, sums)
+    elif d.spectrum.fft.long_words:
+        long_mel_sums(d, work, sums)
     else:
         mel_sums(d, work, d.bin_offsets, d.mel_segments, sums)
-    offset_q15 = (-MEL_FLOOR_LOG2 - d.sum_fraction - exponent) << 15
+    offset_q15 = (-d.floor_log2 - d.sum_fraction - exponent) << 15
     words, out = sums, logs
     for _ in range(d.filters + 1):
         words = words[d.sum_words :]
         rounded = rescale(log2_of_sum(d, words, offset_q15), 5 + d.log_dropped, d.log_rounding)
         out[0] = signal("log mel", maximum(rounded, 0) << d.log_dropped)
         words, out = cursor(words), cursor(out[1:])
-    if not d.spectrum.fft.packed:
+    if d.sum_fraction > 0:
         logs[d.filters] += d.mel_fraction << 10  # the band's sum has no weights, and so no fraction
 
 

@@ -75,6 +75,12 @@ def add_long_dot(total: i64, a: i32, b: i32) -> i64:
     return total + i16(a) * i16(b) + (a >> 16) * (b >> 16)
 
 
+@kernel(counts_as=("mul", "add", "wide") * 2, native="FVQ_DSP")
+def add_long_lag(total: i64, before: i32, now: i32) -> i64:
+    """Return total + each of two samples times the one before it, in 64 bits."""
+    return total + i16(now) * (before >> 16) + (now >> 16) * i16(now)
+
+
 @kernel(counts_as=("mul", "add") * 2, native="FVQ_DSP")
 def add_product_re(total: i32, a: i32, b: i32) -> i32:
     """Return total + the real part of a b."""

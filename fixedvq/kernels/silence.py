@@ -16,7 +16,7 @@ from functools import lru_cache
 from fixedvq.compiler.language import Index, Out, Plan, Record, i32, kernel, u8, u16
 from fixedvq.design import Design
 from fixedvq.design.formats import LOG_MEL, level_steps
-from fixedvq.design.sections import FLOOR_FALL_S, FLOOR_RISE_S, MEL_FLOOR_LOG2
+from fixedvq.design.sections import FLOOR_FALL_S, FLOOR_RISE_S
 from fixedvq.kernels.primitives import maximum
 
 LOUDEST = 65535  # the highest UQ6.10 level
@@ -39,7 +39,7 @@ class SilencePlan(Plan):
         return SilencePlan(
             silence_block=front.frames_for(design.silence.block_ms / 1000),
             silence_margin=level_steps(design.silence.margin_db),
-            quietest_level=int(LOG_MEL.quantise(math.log2(front.window * front.points / 32) - MEL_FLOOR_LOG2)),
+            quietest_level=int(LOG_MEL.quantise(math.log2(front.window * front.points / 32) - design.mel_floor_log2)),
             filters=front.filters,
             floor_depth=level_steps(design.silence.floor_db or 0),
             floor_rise=math.ceil(-256 * math.expm1(-1 / FLOOR_RISE_S / front.frames_per_second)),

@@ -1,8 +1,9 @@
 """From a frame of samples to its power spectrum: pre-emphasis, scaling, removal of the mean, the window and the FFT.
 
 Each frame has one exponent, chosen so that the FFT cannot overflow: from the sum of the frame's magnitudes in the wide
-form, and from its energy in the packed form. The window also negates every other sample, which mirrors the spectrum.
-The bias from flooring products then lands near half the sample rate, above the filters, and not in the weak low bins.
+form, from its energy in the packed form, and from its peak in the long form. The window also negates every other
+sample, which mirrors the spectrum. The bias from flooring products then lands near half the sample rate, above the
+filters, and not in the weak low bins.
 """
 
 from __future__ import annotations
@@ -31,9 +32,10 @@ from fixedvq.compiler.language import (
 )
 from fixedvq.design import Design
 from fixedvq.design.bounds import HEADROOM_SHIFT, PREEMPHASIS_FRACTION, energy_growth
-from fixedvq.design.formats import Q, Rounding
-from fixedvq.kernels.fft import FftPlan, last_stage, middle_stages, product, put_slot, real_butterfly
-from fixedvq.kernels.pairs import ONES, add_dot, add_long_dot, add_scaled, pair_at
+from fixedvq.design.formats import Rounding
+from fixedvq.design.sections import LONG_BITS
+from fixedvq.kernels.fft import FftPlan, coefficients, last_stage, middle_stages, product, put_slot, real_butterfly
+from fixedvq.kernels.pairs import ONES, add_dot, add_long_dot, add_long_lag, add_scaled, pair_at
 from fixedvq.kernels.primitives import (
     add_if_negative,
     barrier,
@@ -48,6 +50,7 @@ from fixedvq.kernels.primitives import (
 )
 
 GUARD_BITS = 4  # packed: fraction bits beyond Q5 that a sample keeps until it is windowed
+LONG_FRACTION = 13  # long: of the pre-emphasis coefficient, and so of a sample until it is windowed
 # What pre-emphasis carries along a frame. A sum BELOW is over the negative samples alone.
 EVEN, EVEN_BELOW, ODD, ODD_BELOW, OFFSET, PREVIOUS = 0, 1, 2, 3, 4, 5
 
@@ -58,34 +61,40 @@ class SpectrumPlan(Plan):
     window_length: Variant  # samples in a frame
     hop_length: Index  # samples from one frame's start to the next
     in_place: Variant  # frames do not overlap, so the device keeps no samples but those in the FFT's slots
-    preemphasis: Index  # in 32nds
+    preemphasis: Index  # in 32nds; long: with LONG_FRACTION bits
+    in_frame: Variant  # a frame's first sample stands for the one before it, and the mean is that of the samples
+    removes_dc: Variant
     mean_reciprocal: Index  # 2^(16 + mean_shift) / window_length
     mean_shift: Index
     input_shift: Index  # wide: from a frame that fills 31 bits to the FFT's word length
+    peak_bits: Index  # long: of the FFT's largest input
     growth_q8: Index  # packed: the most that the FFT can multiply a frame's energy by
     window_fraction: Index
     window_half: Variant  # added to a product before its fraction is dropped
-    window: In[i16]  # Hamming, with window_fraction bits, and every other entry negated
+    window: In[i16]  # with window_fraction bits, and every other entry negated
 
     @staticmethod
     @lru_cache
     def of(design: Design) -> SpectrumPlan:
         front = design.frontend
-        mean_shift, fraction = (14, 14) if front.packed else (front.window.bit_length() - 1, front.window_bits)
-        hamming = Q(16, front.window_bits).quantise(np.hamming(front.window)) << fraction - front.window_bits
+        bits, octaves = front.table_bits[0], front.window.bit_length()
+        mean_shift, fraction = {"wide": (octaves - 1, bits), "packed": (14, 14), "long": (octaves + 5, bits)}[front.fft]
         return SpectrumPlan(
             fft=FftPlan.of(design),
             window_length=front.window,
             hop_length=front.hop,
-            in_place=front.hop >= front.window and not front.packed,
-            preemphasis=round(front.preemphasis * 2**PREEMPHASIS_FRACTION),
+            in_place=front.hop >= front.window and front.fft == "wide",
+            preemphasis=round(front.preemphasis * 2 ** (LONG_FRACTION if front.long else PREEMPHASIS_FRACTION)),
+            in_frame=front.emphasis_in_frame,
+            removes_dc=front.remove_dc,
             mean_reciprocal=round(2 ** (16 + mean_shift) / front.window),
             mean_shift=mean_shift,
             input_shift=32 - front.fft_bits,
+            peak_bits=LONG_BITS + 1 - front.points.bit_length(),
             growth_q8=math.ceil(256 * energy_growth(front)),
             window_fraction=fraction,
-            window_half=(front.fft_rounding == Rounding.NEAREST) << front.window_bits - 1,
-            window=hamming * (-1) ** np.arange(front.window),
+            window_half=(front.fft_rounding == Rounding.NEAREST) << bits - 1,
+            window=(coefficients(front.window_weights, bits) << fraction - bits) * (-1) ** np.arange(front.window),
         )
 
 
@@ -109,7 +118,7 @@ def emphasised(x: i32, previous: i32, coefficient: i32, offset: i32) -> i32:
     return signal("emphasised", (x << PREEMPHASIS_FRACTION) - mac(offset, previous, coefficient))
 
 
-@kernel("window", inline=True, native="FVQ_THUMB1")
+@kernel("window", inline=True, native="FVQ_WIDE_THUMB1")
 def emphasise_run(d: SpectrumPlan, line: In[i16], slots: Out[i32], count: Index, sums: Out[i32]) -> None:
     """Pre-emphasise an even count of samples into every other word of `slots`, and bring `sums` up to date."""
     even, even_below, odd, odd_below = sums[EVEN], sums[EVEN_BELOW], sums[ODD], sums[ODD_BELOW]
@@ -146,21 +155,63 @@ def emphasise(d: SpectrumPlan, samples: In[i16], work: Out[i32]) -> i32:
     sums = scratch(i32, PREVIOUS + 1)
     sums[EVEN], sums[EVEN_BELOW], sums[ODD], sums[ODD_BELOW] = 0, 0, 0, 0
     sums[OFFSET], sums[PREVIOUS] = ((1 << PREEMPHASIS_FRACTION) - d.preemphasis) * centre, samples[0]
+    if not d.removes_dc:
+        sums[OFFSET] = 0
+    if d.in_frame:
+        sums[PREVIOUS] = sample(d, samples[0 if d.in_place else 1 :], work)
+    before = sums[PREVIOUS]
     for part in unrolled_by(2, 2 if d.window_length > half else 1):
         line, left = samples[1 if d.in_place else 1 + part * half :], d.window_length - part * half
         emphasise_run(d, line, work[part:], left if left < half else half, sums)
     total = sums[EVEN] + sums[ODD]
+    if d.in_frame:
+        total -= d.preemphasis * (sums[PREVIOUS] - before)
+    if not d.removes_dc:
+        total = 0
     even, odd = sums[EVEN] - sums[EVEN_BELOW] - sums[EVEN_BELOW], sums[ODD] - sums[ODD_BELOW] - sums[ODD_BELOW]
     work[d.fft.fft_size] = total
     bound = maximum(even, odd) + (magnitude(total) >> 1) + (d.window_length >> 1)
     return 31 - bit_length(bound + (bound >> HEADROOM_SHIFT))
 
 
+@kernel("window")
+def window_long_frame(d: SpectrumPlan, samples: In[i16], work: Out[i32]) -> i32:
+    """Write the frame to the FFT's slots, pre-emphasised, less its mean, and windowed: Q12 sample steps.
+
+    Return the right shift that brings its peak within peak_bits, so that no bin can pass 2^30.
+    """
+    previous, coefficient = samples[d.in_frame], multiplier(d.preemphasis)
+    mean: i32 = 0
+    if d.removes_dc:
+        total: i32 = 0
+        for n in unrolled_by(8, d.window_length):
+            total += samples[n + 1]
+        y_total = i64(total) * ((1 << LONG_FRACTION) - d.preemphasis)
+        if not d.in_frame:
+            y_total += coefficient * (samples[d.window_length] - previous)
+        mean = i32((y_total * d.mean_reciprocal) >> (16 + d.mean_shift))
+    peak: i32 = 0
+    half, x, w = d.fft.fft_size >> 1, cursor(samples[1:]), cursor(d.window)
+    for part in unrolled(2):
+        out, left = work[part:], d.window_length - part * half
+        for _ in unrolled_by(4, left if left < half else half):
+            value = add_scaled(0, (x[0] << LONG_FRACTION) - (mean + previous * coefficient), w[0])
+            previous, peak = x[0], peak | magnitude(value)
+            out[0] = value
+            x, w, out = x[1:], w[1:], out[2:]
+    return maximum(bit_length(peak) - d.peak_bits, 0)
+
+
 @kernel("window", inline=True)
 def windowed(d: SpectrumPlan, y: In[i32], w: In[i16], n: Index, ahead: Index, gain: i32, bias: i32) -> i32:
-    """Return the FFT's input n + ahead: ((y gain + bias) >> input_shift) w. y and w point at sample n."""
+    """Return the FFT's input n + ahead: ((y gain + bias) >> input_shift) w. y and w point at sample n.
+
+    The long form has windowed y already, and its gain is a right shift.
+    """
     if n + ahead >= d.window_length:
         return 0
+    if d.fft.long_words:
+        return signal("windowed", (y[word_of_sample(d, ahead)] + bias) >> gain)
     scaled = mac(bias, y[word_of_sample(d, ahead)], gain) >> d.input_shift
     return signal("windowed", product(scaled, w[ahead], d.window_half) >> d.window_fraction)
 
@@ -168,9 +219,13 @@ def windowed(d: SpectrumPlan, y: In[i32], w: In[i16], n: Index, ahead: Index, ga
 @kernel("fft")
 def first_stage(d: SpectrumPlan, work: Out[i32], exponent: i32) -> None:
     """Scale the frame by 2^exponent, remove its mean, window it and pad it with zeros, on its way into the FFT."""
-    gain = multiplier(1 << exponent)
-    mean = (((work[d.fft.fft_size] * gain) >> 16) * d.mean_reciprocal) >> d.mean_shift
-    bias = (1 << (d.input_shift - 1)) - mean
+    gain = -exponent if d.fft.long_words else multiplier(1 << exponent)
+    bias: i32 = 0
+    if d.fft.long_words:
+        bias = (1 << gain) >> 1
+    else:
+        mean = (((work[d.fft.fft_size] * gain) >> 16) * d.mean_reciprocal) >> d.mean_shift
+        bias = (1 << (d.input_shift - 1)) - mean
     span, x, w = d.fft.fft_size // (2 * d.fft.first_radix), work, cursor(d.window)
     for n in range(span):
         if d.fft.first_radix == 4:
@@ -201,15 +256,18 @@ def measure_frame(d: SpectrumPlan, samples: In[i16], work: Out[i32]) -> i32:
     total: i32 = 0
     squares: i64 = 0
     products: i64 = 0
-    x = samples
+    c, one, first, last = d.preemphasis, 1 << PREEMPHASIS_FRACTION, samples[d.in_frame], samples[d.window_length]
+    x, before = samples[1:], first << 16
     for _ in unrolled_by(20, d.window_length >> 1):
-        before, now = pair_at(x, 0), pair_at(x, 1)
-        squares, products = add_long_dot(squares, now, now), add_long_dot(products, now, before)
-        total, x = add_dot(total, now, ONES), x[2:]
-    c, one, first, last = d.preemphasis, 1 << PREEMPHASIS_FRACTION, samples[0], samples[d.window_length]
+        now = pair_at(x, 0)
+        squares, products = add_long_dot(squares, now, now), add_long_lag(products, before, now)
+        total, before, x = add_dot(total, now, ONES), now, x[2:]
     y_total = (one - c) * total + c * (last - first)
     y_squares = (one * one + c * c) * squares + c * c * i64(first * first - last * last) - 2 * one * c * products
-    mean_q9 = i32((i64(y_total) * d.mean_reciprocal) >> (16 + d.mean_shift - GUARD_BITS))
+    mean_q9: i32 = 0
+    if d.removes_dc:
+        removed = (one - c) * total if d.in_frame else y_total
+        mean_q9 = i32((i64(removed) * d.mean_reciprocal) >> (16 + d.mean_shift - GUARD_BITS))
     work[d.fft.work_words - 1], mean = mean_q9, i64(mean_q9 >> GUARD_BITS)
     energy = y_squares - mean * (2 * i64(y_total) - mean * d.window_length)
     grown = ((energy >> 8) + 8) * d.growth_q8  # the 8 makes up for that shift, and for the mean's lost fraction
@@ -229,7 +287,12 @@ def packed_input(
     half: i32 = 0
     if d.fft.fft_rounding:
         half = (1 << shift) >> 1
-    value = add_scaled(half, add_dot(bias, pair_at(x, ahead), taps), w[ahead]) >> shift
+    y: i32 = 0
+    if d.in_frame and n + ahead == 0:
+        y = add_dot(bias, pair(x[1], x[1]), taps)
+    else:
+        y = add_dot(bias, pair_at(x, ahead), taps)
+    value = add_scaled(half, y, w[ahead]) >> shift
     barrier(value, value)
     return signal("windowed", value)
 
@@ -260,6 +323,10 @@ def start_fft(d: SpectrumPlan, samples: In[i16], work: Out[i32]) -> i32:
         shift = measure_frame(d, samples, work)
         packed_first_stage(d, samples, work, shift)
         return (PREEMPHASIS_FRACTION + GUARD_BITS + d.window_fraction - 16 - (d.fft.middle_stages + 1)) - shift
+    if d.fft.long_words:
+        dropped = window_long_frame(d, samples, work)
+        first_stage(d, work, -dropped)
+        return LONG_FRACTION - 1 - dropped
     exponent = emphasise(d, samples, work)
     first_stage(d, work, exponent)
     return exponent + (PREEMPHASIS_FRACTION - d.input_shift - d.fft.spectrum_shift)
@@ -276,8 +343,13 @@ def transform_frame(d: SpectrumPlan, samples: In[i16], work: Out[i32]) -> i32:
 
 @kernel(inline=True)
 def power_spectrum(d: SpectrumPlan, samples: In[i16], work: Out[i32]) -> i32:
-    """Do as transform_frame does, and square the packed form's bins too, which its mel sums do as they go."""
+    """Do as transform_frame does, and square the other forms' bins too, which their mel sums do as they go."""
     exponent = transform_frame(d, samples, work)
+    if d.fft.long_words:
+        for n in range(0, d.fft.fft_size, 2):
+            re, im = work[n] >> 15, work[n + 1] >> 15
+            work[n] = re * re + im * im
+        return exponent - 30
     for n in range(d.fft.fft_size >> 1 if d.fft.packed else 0):
         work[n] = add_dot(0, work[n], work[n])
     return exponent

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -15,12 +16,11 @@ from scipy import fft
 
 from fixedvq.audio.framing import Pcm, whole_frames
 from fixedvq.design import Design
-from fixedvq.design.sections import FLOOR_FALL_S, FLOOR_RISE_S, MEL_FLOOR_LOG2, Frontend
+from fixedvq.design.sections import FLOOR_FALL_S, FLOOR_RISE_S, Frontend
 from fixedvq.reference.principal_axes import principal_axes
 
 Floats = NDArray[np.float64]
 
-FLOOR = 2.0**MEL_FLOOR_LOG2
 LEAST_DEVIATION = 1 / 15  # nats; a constant dimension is not blown up
 
 
@@ -47,15 +47,23 @@ class Frames:
 @lru_cache
 def mel_filters(frontend: Frontend) -> Floats:
     """Filters x bins: triangles of unit height."""
-    bins, edges = np.arange(frontend.points // 2 + 1), frontend.edges
+    bins, edges = frontend.filter_axis(np.arange(frontend.points // 2 + 1.0)), frontend.filter_axis(frontend.edges)
     return np.array([np.interp(bins, edges[i : i + 3], (0, 1, 0)) for i in range(frontend.filters)])
 
 
 def power_spectra(frontend: Frontend, samples: Pcm) -> Floats:
     """Frames x bins. The first sample is the one before the first frame."""
-    emphasised = samples[1:] - frontend.preemphasis * samples[:-1].astype(np.float64)
-    frames = sliding_window_view(emphasised, frontend.window)[:: frontend.hop]
-    spectra = fft.rfft((frames - frames.mean(axis=1, keepdims=True)) * np.hamming(frontend.window), frontend.points)
+
+    def framed(signal: NDArray[Any]) -> Floats:
+        frames = sliding_window_view(signal, frontend.window)[:: frontend.hop]
+        return frames - frames.mean(axis=1, keepdims=True) if frontend.remove_dc else frames
+
+    if frontend.emphasis_in_frame:
+        frames = framed(samples[1:])
+        frames = frames - frontend.preemphasis * np.hstack([frames[:, :1], frames[:, :-1]])
+    else:
+        frames = framed(samples[1:] - frontend.preemphasis * samples[:-1].astype(np.float64))
+    spectra = fft.rfft(frames * frontend.window_weights, frontend.points)
     return spectra.real**2 + spectra.imag**2
 
 
@@ -70,14 +78,14 @@ def find_speech(design: Design, powers: Floats) -> NDArray[np.bool_]:
 
 def analyse(design: Design, blocks: Iterable[Pcm]) -> Analysis:
     frontend, bins = design.frontend, np.arange(design.frontend.points // 2 + 1)
-    filters, edges = mel_filters(frontend), frontend.edges
+    filters, edges, floor = mel_filters(frontend), frontend.edges, 2.0**design.mel_floor_log2
     band = (bins > edges[0]) & (bins <= edges[-1])
     logs, powers = [np.empty((0, frontend.filters), np.float32)], [np.empty(0)]
     for samples, _ in whole_frames(frontend, blocks):
         spectra = power_spectra(frontend, samples)
-        logs.append(np.log(np.maximum(spectra @ filters.T, FLOOR)).astype(np.float32))
+        logs.append(np.log(np.maximum(spectra @ filters.T, floor)).astype(np.float32))
         powers.append(spectra @ band)
-    whole, levels = np.concatenate(logs), np.log(np.maximum(np.concatenate(powers), FLOOR))
+    whole, levels = np.concatenate(logs), np.log(np.maximum(np.concatenate(powers), floor))
     if design.silence.floor_db:
         lowest = running_level(frontend, levels) - design.silence.floor_db * np.log(10) / 10
         np.maximum(whole, lowest[:, None], out=whole)
@@ -91,9 +99,25 @@ def running_level(frontend: Frontend, levels: Floats) -> Floats:
     return np.fromiter(followed, float)
 
 
+def log_mel(design: Design, recording: Analysis) -> Floats:
+    """The filters' logs in the units of the design's output."""
+    frontend, output, logs = design.frontend, design.output, recording.logs.astype(np.float64)
+    if output.unit_samples:
+        logs -= 2 * np.log(32768)
+    if output.equal_area:
+        hertz = frontend.edges * frontend.sample_rate / frontend.points
+        logs += np.log(2 / (hertz[2:] - hertz[:-2]))
+    if output.floor:
+        logs[recording.levels <= np.log(2.0**design.mel_floor_log2)] = -np.inf
+        logs = np.maximum(logs, np.log(output.floor))
+    return logs * 10 / np.log(10) if output.decibels else logs
+
+
 def cepstra(design: Design, recording: Analysis) -> Floats:
-    basis = fft.dct(np.eye(design.frontend.filters), norm="ortho")
-    return recording.logs @ basis[:, 1 : design.features.cepstra + 1]
+    output, basis = design.output, fft.dct(np.eye(design.frontend.filters), norm="ortho")
+    if output.lifter:
+        basis *= 1 + output.lifter / 2 * np.sin(np.pi * (np.arange(len(basis)) + output.lifter_from) / output.lifter)
+    return log_mel(design, recording) @ basis[:, 0 if output.c0 else 1 : design.features.cepstra + 1]
 
 
 def _speech_vectors(design: Design, axes: Floats, recording: Analysis) -> Floats:

@@ -223,7 +223,7 @@ def fingerprint_of(scorer: Scorer, more_tables: Iterable[object], settings: str)
 
 def assemble(design: Design, dct: NDArray[np.int16], scaling: NDArray[np.int16], words: NDArray[np.int32]) -> Scorer:
     """Make a scorer of tables from outside, which must have the shapes and ranges that the kernels rely on."""
-    features, half = design.features, design.frontend.filters // 2
+    features, half = design.features, (design.frontend.filters + 1) // 2
     mixture = Mixture(ScoringPlan.of(design), design.background.components, words)
     if dct.shape != (features.statics, 2 * half if features.pca else half) or scaling.shape != (features.dimensions, 2):
         raise InputError("its tables do not have the shapes that its design gives")

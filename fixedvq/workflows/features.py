@@ -1,4 +1,4 @@
-"""Cepstra of one recording, from the integer front end or from its float twin."""
+"""Cepstra or log mel powers of one recording, from the integer front end or from its float twin."""
 
 from __future__ import annotations
 
@@ -16,32 +16,34 @@ from fixedvq.api import brief_repr
 from fixedvq.audio.raw import raw_pcm
 from fixedvq.audio.reading import AudioSource, Pcm, source_blocks
 from fixedvq.design import Design, DesignSource, load_design
-from fixedvq.design.formats import CEPSTRUM
+from fixedvq.design.formats import CEPSTRUM, Q
 from fixedvq.errors import InputWarning
 from fixedvq.files.kinds import Kind
 from fixedvq.files.outputs import Location, check_file, write_file
+from fixedvq.kernels import units
+from fixedvq.kernels.cepstrum import cepstrum_format
 from fixedvq.progress import SILENT, Progress
-from fixedvq.verifier.frontend import Transform, analyse_runs
+from fixedvq.verifier.frontend import Analysis, Transform, analyse_runs
 
 if TYPE_CHECKING:
     from fxpmath import Fxp
 
 FRAMES_AT_ONCE = 1 << 14  # so that hours of features are held once
-STEP = np.array(2.0**-CEPSTRUM.fraction, np.float32)  # nats
 
 
 @dataclass(frozen=True, eq=False)
 class Cepstra:
     """Every frame, silent ones included, before deltas, PCA, scaling and narrowing."""
 
-    values: NDArray[np.float32]  # frames x cepstra, in nats; the integer front end's Q7.8 words fit exactly
+    values: NDArray[np.float32]  # frames x cepstra or filters, in nats or decibels; the integers fit exactly
     speech: NDArray[np.bool_]  # the frames that silence removal keeps
+    format: Q = CEPSTRUM  # of the integer front end's words
 
     __repr__ = brief_repr
 
     def fxp(self) -> Fxp:
-        """As Q7.8 words: the integer front end's own, or the float reference's rounded."""
-        return CEPSTRUM.fxp(CEPSTRUM.quantise(self.values))
+        """As 16-bit words: the integer front end's own, or the float reference's rounded."""
+        return self.format.fxp(self.format.quantise(self.values))
 
 
 def features(
@@ -49,18 +51,24 @@ def features(
     out: Location | None = None,
     design: DesignSource = "paper",
     *,
+    log_mel: bool = False,
     reference: bool = False,
     raw_rate: int | None = None,
     raw_format: str | None = None,
     progress: Progress = SILENT,
 ) -> Cepstra:
-    """Analyse a file, or samples at the design's rate. With `out`, save the values in NumPy's format."""
+    """Analyse a file, or samples at the design's rate. With `out`, save the values in NumPy's format.
+
+    With `log_mel`, the values are the filters' logs, and not their cepstra.
+    """
     chosen = load_design(design)
     inputs = [audio] if isinstance(audio, str | PathLike) else []
     if out is not None:
         check_file(out, Kind.FEATURES, inputs)
     blocks = progress(source_blocks(audio, chosen.frontend.sample_rate, raw_pcm(raw_rate, raw_format)), 0, "Features")
-    cepstra = (_in_float if reference else _in_integers)(chosen, blocks)
+    word = units.log_format(chosen) if log_mel else cepstrum_format(chosen)
+    columns = chosen.frontend.filters if log_mel else chosen.features.cepstra + chosen.output.c0
+    cepstra = (_in_float if reference else _in_integers)(chosen, blocks, log_mel, word, columns)
     if not len(cepstra.values):
         message = f"it is shorter than one window of {chosen.frontend.window} samples, so it has no frames"
         warnings.warn(f"{inputs[0] if inputs else 'samples'}: {message}", InputWarning, 2)
@@ -75,21 +83,26 @@ def _npy_pieces(values: NDArray[np.float32]) -> Iterator[bytes]:
     yield from (values[first : first + FRAMES_AT_ONCE].tobytes() for first in range(0, len(values), FRAMES_AT_ONCE))
 
 
-def _in_integers(design: Design, blocks: Iterable[Pcm]) -> Cepstra:
-    transform = Transform.plain(design)
-    parts = [(transform.cepstra(run), run.speech) for run in analyse_runs(design, blocks)]
+def _in_integers(design: Design, blocks: Iterable[Pcm], log_mel: bool, word: Q, columns: int) -> Cepstra:
+    def logs(run: Analysis) -> NDArray[np.int16]:
+        out = np.empty((len(run.logs), columns), np.int16)
+        units.frames_in_units(units.UnitsPlan.of(design), run.logs, len(out), out)
+        return out
+
+    words_of = logs if log_mel else Transform.plain(design).cepstra
+    parts = [(words_of(run), run.speech) for run in analyse_runs(design, blocks)]
     if not parts:
-        return Cepstra(np.empty((0, design.features.cepstra), np.float32), np.empty(0, np.bool_))
+        return Cepstra(np.empty((0, columns), np.float32), np.empty(0, np.bool_), word)
     words, speech = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
-    return Cepstra(words * STEP, speech)
+    return Cepstra(np.multiply(words, 2.0**-word.fraction, dtype=np.float32), speech, word)
 
 
-def _in_float(design: Design, blocks: Iterable[Pcm]) -> Cepstra:
-    from fixedvq.reference.frontend import Analysis, analyse, cepstra
+def _in_float(design: Design, blocks: Iterable[Pcm], log_mel: bool, word: Q, columns: int) -> Cepstra:
+    from fixedvq.reference import frontend
 
-    recording = analyse(design, blocks)
-    values = np.empty((len(recording.speech), design.features.cepstra), np.float32)
+    whole, values_of = frontend.analyse(design, blocks), frontend.log_mel if log_mel else frontend.cepstra
+    values = np.empty((len(whole.speech), columns), np.float32)
     for first in range(0, len(values), FRAMES_AT_ONCE):
         part = slice(first, first + FRAMES_AT_ONCE)
-        values[part] = cepstra(design, Analysis(recording.logs[part], recording.speech[part], recording.levels[part]))
-    return Cepstra(values, recording.speech)
+        values[part] = values_of(design, frontend.Analysis(whole.logs[part], whole.speech[part], whole.levels[part]))
+    return Cepstra(values, whole.speech, word)

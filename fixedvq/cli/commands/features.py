@@ -14,6 +14,7 @@ app = typer.Typer()
 def features(
     audio: options.Audio,
     out: options.OutFile,
+    log_mel: Annotated[bool, typer.Option("--log-mel", help="Save the filters' logs, and not the cepstra.")] = False,
     reference: Annotated[bool, typer.Option("--float", help="Use the float reference.")] = False,
     design: options.DesignName = "paper",
     settings: options.Settings = None,
@@ -23,13 +24,22 @@ def features(
     raw_format: options.RawFormat = None,
     as_json: options.Json = False,
 ) -> None:
-    """Save a recording's cepstra as a NumPy array, a frame a row."""
+    """Save a recording's cepstra or log mel powers as a NumPy array, a frame a row."""
     from fixedvq.workflows.features import features
 
     chosen = options.chosen_design(design, settings, trainer, seed)
     found = features(
-        audio, out, chosen, reference=reference, raw_rate=raw_rate, raw_format=raw_format, progress=progress_bar
+        audio,
+        out,
+        chosen,
+        log_mel=log_mel,
+        reference=reference,
+        raw_rate=raw_rate,
+        raw_format=raw_format,
+        progress=progress_bar,
     )
     if as_json:
-        frames, cepstra = found.values.shape
-        print_json({"frames": frames, "cepstra": cepstra, "speech_frames": int(found.speech.sum())})
+        frames, columns = found.values.shape
+        print_json(
+            {"frames": frames, "filters" if log_mel else "cepstra": columns, "speech_frames": int(found.speech.sum())}
+        )
