@@ -74,7 +74,8 @@ class Address:
 class Plan:
     """Base of dataclasses of a design's constants, tables and other plans. In C they are macros and const data."""
 
-    @cached_property
+    @property
+    @by_class
     def by_name(self) -> dict[str, Any]:
         return plan_values(self)
 
