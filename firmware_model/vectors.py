@@ -10,6 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from firmware_model.ctext import Table
+from firmware_model.differences import DumpCheck
 from fixedvq.api import brief_repr
 from fixedvq.audio.framing import Pcm
 from fixedvq.design import Design
@@ -29,6 +30,8 @@ class Trace:
 
     stages: list[Table]
     verdict: Verdict | None
+    frames: dict[str, NDArray[np.intp]]  # for the stages that skip frames, the audio's frame of each row
+    dumps: DumpCheck | None = None  # what `trace` found, if it was given dumps to compare
 
     __repr__ = brief_repr
 
@@ -89,11 +92,14 @@ def trace_recording(background: Background, speaker: Speaker | None, pcm: Pcm, f
         Table("background_cost", probe.costs, "Q14 nats; scored frames only"),
         Table("best", probe.picks[:, 0], "the background's likeliest component; scored frames only"),
     ]
+    spoken = [each.start + np.flatnonzero(each.speech) for each in verifier.attempts]
+    scored = np.concatenate([each[:: scorer.design.scoring.frame_step] for each in spoken])
+    frames = {"features": np.concatenate(spoken), "background_cost": scored, "best": scored, "ratios": scored}
     if speaker is None:
-        return Trace(stages, None)
+        return Trace(stages, None, frames)
     ratios = Table("ratios", probe.ratios(speaker.mixture), "Q7.8 nats for each state; scored frames only")
     verdicts = verifier.verdicts(speaker, false_accept_rate)
-    return Trace([*stages, ratios], Verdict.of(verdicts[_standing(verifier)].tolist()))
+    return Trace([*stages, ratios], Verdict.of(verdicts[_standing(verifier)].tolist()), frames)
 
 
 def _standing(verifier: Verifier) -> int:

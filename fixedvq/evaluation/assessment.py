@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from fixedvq.compiler.counting import observe
-from fixedvq.corpus import Clip, Corpus
+from fixedvq.corpus import Corpus
 from fixedvq.costs.observed import count_frame, count_training
 from fixedvq.design import Design
 from fixedvq.errors import InputWarning, TooLittleSpeech
@@ -44,12 +44,12 @@ def assess(
         analysers: list[Analyser] = [frontend.analyse, spool.analyse] if with_float else [frontend.analyse]
         recordings = analyse_clips(corpus.clips, design, analysers, progress)
         analysed, *twin = (Analysed(corpus, each) for each in recordings)
-        given = point.folds[0].background if point and point.source == "given" else None
+        given = point.folds[0] if point and point.source == "given" else None
         decisions = decisions_at(point, analysed, progress) if point and given else None
 
         def run(design: Design, analysed: Analysed[Any]) -> Run:
             if given and decisions:
-                return Run.against(given.under(design).scorer, analysed, progress, decisions.refused)
+                return Run.against(given.background.under(design).scorer, analysed, progress, decisions.refused)
             return Run.of(Scorer, design, analysed, progress)
 
         first, side = run(design, analysed), None
@@ -59,14 +59,14 @@ def assess(
         if twin:
             from fixedvq.evaluation.comparison import compare
 
-            side = compare(designs, first, analysed, twin[0], given is not None, progress)
+            side = compare(designs, first, analysed, twin[0], given.unshortened if given else None, progress)
             if point and decisions:
                 decisions = replace(decisions, in_float=decide_in_float(point, twin[0], progress))
         sample = _observe(first, analysed)
         del recordings, analysed, twin  # the features and the bootstrap each take much memory, so they take turns
         if side:
             reference, fixed, scoring_alone = accuracies(corpus, [side.exact, scores, side.quantised])
-            comparison = Comparison(reference, scoring_alone, side.stages, side.silence, side.projection)
+            comparison = Comparison(reference, scoring_alone, side.stages, side.budget, side.silence, side.projection)
         else:
             (fixed,), comparison = accuracies(corpus, [scores]), None
         for caution in _cautions(corpus, fixed, decisions):
@@ -105,18 +105,13 @@ def _observe(run: Run, analysed: Analysed[Any]) -> Sample:
     scorer, corpus, number = run.scorer, analysed.corpus, run.first_enrolled
     design, enrolment = scorer.design, analysed.of(corpus.enrolments[number])
     tests = spread(corpus.tests, OBSERVED_TESTS)
+    frames = design.frontend.frames_for(OBSERVED_SECONDS)
     with warnings.catch_warnings(action="ignore", category=InputWarning), observe() as seen:  # all were given before
-        openings = [frontend.analyse(design, [_opening(design, clip, analysed)]) for clip in tests]
+        openings = [frontend.analyse(design, [analysed.opening(clip, design.frontend, frames)]) for clip in tests]
         scorer.probe(openings).scores(scorer.enroll(enrolment))
     job = Job(design, scorer.features.frames(enrolment), design.speaker_components, scorer.background)
     frame = count_frame(scorer.features, scorer.background, run.speakers[number])
     return Sample(corpus.speakers[number], len(tests), count_training(job), frame, signal_uses(design, seen))
-
-
-def _opening(design: Design, clip: Clip, analysed: Analysed[Any]) -> frontend.Pcm:
-    if len(analysed.recordings[clip].speech) > design.frontend.frames_for(OBSERVED_SECONDS):
-        clip = replace(clip, end=(clip.start or 0) + OBSERVED_SECONDS)
-    return clip.samples(design.frontend.sample_rate)
 
 
 @contextmanager

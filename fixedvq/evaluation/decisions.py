@@ -41,6 +41,11 @@ class Fold:
 
     background: Background
     speakers: Collection[str]
+    trained: Background | None = None  # the background as it was trained, if its words have been shortened since
+
+    @property
+    def unshortened(self) -> Background:
+        return self.trained or self.background
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,6 +141,7 @@ def decide(point: OperatingPoint, analysed: Analysed[Analysis], progress: Progre
 
 def decide_in_float(point: OperatingPoint, analysed: Analysed[Any], progress: Progress = SILENT) -> ErrorRates:
     """The same tables and thresholds with exact arithmetic. `analysed` is by the float front end."""
+    point = replace(point, folds=[Fold(each.unshortened, each.speakers) for each in point.folds])
     outcomes, _, _ = _run(point, _in_float, analysed, [point.rate], progress)
     return _error_rates(analysed.corpus, outcomes, [point.rate])[0]
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Container, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
@@ -13,7 +14,8 @@ from fixedvq.audio.framing import Pcm
 from fixedvq.corpus import Clip, Corpus, read_clips
 from fixedvq.corpus.clips import clips_by_file
 from fixedvq.design import Design
-from fixedvq.errors import InputError
+from fixedvq.design.sections import Frontend
+from fixedvq.errors import InputError, InputWarning
 from fixedvq.progress import SILENT, Progress, in_parallel
 
 Recording = TypeVar("Recording")
@@ -40,6 +42,14 @@ class Analysed(Generic[Recording]):
 
     def of(self, clips: Iterable[Clip]) -> list[Recording]:
         return [self.recordings[clip] for clip in clips]
+
+    def opening(self, clip: Clip, frontend: Frontend, frames: int) -> Pcm:
+        """A clip's samples for about so many frames, read again. Its warnings were given the first time."""
+        recording: Any = self.recordings[clip]
+        if len(recording.speech) > frames:
+            clip = replace(clip, end=(clip.start or 0) + frames / frontend.frames_per_second)
+        with warnings.catch_warnings(action="ignore", category=InputWarning):
+            return clip.samples(frontend.sample_rate)
 
 
 def analyse_clips(

@@ -18,6 +18,7 @@ from fixedvq.verifier.decision import WEIGHT
 from fixedvq.verifier.frontend import FeatureMap, Transform
 from fixedvq.verifier.mixture import Mixture
 from fixedvq.verifier.models import Background
+from fixedvq.verifier.requantising import principal_axes_of
 from fixedvq.verifier.scorer import Scorer
 
 GAIN = Q(16, GAIN_FRACTION + MEAN.fraction - CEPSTRUM.fraction)
@@ -50,9 +51,7 @@ class Quantiser:
 def dequantised(scorer: Scorer) -> reference.Scorer:
     """The float twin of a stored background: the same parameters, with exact arithmetic around them."""
     design, (centre, gain) = scorer.design, scorer.features.scaling.T
-    axes = np.eye(design.features.cepstra)
-    if design.features.pca:  # the stored table is the product of the axes and the plain DCT
-        axes = scorer.features.transform.dct @ np.linalg.pinv(dct_table(design, axes).astype(np.float64))
+    axes = principal_axes_of(scorer.features.transform) if design.features.pca else np.eye(design.features.cepstra)
     features = float_frontend.FeatureMap(design, axes, CEPSTRUM.real(centre), 1 / GAIN.real(gain))
     gmm = Gmm(*scorer.background.parameters())
     return reference.Scorer(design, features, gmm.as_codebook() if design.scoring.method == "codebook" else gmm)

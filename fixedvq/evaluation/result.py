@@ -13,6 +13,7 @@ from fixedvq.corpus import Clip, Corpus
 from fixedvq.costs.work import FrameWork, TrainingWork
 from fixedvq.design import Design
 from fixedvq.evaluation.accuracy import Accuracy
+from fixedvq.evaluation.budget import Budget, BudgetEntry
 from fixedvq.evaluation.decisions import OUTCOME_NAMES, Decisions
 from fixedvq.evaluation.projection import Projection
 from fixedvq.evaluation.signals import SignalUse
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from fixedvq.evaluation.stages import SilenceAgreement, StageError
 
 ROWS_AT_ONCE = 1 << 14  # of scores.csv; a Python object for every cell would outweigh the text
+DAMAGED_DB = 10.0  # of the frames' ratios: their error is a third of their size
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +35,12 @@ class Comparison:
     reference: Accuracy
     scoring_alone: Accuracy  # float-trained models, quantised, behind the integer front end and scorer
     stages: tuple[StageError, ...]
+    budget: Budget | None  # None if the sample of tests holds no speech
     silence: SilenceAgreement
     projection: Projection | None
+
+    def snr_db(self, stage: str) -> float | None:
+        return next(each.snr_db for each in self.stages if each.stage == stage)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +84,24 @@ class Evaluation:
         """Whether every figure is of a stored background, so that none was trained on the corpus."""
         return self.decisions is not None and self.decisions.source == "given"
 
+    @property
+    def error_budget(self) -> tuple[BudgetEntry, ...]:
+        """The most harmful setting first. It is empty without the float reference."""
+        return self.comparison.budget.entries if self.comparison and self.comparison.budget else ()
+
+    @property
+    def damage(self) -> tuple[BudgetEntry, ...]:
+        """The settings to blame, if the frames' ratios are far from float's or the trials show a loss.
+
+        The EER alone can miss it, since training in the same arithmetic learns around some errors.
+        """
+        if not (self.comparison and self.comparison.budget):
+            return ()
+        losses = (each.loss for each in (self.fixed, self.comparison.scoring_alone))
+        lost = any(loss and loss.low > 0 for loss in losses)
+        far = (self.comparison.snr_db("frame ratios") or np.inf) < DAMAGED_DB
+        return self.comparison.budget.causes if lost or far else ()
+
     def summary(self) -> dict[str, Any]:
         """The content of result.json, which docs/evaluation.md describes."""
         corpus, comparison, sample = self.corpus, self.comparison, self.sample
@@ -96,11 +120,15 @@ class Evaluation:
             "float": comparison and comparison.reference.summary(),
             "scoring_alone": comparison and comparison.scoring_alone.summary(),
             "stages": comparison and [asdict(stage) for stage in comparison.stages],
+            "error_budget": comparison and [asdict(entry) for entry in self.error_budget],
+            "floor_snr_db": comparison and comparison.budget and comparison.budget.floor_snr_db,
+            "damaged_by": comparison and [entry.field for entry in self.damage],
             "silence": comparison and asdict(comparison.silence),
             "counts": sample.training.summary() | sample.frame.summary(),
             "signals": {
                 each.name: {"format": str(each.word), "bits": each.word.bits, "bits_used": each.bits_used}
                 | asdict(each.seen)
+                | {"overflows": each.seen.saturations}
                 for each in sample.signals
             },
             "warnings": list(self.warnings),

@@ -15,7 +15,8 @@ SYNTHETIC = (
     "These voices are synthetic. They show the whole job, but their error rates say nothing about real speech. "
     "The EER is of half-second tests, and the decisions are of the same trials with more speech."
 )
-MOST_WARNINGS = 100
+CANNOT_TELL = "These trials cannot tell the two apart."
+MOST_WARNINGS, MOST_CAUSES = 100, 3
 
 
 def evaluation_page(evaluation: Evaluation) -> Page:
@@ -28,19 +29,38 @@ def evaluation_page(evaluation: Evaluation) -> Page:
     return Page(f"Fixed-point speaker verification on {evaluation.name}", sections, subtitle)
 
 
+def damage(evaluation: Evaluation) -> list[str]:
+    """What short words have done, and which they are. It is empty if they have done little."""
+    comparison, causes = evaluation.comparison, evaluation.damage
+    if not (causes and comparison):
+        return []
+    ratios, features = (_decibels(comparison.snr_db(stage)) for stage in ("frame ratios", "features"))
+    named = ", then ".join(f"`{each}` ({_decibels(each.snr_db)} dB alone)" for each in causes[:MOST_CAUSES])
+    return [
+        f"The arithmetic damages the scores. The cause is {named}. Against float, the frames' ratios have an SNR of "
+        f"{ratios} dB, and the features {features} dB. Float-trained models score at "
+        f"{percent(comparison.scoring_alone.eer)} EER in this arithmetic, and at {percent(comparison.reference.eer)} "
+        "in float."
+    ]
+
+
 def verdict(evaluation: Evaluation) -> list[str]:
-    """The answer in a few sentences: the decisions, then the EER."""
+    """The answer in a few sentences, after any `damage`: the decisions, then the EER."""
     decided = [operating_point.verdict(evaluation.decisions)] if evaluation.decisions else []
     mixture = " with a mixture trained on this corpus" * bool(decided and not evaluation.background_given)
     rate, loss = f"The integer verifier's EER{mixture} is {percent(evaluation.fixed.eer)}", evaluation.fixed.loss
     if not (loss and evaluation.comparison):
         return [*decided, f"{rate} {in_brackets(evaluation.fixed.eer)}. The float reference was not run."]
-    finding = "Fixed point is worse" if loss.low > 0 else "Fixed point is better" if loss.high < 0 else None
+    if loss.low > 0:
+        finding = "Fixed point is worse on these speakers."
+    elif evaluation.damage:
+        finding = "Its models were trained in the same arithmetic, which can hide the damage."
+    else:
+        finding = "Fixed point is better on these speakers." if loss.high < 0 else CANNOT_TELL
     return [
         *decided,
         f"{rate}, against {percent(evaluation.comparison.reference.eer)} in float: "
-        f"{100 * loss.value:+z.2f} points {in_brackets(loss, '+')}. "
-        + (f"{finding} on these speakers." if finding else "These trials cannot tell the two apart."),
+        f"{100 * loss.value:+z.2f} points {in_brackets(loss, '+')}. {finding}",
     ]
 
 
@@ -48,13 +68,18 @@ def answer(evaluation: Evaluation) -> Section:
     fixed, sample = evaluation.fixed, evaluation.sample
     cards = operating_point.cards(evaluation.decisions.operating) if evaluation.decisions else []
     cards.append(rate_card("EER", fixed.eer))
+    if evaluation.damage and evaluation.comparison:
+        snr_db = _decibels(evaluation.comparison.snr_db("frame ratios"))
+        cards.insert(0, Headline("Frames' ratios", f"{snr_db} dB", "SNR against float"))
+        cards.insert(1, rate_card("EER, float-trained", evaluation.comparison.scoring_alone.eer))
     if fixed.loss:
         cards.append(difference_card("EER minus float's", fixed.loss))
     frame = sample.frame.frontend.counts + sample.frame.scoring.counts
     cards.append(Headline("Verifying", f"{frame.total:,}", "operations a frame"))
     training = f"operations, on {sample.training.size.frames:,} frames"
     cards.append(Headline("Enrolling", f"{sample.training.whole.counts.total / 1e6:,.1f} M", training))
-    blocks: list[Block] = [Headlines(cards), *verdict(evaluation)]
+    blocks: list[Block] = [Notes([each.replace("`", "")], warning=True) for each in damage(evaluation)]
+    blocks += [Headlines(cards), *verdict(evaluation)]
     notes = [SYNTHETIC] * evaluation.synthetic + list(evaluation.warnings[:MOST_WARNINGS])
     if (more := len(evaluation.warnings) - MOST_WARNINGS) > 0:
         notes.append(f"{more:,} more warnings are in result.json.")
@@ -95,12 +120,40 @@ def error_rates(evaluation: Evaluation) -> Section:
     )
 
 
+def error_budget(evaluation: Evaluation) -> Section | None:
+    if not (evaluation.comparison and (budget := evaluation.comparison.budget)):
+        return None
+    rows: list[list[Cell]] = [
+        [
+            each.field,
+            "unset" if each.value is None else str(each.value),
+            _decibels(each.snr_db),
+            _decibels(each.own_snr_db),
+            None if each.next_value is None else str(each.next_value),
+            None if each.gain_db is None else f"{each.gain_db:+z.1f}",
+        ]
+        for each in budget.entries
+    ]
+    return Section(
+        "Error budget",
+        [
+            f"The SNR of {budget.frames:,} frames' ratios under a float-trained model, worst first. With every word at "
+            f"its longest it is {_decibels(budget.floor_snr_db)} dB against float: that floor comes of 8-bit features "
+            "and precisions, of clipping at ±4σ, and of any change in which components are best. Each row puts one "
+            "setting back to this design's value, and adds the power of its own error to the floor.",
+            Table(["setting", "value", "SNR alone, dB", "its own error, dB", "next value", "which gains, dB"], rows),
+            "A setting with no error of its own is at its longest, or unused. One with no next value is at the end of "
+            "its range, or needs another word to be shorter first.",
+        ],
+    )
+
+
 def error_by_stage(evaluation: Evaluation) -> Section | None:
     if not evaluation.comparison:
         return None
     frames, speech, differing = astuple(evaluation.comparison.silence)
     rows: list[list[Cell]] = [
-        [each.stage, each.snr_db and f"{each.snr_db:.1f}", f"{each.rms:.4f}", f"{each.largest:.3f}", each.unit]
+        [each.stage, _decibels(each.snr_db), f"{each.rms:.4f}", f"{each.largest:.3f}", each.unit]
         for each in evaluation.comparison.stages
     ]
     return Section(
@@ -138,11 +191,12 @@ def ranges(evaluation: Evaluation) -> Section:
         [each.name, str(each.word), each.word.bits, each.bits_used, *astuple(each.seen)] for each in sample.signals
     ]
     return Section(
-        "Ranges and saturations",
+        "Ranges and overflows",
         [
             f"Seen in a sample: the first speaker's enrolment, and the start of {sample.tests} tests. Extremes are in "
-            "integer steps. From `windowed` to `spectrum`, a frame's values share one exponent.",
-            Table(["signal", "format", "bits", "bits used", "lowest", "highest", "values", "saturated"], rows),
+            "integer steps. From `windowed` to `spectrum`, a frame's values share one exponent. An overflow is a value "
+            "that saturated or wrapped.",
+            Table(["signal", "format", "bits", "bits used", "lowest", "highest", "values", "overflows"], rows),
         ],
     )
 
@@ -168,4 +222,8 @@ def settings(evaluation: Evaluation) -> Section:
     )
 
 
-SECTIONS = (answer, decisions, error_rates, error_by_stage, operations, ranges, code_vectors, settings)
+def _decibels(snr_db: float | None) -> str:
+    return "–" if snr_db is None else f"{snr_db:z.1f}"
+
+
+SECTIONS = (answer, decisions, error_rates, error_budget, error_by_stage, operations, ranges, code_vectors, settings)

@@ -13,7 +13,7 @@ import numpy as np
 
 from firmware_model.tables import table_headers
 from fixedvq import background_training
-from fixedvq.backgrounds.shipped import shipped_background
+from fixedvq.backgrounds.shipped import conflicts, shipped_background
 from fixedvq.corpus import Clip, Corpus, load_corpus
 from fixedvq.corpus.clips import by_speaker
 from fixedvq.design import Design, DesignSource, load_design
@@ -28,9 +28,11 @@ from fixedvq.progress import SILENT, Progress
 from fixedvq.report.evaluation import evaluation_page
 from fixedvq.verifier.decision import DEFAULT_RATE
 from fixedvq.verifier.models import Background
-from fixedvq.workflows.sources import BackgroundSource, open_background, under_design
+from fixedvq.workflows.requantising import background_to_study
+from fixedvq.workflows.sources import BackgroundSource, open_background
 
 REPORT, RESULT, SCORES, MANIFEST, DESIGN = "report.html", "result.json", "scores.csv", "manifest.csv", "design.toml"
+REQUANTISED = "the background was quantised again for {}, and not trained again; to ship this design, `train` it"
 QUICK_EFFORT, QUICK_SPEAKERS = 0.4, 24  # the effort of `train` on that many speakers; on more it takes no longer
 
 
@@ -52,14 +54,15 @@ def evaluate(
     """Run a corpus's trials in integers and in float. With `out`, write the report, the scores and the C tables.
 
     The design is by default the `background`'s, or else `paper`. With a `background`, every figure is of that one, and
-    the corpus needs no background clips.
+    the corpus needs no background clips. A `design` may change its word lengths and rounding: it is then quantised
+    again, and float keeps it as it was trained.
     """
     if background is not None and not with_decisions:
         raise InputError("--background measures a background's decisions; leave out --no-decisions")
-    given = None if background is None else open_background(background)
-    default = given.design if given else "paper"
+    stored = None if background is None else open_background(background)
+    default = stored.design if stored else "paper"
     chosen = load_design(default if design is None else design)
-    given = given and under_design(given, chosen)
+    given = stored and background_to_study(stored, chosen)
     _check_rate(given, false_accept_rate)
     if out is not None:
         check_outputs(out, [corpus, trials, design, background])
@@ -71,9 +74,11 @@ def evaluate(
         check_folder(out, "evaluate", [MANIFEST], [corpus, trials])
     with collected_warnings() as notes:
         point = None
-        if given:
-            point = OperatingPoint.of(given, loaded, "given", false_accept_rate)
-            for caution in given.origin.cautions:
+        if given and stored:
+            changed = conflicts(stored, chosen)
+            fold = Fold(given, loaded.trial_speakers, stored if changed else None)
+            point = OperatingPoint([fold], "given", false_accept_rate)
+            for caution in (*given.origin.cautions, *[REQUANTISED.format(", ".join(changed))] * bool(changed)):
                 warnings.warn(caution, InputWarning, 2)
         elif with_decisions:
             point = operating_point(chosen, loaded, false_accept_rate, progress)

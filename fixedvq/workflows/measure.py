@@ -13,7 +13,8 @@ from fixedvq.audio.raw import raw_pcm
 from fixedvq.audio.reading import AudioSource
 from fixedvq.design import DesignSource
 from fixedvq.errors import InputError
-from fixedvq.workflows.device import ModelSource, example_for, models_for
+from fixedvq.workflows.device import ModelSource, example_for
+from fixedvq.workflows.requantising import models_to_study
 
 if TYPE_CHECKING:
     from firmware_model.measurement import Measurement
@@ -45,7 +46,7 @@ def measure(
     from firmware_model.emulator import EmulationError
     from firmware_model.measurement import measure_core
 
-    example = example_for(*models_for([] if model is None else [model], design), audio, raw_pcm(raw_rate, raw_format))
+    example = example_for(*models_to_study(model, design), audio, raw_pcm(raw_rate, raw_format))
     try:
         return measure_core(example.speaker, chosen, example.pcm, compiler=compiler, mhz=mhz)
     except EmulationError as error:

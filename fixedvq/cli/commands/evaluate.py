@@ -53,7 +53,8 @@ def evaluate(
 ) -> None:
     """Measure error rates on a corpus, in integers and in float.
 
-    It reports false accepts, false rejects, the EER and counts of operations. The design is by default `paper`.
+    It reports false accepts, false rejects, the EER and counts of operations, and which word length does most harm.
+    The design is by default `paper`. With --background, --set may change its word lengths and rounding, for study.
     """
     from fixedvq.workflows.evaluate import check_outputs, evaluate
 
@@ -76,7 +77,7 @@ def evaluate(
 
 
 def _show(evaluation: Evaluation, out: Path, as_json: bool) -> None:
-    from fixedvq.report.evaluation import SYNTHETIC, verdict
+    from fixedvq.report.evaluation import SYNTHETIC, damage, verdict
     from fixedvq.workflows.evaluate import REPORT
 
     if as_json:
@@ -84,5 +85,5 @@ def _show(evaluation: Evaluation, out: Path, as_json: bool) -> None:
         return
     if evaluation.synthetic:
         print(SYNTHETIC)
-    print(*verdict(evaluation), sep="\n")
+    print(*damage(evaluation), *verdict(evaluation), sep="\n")
     print(f"Report: {printable(str(out / REPORT))}, with the scores and the C tables beside it")
