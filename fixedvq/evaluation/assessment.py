@@ -10,7 +10,7 @@ from typing import Any
 
 from fixedvq.compiler.counting import observe
 from fixedvq.corpus import Corpus
-from fixedvq.costs.observed import count_frame, count_training
+from fixedvq.costs.counting import count_frame, count_training
 from fixedvq.design import Design
 from fixedvq.errors import InputWarning, TooLittleSpeech
 from fixedvq.evaluation.accuracy import Accuracy, Run, accuracies, seeded

@@ -10,22 +10,22 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fixedvq.audio.framing import Pcm
 from fixedvq.design import Design
 from fixedvq.design.arithmetic import ARITHMETIC, MODES, most_exact
-from fixedvq.design.formats import RATIO
+from fixedvq.design.formats import CEPSTRUM, RATIO
 from fixedvq.errors import InputError
-from fixedvq.evaluation.intervals import Floats
-from fixedvq.verifier.frontend import Analysis, analyse
-
-if TYPE_CHECKING:
-    from fixedvq.reference.mixture import Model
-    from fixedvq.reference.scorer import Scorer
+from fixedvq.evaluation.quantisation import Quantiser
+from fixedvq.reference import frontend as float_frontend
+from fixedvq.reference.mixture import Floats, Model
+from fixedvq.reference.scorer import Scorer
+from fixedvq.verifier.frontend import Analysis, Frames, analyse
+from fixedvq.verifier.scoring import Probe
 
 
 @dataclass(frozen=True)
@@ -55,43 +55,76 @@ class Budget:
         return tuple(each for each in self.entries if (each.own_snr_db or math.inf) < self.floor_snr_db)
 
 
-def error_budget(twin: Scorer, speaker: Model, recordings: Sequence[Pcm]) -> Budget | None:
-    """None if the recordings give no ratios. Every variant scores the frames that float takes for speech."""
-    from fixedvq.evaluation.quantisation import Quantiser
-    from fixedvq.reference import frontend as float_frontend
+class _AfterIntegers(float_frontend.FeatureMap):
+    """The float reference's scaling, of cepstra that were computed in integers."""
 
-    design, best = twin.design, most_exact(twin.design)
-    heard = [float_frontend.analyse(design, [pcm]) for pcm in recordings]
-    exact = twin.probe(heard).ratios(speaker)
-    if not (signal := _power(exact)):
-        return None
+    def standardised(self, recording: Any) -> Floats:
+        return (CEPSTRUM.real(recording.vectors) - self.centre) / self.deviation
 
-    @cache
-    def ratios(variant: Design) -> Floats:
-        quantiser = Quantiser(replace(twin, design=variant))
-        ours = [Analysis(analyse(variant, [pcm]).logs, heard[n].speech) for n, pcm in enumerate(recordings)]
-        return RATIO.real(quantiser.scorer().probe(ours).ratios(quantiser.speaker(speaker)))
 
-    def own_error(key: str, value: Any) -> float:
-        longest = best.settings()[key]
-        if key not in MODES and None not in (value, longest):
-            value = min(value, longest)  # a longer word would need another to be shorter
-        own = ratios(best.with_settings({key: value}))
+class _Cepstra(NamedTuple):
+    speech: NDArray[np.bool_]
+    vectors: NDArray[np.int16]  # of the speech frames
+
+
+class _Sample:
+    """Some recordings' ratios under variants of a design. Each scores the frames that float takes for speech."""
+
+    def __init__(self, twin: Scorer, speaker: Model, recordings: Sequence[Pcm]) -> None:
+        self.twin, self.speaker, self.recordings, self.best = twin, speaker, recordings, most_exact(twin.design)
+        self.heard = [float_frontend.analyse(twin.design, [pcm]) for pcm in recordings]
+        self.exact, self.best_cepstra = twin.probe(self.heard).ratios(speaker), self._cepstra(self.best)
+        self.least_error = self._from_features(self.best) - self.exact
+        self.best_halves = self._halves(self.best)
+
+    def own_power(self, key: str, value: Any) -> float:
+        longest = self.best.settings()[key]
+        if value == longest or (key not in MODES and longest and value > longest):  # then another word is shorter
+            return 0.0
+        own = self._halves(self.best.with_settings({key: value})) - self.best_halves
         if key in MODES:  # the best mode rounds too, so only what the other adds to the floor is harm
-            return min(_power(own - ratios(best)), max(0, _power(own - exact) - floor))
-        return _power(own - ratios(best))
+            return min(_power(own), max(0, _power(self.least_error + own) - _power(self.least_error)))
+        return _power(own)
+
+    def _halves(self, variant: Design) -> Floats:
+        """The ratios of the variant's cepstra scored in float, plus those of the best cepstra scored by the variant.
+
+        In one pass, the least change of the cepstra would round some features the other way, and be blamed for that.
+        """
+        twin = replace(self.twin, features=_AfterIntegers(**vars(self.twin.features)))
+        return twin.probe(self._cepstra(variant)).ratios(self.speaker) + self._from_features(variant)
+
+    def _cepstra(self, variant: Design) -> list[Any]:
+        transform = Quantiser(replace(self.twin, design=variant)).scorer().features.transform
+        logs = (analyse(variant, [pcm]).logs for pcm in self.recordings)
+        ours = map(Analysis, logs, (each.speech for each in self.heard))
+        return [_Cepstra(each.speech, transform.vectors(each)[each.speech]) for each in ours]
+
+    def _from_features(self, variant: Design) -> Floats:
+        quantiser = Quantiser(replace(self.twin, design=variant))
+        scorer = quantiser.scorer()
+        values = [scorer.features.normalised(each.vectors) for each in self.best_cepstra]
+        frames = replace(Frames.of(np.concatenate(values)), lengths=tuple(map(len, values)))
+        return RATIO.real(Probe(variant, scorer.background, frames).ratios(quantiser.speaker(self.speaker)))
+
+
+def error_budget(twin: Scorer, speaker: Model, recordings: Sequence[Pcm]) -> Budget | None:
+    """None if the recordings give no ratios."""
+    sample, entries = _Sample(twin, speaker, recordings), []
+    if not (signal := _power(sample.exact)):
+        return None
+    floor = _power(sample.least_error) or math.ulp(signal)
 
     def decibels(noise: float) -> float:
         return 10 * math.log10(signal / noise)
 
-    floor, entries = _power(ratios(best) - exact) or math.ulp(signal), []
     for key in ARITHMETIC:
-        value, better = design.settings()[key], _next_value(design, key)
-        own = own_error(key, value)
+        value, better = twin.design.settings()[key], _next_value(twin.design, key)
+        own = sample.own_power(key, value)
         snr_db = decibels(floor + own)
-        gain_db = None if better is None else decibels(floor + own_error(key, better)) - snr_db
+        gain_db = None if better is None else decibels(floor + sample.own_power(key, better)) - snr_db
         entries.append(BudgetEntry(key, value, snr_db, decibels(own) if own else None, better, gain_db))
-    return Budget(tuple(sorted(entries, key=lambda each: each.snr_db)), decibels(floor), len(exact))
+    return Budget(tuple(sorted(entries, key=lambda each: each.snr_db)), decibels(floor), len(sample.exact))
 
 
 def _power(values: Floats) -> float:

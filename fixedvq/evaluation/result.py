@@ -10,10 +10,9 @@ import numpy as np
 
 from fixedvq.api import brief_repr
 from fixedvq.corpus import Clip, Corpus
-from fixedvq.costs.work import FrameWork, TrainingWork
+from fixedvq.costs.operations import FrameOperations, TrainingOperations
 from fixedvq.design import Design
 from fixedvq.evaluation.accuracy import Accuracy
-from fixedvq.evaluation.budget import Budget, BudgetEntry
 from fixedvq.evaluation.decisions import OUTCOME_NAMES, Decisions
 from fixedvq.evaluation.projection import Projection
 from fixedvq.evaluation.signals import SignalUse
@@ -22,6 +21,7 @@ from fixedvq.verifier.scorer import Scorer
 from fixedvq.version import __version__
 
 if TYPE_CHECKING:
+    from fixedvq.evaluation.budget import Budget, BudgetEntry
     from fixedvq.evaluation.stages import SilenceAgreement, StageError
 
 ROWS_AT_ONCE = 1 << 14  # of scores.csv; a Python object for every cell would outweigh the text
@@ -49,8 +49,8 @@ class Sample:
 
     speaker: str
     tests: int
-    training: TrainingWork
-    frame: FrameWork
+    training: TrainingOperations
+    frame: FrameOperations
     signals: tuple[SignalUse, ...]
 
 

@@ -133,7 +133,7 @@ def _check_rate(background: Background | None, rate: float) -> None:
 
 def check_outputs(out: Location, inputs: Sequence[object]) -> None:
     """Refuse, before the long work, a folder that cannot be written or whose files are among the inputs."""
-    check_folder(out, "evaluate", [REPORT, RESULT, SCORES, DESIGN], inputs)
+    check_folder(out, "evaluate", [REPORT, RESULT, SCORES, DESIGN, "figures/"], inputs)
 
 
 def write_evaluation(evaluation: Evaluation, out: Location, inputs: Sequence[Location] = ()) -> None:
