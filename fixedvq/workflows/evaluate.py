@@ -62,6 +62,7 @@ def evaluate(
     stored = None if background is None else open_background(background)
     default = stored.design if stored else "paper"
     chosen = load_design(default if design is None else design)
+    chosen.require_verifier()
     given = stored and background_to_study(stored, chosen)
     _check_rate(given, false_accept_rate)
     if out is not None:
