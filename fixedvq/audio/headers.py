@@ -1,6 +1,8 @@
 """What a file's bytes say that libsndfile does not: that it is not audio, or that its header has the wrong length."""
 
 import codecs
+import io
+import mmap
 import re
 from pathlib import Path
 
@@ -9,6 +11,8 @@ import soundfile
 HEADER_BYTES = 1024
 TEXT_BYTES = 4096
 BLOCK_BYTES = 1 << 20
+FLAC_READ_AHEAD = 1 << 14  # bytes, at most
+OGG_PAGE_BYTES = 1 << 16  # at most
 UNKNOWN_FRAMES = 1 << 60  # libsndfile gives a stream without a length about 2**63 frames
 UNKNOWN_BYTES = 0x7E000000  # a writer that cannot seek back declares a length above this
 OVERSTATED_DATA = re.compile(r"^\s*(?:data|SSND|Data Size|riff|Riff size)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
@@ -24,16 +28,19 @@ def bytes_at(path: Path, offset: int, count: int = HEADER_BYTES) -> bytes:
         return file.read(count)
 
 
-def after_id3(path: Path) -> bytes:
-    """The start of a file, without the ID3v2 tag that may stand before its header."""
-    start = bytes_at(path, 0)
-    size = sum(byte << 7 * place for place, byte in enumerate(reversed(start[6:10])))
-    return bytes_at(path, 10 + size) if start.startswith(b"ID3") else start
+def ogg_pages(path: Path) -> tuple[bool, bool]:
+    """Whether a second stream begins in an Ogg file, and whether its last page is whole and ends a stream."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        data.seek(max(data.rfind(b"OggS\0"), 0))
+        last = data.read(OGG_PAGE_BYTES).ljust(27, b"\0")
+        page_bytes = 27 + last[26] + sum(last[27 : 27 + last[26]])  # a header, its segments' sizes, the segments
+        return data.find(b"OggS\0\2" + bytes(8), 1) > 0, bool(last[5] & 4) and len(last) >= page_bytes
 
 
-def flac_bits(header: bytes) -> int | None:
-    """The sample width in STREAMINFO, or None if this is not a FLAC header."""
-    return (int.from_bytes(header[20:22]) >> 4 & 31) + 1 if header.startswith(b"fLaC") and header[22:] else None
+def flac_near(file: io.FileIO) -> bool:
+    """Whether another FLAC file starts about where the decoder, which reads ahead, has stopped."""
+    file.seek(max(file.tell() - FLAC_READ_AHEAD, 1))
+    return re.search(rb"fLaC[\0\x80]\0\0\x22", file.read(2 * FLAC_READ_AHEAD)) is not None
 
 
 def is_text(path: Path, start: int = 0) -> bool:
@@ -53,8 +60,6 @@ def is_truncated(path: Path, sound: soundfile.SoundFile) -> bool:
     if sound.format == "NIST":
         declared = re.search(rb"sample_count -i (\d+)", bytes_at(path, 0))
         return declared is not None and int(declared[1]) > sound.frames
-    if sound.format == "OGG":
-        return sound.frames >= UNKNOWN_FRAMES or "lacks an end-of-stream" in sound.extra_info.lower()
     size = path.stat().st_size
     counting_the_header = (size, size - 8) if sound.format.startswith("WAV") else ()  # a common slip in firmware
     return any(

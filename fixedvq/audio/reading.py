@@ -5,7 +5,7 @@ import warnings
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import reduce
+from functools import cache, partial, reduce
 from os import PathLike
 from pathlib import Path
 
@@ -13,7 +13,7 @@ import numpy as np
 import soxr
 from numpy.typing import ArrayLike
 
-from fixedvq.audio.decoders import Decoder, open_decoder, warn_truncated
+from fixedvq.audio.decoders import TRUNCATED, Decoder, open_decoder
 from fixedvq.audio.framing import Pcm
 from fixedvq.audio.raw import RawPcm, raw_pcm
 from fixedvq.errors import InputError, InputWarning
@@ -30,6 +30,9 @@ MAX_FLOAT_PEAK = 8.0  # a float array that passes this holds PCM values, not a l
 END_SLACK = 0.02  # seconds by which a rounded end time may pass the end of its file
 BLOCK_FRAMES = 1 << 17
 SEEK_FRAMES = 1 << 13  # a shorter gap is quicker to decode than to jump
+OPPOSED = -0.5  # under this correlation, the mean of two equal channels is at least 6 dB below either
+POLARITY_SECONDS, MOST_LEAD_IN = 10, 600  # the sound that shows it, and the seconds in which that is looked for
+SOUND_POWER = 1e-5  # 50 dB under full scale
 
 _NO_SAMPLES = "it holds no samples; record or copy it again"
 
@@ -148,7 +151,8 @@ def as_pcm(array: ArrayLike) -> Pcm:
 class _Converter:
     """Mixes down and resamples one stream."""
 
-    def __init__(self, source_rate: int, rate: int) -> None:
+    def __init__(self, source_rate: int, rate: int, signs: np.ndarray | None) -> None:
+        self._signs = signs
         self._resampler = None if source_rate == rate else soxr.ResampleStream(source_rate, rate, 1)
 
     def convert(self, frames: np.ndarray, last: bool) -> Pcm:
@@ -158,6 +162,7 @@ class _Converter:
             return frames[:, 0]
         else:
             frames = frames / np.float32(FULL_SCALE)
+        frames = frames if self._signs is None else frames * self._signs
         mono = reduce(np.add, frames.T) / np.float32(frames.shape[1])  # far quicker than a mean along the short axis
         return _round_to_pcm(mono if self._resampler is None else self._resampler.resample_chunk(mono, last))
 
@@ -169,6 +174,7 @@ def _cut(
     with _open(path, rate, raw, channel) as decoder:
         for span in spans:
             check_span(path, span, decoder.frames / decoder.rate if decoder.frames else MAX_HOURS * 3600)
+        signs = _polarities(path, raw) if decoder.channels > 1 and channel is None else None
         firsts = [round((start or 0) * decoder.rate) for start, _ in spans]
         stops = [math.inf if end is None else round(end * decoder.rate) for _, end in spans]
         waiting = deque(sorted(range(len(spans)), key=firsts.__getitem__))
@@ -186,7 +192,7 @@ def _cut(
             if ended:
                 _check_end(path, decoder, position, [spans[index] for index in (*active, *waiting)])
             while waiting and (ended or firsts[waiting[0]] < after):
-                active[waiting.popleft()] = _Converter(decoder.rate, rate)
+                active[waiting.popleft()] = _Converter(decoder.rate, rate, signs)
             for index in list(active):
                 last = ended or stops[index] <= after
                 part = frames[max(firsts[index] - position, 0) : int(min(stops[index], after)) - position]
@@ -195,11 +201,32 @@ def _cut(
         _warn_saturated(path, overs)
 
 
+def _polarities(path: Path, raw: RawPcm | None) -> np.ndarray | None:
+    """-1 for each channel that would cancel the loudest, as a miswired microphone's does. None if there is none.
+
+    They are judged on the file's first sound, so that every span of it is mixed in the same way.
+    """
+    with open_decoder(path, raw, lambda _: None) as decoder:
+        scatter, read, heard = np.zeros((decoder.channels, decoder.channels)), 0, 0
+        while heard < POLARITY_SECONDS * decoder.rate and read < MOST_LEAD_IN * decoder.rate:
+            if not len(frames := decoder.read(BLOCK_FRAMES)):
+                break
+            rows = np.array(frames.T, np.float32, order="C")
+            rows = rows / FULL_SCALE if frames.dtype == np.int16 else np.nan_to_num(rows).clip(-1, 1)
+            rows -= rows.mean(axis=1, keepdims=True)
+            scatter += (products := rows @ rows.T)
+            read += len(frames)
+            heard += len(frames) * (products.max() > SOUND_POWER * len(frames))
+    powers = scatter.diagonal()
+    opposed = scatter[powers.argmax()] < OPPOSED * np.sqrt(powers * powers.max())
+    return np.where(opposed, np.float32(-1), np.float32(1)) if opposed.any() else None
+
+
 @contextmanager
 def _open(path: Path, rate: int | None, raw: RawPcm | None, channel: int | None) -> Iterator[Decoder]:
     if raw:
         _check_rates("--raw-rate", raw.rate, None)
-    with open_decoder(path, raw) as decoder:
+    with open_decoder(path, raw, cache(partial(_warn, path))) as decoder:
         _check_rates(path, decoder.rate, rate)
         _check_length(path, decoder.frames or 0, decoder.rate)
         if channel is not None and channel >= decoder.channels:
@@ -232,7 +259,7 @@ def _check_end(path: Path, decoder: Decoder, frames: int, unfinished: Sequence[S
     if not frames:
         raise InputError(f"{path}: {_NO_SAMPLES}")
     if frames + decoder.slack < (decoder.frames or 0):
-        warn_truncated(path)
+        _warn(path, TRUNCATED)
     elif decoder.frames:
         return
     for span in unfinished:
@@ -249,7 +276,11 @@ def _count_overs(source: object, samples: np.ndarray) -> int:
 
 def _warn_saturated(source: object, count: int) -> None:
     if count:
-        warnings.warn(f"{source}: {count} samples beyond full scale were saturated; lower the gain", InputWarning, 3)
+        _warn(source, f"{count} samples beyond full scale were saturated; lower the gain")
+
+
+def _warn(source: object, fault: str) -> None:
+    warnings.warn(f"{source}: {fault}", InputWarning, 4)
 
 
 def _round_to_pcm(samples: np.ndarray) -> Pcm:

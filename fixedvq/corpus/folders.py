@@ -10,7 +10,9 @@ from fixedvq.corpus.clips import Clip, Listing, plain_name
 from fixedvq.errors import InputError
 
 MAX_FILES = 2_000_000
-AUDIO_SUFFIX = re.compile(r"(\.(wave?|flac|sph|mp3|og[ga]|opus|m4a|mp4|webm|aif[fc]?|au|caf|w64|rf64|raw|pcm))+$", re.I)
+AUDIO_SUFFIX = re.compile(
+    r"(\.(wave?|flac|sph|mp3|og[ga]|opus|m4a|mp4|aac|amr|wma|webm|aif[fc]?|au|caf|w64|rf64|raw|pcm))+$", re.I
+)
 RAW_SUFFIXES = (".raw", ".pcm")
 TIMIT = re.compile(r"(?:/(?P<part>train|test))?/dr[1-8]/(?P<speaker>[fm][a-z]{3}\d)/s[aix]\d+\.[^/]+$", re.I)
 LIBRISPEECH = re.compile(r"/(?P<speaker>\d+)/(\d+)/(?P=speaker)[-_]\2[-_][^/]+$")

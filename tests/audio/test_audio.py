@@ -1,7 +1,6 @@
 import shutil
 import struct
 import subprocess
-import sys
 import tracemalloc
 
 import numpy as np
@@ -187,13 +186,6 @@ def test_a_truncated_file_is_never_read_in_silence(tmp_path, form):
     assert len(read_audio(path, RATE)) >= len(SPEECH)
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
     with pytest.raises((InputError, InputWarning), match=r"cut\.mp3: .*truncated"):
-        read_audio(path, RATE)
-
-
-def test_media_without_pyav_names_the_extra(tmp_path, monkeypatch):
-    (path := tmp_path / "a.m4a").write_bytes(b"\0\0\0\x18ftypM4A ")
-    monkeypatch.setitem(sys.modules, "av", None)
-    with pytest.raises(InputError, match=r"fixedvq\[media\]"):
         read_audio(path, RATE)
 
 

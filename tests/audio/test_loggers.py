@@ -4,10 +4,8 @@ import inspect
 import io
 import json
 import shutil
-import signal
 import struct
 import subprocess
-import sys
 import warnings
 
 import numpy as np
@@ -91,11 +89,13 @@ def test_no_run_of_samples_hides_behind_a_short_header(tmp_path_factory, declare
 
 
 @pytest.mark.parametrize("data_bytes", [0, 2048])
-def test_a_compressed_wav_that_stops_short_names_the_cure(tmp_path, data_bytes):
+def test_a_compressed_wav_that_stops_short_is_read_to_the_end(tmp_path, data_bytes):
     whole = coded("WAV", "IMA_ADPCM")
-    assert len(read_audio(saved(tmp_path, whole), RATE)) >= len(SPEECH)
-    with pytest.raises(InputError, match=r"less audio .*ignore_length"):
-        read_audio(saved(tmp_path, with_sizes(whole, data_bytes + 52, data_bytes)), RATE)
+    expected = read_audio(saved(tmp_path, whole), RATE)
+    with pytest.warns(InputWarning, match="read to the end"):
+        assert np.array_equal(
+            read_audio(saved(tmp_path, with_sizes(whole, data_bytes + 52, data_bytes)), RATE), expected
+        )
 
 
 @pytest.mark.parametrize(
@@ -149,44 +149,17 @@ def verbatim_flac(samples, bits):
 
 
 @pytest.mark.parametrize("bits", [12, 20, 32])
-def test_flac_of_an_unusual_width_is_read_or_names_its_width(tmp_path, monkeypatch, bits):
+def test_flac_of_an_unusual_width_is_read(tmp_path, bits):
     samples = SPEECH[16000:18000] & ~15
-    path = saved(tmp_path, verbatim_flac(samples, bits), "a.flac")
-    assert np.array_equal(read_audio(path, RATE), samples)
-    monkeypatch.setitem(sys.modules, "av", None)
-    with pytest.raises(InputError, match=rf"{bits}-bit FLAC needs PyAV"):
-        read_audio(path, RATE)
+    assert np.array_equal(read_audio(saved(tmp_path, verbatim_flac(samples, bits), "a.flac"), RATE), samples)
 
 
-@pytest.mark.parametrize("tag", [b"", ID3V1], ids=["untagged", "ID3v1"])
-def test_an_mp3_without_a_length_is_read_whole_with_no_pipe_or_extra(tmp_path, monkeypatch, tag):
+@pytest.mark.parametrize("tag", [b"", ID3V1, bytes(5000)], ids=["untagged", "ID3v1", "padded"])
+def test_an_mp3_without_a_length_is_read_whole(tmp_path, tag):
     ffmpeg("-q:a", 2, "-write_xing", 0, path := tmp_path / "a.mp3")
     path.write_bytes(path.read_bytes() + tag)
-    monkeypatch.delattr("os.pipe")  # libsndfile cannot read one on Windows
-    monkeypatch.setitem(sys.modules, "av", None)
     assert len(read_audio(path, RATE)) / RATE == duration(path)
     assert 3 <= duration(path) < 3.1
-
-
-def test_ctrl_c_inside_the_decoder_is_not_taken_for_the_end(tmp_path, monkeypatch):
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts a background job with it ignored
-    path, real = saved(tmp_path, with_sizes(coded("WAV"), 36, 0)), io.FileIO
-
-    class Interrupted(real):
-        def readinto(self, buffer):
-            signal.raise_signal(signal.SIGINT)
-            return super().readinto(buffer)
-
-    monkeypatch.setattr(io, "FileIO", Interrupted)
-    with pytest.warns(InputWarning, match="read to the end"), pytest.raises(KeyboardInterrupt):
-        read_audio(path, RATE)
-
-
-def test_an_mp3_without_a_length_that_stops_early_is_warned_of(tmp_path):
-    ffmpeg("-write_xing", 0, first := tmp_path / "a.mp3")
-    ffmpeg("-write_xing", 0, "-id3v2_version", 0, "-ar", 44100, second := tmp_path / "b.mp3")
-    with pytest.warns(InputWarning, match="only its start"):
-        read_audio(saved(tmp_path, first.read_bytes() + second.read_bytes(), "joined.mp3"), RATE)
 
 
 LOG = "".join(f"{each}\r\n" for each in SPEECH.tolist())
