@@ -46,6 +46,7 @@ FVQ_INSTRUCTION(halving_subtract, "shsub16 %0, %1, %2")
 FVQ_ACCUMULATION(add_dot, "smuad", "smlad")
 FVQ_ACCUMULATION(add_product_re, "smusd", "smlsd")
 FVQ_ACCUMULATION(add_product_im, "smuadx", "smladx")
+FVQ_ACCUMULATION(add_low_product, "smulbb", "smlabb")
 FVQ_ACCUMULATION(add_scaled, "smulwb", "smlawb")
 
 FVQ_INLINE int64_t add_long_dot(int64_t total, int32_t a, int32_t b)

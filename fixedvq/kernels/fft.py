@@ -262,8 +262,11 @@ def packed_butterfly(d: FftPlan, x: Out[i32], step: Index, w1: i32, w2: i32, w3:
 
     With each term halved and rounded, the slots become a + w^2 c +- (w b + w^3 e) and a - w^2 c +- i (w b - w^3 e).
     """
-    a, b = halving_add(x[0], d.fft_rounding * ONES), half_product(d, x[step], w1)
-    c, e = half_product(d, x[2 * step], w2), half_product(d, x[3 * step], w3)
+    a, b, c, e = x[0], x[step], x[2 * step], x[3 * step]
+    barrier(a, b)  # loads in a row overlap
+    barrier(c, e)
+    a, b = halving_add(a, d.fft_rounding * ONES), half_product(d, b, w1)
+    c, e = half_product(d, c, w2), half_product(d, e, w3)
     plus, minus, both, gap = add_pairs(a, c), subtract_pairs(a, c), add_pairs(b, e), subtract_pairs(b, e)
     x[0], x[step] = add_pairs(plus, both), subtract_pairs(plus, both)
     x[2 * step], x[3 * step] = add_times_i(minus, gap), subtract_times_i(minus, gap)

@@ -191,9 +191,10 @@ def packed_mel_sums(d: MelPlan, bins: In[i32], sums: Out[i32]) -> None:
         falling: i32 = 0
         pairs, step = Index(line[0]), line[2]
         for _ in range(pairs):
-            for k in unrolled(2):
-                x = word_at(bins, Index(offsets[k]))
-                falling, total = add_scaled(falling, total, step), add_dot(total, x, x)
+            x, y = word_at(bins, Index(offsets[0])), word_at(bins, Index(offsets[1]))
+            barrier(x, y)  # loads in a row overlap
+            falling, total = add_scaled(falling, total, step), add_dot(total, x, x)
+            falling, total = add_scaled(falling, total, step), add_dot(total, y, y)
             offsets = cursor(offsets[2:])
         falling = add_scaled(falling, total, line[1])
         out[0], rising, band = rising + falling, (total >> 1) - falling, band + (total >> 1)

@@ -93,6 +93,12 @@ def add_product_im(total: i32, a: i32, b: i32) -> i32:
     return total + i16(a) * (b >> 16) + (a >> 16) * i16(b)
 
 
+@kernel(counts_as=("mul", "add"), native="FVQ_DSP")
+def add_low_product(total: i32, a: i32, b: i32) -> i32:
+    """Return total + a.low b.low."""
+    return total + i16(a) * i16(b)
+
+
 @kernel(counts_as=("mul", "shift", "add"), native="FVQ_DSP")
 def add_scaled(total: i32, x: i32, weight: i32) -> i32:
     """Return total + ((x weight) >> 16), for any 32-bit x and a 16-bit weight."""

@@ -35,7 +35,7 @@ from fixedvq.design.bounds import HEADROOM_SHIFT, PREEMPHASIS_FRACTION, energy_g
 from fixedvq.design.formats import Rounding
 from fixedvq.design.sections import LONG_BITS
 from fixedvq.kernels.fft import FftPlan, coefficients, last_stage, middle_stages, product, put_slot, real_butterfly
-from fixedvq.kernels.pairs import ONES, add_dot, add_long_dot, add_long_lag, add_scaled, pair_at
+from fixedvq.kernels.pairs import ONES, add_dot, add_long_dot, add_long_lag, add_low_product, add_scaled, pair_at
 from fixedvq.kernels.primitives import (
     add_if_negative,
     barrier,
@@ -251,7 +251,8 @@ def measure_frame(d: SpectrumPlan, samples: In[i16], work: Out[i32]) -> i32:
     """Write the pre-emphasised frame's mean, Q9, after the slots. Return the right shift that the packed FFT needs.
 
     With y = 32 x[n] - c x[n-1], both sum(y) and sum(y^2) follow from sums over x, which take two samples at a time.
-    The shift is the least that brings 16 sum((y - mean)^2), times the FFT's growth, under 2^30.
+    They share a word if samples[1] starts one. The shift is the least that brings 16 sum((y - mean)^2), times the FFT's
+    growth, under 2^30.
     """
     total: i32 = 0
     squares: i64 = 0
@@ -276,23 +277,27 @@ def measure_frame(d: SpectrumPlan, samples: In[i16], work: Out[i32]) -> i32:
 
 @kernel("window", inline=True)
 def packed_input(
-    d: SpectrumPlan, x: In[i16], w: In[i16], n: Index, ahead: Index, taps: i32, bias: i32, shift: i32
+    d: SpectrumPlan, x: In[i16], w: In[i16], n: Index, odd: Index, taps: i32, bias: i32, shift: i32
 ) -> i32:
-    """Return the FFT's input n + ahead: ((16 y + bias) w) >> (16 + shift), with 16 y = taps . (x[n-1], x[n]).
+    """Return the FFT's input n: ((16 y + bias) w) >> (16 + shift), with 16 y = taps . (x[n-1], x[n]).
 
-    x points at sample n - 1, and w at entry n of the Q14 window.
+    x points at sample n - 1, and w at entry n of the Q14 window. The two samples share a word only if n is odd.
     """
-    if n + ahead >= d.window_length:
+    if n >= d.window_length:
         return 0
     half: i32 = 0
     if d.fft.fft_rounding:
         half = (1 << shift) >> 1
-    y: i32 = 0
-    if d.in_frame and n + ahead == 0:
-        y = add_dot(bias, pair(x[1], x[1]), taps)
+    y, weight = bias, w[0]
+    if odd:
+        both = pair_at(x, 0)
+        barrier(both, weight)
+        y = add_dot(y, both, taps)
     else:
-        y = add_dot(bias, pair_at(x, ahead), taps)
-    value = add_scaled(half, y, w[ahead]) >> shift
+        before, now = x[1 if d.in_frame and n == 0 else 0], x[1]
+        barrier(before, now)
+        y = add_low_product(y, before, taps) + (now << (PREEMPHASIS_FRACTION + GUARD_BITS))
+    value = add_scaled(half, y, weight) >> shift
     barrier(value, value)
     return signal("windowed", value)
 
@@ -303,17 +308,17 @@ def packed_first_stage(d: SpectrumPlan, samples: In[i16], work: Out[i32], shift:
     bias, span = -work[d.fft.work_words - 1], d.fft.fft_size // (2 * d.fft.first_radix)
     taps = multiplier(pair(-(d.preemphasis << GUARD_BITS), 1 << (PREEMPHASIS_FRACTION + GUARD_BITS)))
     x, w, out = samples, cursor(d.window), work
-    for first in range(0, span, 4):
-        for n in unrolled_by(4, 4):
+    for first in unrolled_by(2, 0, span, 2):
+        for n in unrolled(2):
             v = scratch(i32, 8)
             for k in unrolled(2 * d.fft.first_radix):
-                v[k] = packed_input(d, x[n:], w[n:], first + n, k * span, taps, bias, shift)
+                v[k] = packed_input(d, x[n + k * span :], w[n + k * span :], first + n + k * span, n, taps, bias, shift)
             if d.fft.first_radix == 4:
                 real_butterfly(d.fft, out[n:], span, v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7])
             else:
                 put_slot(d.fft, out[n:], v[0] + v[2], v[1] + v[3])
                 put_slot(d.fft, out[n + span :], v[0] - v[2], v[1] - v[3])
-        x, w, out = cursor(x[4:]), cursor(w[4:]), cursor(out[4:])
+        x, w, out = cursor(x[2:]), cursor(w[2:]), cursor(out[2:])
 
 
 @kernel(inline=True)
