@@ -1,14 +1,15 @@
 """Prints an engine as Verilog-2005 that keeps its names, states and branches.
 
 Amaranth's own back end goes through a netlist and numbers every operation, which nobody can read. This one walks the
-statements, whose classes are private to Amaranth 0.5, and knows only the constructs that the engines use.
+statements, whose classes are private to Amaranth 0.5, and knows only the constructs that the engines use. Every
+extension and truncation is written out, as linters want.
 """
 
 from __future__ import annotations
 
 import inspect
 from collections.abc import Iterable, Iterator
-from itertools import count
+from itertools import accumulate, count
 from textwrap import indent
 from typing import Any
 
@@ -54,6 +55,10 @@ def _operands(value: Any) -> list[Value]:
     return [each for _, each in value.cases] if isinstance(value, SwitchValue) else list(value.operands)
 
 
+def _is_cast(value: Any) -> bool:
+    return isinstance(value, Operator) and value.operator in ("s", "u")
+
+
 def _has_sign(value: Value) -> bool:
     return any(map(_has_sign, _operands(value))) if _is_arithmetic(value) else value.shape().signed
 
@@ -68,7 +73,7 @@ class _Module:
         self.names = SignalDict((signal, port) for port, signal in _ports(self.component, In, Out).items())
         self.regs = SignalSet()  # those that an `always` block drives
         self.states: dict[str, dict[int, str]] = {}  # each FSM's
-        self.wires: dict[str, Signal] = {}  # for parts of expressions, by their text
+        self.wires: dict[tuple[str, int, bool], Signal] = {}  # for parts of expressions, by their text and shape
         self.assignments: list[str] = []
         self.target = ""  # of the statement that is being printed
 
@@ -156,7 +161,7 @@ class _Module:
                 lines = [indent(line, TAB) for arm in (*arms, ["default: ;"]) for line in arm]
                 yield from (f"case ({self._name(each.test)})", *lines, "endcase")
             else:
-                tests = [f"if ({self._value(test)})" for test in each.test.parts]
+                tests = [f"if ({self._value(test, 1)})" for test in each.test.parts]
                 for place, (_, inner, _) in enumerate(each.cases):
                     opening = " ".join(["else"] * (place > 0) + tests[place : place + 1])
                     yield from _block(opening, self._statements(inner, becomes))
@@ -165,19 +170,55 @@ class _Module:
         target, self.target = self._exact(statement.lhs), self._name(next(iter(_driven([statement]))))
         if target in self.states:
             return f"{target} {becomes} {self.states[target][statement.rhs.value]};"
-        return f"{target} {becomes} {self._value(statement.rhs)};"
+        return f"{target} {becomes} {self._value(statement.rhs, len(statement.lhs))};"
 
-    def _value(self, value: Value) -> str:
-        text = self._term(value, _has_sign(value))
+    def _value(self, value: Value, width: int) -> str:
+        text = self._term(value, width, _is_arithmetic(value) and _has_sign(value))
         return text[1:-1] if text.startswith("(") else text
 
-    def _term(self, value: Any, signs: bool) -> str:
-        """Verilog ignores every sign in an expression unless all its operands have one."""
+    def _term(self, value: Any, width: int, signs: bool) -> str:
+        """The value in `width` bits. Verilog ignores every sign in an expression unless all its operands have one."""
         if isinstance(value, Const):
-            return str(value.value)
+            number = value.value if abs(value.value) < 2**width else value.value % 2**width
+            return str(number) if abs(number) < 2**31 else f"{width}'{'s' * signs}d{number % 2**width}"
         if _is_arithmetic(value):
-            return self._operation(value, [self._term(each, signs) for each in _operands(value)])
-        return f"$signed({{1'b0, {self._exact(value)}}})" if signs and not value.shape().signed else self._exact(value)
+            operands = _operands(value)
+            widths = [width] * len(operands)
+            if getattr(value, "operator", "") == "*":  # factors keep their own widths, which size the multiplier
+                needed = (len(each) + (signs and not each.shape().signed) for each in operands)
+                widths = [
+                    width if _is_arithmetic(each) else min(n, width) for each, n in zip(operands, needed, strict=True)
+                ]
+            return self._operation(value, [self._term(*each, signs) for each in zip(operands, widths, strict=True)])
+        if isinstance(value, Signal) and len(value) == width and value.shape().signed == signs:
+            return self._name(value)
+        text = self._bits(value, 0, min(len(value), width))
+        if (extra := width - len(value)) > 0:
+            top = self._bits(value, len(value) - 1, len(value)) if value.shape().signed else ""
+            text = "{" + (f"{extra}'d0" if not top else top if extra == 1 else f"{{{extra}{{{top}}}}}") + f", {text}}}"
+        if signs:
+            return f"$signed({text})"
+        may_name_a_signed_wire = text.isidentifier() and not value.shape().signed
+        return f"$unsigned({text})" if may_name_a_signed_wire else text
+
+    def _bits(self, value: Any, start: int, stop: int) -> str:
+        if isinstance(value, Const):
+            return f"{stop - start}'d{(value.value >> start) % 2 ** (stop - start)}"
+        if _is_cast(value):
+            return self._bits(value.operands[0], start, stop)
+        if isinstance(value, Slice):
+            return self._bits(value.value, value.start + start, value.start + stop)
+        if isinstance(value, Concat):
+            firsts = accumulate(map(len, value.parts), initial=0)
+            spans = [
+                (each, max(start - at, 0), min(stop - at, len(each)))
+                for each, at in zip(value.parts, firsts, strict=False)
+            ]
+            parts = [self._bits(each, low, high) for each, low, high in reversed(spans) if low < high]
+            return f"{{{', '.join(parts)}}}" if len(parts) > 1 else parts[0]
+        if stop - start == len(value):
+            return self._exact(value)
+        return f"{self._named(value)}[{stop - 1}{f':{start}' * (stop - start > 1)}]"
 
     def _operation(self, value: Any, operands: list[str]) -> str:
         if isinstance(value, Operator):
@@ -189,28 +230,21 @@ class _Module:
         return f"({''.join(f'{test} == {n} ? {each} : ' for n, each in enumerate(operands[:-1]))}{operands[-1]})"
 
     def _exact(self, value: Any) -> str:
-        """An expression that has the value's own width and sign, wherever it stands."""
-        if isinstance(value, Signal):
-            return self._name(value)
-        if isinstance(value, Const):
-            return f"{len(value)}'d{value.value}"
-        if _is_arithmetic(value):
+        """An expression that has the value's own width, wherever it stands."""
+        if isinstance(value, Signal) or _is_arithmetic(value):
             return self._named(value)
-        if isinstance(value, Concat):
-            parts = [self._exact(each) for each in reversed(value.parts) if len(each)]
-            return f"{{{', '.join(parts)}}}"
+        if isinstance(value, Const | Slice | Concat) or _is_cast(value):
+            return self._bits(value, 0, len(value))
         if isinstance(value, Part):
             return f"{self._named(value.value)}[{self._exact(value.offset)}]"
-        if isinstance(value, Slice):
-            bits = f"[{value.stop - 1}{f':{value.start}' * (len(value) > 1)}]"
-            return self._named(value.value) + bits * (len(value.value) > 1)
         operands = _operands(value)
         if getattr(value, "operator", "") in COMPARISONS:
             signs = any(each.shape().signed for each in operands)
+            width = max(len(each) + (signs and not each.shape().signed) for each in operands)
             sides = (self._wire(each) if _is_arithmetic(each) else each for each in operands)
-            return self._operation(value, [self._term(each, signs) for each in sides])
+            return self._operation(value, [self._term(each, width, signs) for each in sides])
         texts = [self._exact(each) for each in operands]
-        unary = {"s": "$signed({})", "u": "$unsigned({})", "~": "!{}", "b": "(|{})"}.get(getattr(value, "operator", ""))
+        unary = {"~": "!{}", "b": "(|{})"}.get(getattr(value, "operator", ""))
         return unary.format(*texts) if unary else self._operation(value, texts)
 
     def _named(self, value: Value) -> str:
@@ -218,8 +252,8 @@ class _Module:
 
     def _wire(self, value: Value) -> Signal:
         """Verilog selects bits only from a name, so part of an expression may need a wire of its own."""
-        text = self._value(value)
-        if text not in self.wires:
-            self.wires[text] = Signal(value.shape(), name=f"{self.target}_part")
-            self.assignments.append(f"assign {self._name(self.wires[text])} = {text};")
-        return self.wires[text]
+        text = self._value(value, len(value))
+        if (key := (text, len(value), value.shape().signed)) not in self.wires:
+            self.wires[key] = Signal(value.shape(), name=f"{self.target}_part")
+            self.assignments.append(f"assign {self._name(self.wires[key])} = {text};")
+        return self.wires[key]

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from amaranth.sim import Simulator
 from designs import random_design
+from tools import needs
 
 from fixedvq import load_design
 from fixedvq.audio import read_audio
@@ -16,7 +17,7 @@ from fixedvq.audio.synthetic import voice
 from fixedvq.costs.engines import ENGINES, Sizes
 from fixedvq.kernels.scoring import ScoringPlan
 from fixedvq.rtl import em, parts
-from fixedvq.rtl.project import engine_files
+from fixedvq.rtl.project import engine_files, engine_verilog
 from fixedvq.rtl.simulation import engine_of, simulate
 from fixedvq.rtl.vectors import Vectors
 from fixedvq.verifier.frontend import FeatureMap, analyse
@@ -103,6 +104,16 @@ def test_the_verilog_of_random_designs_passes_its_bench(seed, tmp_path):
     design = design.with_settings({"features.pca": 0, "features.cepstra": min(design.features.cepstra, 5)})
     for sizes in (Sizes.of(engine, design) for engine in ENGINES):
         check_verilog(sizes, extreme(sizes, seed) if seed % 3 else spoken(sizes), tmp_path)
+
+
+@needs("verilator")
+@pytest.mark.parametrize("design", ["paper", "lean", "accurate", "phrase", *range(100, 104)])
+def test_verilator_finds_nothing_to_warn_of(design, tmp_path):
+    for engine in ENGINES:
+        sizes = Sizes.of(engine, load_design(design) if isinstance(design, str) else random_design(design))
+        (tmp_path / "engine.v").write_text(engine_verilog(sizes))
+        done = subprocess.run(["verilator", "--lint-only", "engine.v"], cwd=tmp_path, capture_output=True, text=True)
+        assert (done.returncode, done.stderr) == (0, "")
 
 
 @needs_icarus
