@@ -77,7 +77,7 @@ def gate_library() -> str:
         inputs = " ".join(f"pin({pin}) {{ direction: input; }}" for pin in "ABCD" if pin in function)
         output = f'pin(Y) {{ direction: output; function: "{function}"; }}'
         cells.append(f"cell({name}) {{ area: {transistors / 4}; {inputs} {output} }}")
-    return "\n".join(["library(gates) {", *cells, "}"])
+    return "\n".join(["library(gates) {", *sorted(cells), "}"])
 
 
 def mapped(verilog: str, liberty: str | None = None) -> Mapped:

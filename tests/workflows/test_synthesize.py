@@ -1,5 +1,6 @@
-"""The `synthesize` command. Yosys takes a minute to start for the first time, so the `test` extra leaves it out."""
+"""The `synthesize` command. Yosys takes a minute or two to start for the first time."""
 
+import gzip
 import json
 import re
 import sys
@@ -7,8 +8,10 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 from fixedvq import InputError, load_design, synthesize
+from fixedvq.cli import app
 from fixedvq.costs.engines import ENGINES, Sizes
 from fixedvq.rtl import synthesis
 
@@ -64,6 +67,60 @@ def test_without_the_extra_it_says_what_to_install(monkeypatch):
 def test_gates_are_counted_as_by_hand():
     ports = "module top(input clk, input a, input b, output reg y);"
     assert synthesis.mapped(f"{ports} always @(posedge clk) y <= !(a & b); endmodule").area == 1 + 6
+
+
+def split_library():
+    """Flip-flops, inverters and gates in libraries of their own, as ASAP7 has them."""
+    _, *cells, _ = synthesis.gate_library().splitlines()
+    notice = '/* \u00a9 A foundry { */\n// library (none) {\nlibrary ("%s") {\ncomment : "cell (none)";\n%s\n}\n'
+    parts = {"seq": cells[:1], "invbuf": cells[1:3], "simple": cells[3:]}
+    return {name: notice % (name, "\n".join(part)) for name, part in parts.items()}
+
+
+FORMS = {
+    "gzipped": lambda: [gzip.compress(synthesis.gate_library().encode())],
+    "latin-1": lambda: [f"/* \u00a9 */\n{synthesis.gate_library()}".encode("latin-1")],
+    "windows": lambda: [synthesis.gate_library().replace("\n", "\r\n").encode("utf-8-sig")],
+    "split": lambda: [each.encode() for each in split_library().values()],
+    "joined": lambda: ["".join(split_library().values()).encode()],
+    "gzipped and joined": lambda: [b"".join(gzip.compress(each.encode()) for each in split_library().values())],
+    "twice": lambda: [synthesis.gate_library().encode()] * 2,
+}
+
+
+@needs_yosys
+@pytest.mark.parametrize("form", FORMS)
+def test_every_cell_of_liberty_files_is_used_however_they_are_kept(form, monkeypatch, tmp_path):
+    """Yosys maps a flip-flop, an inverter and a NAND in each engine's place."""
+    probe = "module top(input clk, a, b, output reg y, output z); always @(posedge clk) y <= !(a & b); assign z = !a;"
+    monkeypatch.setattr(
+        synthesis, "mapped", lambda _, *cells, real=synthesis.mapped: real(f"{probe} endmodule", *cells)
+    )
+    monkeypatch.setattr(synthesis, "ice40", lambda verilog: None)
+    monkeypatch.setattr("fixedvq.workflows.synthesize.ENGINES", ENGINES[:1])
+    arguments = ["synthesize", *(f"--set={key}={value}" for key, value in TINY.items()), "--json"]
+    for index, data in enumerate(FORMS[form]()):
+        (path := tmp_path / f"{index}.lib{'.gz' * ('gzip' in form)}").write_bytes(data)
+        arguments += ["--liberty", str(path)]
+    done = CliRunner().invoke(app, [*arguments, "--out", str(tmp_path / "rtl")], catch_exceptions=False)
+    assert json.loads(done.stdout)["engines"]["kmeans"]["area_um2"] == 6 + 0.5 + 1
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (gzip.compress(b"library (a) { }")[:-9], "damaged or cut short"),
+        (b"library (a) { cell (b) {", "cut short"),
+        ("library (a) { }".encode("utf-16"), "UTF-16"),
+        (b"MACRO inv", "no `library` group"),
+    ],
+    ids=["gzip", "braces", "utf-16", "lef"],
+)
+def test_an_unreadable_liberty_file_is_named_with_the_cause(data, cause, without_yosys, tmp_path):
+    (tmp_path / "good.lib").write_text(synthesis.gate_library())
+    (tmp_path / "bad.lib").write_bytes(data)
+    with pytest.raises(InputError, match=rf"bad\.lib: .*{cause}"):
+        synthesize(liberty=[tmp_path / "good.lib", tmp_path / "bad.lib"])
 
 
 @needs_yosys

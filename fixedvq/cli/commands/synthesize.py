@@ -19,7 +19,9 @@ def synthesize(
     trainer: options.Trainer = None,
     seed: options.Seed = None,
     audio: Annotated[Path | None, typer.Option(help="Speech for the benches; by default a synthetic voice.")] = None,
-    liberty: Annotated[Path | None, typer.Option(help="A cell library's Liberty file, for areas in µm².")] = None,
+    liberty: Annotated[
+        list[Path] | None, typer.Option(help="A cell library's .lib or .lib.gz, for areas in µm². Repeat it for more.")
+    ] = None,
     raw_rate: options.RawRate = None,
     raw_format: options.RawFormat = None,
     as_json: options.Json = False,
