@@ -32,7 +32,9 @@ def kinds_of(path: Path) -> list[Kind]:
         return [Kind.BACKGROUND if speaker[1] == b"null" else Kind.SPEAKER]
     if DEVICE_BYTES.match(start):
         return [Kind.DEVICE]
-    if re.match(rb"\x93NUMPY.{4}\{'descr': '[<>]f4', 'fortran_order': \w+, 'shape': \(\d+, \d\d?\)", start, re.DOTALL):
+    if re.match(
+        rb"\x93NUMPY.{4}\{'descr': '[<>]f4', 'fortran_order': \w+, 'shape': \(\d+, \d{1,3}\)", start, re.DOTALL
+    ):
         return [Kind.FEATURES]
     return []
 

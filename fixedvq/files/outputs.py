@@ -15,7 +15,7 @@ from unicodedata import normalize
 from fixedvq.errors import InputError, InputWarning
 from fixedvq.files import atomic, ledgers
 from fixedvq.files.atomic import Content
-from fixedvq.files.kinds import Kind, head, kinds_of, speaker_in
+from fixedvq.files.kinds import FEATURES_START, Kind, head, kinds_of, speaker_in
 from fixedvq.files.programs import built_from
 
 Location = str | os.PathLike[str]
@@ -56,6 +56,8 @@ def check_file(
             owner, name = (_comparable(each or path.stem) for each in (speaker_in(path), speaker))
             if owner != name:
                 raise InputError(f"{path}: it holds the model of {owner!r:.60}, not of {name!r:.60}, {cure}")
+        if kind is Kind.FEATURES and not head(path).startswith(FEATURES_START):
+            raise InputError(f"{path}: it exists and is an array that this command did not save, {cure}")
 
 
 def write_file(

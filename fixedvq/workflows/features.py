@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -18,7 +17,7 @@ from fixedvq.audio.reading import AudioSource, Pcm, source_blocks
 from fixedvq.design import Design, DesignSource, load_design
 from fixedvq.design.formats import CEPSTRUM, Q
 from fixedvq.errors import InputWarning
-from fixedvq.files.kinds import Kind
+from fixedvq.files.kinds import Kind, features_header
 from fixedvq.files.outputs import Location, check_file, write_file
 from fixedvq.kernels import units
 from fixedvq.kernels.cepstrum import cepstrum_format
@@ -53,18 +52,20 @@ def features(
     *,
     log_mel: bool = False,
     reference: bool = False,
+    overwrite: bool = False,
     raw_rate: int | None = None,
     raw_format: str | None = None,
     progress: Progress = SILENT,
 ) -> Cepstra:
     """Analyse a file, or samples at the design's rate. With `out`, save the values in NumPy's format.
 
-    With `log_mel`, the values are the filters' logs, and not their cepstra.
+    With `log_mel`, the values are the filters' logs, and not their cepstra. `overwrite` lets `out` replace an array
+    that this function did not save.
     """
     chosen = load_design(design)
     inputs = [audio] if isinstance(audio, str | PathLike) else []
     if out is not None:
-        check_file(out, Kind.FEATURES, inputs)
+        check_file(out, Kind.FEATURES, inputs, overwrite=overwrite)
     blocks = progress(source_blocks(audio, chosen.frontend.sample_rate, raw_pcm(raw_rate, raw_format)), 0, "Features")
     word = units.log_format(chosen) if log_mel else cepstrum_format(chosen)
     columns = chosen.frontend.filters if log_mel else chosen.features.cepstra + chosen.output.c0
@@ -73,13 +74,12 @@ def features(
         message = f"it is shorter than one window of {chosen.frontend.window} samples, so it has no frames"
         warnings.warn(f"{inputs[0] if inputs else 'samples'}: {message}", InputWarning, 2)
     if out is not None:
-        write_file(out, Kind.FEATURES, lambda: _npy_pieces(cepstra.values), inputs=inputs)
+        write_file(out, Kind.FEATURES, lambda: _npy_pieces(cepstra.values), inputs=inputs, overwrite=overwrite)
     return cepstra
 
 
 def _npy_pieces(values: NDArray[np.float32]) -> Iterator[bytes]:
-    np.lib.format.write_array_header_1_0(header := io.BytesIO(), np.lib.format.header_data_from_array_1_0(values))
-    yield header.getvalue()
+    yield features_header(values.shape)
     yield from (values[first : first + FRAMES_AT_ONCE].tobytes() for first in range(0, len(values), FRAMES_AT_ONCE))
 
 

@@ -265,3 +265,13 @@ def test_a_speakers_file_is_replaced_only_by_a_model_of_the_same_name(home, tmp_
     for spelling in ("Zo\u00eb", "Zoe\u0308"):
         assert fixedvq.enroll(PCM, tmp_path / "any.fvq", "lean", name=spelling)
     fixedvq.enroll(PCM, tmp_path / "any.fvq", update=tmp_path / "any.fvq")
+
+
+def test_features_replace_an_array_of_the_users_only_when_told_to(tmp_path):
+    ours = fixedvq.features(PCM, out := tmp_path / "cepstra.npy").values
+    np.save(out, edited := np.load(out) + 1)
+    with pytest.raises(InputError, match=r"did not save.*--overwrite"):
+        fixedvq.features(PCM, out)
+    assert np.array_equal(np.load(out), edited)
+    fixedvq.features(PCM, out, overwrite=True)
+    assert np.array_equal(np.load(out, mmap_mode="r"), ours)
