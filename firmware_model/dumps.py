@@ -24,17 +24,17 @@ UNKNOWN = -(2**63)  # an x or a z, or an address that was never written
 MOST_ADDRESS = 1 << 26
 HEX_SUFFIXES, DECIMAL_SUFFIXES = (".hex", ".mem", ".memh", ".vmem"), (".csv", ".tsv")
 
-COMMENT = re.compile(r"(?://|#).*|/\*(?s:.*?)(?:\*/|\Z)")
+COMMENT = re.compile(r"(?://|# ).*|/\*(?s:.*?)(?:\*/|\Z)")
 HEX_LINES = re.compile(r"(?:.*\n?){1,16384}")  # the words of a long file would not fit in memory at once
 UNKNOWN_HEX = re.compile(r"[\da-f_xzuw?]+", re.IGNORECASE)  # VHDL adds u and w
-UNKNOWN_DECIMAL = re.compile(r"[xzuw?]+|nan|#n/a|", re.IGNORECASE)
+UNKNOWN_DECIMAL = re.compile(r"[xzuw?]+|nan|inf(inity)?|#?n/a|", re.IGNORECASE)
 THOUSANDS = re.compile(r"(?<=\d)[,.'’\s](?=\d{3}(?!\d))")
 NUMBER = re.compile(r"[-+]?\d[\d.]*(e[-+]?\d\d?)?", re.IGNORECASE)
 
 
 def read_dump(path: Path, stage: Table) -> Values:
     """The file's values in order, with the sign that the stage's words have."""
-    text = COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), read_text(path).replace("#N/A", "x"))
+    text = COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), read_text(path))
     try:
         if path.suffix.lower() in HEX_SUFFIXES:
             return _signed(*_hex_words(text), stage)
@@ -92,7 +92,7 @@ def _decimals(text: str, stage: Table) -> Values:
     for line, cells in _rows(text):
         if not values and _is_heading(cells, stage):
             continue
-        while not cells[0].strip():
+        while len(cells) > width and not cells[0].strip():
             del cells[0]
         try:
             row = array("q", map(int, cells))
@@ -115,11 +115,12 @@ def _decimals(text: str, stage: Table) -> Values:
 
 
 def _is_heading(cells: list[str], stage: Table) -> bool:
-    """A row with words in it, or with the columns' numbers as pandas writes them."""
+    """A row that is mostly words, or that holds the columns' numbers as pandas writes them."""
     numbers = [str(each) for each in range(width_of(stage))]
-    if len(cells) > 1 and cells in (numbers, ["", *numbers]):
+    if len(cells) > 1 and (cells == numbers or (cells[1:] == numbers and not cells[0].strip().isdigit())):
         return not np.array_equal(stage.values.ravel()[: len(cells)], range(len(cells)))
-    return any(re.search(r"[^\W\d]", each) and _number(each) is None for each in cells)
+    filled = [each for each in cells if each.strip()]
+    return 2 * sum(_number(each) is None and not re.fullmatch(r"\W*\d+\W*", each) for each in filled) >= len(filled)
 
 
 def _rows(text: str) -> Iterator[tuple[int, list[str]]]:

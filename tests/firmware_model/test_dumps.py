@@ -140,6 +140,7 @@ def test_a_plain_shift_is_pointed_out(trace, check, values, frames):
         ("best.csv", "1\n2.5\n", "line 2: '2.5' is not a whole number"),
         ("best.csv", "01\n0a\n", "name a hex dump .hex"),
         ("best.hex", "// best\n1\n-2\n", "line 3: '-2' is not a hex word"),
+        ("logs.csv", "1,#VALUE!,3\n", "line 1: '#VALUE!'"),
         ("best.hex", "@ffffffffff 1", "address"),
         ("logs.csv", "1,2\n3,4\n", "a frame of logs has 25"),
         ("logs.csv", "1,2\n3\n5,6\n", "line 2 does not have the 2 values"),
