@@ -83,8 +83,9 @@ def _decoder_for(path: Path, file: io.FileIO, raw: RawPcm | None, warn: Warn) ->
         )
     if raw is None:
         raise InputError(f"{path}: no audio header found; {CONVERT}, or give --raw-rate if it is headerless PCM")
-    sound = _Stream(file.fileno(), "r", raw.rate, 1, raw.subtype, raw.endian, "RAW", closefd=False)
-    return (_UnsignedDecoder if raw.sign_inverted else _SoundDecoder)(sound, file)
+    if raw.needs_ffmpeg:
+        return _open_media(path, warn, raw.format, sample_rate=str(raw.rate))
+    return _SoundDecoder(_Stream(file.fileno(), "r", raw.rate, 1, raw.subtype, raw.endian, "RAW", closefd=False), file)
 
 
 def _open_sound(path: Path, file: io.FileIO, header: bytes, warn: Warn) -> AbstractContextManager[Decoder]:
@@ -116,10 +117,12 @@ def _open_sound(path: Path, file: io.FileIO, header: bytes, warn: Warn) -> Abstr
         return _SoundDecoder(samples, file, header_bytes=data_offset)
 
 
-def _open_media(path: Path, warn: Warn, **options: str) -> AbstractContextManager[Decoder]:
+def _open_media(
+    path: Path, warn: Warn, raw_format: str | None = None, **options: str
+) -> AbstractContextManager[Decoder]:
     from fixedvq.audio.media import open_media  # most runs need none of FFmpeg's libraries
 
-    return open_media(path, warn, **options)
+    return open_media(path, warn, raw_format, **options)
 
 
 class _Stream(soundfile.SoundFile):
@@ -145,7 +148,10 @@ class _SoundDecoder(AbstractContextManager["_SoundDecoder"]):
         self._sound.close()
 
     def read(self, frames: int) -> np.ndarray:
-        block = self._read_as(frames, "int16" if self._sound.subtype == "PCM_16" else "float32")
+        """It stops at the declared end, since the FLAC decoder would take a tag after that for damage."""
+        dtype = "int16" if self._sound.subtype == "PCM_16" else "float32"
+        block = self._sound.read(min(frames, self._sound.frames - self._position), dtype, always_2d=True)
+        self._position += len(block)
         if not len(block) and self._sound.format == "FLAC" and headers.flac_near(self._file):
             raise InputError(f"{self._file.name}: it is several FLAC files joined as bytes; join them with sox")
         return block
@@ -157,14 +163,3 @@ class _SoundDecoder(AbstractContextManager["_SoundDecoder"]):
         self._file.seek(self._header_bytes, io.SEEK_CUR)
         self._position += frames
         return frames
-
-    def _read_as(self, frames: int, dtype: str) -> np.ndarray:
-        """It stops at the declared end, since the FLAC decoder would take a tag after that for damage."""
-        block = self._sound.read(min(frames, self._sound.frames - self._position), dtype, always_2d=True)
-        self._position += len(block)
-        return block
-
-
-class _UnsignedDecoder(_SoundDecoder):
-    def read(self, frames: int) -> np.ndarray:
-        return (self._read_as(frames, "int32") ^ np.int32(-(2**31))).astype(np.float32) / 2**31

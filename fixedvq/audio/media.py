@@ -81,10 +81,12 @@ class MediaDecoder:
 
 
 @contextmanager
-def open_media(path: Path, warn: Callable[[str], None], **options: str) -> Iterator[MediaDecoder]:
-    options |= {"format_whitelist": CONTAINERS, "protocol_whitelist": "file"}
+def open_media(
+    path: Path, warn: Callable[[str], None], raw_format: str | None, **options: str
+) -> Iterator[MediaDecoder]:
+    options |= {"format_whitelist": raw_format or CONTAINERS, "protocol_whitelist": "file"}
     try:
-        with av.open(f"file:{path}", container_options=options) as container:
+        with av.open(f"file:{path}", format=raw_format, container_options=options) as container:
             yield MediaDecoder(path, container, warn)
     except av.FFmpegError as error:
         cause = f"damaged, truncated or not audio ({error.strerror})"

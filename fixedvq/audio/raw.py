@@ -31,8 +31,8 @@ class RawPcm:
         return "BIG" if self.format.endswith("be") else "LITTLE"
 
     @property
-    def sign_inverted(self) -> bool:
-        """libsndfile takes every wide sample as signed. An unsigned one then has its top bit inverted."""
+    def needs_ffmpeg(self) -> bool:
+        """libsndfile takes every wide sample as signed."""
         return self.format.startswith("u") and self.format != "u8"
 
 

@@ -211,8 +211,8 @@ def _polarities(path: Path, raw: RawPcm | None) -> np.ndarray | None:
         while heard < POLARITY_SECONDS * decoder.rate and read < MOST_LEAD_IN * decoder.rate:
             if not len(frames := decoder.read(BLOCK_FRAMES)):
                 break
-            rows = np.array(frames.T, np.float32, order="C")
-            rows = rows / FULL_SCALE if frames.dtype == np.int16 else np.nan_to_num(rows).clip(-1, 1)
+            scaled = frames / FULL_SCALE if frames.dtype == np.int16 else np.nan_to_num(frames).clip(-1, 1)
+            rows = np.array(scaled.T, np.float32, order="C")
             rows -= rows.mean(axis=1, keepdims=True)
             scatter += (products := rows @ rows.T)
             read += len(frames)
