@@ -33,6 +33,7 @@ class MachineCode:
     """
 
     def __init__(self, name: str, source: str, build: Build, quick: bool = False) -> None:
+        _check_executable_memory()
         digest = hashlib.sha256(source.encode() + _compiler()).hexdigest()[:20]
         stored = _cached(platformdirs.user_cache_path("fixedvq") / "kernels" / f"{name}-{digest}.bin", build, quick)
         notes, _, code = stored.partition(b"\n")
@@ -41,6 +42,18 @@ class MachineCode:
         self._engine.finalize_object()
         self.address: int = self._engine.get_function_address("entry")
         self.notes = json.loads(notes)
+
+
+@cache
+def _check_executable_memory() -> None:
+    """LLVM would not notice the refusal, and the first call would crash."""
+    try:
+        llvm.check_jit_execution()
+    except OSError as error:
+        raise InputError(
+            "this process may not make memory executable, which the compiled kernels need; "
+            "allow that (in a systemd service, MemoryDenyWriteExecute=no; under SELinux, execmem)"
+        ) from error
 
 
 @cache
