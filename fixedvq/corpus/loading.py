@@ -14,7 +14,7 @@ from fixedvq.corpus.kaldi import read_kaldi
 from fixedvq.corpus.manifest import read_manifest
 from fixedvq.corpus.protocol import Corpus, all_pairs, check_trials
 from fixedvq.corpus.splitting import choose_background, split
-from fixedvq.corpus.trials import read_trials
+from fixedvq.corpus.trials import read_trials, without
 from fixedvq.errors import InputError, InputWarning
 from fixedvq.files.outputs import as_path
 
@@ -92,7 +92,7 @@ def _background_for(corpus: Corpus, listing: Listing, seed: int, durations: Dura
     """Choose the background that has least to do with the trials. The audit warns if it has to share their speakers."""
     if listing.roles and listing.roles.background:
         return listing.roles.background
-    speakers, used = set(corpus.trial_speakers), set(corpus.clips)
+    speakers = set(corpus.trial_speakers)
     strangers = [clip for clip in listing.clips if clip.speaker not in speakers]
-    unused = [clip for clip in listing.clips if clip not in used]
+    unused = without(listing.clips, corpus.clips)
     return choose_background(strangers or unused or list(chain(*corpus.enrolments)), seed, durations)

@@ -1,8 +1,8 @@
-"""Trial lists: Kaldi's `model test target`, VoxCeleb's `1 model test`, and `model test 1`."""
+"""Trial lists: Kaldi's `model test target`, VoxCeleb's `1 model test`, `model test 1`, and NIST's keys."""
 
 import re
-from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,7 @@ WORD_LABELS |= {"impostor": False, "imposter": False, "true": True, "false": Fal
 DIGIT_LABELS = {"1": True, "0": False, "1.0": True, "0.0": False}
 LABELS = WORD_LABELS | DIGIT_LABELS
 LABEL_HEADINGS = {"label", "key", "targettype", "is_target"}
+SIDES = {"a": 0, "b": 1}  # NIST's names for the channels of a call
 FIELD = re.compile(r'"([^"]*)"|(\S+)')
 
 
@@ -27,6 +28,7 @@ class Trial:
     model: str
     test: str
     target: bool
+    channel: int | None = None  # of the test
 
 
 def read_trials(path: Path, listing: Listing) -> Corpus:
@@ -34,7 +36,7 @@ def read_trials(path: Path, listing: Listing) -> Corpus:
     names = _Names(path, listing.clips)
     trials = list(_parse(path, names))
     tests: dict[Clip, int] = {}
-    trial_test = [tests.setdefault(names.find(trial.test, trial.line), len(tests)) for trial in trials]
+    trial_test = [tests.setdefault(names.find(trial.test, trial.line, trial.channel), len(tests)) for trial in trials]
     named = _enrolments(path, trials, listing, names, tests)
     models: dict[tuple[Clip, ...], int] = {}  # by their clips, which a list may name in several ways
     number = {name: models.setdefault(clips, len(models)) for name, clips in named.items()}
@@ -58,12 +60,18 @@ def read_trials(path: Path, listing: Listing) -> Corpus:
     )
 
 
+def without(clips: Iterable[Clip], used: Iterable[Clip]) -> list[Clip]:
+    """The clips that are not used, whole or by one of their channels."""
+    heard = {each for clip in used for each in (clip, replace(clip, channel=None))}
+    return [clip for clip in clips if clip not in heard]
+
+
 def _enrolments(
-    path: Path, trials: Sequence[Trial], listing: Listing, names: "_Names", tests: Container[Clip]
+    path: Path, trials: Sequence[Trial], listing: Listing, names: "_Names", tests: Iterable[Clip]
 ) -> dict[str, tuple[Clip, ...]]:
     """A model is one clip, or a speaker, enrolled on the clips that the corpus sets aside or the list does not test."""
     speakers = {clip.speaker for clip in listing.clips}
-    spare = by_speaker(listing.roles.enroll if listing.roles else (c for c in listing.clips if c not in tests))
+    spare = by_speaker(listing.roles.enroll if listing.roles else without(listing.clips, tests))
     enrolments: dict[str, tuple[Clip, ...]] = {}
     for trial in trials:
         if trial.model in enrolments:
@@ -93,11 +101,15 @@ class _Names:
     def knows(self, name: str) -> bool:
         return name in self._exact
 
-    def find(self, name: str, line: int) -> Clip:
+    def find(self, name: str, line: int, channel: int | None = None) -> Clip:
         ending = AUDIO_SUFFIX.sub("", name.replace("\\", "/").removeprefix("./"))
         clips = self._exact.get(name) or self._endings.get(ending, [])
+        if channel is not None:  # the corpus may list each side of a call, under one name
+            clips = [each for each in clips if each.channel == channel] or clips
         if len(clips) == 1:
-            return clips[0]
+            if channel is not None and clips[0].channel not in (None, channel):
+                raise InputError(f"{self._path}, line {line}: {name!r} is of the other side in the corpus; mend one")
+            return clips[0] if channel is None else replace(clips[0], channel=channel)
         cause = f"fits {len(clips)} clips" if clips else "is not in the corpus"
         example = (clips or next(iter(self._exact.values())))[0].name
         raise InputError(f"{self._path}, line {line}: {name!r} {cause}; give one clip's name, such as {example!r}")
@@ -115,27 +127,45 @@ def _parse(path: Path, names: _Names) -> Iterator[Trial]:
                 yield Trial(number, model, test, LABELS[label.lower()])
             case [label, model, test] if label.lower() in WORD_LABELS:
                 yield Trial(number, model, test, WORD_LABELS[label.lower()])
-            case [first, _, last] if index == 0 and {first.lower(), last.lower()} & LABEL_HEADINGS:
+            case [model, test, side, label] if side.lower() in SIDES and label.lower() in LABELS:
+                yield Trial(number, model, test, LABELS[label.lower()], SIDES[side.lower()])
+            case [first, _, *_, last] if index == 0 and {first.lower(), last.lower()} & LABEL_HEADINGS:
                 continue
             case _:
                 raise InputError(
                     f"{path}, line {number}: {line[:80]!r} is not a trial; "
-                    "write `model test target` (or nontarget, 1 or 0), or `1 model test` (or 0)"
+                    "write `model test target` (or nontarget, 1 or 0), `1 model test` (or 0), or `model test a target`"
                 )
 
 
 def _rows(path: Path) -> Iterator[tuple[int, str, list[str]]]:
+    """Under a NIST key's header, a row is cut down to the columns of a trial, in their usual order."""
+    columns: list[int] = []
     for number, line in text_lines(path):
-        if row := [plain_name(field) for field in _fields(line)]:
-            yield number, line, row
+        row = [plain_name(field) for field in _fields(line)]
+        if "targettype" in line.lower() and (named := _nist_columns(row)):
+            columns = named
+        elif row:
+            yield number, line, [row[each] for each in columns] if len(row) > max(columns, default=len(row)) else row
+
+
+def _nist_columns(header: Sequence[str]) -> list[int]:
+    headings = [re.sub(r"[\W_]|id$", "", each.lower()) for each in header]
+    if not {"model", "segment", "targettype"} <= set(headings):
+        return []
+    return [headings.index(each) for each in ("model", "segment", "side", "targettype") if each in headings]
+
+
+def _has_label(cells: Sequence[str]) -> bool:
+    return any(cell.lower() in LABELS or cell.lower() in LABEL_HEADINGS for cell in cells)
 
 
 def _fields(line: str) -> list[str]:
-    """Split at spaces, or at a spreadsheet's delimiter if that gives the three fields."""
+    """Split at spaces, or at a spreadsheet's delimiter if that gives a trial's fields."""
     if not line.strip(",; \t"):
         return []
     for delimiter in "\t;,":
         cells = [cell.strip().strip('"') for cell in line.rstrip(delimiter).split(delimiter)]
-        if len(cells) == 3 and all(cells):
+        if len(cells) >= 3 and all(cells[:3]) and (len(cells) == 3 or _has_label(cells)):
             return cells
     return [quoted or bare for quoted, bare in FIELD.findall(line)]

@@ -229,6 +229,38 @@ def test_kaldi_data_with_either_kind_of_trial_list(folder, trials, models):
     assert (again.clips, named_trials(again)) == (corpus.clips, named_trials(corpus))
 
 
+@pytest.mark.parametrize(
+    "key",
+    [
+        "modelid\tsegment\tside\ttargettype\na\ta2\ta\ttarget\nb\ta2\ta\tnontarget\nb\tb2\ta\ttarget\n",
+        "modelid,segmentid,side,targettype,lang,note\na,a2.sph,A,target,yue,\nb,a2.sph,A,nontarget,,1\nb,b2,A,target\n",
+        "Segment_ID\tModelID\tsource\ttargettype\na2\ta\tcts\ttarget\na2\tb\tcts\tnontarget\nb2\tb\tafv\ttarget\n",
+        "a a2 a target\nb a2 a nontarget\nb b2 a target\n",
+    ],
+    ids=["plain", "more columns", "no side", "no header"],
+)
+def test_a_nist_key(folder, key):
+    corpus = from_kaldi(folder, key)
+    assert named_trials(corpus) == [("a", "a2", True), ("b", "a2", False), ("b", "b2", True)]
+    assert [clip.name for clip in corpus.clips] == ["c1", "a1", "b1", "a2", "b2"]  # no test is enrolled on
+    again = from_manifest(folder, corpus.manifest(folder), trials=folder / "trials")
+    assert (again.clips, named_trials(again)) == (corpus.clips, named_trials(corpus))
+
+
+def test_the_side_of_a_nist_key_is_the_channel_that_is_read(folder):
+    call = np.column_stack([read_audio(folder / f"audio/{name}.wav", 8000) for name in "ab"])
+    soundfile.write(folder / "audio/call.wav", call, 8000)
+    key = saved(folder / "key.tsv", "modelid\tsegment\tside\ttargettype\n7\tcall\tb\ttarget\n007\tcall\tb\tnontarget")
+    listed = "".join(MANIFEST.splitlines(True)[:4]).replace("end\n", "end,channel_index\n")
+    for tests in ("test,7,audio/call.wav,,", "test,007,audio/call.wav,,,0\ntest,7,audio/call.wav,,,1"):
+        (test,) = from_manifest(folder, listed + tests, trials=key).tests
+        assert test.speaker == "7" and np.array_equal(test.samples(8000), call[:, 1])
+    with pytest.raises(InputError, match="line 2: 'call' is of the other side"):
+        from_manifest(folder, listed + "test,7,audio/call.wav,,,0", trials=key)
+    with pytest.raises(InputError, match="no channel 1"):
+        from_kaldi(folder, "a a2 b target\nb a2 b nontarget")
+
+
 def test_kaldi_data_without_trials_is_split(folder):
     corpus = from_kaldi(folder)
     assert len(corpus.speakers) == 2
