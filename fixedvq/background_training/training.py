@@ -15,12 +15,13 @@ from numpy.typing import NDArray
 from fixedvq.audio.channels import Surroundings
 from fixedvq.audio.framing import Pcm
 from fixedvq.background_training.fitting import fit_decider
-from fixedvq.background_training.simulation import Crowd, Voice, stretch_of
+from fixedvq.background_training.simulation import Crowd, Kind, Voice, stretch_of
 from fixedvq.background_training.takes import crowd_of
 from fixedvq.background_training.trials import Trials
 from fixedvq.corpus.clips import Clip, Durations, by_speaker, read_clips
 from fixedvq.design import Design
 from fixedvq.errors import InputError, InputWarning
+from fixedvq.kernels.decision import SCORE, DecisionPlan
 from fixedvq.progress import SILENT, Progress, in_parallel
 from fixedvq.verifier.decision import Decider
 from fixedvq.verifier.frontend import Analysis, analyse
@@ -39,6 +40,9 @@ MIXTURE_SECONDS, PIECE_SECONDS, PIECES_A_PATH = 5000.0, 4.0, 4
 MIXTURE_SECONDS_A_SPEAKER = 100.0
 NEW_SPEEDS = (0.84, 1.19)  # at which a few speakers are played again, to stand for deeper and higher voices
 GROUPS_A_SPEAKER = 6
+# How often an owner must outscore an impostor, in at least so many pairs. One voice under many names gives about 0.5,
+# and twelve people on one microphone 0.97.
+LEAST_SEPARATION, LEAST_PAIRS = 0.7, 100
 
 
 def train_background(
@@ -51,7 +55,7 @@ def train_background(
     progress: Progress = SILENT,
 ) -> Background:
     """`effort` scales the simulated audio, and so the time. Each caution is also an InputWarning."""
-    voices = read_voices(design, clips, progress)
+    voices = _without_copies(read_voices(design, clips, progress))
     talkers = [voice[0] for voice in voices]
     crowd = crowd_of(design, voices, replace(surroundings or Surroundings(), talkers=talkers))
     if (owners := int(crowd.can_enrol.sum())) < LEAST_SPEAKERS:
@@ -82,8 +86,40 @@ def background_of(crowd: Crowd, groups: int, mixture_seconds: float, progress: P
     scorer = train_scorer(simulated, mixture_seconds, progress)
     trials = try_groups(simulated, scorer, simulated_halves, groups, progress)
     recorded = try_groups(replace(crowd, surroundings=None), scorer, halves, 2 + groups // 4) if is_few else None
+    if crowd.surroundings is not None:  # synthetic voices have none, and must serve even a useless design
+        _check_separation(Decider.blank().plan(crowd.design), list(chain(*(recorded or trials))))
     decider = fit_decider(crowd.design, trials, owners, recorded, crowd.hardness)
     return Background(scorer, decider, Origin("", people, round(seconds, 1)))
+
+
+def _without_copies(voices: dict[str, Voice]) -> list[Voice]:
+    """A recording under two names would stand as its own impostor, so only the first name keeps it."""
+    first: dict[bytes, str] = {}
+    kept, copies = list[Voice](), []
+    for name, voice in voices.items():
+        owners = [first.setdefault(hashlib.sha256(pcm.data).digest(), name) for pcm in voice]
+        copies += [f"{owner!r} and {name!r}" for owner in owners if owner != name]
+        if own := [pcm for pcm, owner in zip(voice, owners, strict=True) if owner == name]:
+            kept.append(own)
+    if copies:
+        cause = f"speakers such as {copies[0]} have the same audio"
+        if len(kept) < min(len(voices), LEAST_SPEAKERS):
+            raise InputError(f"{cause}, so only {len(kept)} differ; give {LEAST_SPEAKERS} or more different people")
+        warnings.warn(f"{cause}, and each recording is used once; copies left out: {len(copies)}", InputWarning, 3)
+    return kept
+
+
+def _check_separation(plan: DecisionPlan, trials: Sequence[Trials]) -> None:
+    wins: list[bool] = []
+    for group in trials:
+        speech = group.are(Kind.SPEECH)
+        for scores, own in zip(group.inputs(plan)[:, speech, SCORE], group.is_owner[:, speech], strict=True):
+            wins += np.greater.outer(scores[own], scores[~own]).ravel().tolist()
+    if len(wins) >= LEAST_PAIRS and np.mean(wins) < LEAST_SEPARATION:
+        raise InputError(
+            f"the speakers cannot be told apart: an owner outscores an impostor only {np.mean(wins):.0%} of the time; "
+            "check that each speaker is a different person, and that the design's words are not too short"
+        )
 
 
 def _with_new_voices(crowd: Crowd, halves: People) -> tuple[Crowd, People]:
@@ -129,7 +165,7 @@ def try_groups(
     return [[each for each in trials[half::2] if each] for half in (0, 1)]
 
 
-def read_voices(design: Design, clips: Sequence[Clip], progress: Progress = SILENT) -> list[Voice]:
+def read_voices(design: Design, clips: Sequence[Clip], progress: Progress = SILENT) -> dict[str, Voice]:
     """Read the speakers in a seeded order, and no more of each than keeps the whole within MOST_SAMPLES."""
     rate, speakers = design.frontend.sample_rate, by_speaker(clips)
     names = sorted(speakers, key=lambda name: _rank(design.training.seed, name))[:MOST_SPEAKERS]
@@ -143,7 +179,7 @@ def read_voices(design: Design, clips: Sequence[Clip], progress: Progress = SILE
         recordings = [pcm for _, pcm in sorted(read_clips(chosen, rate), key=lambda each: each[0])]
         return recordings if design.takes else _sittings(recordings, round(SITTING_SECONDS * rate))
 
-    return in_parallel(read, names, progress, "Audio")
+    return dict(zip(names, in_parallel(read, names, progress, "Audio"), strict=True))
 
 
 def _sittings(recordings: Sequence[Pcm], least: int) -> Voice:
