@@ -78,14 +78,14 @@ def in_python(pcm: Any, frames: Any, library: ctypes.CDLL) -> Iterator[Timing]:
     audio, rows = f"{len(pcm) // peers.RATE} s", f"{len(frames):,} frames"
     ours, theirs = fixedvq.GaussianMixture(32).fit(frames), peers.mixture(frames)
     narrow, count = fixedvq.Q(8, 5).quantise(ours.features_fxp(frames)).astype(np.int8), ctypes.c_size_t(len(frames))
-    out, work = np.empty(len(pcm), np.int32), np.empty(32 * 41, np.int64)
+    out = np.empty(len(pcm), np.int32)
 
     def fit(estimator: Any, **parameters: Any) -> Work:
         return lambda: estimator(**parameters).fit(frames)
 
     def kmeans_in_c() -> None:
         means = narrow[:: len(narrow) // 32][:32].astype(np.int32) << 4
-        library.ten_iterations(narrow.ctypes, count, means.ctypes, out.ctypes, work.ctypes)
+        library.ten_iterations(narrow.ctypes, count, means.ctypes, out.ctypes)
 
     mfcc = {"SciPy": partial(peers.scipy_mfcc, pcm), "librosa": partial(peers.librosa_mfcc, pcm)}
     kmeans = {

@@ -23,7 +23,8 @@ void all_costs(const int8_t *frames, size_t count, const int32_t *model, int32_t
     }
 }
 
-void ten_iterations(const int8_t *frames, size_t count, int32_t *means, uint16_t *labels, int64_t *statistics)
+void ten_iterations(const int8_t *frames, size_t count, int32_t *means, uint16_t *labels)
 {
-    (void)kmeans(frames, (int)count, means, FVQ_SPEAKER_COMPONENTS, 10, labels, statistics);
+    fvq_training_memory work;
+    (void)kmeans(frames, (int)count, means, FVQ_SPEAKER_COMPONENTS, 10, labels, work.statistics, work.screen);
 }

@@ -27,20 +27,30 @@ from fixedvq.kernels import (
     moments,
     recent,
     scoring,
+    screening,
     silence,
     spectrum,
     stored,
     summary,
+    training,
 )
 from fixedvq.kernels.attempts import AttemptState
 from fixedvq.kernels.decision import Verdict
 from fixedvq.kernels.recent import RecentState
 from fixedvq.kernels.silence import SilenceState
+from fixedvq.kernels.training import TrainingMemory
 from fixedvq.verifier.decision import DEFAULT_RATE, MILLION
 from fixedvq.verifier.models import Background
 
 # The C of the native kernels: what every core uses, then each core's own, for all parts or for one.
-NATIVE_HEADERS = ("fvq_primitives.h", "fvq_dsp.h", "fvq_thumb1.h", "fvq_frontend_thumb1.h", "fvq_model_thumb1.h")
+NATIVE_HEADERS = (
+    "fvq_primitives.h",
+    "fvq_dsp.h",
+    "fvq_thumb1.h",
+    "fvq_frontend_thumb1.h",
+    "fvq_model_primitives.h",
+    "fvq_model_thumb1.h",
+)
 
 
 @dataclass(frozen=True)
@@ -73,8 +83,10 @@ def kernels_by_name() -> dict[str, Kernel]:
         summary,
         enrolment,
         decision,
+        screening,
         clustering,
         em,
+        training,
         adaptation,
         stored,
     )
@@ -98,7 +110,11 @@ def library_sources(background: Background, options: Options) -> dict[str, str]:
     shell = templates.render("fvq.c", **shared, fingerprint=background.fingerprint)
     known, called = kernels_by_name(), re.findall(r"\b(\w+)\(", "".join(shell.values()))
     translated = translate((known[name] for name in called if name in known), values)
-    records = [templates.prefixed(struct_definitions((SilenceState, AttemptState, RecentState, Verdict), values))]
+    records = [
+        templates.prefixed(
+            struct_definitions((SilenceState, AttemptState, RecentState, Verdict, TrainingMemory), values)
+        )
+    ]
     return {
         **table_headers(background.scorer, background.plan, templates, background.origin.source),
         **templates.render("fvq.h", **shared, records=records, adaptation_words=adaptation_words(design)),

@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from firmware_model.ctext import Table, Templates
 from firmware_model.sections import field_notes, in_c_names, stage_name
+from fixedvq.compiler import kinds
 from fixedvq.compiler.kinds import DTYPES, Array, Plan, fields_of
 from fixedvq.kernels.decision import DecisionPlan
 from fixedvq.kernels.features import FeaturePlan
 from fixedvq.kernels.mel import MelPlan
 from fixedvq.kernels.silence import SilencePlan
 from fixedvq.kernels.stored import SpeakerPlan
+from fixedvq.kernels.training import TrainingPlan
 from fixedvq.verifier.scorer import Scorer
 
 
@@ -28,7 +28,7 @@ class Constant:
 
 
 def plans(scorer: Scorer, decision: DecisionPlan | None) -> list[Plan]:
-    stages = (MelPlan, SilencePlan, FeaturePlan, SpeakerPlan)
+    stages = (MelPlan, SilencePlan, FeaturePlan, SpeakerPlan, TrainingPlan)
     whole: list[Plan] = [*(stage.of(scorer.design) for stage in stages), scorer.features.transform.plan]
     whole += [decision] if decision else []
     return [part for plan in whole for part in _parts(plan)]
@@ -43,13 +43,7 @@ def _parts(plan: Plan) -> Iterator[Plan]:
 
 
 def plan_values(scorer: Scorer, decision: DecisionPlan | None = None) -> dict[str, Any]:
-    """Every plan's constants and tables. C knows a field by its name alone, so a name has one value."""
-    values: dict[str, Any] = {}
-    for plan in plans(scorer, decision):
-        for name, value in vars(plan).items():
-            if not isinstance(value, Plan) and not np.array_equal(values.setdefault(name, value), value):
-                raise ValueError(f"{type(plan).__name__}.{name} has another value in another plan; rename one")
-    return values
+    return kinds.plan_values(*plans(scorer, decision))
 
 
 def _entries(plan: Plan, values: dict[str, Any]) -> Iterator[Constant | Table]:

@@ -74,35 +74,14 @@ static void keep_pending(fvq_enroller *e, int frame)
 {% endif %}
 }
 
-static void train_afresh(fvq_enroller *e, int frames, int64_t *statistics, int32_t *mixture)
-{
-{% if design.training.trainer == "lbg" %}
-    const int levels = {{ plan.speaker_components.bit_length() - 1 }}, passes = {{ design.training.lbg_passes }};
-    lbg(e->features, frames, e->means, levels, passes, e->labels, statistics);
-{% else %}
-    const int iterations = {{ design.training.iterations }};
-    means_from_picks(e->features, e->picks, FVQ_SPEAKER_COMPONENTS, e->means);
-    (void)kmeans(e->features, frames, e->means, FVQ_SPEAKER_COMPONENTS, iterations, e->labels, statistics);
-{% endif %}
-{% if design.scoring.method != "codebook" %}
-    add_squares(e->features, frames, e->labels, statistics);
-{% endif %}
-    fit_mixture(statistics, FVQ_SPEAKER_COMPONENTS, 1, mixture);
-{% if design.training.trainer == "em" %}
-    FVQ_KEEP_LOOP for (int iteration = 0; iteration < {{ design.training.em_iterations }}; iteration++) {
-        em_iteration(e->features, frames, mixture, FVQ_SPEAKER_COMPONENTS, statistics);
-    }
-{% endif %}
-}
-
 static void train(fvq_enroller *e)
 {
     if (e->earlier != NULL) {
         const int32_t *const earlier = &e->earlier[FVQ_FIRST_MIXTURE_WORD];
-        tally_own_components(e->features, (int)e->frames, earlier, e->sums.tallies);
-        add_sitting(&e->earlier[HEADER_WORDS], earlier, e->sums.tallies, MIXTURE_OF(e));
+        tally_own_components(e->features, (int)e->frames, earlier, e->memory.statistics);
+        add_sitting(&e->earlier[HEADER_WORDS], earlier, e->memory.statistics, MIXTURE_OF(e));
     } else {
-        train_afresh(e, (int)e->frames, e->sums.statistics, MIXTURE_OF(e));
+        train_mixture(e->features, (int)e->frames, e->picks, e->labels, &e->memory, MIXTURE_OF(e));
     }
 }
 {% endif %}

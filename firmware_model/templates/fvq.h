@@ -162,11 +162,7 @@ typedef struct {
 {% else %}
     uint32_t position, positions[FVQ_PENDING_FRAMES];
     int32_t ranks[FVQ_SPEAKER_COMPONENTS], picks[FVQ_SPEAKER_COMPONENTS];
-    int32_t means[FVQ_SPEAKER_COMPONENTS * FVQ_DIMENSIONS];
-    union {
-        int64_t statistics[FVQ_SPEAKER_COMPONENTS * (2 * FVQ_DIMENSIONS + 1)];
-        int32_t tallies[FVQ_SPEAKER_COMPONENTS * (2 * FVQ_DIMENSIONS + 1)]; /* of an update */
-    } sums;
+    fvq_training_memory memory; /* an update keeps its tallies in the statistics */
     int32_t model[FVQ_MODEL_WORDS];
     uint16_t labels[FVQ_ENROLL_FRAMES];
     int8_t features[FVQ_ENROLL_FRAMES * FVQ_DIMENSIONS];

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from fixedvq.compiler.kinds import BITS
+from fixedvq.compiler.kinds import BITS, layout
 from fixedvq.costs import workload
 from fixedvq.costs.functions import reached
 from fixedvq.costs.workload import Task
@@ -19,6 +19,7 @@ from fixedvq.kernels.silence import SilenceState
 from fixedvq.kernels.spectrum import SpectrumPlan
 from fixedvq.kernels.stored import SpeakerPlan
 from fixedvq.kernels.summary import SummaryPlan
+from fixedvq.kernels.training import TrainingMemory, TrainingPlan
 
 ENROLMENT_SECONDS = 24.0  # of speech that a trainer with a frame buffer keeps
 
@@ -85,12 +86,13 @@ def adaptation_words(design: Design) -> int:
 
 
 def enroller_bytes(design: Design, most_frames: int) -> int:
-    """sizeof(fvq_enroller), but for the padding around its 64-bit sums."""
+    """sizeof(fvq_enroller)."""
     plan, dimensions = SpeakerPlan.of(design), design.features.dimensions
     shared, pending = 4 * 6 + _listener_bytes(design), plan.enrolment.segment_frames * design.scoring.frame_step
     if design.adapted:
         return shared + _whole_words(pending * (2 + dimensions)) + 4 * adaptation_words(design)
-    words = 1 + pending + design.speaker_components * (2 + dimensions) + 2 * _tally_words(design) + plan.model_words
+    words = 1 + pending + 2 * design.speaker_components + plan.model_words
+    shared += layout(TrainingMemory, TrainingPlan.of(design)).itemsize
     return shared + 4 * words + _whole_words(most_frames * (2 + dimensions))
 
 

@@ -1,7 +1,6 @@
 """K-means and LBG. An iteration labels each frame with its nearest mean, and moves each mean to its frames' centroid.
 
-Frames are Q2.5 and means Q2.9. The statistics hold 2 D + 1 words for each cluster: its count, then its sums (Q5) and
-its sums of squares (Q10) for each of the D dimensions.
+Frames are Q2.5 and means Q2.9. A cluster's count and sums always fit their words, so only its squares are carried.
 """
 
 from __future__ import annotations
@@ -21,12 +20,14 @@ from fixedvq.compiler.language import (
     u16,
     unrolled_by,
 )
-from fixedvq.kernels.gaussians import MixturePlan
+from fixedvq.kernels.gaussians import CODEBOOK, MixturePlan, carry, clear_statistics, fit_mixture
 from fixedvq.kernels.primitives import add_squared_gaps, divide, maximum, pair, wrapping_mac
+from fixedvq.kernels.screening import SearchPlan, make_screen, nearest_mean
 
 # Table 3 counts the stages assign, accumulate, update and split. The rest of an iteration is bookkeeping.
 
 SPLIT_Q9 = 5  # how far LBG moves each half of a split mean: a hundredth of a standard deviation
+SQUARED_FRAMES = 1 << 16  # whose squares fit a word
 GOLDEN, MIX_1, MIX_2 = 0x1E3779B9, 0x7FEB352D, 0x2C1B3C6D  # odd multipliers that spread a word's bits
 
 
@@ -121,19 +122,50 @@ def assign(d: MixturePlan, frames: In[i8], count: Index, means: In[i32], cluster
 
 
 @kernel("accumulate")
-def clear_statistics(d: MixturePlan, statistics: Out[i64], clusters: Index) -> None:
-    for i in range(clusters * (2 * d.dimensions + 1)):
-        statistics[i] = 0
-
-
-@kernel("accumulate")
-def accumulate(d: MixturePlan, frames: In[i8], count: Index, labels: In[u16], statistics: Out[i64]) -> None:
+def accumulate(d: MixturePlan, frames: In[i8], count: Index, labels: In[u16], statistics: Out[i32]) -> None:
     """Add each frame to its cluster's count and sums."""
     for t in range(count):
         frame, sums = frames[t * d.dimensions :], statistics[Index(labels[t]) * (2 * d.dimensions + 1) :]
         sums[0] += 1
         for i in range(d.dimensions):
             sums[1 + i] += frame[i]
+
+
+@kernel("accumulate")
+def change_members(d: MixturePlan, frame: In[i8], label: Index, change: i32, statistics: Out[i32]) -> None:
+    """Add a frame to a cluster if `change` is 1, or take it away if that is -1."""
+    sums = statistics[label * (2 * d.dimensions + 1) :]
+    sums[0] += change
+    for i in unrolled_by(4, d.dimensions):
+        sums[1 + i] += change * frame[i]
+
+
+@kernel("screen")
+def reassign(
+    d: SearchPlan,
+    frames: In[i8],
+    count: Index,
+    means: In[i32],
+    clusters: Index,
+    labelled: bool,
+    labels: Out[u16],
+    statistics: Out[i32],
+    screen: Out[i32],
+) -> None:
+    """Label the frames by the shortcut. Only a frame that changes its cluster changes the statistics.
+
+    The guess is a frame's last label or, if frames are not yet `labelled`, the label of the frame before.
+    """
+    make_screen(d, means, clusters, screen)
+    label: Index = 0
+    for t in range(count):
+        frame, guess = frames[t * d.mixture.dimensions :], Index(labels[t]) if labelled else label
+        label = nearest_mean(d, frame, means, screen, clusters, guess)
+        if label != guess or not labelled:
+            if labelled:
+                change_members(d.mixture, frame, guess, -1, statistics)
+            change_members(d.mixture, frame, label, 1, statistics)
+            labels[t] = label
 
 
 @kernel("bookkeeping", inline=True)
@@ -151,35 +183,40 @@ def divisor(members: i32) -> i32:
 
 
 @kernel("update")
-def update_means(d: MixturePlan, statistics: In[i64], clusters: Index, means: Out[i32]) -> i32:
+def update_means(d: MixturePlan, statistics: In[i32], clusters: Index, means: Out[i32]) -> i32:
     """Set mean = 16 sum / count, from Q5 to Q9 and to the nearest step. Return zero if none moved."""
     moved: i32 = 0
     for m in range(clusters):
         sums = statistics[m * (2 * d.dimensions + 1) :]
-        members = i32(sums[0])
+        members = sums[0]
         size = divisor(members)
         for i in range(d.dimensions):
-            moved |= move_mean(means[m * d.dimensions + i :], members, divide(sums[1 + i] << 4, size))
+            moved |= move_mean(means[m * d.dimensions + i :], members, divide(i64(sums[1 + i]) << 4, size))
     return moved
 
 
 @kernel("bookkeeping")
 def kmeans(
-    d: MixturePlan,
+    d: SearchPlan,
     frames: In[i8],
     count: Index,
     means: Out[i32],
     clusters: Index,
     iterations: Index,
     labels: Out[u16],
-    statistics: Out[i64],
+    statistics: Out[i32],
+    screen: Out[i32],
 ) -> Index:
     """Improve `means` until none moves, and return the iterations that it took."""
     for iteration in range(iterations):
-        assign(d, frames, count, means, clusters, labels)
-        clear_statistics(d, statistics, clusters)
-        accumulate(d, frames, count, labels, statistics)
-        if update_means(d, statistics, clusters, means) == 0:
+        if iteration == 0 or not d.screens:
+            clear_statistics(d.mixture, statistics, clusters)
+        if d.screens:
+            reassign(d, frames, count, means, clusters, iteration > 0, labels, statistics, screen)
+        else:
+            assign(d.mixture, frames, count, means, clusters, labels)
+            accumulate(d.mixture, frames, count, labels, statistics)
+        if update_means(d.mixture, statistics, clusters, means) == 0:
             return iteration + 1
     return iterations
 
@@ -204,28 +241,40 @@ def split(d: MixturePlan, means: Out[i32], clusters: Index) -> None:
 
 @kernel("bookkeeping")
 def lbg(
-    d: MixturePlan,
+    d: SearchPlan,
     frames: In[i8],
     count: Index,
     means: Out[i32],
     levels: Index,
     passes: Index,
     labels: Out[u16],
-    statistics: Out[i64],
+    statistics: Out[i32],
+    screen: Out[i32],
 ) -> None:
     """Grow 2^levels means from the mean of all frames. Each level splits them, and runs K-means `passes` times."""
-    first_mean(d, frames, count, means)
+    first_mean(d.mixture, frames, count, means)
     if levels == 0:
-        kmeans(d, frames, count, means, 1, 1, labels, statistics)
+        kmeans(d, frames, count, means, 1, 1, labels, statistics, screen)
     for level in range(levels):
-        split(d, means, 1 << level)
-        kmeans(d, frames, count, means, 2 << level, passes, labels, statistics)
+        split(d.mixture, means, 1 << level)
+        kmeans(d, frames, count, means, 2 << level, passes, labels, statistics, screen)
 
 
 @kernel("variances")
-def add_squares(d: MixturePlan, frames: In[i8], count: Index, labels: In[u16], statistics: Out[i64]) -> None:
-    """Add each frame's squares to its cluster's statistics, after the last iteration. They give the variances."""
-    for t in range(count):
+def fit_clusters(
+    d: MixturePlan,
+    frames: In[i8],
+    count: Index,
+    labels: In[u16],
+    clusters: Index,
+    statistics: Out[i32],
+    model: Out[i32],
+) -> None:
+    """After the last iteration, add each frame's squares to its cluster's statistics, and make the mixture."""
+    for t in range(0 if d.layout == CODEBOOK else count):
         frame, sums = frames[t * d.dimensions :], statistics[Index(labels[t]) * (2 * d.dimensions + 1) :]
-        for i in range(d.dimensions):
+        for i in unrolled_by(4, d.dimensions):
             sums[1 + d.dimensions + i] += frame[i] * frame[i]
+        if (t + 1) & (SQUARED_FRAMES - 1) == 0:
+            carry(d, statistics, clusters)
+    fit_mixture(d, statistics, clusters, 1, model)

@@ -13,6 +13,10 @@ then, for each dimension, the words of its layout. Member 0 has the first word, 
     WIDE       four words, each b 2^16 + a
     COMPACT    a word of four Q2.5 means, then a word of four a; b follows from them
     CODEBOOK   a word of four Q2.5 means; a is the same for all, and c is zero
+
+A mixture is fitted to statistics: for each component its count, then its sums (Q5) and its sums of squares (Q10) for
+each of the D dimensions. These 2 D + 1 words of every component are followed by as many again, which count the carries
+of 2^16 out of each. So a frame is added in 32 bits, and any number of frames fits.
 """
 
 from __future__ import annotations
@@ -20,7 +24,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import lru_cache
 
-from fixedvq.compiler.language import In, Index, Out, Plan, i32, i64, kernel, signal
+from fixedvq.compiler.language import In, Index, Out, Plan, Variant, i32, i64, kernel, signal, unrolled_by
 from fixedvq.design import Design
 from fixedvq.design.formats import FEATURE, MEAN, PRECISION, Q
 from fixedvq.kernels.elementary import ExpPlan, LogPlan, log2_q15, nats_q14
@@ -52,7 +56,7 @@ class MixturePlan(Plan):
     dimensions: Index  # of a feature vector
     most_components: Index  # of the background or a speaker
     unrolls: Index  # the design spends flash on unrolled loops
-    layout: Index  # WIDE, COMPACT or CODEBOOK
+    layout: Variant  # WIDE, COMPACT or CODEBOOK
     group_words: Index  # in a group of four components
     mean_bits: Index
     mean_dropped: Index  # low bits of a Q2.9 mean that stay zero
@@ -83,6 +87,9 @@ class MixturePlan(Plan):
     def words(self, components: int) -> int:
         """Return the length of a mixture, whose last group is padded with zeros."""
         return -(-components // GROUP) * self.group_words
+
+    def statistics_length(self, components: int) -> int:
+        return 2 * components * (2 * self.dimensions + 1)
 
 
 @kernel(inline=True)
@@ -159,8 +166,28 @@ def scatter_q18(weight: i32, total: i64, squares: i64, mean_q9: i32) -> i64:
     return (squares << 8) - mean_q9 * ((total << 5) - i64(mean_q9) * weight)
 
 
+@kernel("accumulate")
+def clear_statistics(d: MixturePlan, statistics: Out[i32], components: Index) -> None:
+    for i in unrolled_by(2, 2 * components * (2 * d.dimensions + 1)):
+        statistics[i] = 0
+
+
+@kernel("bookkeeping")
+def carry(d: MixturePlan, statistics: Out[i32], components: Index) -> None:
+    """Leave each sum under 2^16, so that it has room for more frames."""
+    carries = statistics[components * (2 * d.dimensions + 1) :]
+    for i in range(components * (2 * d.dimensions + 1)):
+        carries[i] += statistics[i] >> 16
+        statistics[i] &= 65535
+
+
+@kernel(counts_as=("load",), inline=True)
+def whole_sum(sums: In[i32], carries: In[i32], i: Index) -> i64:
+    return (i64(carries[i]) << 16) + sums[i]
+
+
 @kernel("model")
-def fit_mixture(d: MixturePlan, statistics: In[i64], components: Index, one_frame: i32, model: Out[i32]) -> None:
+def fit_mixture(d: MixturePlan, statistics: In[i32], components: Index, one_frame: i32, model: Out[i32]) -> None:
     """Make a mixture from each component's n, sum(x) and sum(x^2), in which one frame adds `one_frame` to n.
 
     weight = n / sum(n), mean = sum(x) / n, and variance = sum((x - mean)^2) / n. A component with under two frames
@@ -169,14 +196,16 @@ def fit_mixture(d: MixturePlan, statistics: In[i64], components: Index, one_fram
     stride = 2 * d.dimensions + 1
     total_weight: i32 = 0
     for m in range(components):
-        total_weight += maximum(i32(statistics[m * stride]), 1)
+        total_weight += maximum(i32(whole_sum(statistics, statistics[components * stride :], m * stride)), 1)
     for m in range(components):
-        sums, group, member = statistics[m * stride :], model[(m >> 2) * d.group_words :], m & 3
-        weight = maximum(i32(sums[0]), 1)
+        sums, carries = statistics[m * stride :], statistics[(components + m) * stride :]
+        group, member = model[(m >> 2) * d.group_words :], m & 3
+        weight = maximum(i32(whole_sum(sums, carries, 0)), 1)
         start_component(d, group, member)
         for i in range(d.dimensions):
-            mean_q9 = divide(sums[1 + i] << 4, weight)
-            variance_q18 = divide(scatter_q18(weight, sums[1 + i], sums[1 + d.dimensions + i], mean_q9), weight)
+            total, squares = whole_sum(sums, carries, 1 + i), whole_sum(sums, carries, 1 + d.dimensions + i)
+            mean_q9 = divide(total << 4, weight)
+            variance_q18 = divide(scatter_q18(weight, total, squares, mean_q9), weight)
             put_term(d, group, member, i, mean_q9, variance_q18 if weight >= one_frame << 1 else UNIT_VARIANCE)
         finish_component(d, group, member, nats_q14(log2_q15(d.log, total_weight) - log2_q15(d.log, weight)))
 

@@ -31,17 +31,19 @@ from fixedvq.compiler.language import (
 from fixedvq.design import Design
 from fixedvq.design.formats import RATIO
 from fixedvq.kernels.elementary import exp_negative_q15, log2_q15, nats_q14
-from fixedvq.kernels.gaussians import CODEBOOK, GROUP, WIDE, MixturePlan, coefficients
+from fixedvq.kernels.gaussians import CODEBOOK, COMPACT, GROUP, WIDE, MixturePlan
 from fixedvq.kernels.primitives import (
     NEAREST,
-    byte_of,
+    add_narrow_gap,
     clamp,
+    may_skip,
     minimum,
+    narrow_quadratic,
+    narrow_term,
     quadratic,
     quadratic_shortfall,
     quadratic_term,
     rescale,
-    wrap,
 )
 
 IMPOSSIBLE = 1 << 30  # more than any cost
@@ -80,17 +82,14 @@ class ScoringPlan(Plan):
 def prepare_terms(d: MixturePlan, features: In[i8], terms: Out[i32]) -> None:
     """Put a frame's Q2.5 features in the form that every component's cost is computed from."""
     for i in unrolled_by(4, d.dimensions):
-        if d.layout == CODEBOOK:
-            terms[i] = features[i]
-        else:
-            terms[i] = quadratic_term(features[i])
+        terms[i] = quadratic_term(features[i]) if d.layout == WIDE else narrow_term(features[i])
 
 
 @kernel(counts_as=(), inline=True)
 def cost_bias(d: MixturePlan, terms: In[i32]) -> i32:
     """Return what is added to every c: half a key's step, to round to the nearest, and what `quadratic` leaves out."""
     total: i32 = KEY_STEP >> 1
-    for i in unrolled_by(64, d.dimensions):
+    for i in unrolled_by(64, d.dimensions if d.layout == WIDE else 0):
         total += quadratic_shortfall(terms[i])
     return total
 
@@ -106,47 +105,85 @@ def key_of(cost: i32, m: Index) -> i32:
     return cost_of(cost) + m
 
 
+@kernel(inline=True)
+def add_term(d: MixturePlan, cost: i32, words: In[i32], at: Index, member: Index, term: i32) -> i32:
+    """Add a x^2 + b x for the dimension whose words start `at`. A codebook adds (x - mean)^2, in Q10."""
+    if d.layout == WIDE:
+        return quadratic(cost, words[at + member], term)
+    if d.layout == COMPACT:
+        return narrow_quadratic(cost, words, at, member, term)
+    return add_narrow_gap(cost, words, at, member, term)
+
+
+@kernel(inline=True)
+def code_key(distance_q10: i32, m: Index) -> i32:
+    """A code vector's cost is half its squared distance."""
+    return key_of((distance_q10 << 3) + (KEY_STEP >> 1), m)
+
+
 @kernel("gaussians")
 def component_key(d: MixturePlan, terms: In[i32], model: In[i32], m: Index, bias: i32) -> i32:
-    """Return the key of c + sum(a x^2 + b x). A codebook's cost is sum((x - mean)^2) / 2."""
+    """Return the key of c + sum(a x^2 + b x), or of a code vector."""
     start, member = (m >> 2) * d.group_words, m & 3
-    cost: i32 = 0
-    if d.layout == CODEBOOK:
-        for i in range(d.dimensions):
-            gap = terms[i] - wrap(byte_of(model[start + GROUP + i], member), 8)
-            cost += gap * gap
-        return key_of((cost << 3) + (KEY_STEP >> 1), m)
-    cost = model[start + member] + bias
+    cost: i32 = 0 if d.layout == CODEBOOK else model[start + member] + bias
     for i in range(d.dimensions):
-        cost = quadratic(cost, coefficients(d, model, start, member, i), terms[i])
-    return key_of(cost, m)
+        cost = add_term(d, cost, model, start + GROUP + d.layout * i, member, terms[i])
+    return code_key(cost, m) if d.layout == CODEBOOK else key_of(cost, m)
 
 
 @kernel("gaussians", inline=True, native="FVQ_THUMB1")
 def group_keys(d: MixturePlan, group: In[i32], terms: In[i32], bias: i32, keys: Out[i32], m: Index, least: i32) -> i32:
-    """Write the keys of a WIDE group, whose first member is component m. Return the least of them and `least`."""
+    """Write the keys of a group, whose first member is component m. Return the least of them and `least`."""
     cost_0, cost_1, cost_2, cost_3 = group[0] + bias, group[1] + bias, group[2] + bias, group[3] + bias
-    words, x = group, terms
+    words, x = group[GROUP - d.layout :], terms
     for _ in unrolled_by(64, d.dimensions):
-        words, term, x = words[WIDE:], x[0], x[1:]
+        words, term, x = words[d.layout :], x[0], x[1:]
         if not d.unrolls:
             words, x = cursor(words), cursor(x)
-        cost_0 = quadratic(cost_0, words[0], term)
-        cost_1 = quadratic(cost_1, words[1], term)
-        cost_2 = quadratic(cost_2, words[2], term)
-        cost_3 = quadratic(cost_3, words[3], term)
+        cost_0, cost_1 = add_term(d, cost_0, words, 0, 0, term), add_term(d, cost_1, words, 0, 1, term)
+        cost_2, cost_3 = add_term(d, cost_2, words, 0, 2, term), add_term(d, cost_3, words, 0, 3, term)
     key_0, key_1, key_2, key_3 = key_of(cost_0, m), key_of(cost_1, m + 1), key_of(cost_2, m + 2), key_of(cost_3, m + 3)
     keys[0], keys[1], keys[2], keys[3] = key_0, key_1, key_2, key_3
     return minimum(minimum(minimum(minimum(least, key_0), key_1), key_2), key_3)
 
 
+@kernel(counts_as=(), inline=True)
+def all_reach(bound: i32, a: i32, b: i32, c: i32, e: i32) -> bool:
+    return may_skip(a >= bound and b >= bound and c >= bound and e >= bound)
+
+
+@kernel("gaussians", inline=True, native="FVQ_THUMB1")
+def nearest_code(d: MixturePlan, terms: In[i32], model: In[i32], codes: Index) -> i32:
+    """Return the least key of a codebook's whole groups. A device leaves a group once none of it can win."""
+    least: i32 = IMPOSSIBLE
+    words = model
+    for m in range(0, codes, GROUP):
+        bound_q10 = (cost_of(least) - (KEY_STEP >> 1)) >> 3
+        sum_0: i32 = 0
+        sum_1: i32 = 0
+        sum_2: i32 = 0
+        sum_3: i32 = 0
+        for i in unrolled_by(64, d.dimensions):
+            at, term = GROUP + i, terms[i]
+            sum_0, sum_1 = add_narrow_gap(sum_0, words, at, 0, term), add_narrow_gap(sum_1, words, at, 1, term)
+            sum_2, sum_3 = add_narrow_gap(sum_2, words, at, 2, term), add_narrow_gap(sum_3, words, at, 3, term)
+            if i > 4 and i & 3 == 3 and all_reach(bound_q10, sum_0, sum_1, sum_2, sum_3):
+                break
+        if not all_reach(bound_q10, sum_0, sum_1, sum_2, sum_3):
+            least = minimum(minimum(least, code_key(sum_0, m)), code_key(sum_1, m + 1))
+            least = minimum(minimum(least, code_key(sum_2, m + 2)), code_key(sum_3, m + 3))
+        words = cursor(words[d.group_words :])
+    return least
+
+
 @kernel("gaussians")
 def component_keys(d: MixturePlan, terms: In[i32], model: In[i32], components: Index, keys: Out[i32]) -> i32:
-    """Write every component's key, and return the least."""
+    """Return the least of the components' keys. Write them all, unless the mixture is a codebook."""
     least: i32 = IMPOSSIBLE
-    bias = cost_bias(d, terms)
-    grouped = (components >> 2) << 2 if d.layout == WIDE else 0
-    if d.layout == WIDE:
+    bias, grouped = cost_bias(d, terms), (components >> 2) << 2
+    if d.layout == CODEBOOK:
+        least = nearest_code(d, terms, model, grouped)
+    else:
         group = model
         for m in range(0, grouped, GROUP):
             least = group_keys(d, group, terms, bias, keys[m:], m, least)

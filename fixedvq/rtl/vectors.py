@@ -12,6 +12,7 @@ from fixedvq.design.formats import MEAN, PRECISION, Q
 from fixedvq.kernels import clustering
 from fixedvq.kernels.em import em_iteration
 from fixedvq.kernels.gaussians import GROUP, MixturePlan, fit_mixture
+from fixedvq.kernels.screening import SearchPlan
 from fixedvq.verifier.frontend import Frames
 from fixedvq.verifier.mixture import Mixture
 from fixedvq.verifier.scoring import Probe
@@ -48,8 +49,9 @@ class Vectors:
     @staticmethod
     def of_kmeans(sizes: Sizes, means_q9: NDArray[np.int32], frames: Features) -> Vectors:
         means, labels, count = means_q9.copy(), np.empty(len(frames), np.uint16), len(means_q9)
-        statistics = np.empty((count, 2 * sizes.dimensions + 1), np.int64)
-        clustering.kmeans(MixturePlan.of(sizes.design), frames, len(frames), means, count, 1, labels, statistics)
+        plan = SearchPlan.of(sizes.design, screens=False)
+        statistics, no_screen = np.empty(plan.mixture.statistics_length(count), np.int32), np.empty(1, np.int32)
+        clustering.kmeans(plan, frames, len(frames), means, count, 1, labels, statistics, no_screen)
         expected = [*labels.tolist(), *means.ravel().tolist()]
         return Vectors([count - 1, *means_q9.ravel().tolist()], _narrow(sizes, frames), expected)
 
@@ -57,7 +59,7 @@ class Vectors:
     def of_em(sizes: Sizes, start: Mixture, frames: Features) -> Vectors:
         plan, count = MixturePlan.of(sizes.design), start.components
         improved, plain = Mixture(start.plan, count, start.words.copy()), Mixture.blank(start.plan, count)
-        statistics = np.empty((count, 2 * sizes.dimensions + 1), np.int64)
+        statistics = np.empty(plan.statistics_length(count), np.int32)
         em_iteration(plan, frames, len(frames), improved.words, count, statistics)
         # The kernels store precision x mean, rounded. Fitted again with unit variances, that is the mean itself.
         fit_mixture(plan, statistics, count, 1 << 29, plain.words)

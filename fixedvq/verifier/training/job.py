@@ -13,6 +13,7 @@ from fixedvq.design.sections import MAX_DIMENSIONS, MAX_TRAINING_FRAMES
 from fixedvq.errors import InputError
 from fixedvq.kernels import clustering, gaussians
 from fixedvq.kernels.scoring import ScoringPlan
+from fixedvq.kernels.screening import SearchPlan
 from fixedvq.verifier.frontend import Frames
 from fixedvq.verifier.mixture import Mixture
 
@@ -23,6 +24,7 @@ class Job:
     frames: Frames
     components: int  # in each state
     background: Mixture | None = None
+    on_device: bool = False  # search by the device's shortcut: the same model, from other operations
 
     def __post_init__(self) -> None:
         count, dimensions = self.frames.values.shape
@@ -50,19 +52,19 @@ class Clusters:
         self.job = job
         self.means: NDArray[np.int32] = np.zeros((job.components, job.plan.dimensions), np.int32)
         self.labels: NDArray[np.uint16] = np.zeros(len(job.frames), np.uint16)
-        self.statistics: NDArray[np.int64] = np.zeros((job.components, 2 * job.plan.dimensions + 1), np.int64)
+        self.search = SearchPlan.of(job.design, job.plan.dimensions, job.on_device)
+        self.statistics = np.zeros(job.plan.statistics_length(job.components), np.int32)
+        self.screen = np.empty(self.search.screen_length(job.components), np.int32)
 
     def improve(self, iterations: int) -> int:
         """Run K-means from the present means, and return the iterations that it took."""
-        job, frames = self.job, self.job.frames
-        return clustering.kmeans(
-            job.plan, frames.values, len(frames), self.means, job.components, iterations, self.labels, self.statistics
-        )
+        frames, work = self.job.frames.values, (self.labels, self.statistics, self.screen)
+        return clustering.kmeans(self.search, frames, len(frames), self.means, self.job.components, iterations, *work)
 
     def mixture(self) -> Mixture:
         """Weights are the clusters' shares, and variances their spreads. It completes the statistics: call it once."""
-        job, mixture = self.job, self.job.blank(self.job.components)
-        if job.plan.layout != gaussians.CODEBOOK:
-            clustering.add_squares(job.plan, job.frames.values, len(job.frames), self.labels, self.statistics)
-        gaussians.fit_mixture(job.plan, self.statistics, job.components, 1, mixture.words)
+        job, frames, mixture = self.job, self.job.frames.values, self.job.blank(self.job.components)
+        clustering.fit_clusters(
+            job.plan, frames, len(frames), self.labels, job.components, self.statistics, mixture.words
+        )
         return mixture

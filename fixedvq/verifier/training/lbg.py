@@ -13,9 +13,8 @@ def cluster(job: Job) -> Clusters:
         raise InputError(f"LBG doubles its clusters, so it cannot make {job.components}; use a power of two")
     clusters, frames = Clusters(job), job.frames
     levels, passes = job.components.bit_length() - 1, job.design.training.lbg_passes
-    clustering.lbg(
-        job.plan, frames.values, len(frames), clusters.means, levels, passes, clusters.labels, clusters.statistics
-    )
+    work = clusters.labels, clusters.statistics, clusters.screen
+    clustering.lbg(clusters.search, frames.values, len(frames), clusters.means, levels, passes, *work)
     return clusters
 
 

@@ -1,0 +1,122 @@
+"""The nearest mean by a shortcut, which gives the same label as the full search in about half the multiplications.
+
+Of |x - mean|^2 = |x|^2 + |mean|^2 - 2 x.mean, only the last two terms differ between means: call their sum the mean's
+excess, in Q18. The search guesses a mean, and finds its excess exactly. It then screens the others with means that are
+rounded to 8 bits, two in a word, so that one multiplication serves both. Only a mean that the rounding leaves in doubt
+has its excess found exactly. On speech that is under one mean a frame.
+
+The screen holds each mean's |mean|^2, and then a batch for every eight means: four words of |mean|^2, and for each
+dimension four words of -mean, all in coarse steps. Mean k of a batch is in the low half of word k, and mean k + 4 in
+the high half.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from fixedvq.compiler.language import In, Index, Out, Plan, Variant, cursor, i8, i32, kernel, scratch, unrolled_by
+from fixedvq.design import Design
+from fixedvq.kernels.gaussians import MixturePlan
+from fixedvq.kernels.primitives import NEAREST, barrier, rescale, wrapping_mac, wrapping_subtract
+
+BATCH_MEANS = 8  # means that are screened together
+WHOLE_BATCH = 255  # a bit for each of them
+BOTH_HALVES = 0x10001
+
+
+@dataclass(frozen=True, eq=False)
+class SearchPlan(Plan):
+    mixture: MixturePlan
+    screens: Variant  # a device does; the host's vectors are faster at the full search, which Table 3 counts
+    coarse_shift: Index  # bits that screening drops from a Q2.9 mean; a coarse step of excess is 2^(5 + this)
+    batch_words: Index
+
+    @staticmethod
+    @lru_cache
+    def of(design: Design, dimensions: int = 0, screens: bool = True) -> SearchPlan:
+        mixture = MixturePlan.of(design, dimensions)
+        # 16 bits of coarse steps then span about twice the squared length of a usual frame.
+        coarse_shift = 4 if mixture.dimensions <= 32 else 5
+        return SearchPlan(mixture, screens, coarse_shift, batch_words=4 + 4 * mixture.dimensions)
+
+    def screen_length(self, clusters: int) -> int:
+        return clusters + -(-clusters // BATCH_MEANS) * self.batch_words
+
+
+@kernel("screen")
+def make_screen(d: SearchPlan, means: In[i32], clusters: Index, screen: Out[i32]) -> None:
+    dimensions, batches = d.mixture.dimensions, screen[clusters:]
+    for i in range(((clusters + BATCH_MEANS - 1) >> 3) * d.batch_words):
+        batches[i] = 0
+    for m in range(clusters):
+        mean, words, half = means[m * dimensions :], batches[(m >> 3) * d.batch_words + (m & 3) :], (m & 4) << 2
+        norm_q18: i32 = 0
+        for i in range(dimensions):
+            norm_q18 += mean[i] * mean[i]
+            words[4 + 4 * i] -= rescale(mean[i], d.coarse_shift, NEAREST) << half
+        screen[m] = norm_q18
+        words[0] = wrapping_mac(words[0], norm_q18 >> (d.coarse_shift + 5), 1 << half)
+
+
+@kernel("screen", inline=True, native="FVQ_THUMB1")
+def screen_batch(d: SearchPlan, batch: In[i32], x: In[i32], bars: i32) -> i32:
+    """Return a bit for each mean whose coarse excess is under the bar, modulo 2^16. `bars` has it in both halves."""
+    sum_0, sum_1 = wrapping_subtract(batch[0], bars), wrapping_subtract(batch[1], bars)
+    sum_2, sum_3 = wrapping_subtract(batch[2], bars), wrapping_subtract(batch[3], bars)
+    words = batch
+    for i in unrolled_by(64, d.mixture.dimensions):
+        words = words[4:]
+        if not d.mixture.unrolls:
+            words = cursor(words)
+        value, word_0, word_1, word_2, word_3 = x[i], words[0], words[1], words[2], words[3]
+        barrier(word_2, word_3)  # loads in a row take a cycle each
+        sum_0, sum_1 = wrapping_mac(sum_0, word_0, value), wrapping_mac(sum_1, word_1, value)
+        sum_2, sum_3 = wrapping_mac(sum_2, word_2, value), wrapping_mac(sum_3, word_3, value)
+        barrier(sum_0, sum_1)
+        barrier(sum_2, sum_3)
+    signs = ((sum_0 >> 15) & BOTH_HALVES) + (((sum_1 >> 15) & BOTH_HALVES) << 1)
+    signs += (((sum_2 >> 15) & BOTH_HALVES) << 2) + (((sum_3 >> 15) & BOTH_HALVES) << 3)
+    return (signs | (signs >> 12)) & WHOLE_BATCH
+
+
+@kernel("assign")
+def excess_q18(d: SearchPlan, x: In[i32], mean: In[i32], norm_q18: i32) -> i32:
+    product_q14: i32 = 0
+    for i in unrolled_by(64, d.mixture.dimensions):
+        product_q14 += x[i] * mean[i]
+    return norm_q18 - (product_q14 << 5)
+
+
+@kernel("screen")
+def nearest_mean(d: SearchPlan, frame: In[i8], means: In[i32], screen: In[i32], clusters: Index, guess: Index) -> Index:
+    """Return the number of the nearest mean. Ties go to the lowest. A good guess saves time, and changes nothing."""
+    dimensions, shift = d.mixture.dimensions, d.coarse_shift + 5
+    x = scratch(i32, d.mixture.dimensions)
+    energy_q10: i32 = 0
+    for i in unrolled_by(64, dimensions):
+        value = frame[i]
+        x[i] = value
+        energy_q10 += value * value
+    label, least = guess, excess_q18(d, x, means[guess * dimensions :], screen[guess])
+    # Rounding moves an excess by up to |x| / 2 <= x^2 / 128 + 8 steps a dimension. The rest is for a low half's carry.
+    margin = (energy_q10 >> 7) + 9 * dimensions + 4
+    # A far mean's sum may wrap, which only costs a needless check. A nearer one's could if the guess is very far.
+    is_safe = ((least + (energy_q10 << 8)) >> shift) + (margin << 1) < 32768
+    batch = screen[clusters:]
+    for first in range(0, clusters, BATCH_MEANS):
+        doubts: i32 = WHOLE_BATCH
+        if is_safe and clusters > 2:
+            doubts = screen_batch(d, batch, x, wrapping_mac(0, (least >> shift) + margin, BOTH_HALVES))
+        if (guess & -BATCH_MEANS) == first:
+            doubts &= WHOLE_BATCH - (1 << (guess & (BATCH_MEANS - 1)))
+        for m in range(first, clusters):
+            if doubts == 0:
+                break
+            if doubts & 1 == 1:
+                excess = excess_q18(d, x, means[m * dimensions :], screen[m])
+                if excess < least or (excess == least and m < label):
+                    label, least = m, excess
+            doubts >>= 1
+        batch = batch[d.batch_words :]
+    return label
