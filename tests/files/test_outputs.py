@@ -80,7 +80,7 @@ def invoke(name, home, out):
     values |= {"audio": home / "voices/synthetic00/take1.wav"} if name == "trace" else {}  # a short one is quicker
     values |= {"model": home / "zoe.fvq", "vary": "features.bits=4", "max_eer_loss": 1}
     arguments = [name]
-    for each in (each for each in PROGRAM.commands[name].params if each.required):
+    for each in (each for each in PROGRAM.commands[name].params if each.required or each.name == "out"):
         arguments += [*(flag for flag in each.opts[:1] if flag.startswith("-")), str(values[each.name])]
     with PROGRAM.make_context("fixedvq", arguments) as context:
         PROGRAM.invoke(context)
