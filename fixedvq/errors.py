@@ -11,3 +11,7 @@ class InputWarning(UserWarning):
 
 class TooLittleSpeech(InputError):
     """A recording is readable, but holds too little speech to enrol. Commands exit with status 3."""
+
+
+class NoExecutableMemory(RuntimeError):
+    """The system will not run compiled kernels. No input is at fault, so nothing that blames one may catch this."""

@@ -16,7 +16,7 @@ from typing import Any, NoReturn
 import typer
 
 from fixedvq.cli.terminal import printable
-from fixedvq.errors import InputError, TooLittleSpeech
+from fixedvq.errors import InputError, NoExecutableMemory, TooLittleSpeech
 from fixedvq.files.signals import TERMINATIONS
 
 ERROR, TOO_LITTLE_SPEECH, PIPE_CLOSED = 2, 3, 141
@@ -50,7 +50,7 @@ def run_to_exit(command: Callable[[], int]) -> NoReturn:
 
 
 def _explanation(error: Exception) -> str:
-    if isinstance(error, InputError):
+    if isinstance(error, InputError | NoExecutableMemory):
         return str(error)
     if isinstance(error, typer.TyperException):
         return f"{error.format_message().rstrip('.')} (see --help)"

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import llvmlite.binding as llvm
 import platformdirs
 
-from fixedvq.errors import InputError
+from fixedvq.errors import InputError, NoExecutableMemory
 from fixedvq.files.atomic import replace_file
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def _check_executable_memory() -> None:
     try:
         llvm.check_jit_execution()
     except OSError as error:
-        raise InputError(
+        raise NoExecutableMemory(
             "this process may not make memory executable, which the compiled kernels need; "
             "allow that (in a systemd service, MemoryDenyWriteExecute=no; under SELinux, execmem)"
         ) from error

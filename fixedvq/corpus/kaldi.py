@@ -1,5 +1,6 @@
 """Kaldi data folders: wav.scp, utt2spk and, if recordings are cut, segments."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -11,6 +12,7 @@ from fixedvq.corpus.clips import Clip, Durations, Listing, find_audio, parse_cha
 from fixedvq.errors import InputError
 from fixedvq.files.text import read_text
 
+COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")  # not a spreadsheet's error, such as #REF!, which stands for a cell
 MOST_OVERSHOOT = 0.5  # seconds past the end of its file at which Kaldi's extract-segments still accepts a segment
 
 
@@ -37,7 +39,7 @@ def text_lines(path: Path) -> Iterator[tuple[int, str]]:
     """Yield the number and text of each line that is not empty or a comment."""
     for number, line in enumerate(read_text(path).split("\n"), 1):
         line = line.strip().lstrip("\ufeff")  # joined files keep their byte-order marks
-        if line and not line.startswith("#"):
+        if line and not COMMENT.match(line):
             yield number, line
 
 

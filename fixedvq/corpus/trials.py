@@ -18,6 +18,8 @@ WORD_LABELS |= {"impostor": False, "imposter": False, "true": True, "false": Fal
 DIGIT_LABELS = {"1": True, "0": False, "1.0": True, "0.0": False}
 LABELS = WORD_LABELS | DIGIT_LABELS
 LABEL_HEADINGS = {"label", "key", "targettype", "is_target"}
+# The headings of the columns of a trial, in their usual order. Only the side may be missing.
+HEADINGS = ("model|enroll?(ment)?|speaker", "segment|test", "side", "|".join(LABEL_HEADINGS))
 SIDES = {"a": 0, "b": 1}  # NIST's names for the channels of a call
 FIELD = re.compile(r'"([^"]*)"|(\S+)')
 
@@ -139,21 +141,22 @@ def _parse(path: Path, names: _Names) -> Iterator[Trial]:
 
 
 def _rows(path: Path) -> Iterator[tuple[int, str, list[str]]]:
-    """Under a NIST key's header, a row is cut down to the columns of a trial, in their usual order."""
+    """Under a header that names the columns of a trial, a row is cut down to those, in their usual order."""
     columns: list[int] = []
     for number, line in text_lines(path):
         row = [plain_name(field) for field in _fields(line)]
-        if "targettype" in line.lower() and (named := _nist_columns(row)):
+        if not LABEL_HEADINGS.isdisjoint(map(str.lower, row)) and (named := _columns(row)):
             columns = named
         elif row:
-            yield number, line, [row[each] for each in columns] if len(row) > max(columns, default=len(row)) else row
+            yield number, line, [row[each] for each in columns] if columns and len(row) > max(columns) else row
 
 
-def _nist_columns(header: Sequence[str]) -> list[int]:
-    headings = [re.sub(r"[\W_]|id$", "", each.lower()) for each in header]
-    if not {"model", "segment", "targettype"} <= set(headings):
-        return []
-    return [headings.index(each) for each in ("model", "segment", "side", "targettype") if each in headings]
+def _columns(header: Sequence[str]) -> list[int]:
+    model, test, side, label = (
+        [place for place, cell in enumerate(header) if re.fullmatch(rf"({heading})[ _-]?(id)?", cell, re.IGNORECASE)]
+        for heading in HEADINGS
+    )
+    return model + test + side + label if len(model) == len(test) == len(label) == 1 else []
 
 
 def _has_label(cells: Sequence[str]) -> bool:
@@ -166,6 +169,6 @@ def _fields(line: str) -> list[str]:
         return []
     for delimiter in "\t;,":
         cells = [cell.strip().strip('"') for cell in line.rstrip(delimiter).split(delimiter)]
-        if len(cells) >= 3 and all(cells[:3]) and (len(cells) == 3 or _has_label(cells)):
+        if sum(map(bool, cells)) >= 3 and (len(cells) == 3 or _has_label(cells)):
             return cells
     return [quoted or bare for quoted, bare in FIELD.findall(line)]

@@ -20,9 +20,9 @@ os.execv(sys.executable, [sys.executable, "-m", "fixedvq", *sys.argv[1:]])
 
 def test_a_process_without_executable_memory_gets_one_line(tmp_path):
     soundfile.write(audio := tmp_path / "a.wav", voice(0, 0, 1, 16000), 16000)
-    command = [sys.executable, "-c", HARDENED, "features", audio, "--out", tmp_path / "a.npy"]
+    command = [sys.executable, "-c", HARDENED, "enroll", audio, "--out", tmp_path / "a.fvq"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode == NOT_SUPPORTED:
         pytest.skip("PR_SET_MDWE needs Linux 6.3")
     assert done.returncode == 2
-    assert done.stderr.count("\n") == 1 and "MemoryDenyWriteExecute" in done.stderr
+    assert done.stderr.count("\n") == 1 and done.stderr.startswith("error: this process may not make memory exec")

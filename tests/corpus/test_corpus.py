@@ -217,6 +217,7 @@ def test_clips_read_together_equal_clips_read_alone(folder):
         ("a,a2,1.0\nb,a2,0.0\nb,b2,1.0\n", "ab"),
         ("a a2 1\nb a2 0\nb b2 1\n", "ab"),
         ("model,test,Label\na1,a2,TRUE\nb1,a2,FALSE\nb1,b2,TRUE\n", ("a1", "b1")),
+        ("test,,label,enroll,note\na2,,1,a,x\na2,,0,b,\nb2,,1,b,y\n", "ab"),
         ("target a a2\nnontarget b a2\ntarget b b2\n", "ab"),
     ],
 )
@@ -279,6 +280,7 @@ def test_a_clip_may_be_a_model_in_one_trial_and_a_test_in_another(folder):
     ("changes", "message"),
     [
         ({"trials": "1 a1 a2\n0 a1 b9"}, "line 2: 'b9' is not in the corpus"),
+        ({"trials": "1,a1,a2\n#N/A,b1,b2\n0,b1,a2"}, "line 2: .* is not a trial"),
         ({"trials": "a1 a2"}, "line 1: .* is not a trial"),
         ({"trials": "1 a1 a2"}, "no impostor"),
         ({"trials": ""}, "no target"),
