@@ -76,7 +76,7 @@ def either_fft(seed):
 
 OTHER_CHOICES = {
     "frontend.window_ms": [4, 13.3, 25.06, 32, 60, 128],
-    "frontend.fft_size": [None, None, 2048],
+    "frontend.fft_size": [None, 2048, 400, 768, 1920],
     "frontend.emphasis_in_frame": [False, True],
     "frontend.remove_dc": [False, True],
     "frontend.window_shape": ["hamming", "hann", "povey", "blackman", "rectangular", "rectangular"],

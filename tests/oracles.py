@@ -10,6 +10,7 @@ KALDI_OPTIONS = {
     "window_type": "frame_opts.window_type",
     "preemphasis_coefficient": "frame_opts.preemph_coeff",
     "remove_dc_offset": "frame_opts.remove_dc_offset",
+    "round_to_power_of_two": "frame_opts.round_to_power_of_two",
     "num_mel_bins": "mel_opts.num_bins",
     "low_freq": "mel_opts.low_freq",
     "high_freq": "mel_opts.high_freq",

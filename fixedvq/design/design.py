@@ -190,8 +190,13 @@ def _frontend_faults(frontend: sections.Frontend) -> Iterator[str]:
             f"a window of {frontend.window} samples is longer than the FFT (at most 2048); "
             "shorten frontend.window_ms or raise frontend.fft_size"
         )
-    if frontend.points > 1024 and not frontend.long:
-        yield f"frontend.fft = {frontend.fft} has at most 1024 points; use long, or shorten frontend.window_ms"
+    if (frontend.points > 1024 or frontend.mixed_radix) and not frontend.long:
+        yield f"frontend.fft_size = {frontend.points} is not a power of two up to 1024; set frontend.fft to long"
+    if frontend.mixed_radix > sections.MOST_RADIX or frontend.points % 4:
+        yield (
+            f"frontend.fft_size = {frontend.points} is not 4, 16, 64 or 256 times a number up to "
+            f"{sections.MOST_RADIX}; use a larger size that is, around the same window"
+        )
     if frontend.taper > frontend.window:
         yield f"frontend.taper_ms = {frontend.taper_ms:g} exceeds the frame; lower it or raise frontend.window_ms"
     if frontend.top_hz > frontend.sample_rate / 2:

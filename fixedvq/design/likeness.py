@@ -27,7 +27,7 @@ class Librosa(Section):
     """The arguments of `melspectrogram`, `power_to_db` and `mfcc`."""
 
     sr: int = Field(22050, gt=0)
-    n_fft: Literal[64, 128, 256, 512, 1024, 2048] = 2048
+    n_fft: int = Field(2048, ge=64, le=2048)
     hop_length: int | None = 512
     win_length: int | None = None
     window: Literal["hann", "hamming", "blackman", "boxcar"] = "hann"
@@ -109,14 +109,13 @@ class Kaldi(Section):
     def settings(self) -> dict[str, tuple[str, Any]]:
         rate = self.sample_frequency
         window, hop = (int(rate * 0.001 * ms) for ms in (self.frame_length, self.frame_shift))  # Kaldi truncates
-        if not self.round_to_power_of_two and window & (window - 1):
-            raise InputError(f"round_to_power_of_two=False: the FFT cannot have {window} points; leave it out")
+        points = 1 << (window - 1).bit_length() if self.round_to_power_of_two else window
         return {
             "frontend.sample_rate": ("sample_frequency", rate),
             "frontend.window_ms": ("frame_length", 1000 * window / rate),
             "frontend.hop_ms": ("frame_shift", 1000 * hop / rate),
             "frontend.window_shape": ("window_type", self.window_type.replace("hanning", "hann")),
-            "frontend.fft_size": ("frame_length", 1 << (window - 1).bit_length()),
+            "frontend.fft_size": ("round_to_power_of_two", points),
             "frontend.preemphasis": ("preemphasis_coefficient", self.preemphasis_coefficient),
             "frontend.emphasis_in_frame": ("", True),
             "frontend.remove_dc": ("remove_dc_offset", self.remove_dc_offset),
@@ -165,6 +164,4 @@ def _parsed(kind: type[Librosa | Kaldi], arguments: Mapping[str, Any]) -> Libros
         return kind(**plain)
     except ValidationError as error:
         fault = error.errors()[0]
-        name = str(fault["loc"][0])
-        cure = "; for another window, use the next of those, with win_length" if name == "n_fft" else ""
-        raise InputError(f"{name}={fault['input']!r:.40}: {fault['msg']}{cure}") from None
+        raise InputError(f"{fault['loc'][0]}={fault['input']!r:.40}: {fault['msg']}") from None

@@ -18,6 +18,7 @@ MAX_TRAINING_FRAMES = 4_000_000  # eleven hours of speech at 10 ms
 MEL_FLOOR_LOG2 = -6  # of a filter's power, in squared sample steps: under the rounding noise of 16-bit audio
 PACKED_BITS = 15  # magnitude bits of the packed FFT's data
 LONG_BITS = 30  # and of the long FFT's
+MOST_RADIX = 80  # of the first stage of an FFT whose size is no power of two; its cost grows as the square
 GRID_AXES = 4  # that one-pass VQ divides into cells, at most
 SPREAD_FRAMES = 512  # or up to twice as many, from which it chooses them
 NARROWEST_CELL = 1 / 15  # of a standard deviation, so that an axis has under 128 cells
@@ -82,7 +83,9 @@ class Frontend(Section):
     hop_ms: float = _between(
         10.0, 1, 200, "time between frames; it may exceed the window", (10.0, 12.5, 16.0, 20.0, 25.0, 32.0, 40.0)
     )
-    fft_size: Literal[64, 128, 256, 512, 1024, 2048] | None = _choice(None, "unset: the least that holds a window")
+    fft_size: int | None = _between(
+        None, 64, 2048, "a power of two, unless `long`; unset: the least that holds a window"
+    )
     fft: Literal["wide", "packed", "long"] = _choice(
         "wide", "its data: `fft_bits`, 16-bit pairs for DSP cores, or 31 bits"
     )
@@ -131,6 +134,12 @@ class Frontend(Section):
     @property
     def points(self) -> int:
         return self.fft_size or max(64, 1 << (self.window - 1).bit_length())
+
+    @property
+    def mixed_radix(self) -> int:
+        """The FFT's size without its factors of four, or 0 if it is a power of two."""
+        twos = self.points & -self.points
+        return 0 if twos == self.points else self.points // 4 ** ((twos.bit_length() - 1) // 2)
 
     @property
     def packed(self) -> bool:

@@ -27,6 +27,7 @@ from fixedvq.compiler.language import (
     Variant,
     cursor,
     fast16,
+    i16,
     i32,
     kernel,
     signal,
@@ -36,6 +37,7 @@ from fixedvq.compiler.language import (
 from fixedvq.design import Design
 from fixedvq.design.bounds import spectrum_shift
 from fixedvq.design.formats import Q, Rounding
+from fixedvq.design.sections import Frontend
 from fixedvq.kernels.pairs import (
     ONES,
     add_pairs,
@@ -53,12 +55,18 @@ from fixedvq.kernels.pairs import (
 from fixedvq.kernels.primitives import barrier, mac, pair, wrapping_mac, wrapping_multiply
 
 
-def slot_turns(slots: int) -> NDArray[np.float64]:
-    """Return the root of unity, in turns, that each block is reduced at. Block g splits into blocks 4g to 4g + 3."""
-    turns = [0, 1 / 4, 1 / 8, 5 / 8]
-    for block in range(4, slots):
-        turns.append(turns[block // 4] / 4 + (0, 1 / 2, 1 / 4, 3 / 4)[block % 4])
-    return np.array(turns)
+def block_turns(front: Frontend) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Return the roots of unity, in turns, of the complex blocks that are split, in order, and of the final slots."""
+    quarters = (0, 1 / 2, 1 / 4, 3 / 4)
+    if front.mixed_radix:
+        stages = [np.arange(front.mixed_radix // 2 + 1) / front.mixed_radix]
+        while len(stages[-1]) <= front.points // 2:
+            stages.append(np.add.outer(stages[-1] / 4, quarters).ravel())
+        return np.concatenate(stages[:-1]), stages[-1]
+    turns = [0, 1 / 4, 1 / 8, 5 / 8]  # block g splits into blocks 4g to 4g + 3
+    for block in range(1, front.points // 8):
+        turns += [turns[block] / 4 + each for each in quarters]
+    return np.array(turns[1 : front.points // 8]), np.array(turns)
 
 
 def coefficients(values: ArrayLike, fraction: int) -> NDArray[np.int64]:
@@ -71,9 +79,11 @@ class FftPlan(Plan):
     fft_size: Variant
     packed: Variant
     long_words: Variant
+    fft_slots: Variant
     slot_words: Variant
     work_words: Index  # the slots, and one word for the frame's sum or mean
     first_radix: Variant  # 2 if log2 of the size is even, and 4 if it is odd
+    mixed_radix: Variant  # of the first stage, if the size is no power of two; then the rest are radix 4
     middle_stages: Index  # radix-4 stages between the first stage and the last
     fft_rounding: Variant  # 0 floors, and 1 rounds to the nearest
     twiddle_fraction: Index
@@ -83,13 +93,16 @@ class FftPlan(Plan):
     power_half: Index  # added to a bin before that shift
     twiddles: In[fast16]  # for each complex block, cos and sin of w, w^2 and w^3, with twiddle_fraction bits
     twiddle_pairs: In[i32]  # packed: the same, as Q15 pairs
+    radix_roots: In[i16]  # for each block k, and j from 1 to half of mixed_radix: cos and sin of j k turns over it
 
     @staticmethod
     @lru_cache
     def of(design: Design) -> FftPlan:
         front, bits = design.frontend, design.frontend.table_bits[1]
         levels = front.points.bit_length() - 2
-        powers = np.exp(0.5j * np.pi * np.outer(slot_turns(front.points // 8)[1:], (1, 2, 3)))
+        (split, final), low = block_turns(front), np.arange(front.mixed_radix // 2 + 1)
+        powers = np.exp(0.5j * np.pi * np.outer(split, (1, 2, 3)))
+        roots = np.exp(2j * np.pi * np.outer(low, low[1:]) / (front.mixed_radix or 1))
         twiddles = coefficients(powers.view(np.float64).ravel(), bits)
         halves = np.clip(twiddles.astype(np.int32) << 15 - bits, -32768, 32767).astype("<i2")
         slot_words, shift = 1 if front.packed else 2, spectrum_shift(front) if front.fft == "wide" else 0
@@ -97,11 +110,13 @@ class FftPlan(Plan):
             fft_size=front.points,
             packed=front.packed,
             long_words=front.long,
+            fft_slots=len(final),
             slot_words=slot_words,
-            work_words=slot_words * front.points // 2 + 1,
+            work_words=slot_words * len(final) + 1,
             fft_rounding=front.fft_rounding == Rounding.NEAREST,
             first_radix=2 if levels % 2 else 4,
-            middle_stages=(levels - 3) // 2,
+            mixed_radix=front.mixed_radix,
+            middle_stages=0 if front.mixed_radix else (levels - 3) // 2,
             twiddle_fraction=bits,
             twiddle_half=(front.fft_rounding == Rounding.NEAREST) << bits - 1,
             root_half=int(coefficients(0.5**0.5, bits)),
@@ -109,6 +124,7 @@ class FftPlan(Plan):
             power_half=(front.rounding == Rounding.NEAREST) << shift >> 1,
             twiddles=twiddles[:0] if front.packed else twiddles,
             twiddle_pairs=(halves if front.packed else halves[:0]).view("<i4"),
+            radix_roots=coefficients(roots.ravel().view(np.float64), 15),
         )
 
 
@@ -334,9 +350,7 @@ def last_stage(d: FftPlan, work: Out[i32]) -> None:
     else:
         split_real_block(d, work, 2)
         work[0] = 0
-        if d.long_words:
-            work[1] = 0
-        else:
+        if not d.long_words:
             for n in range(2, 8, 2):
                 work[n] = power(d, work[n] + d.power_half, work[n + 1] + d.power_half)
         finish_complex_blocks(d, work[8:], d.twiddles)

@@ -44,7 +44,7 @@ from fixedvq.design import Design
 from fixedvq.design.bounds import mel_fraction
 from fixedvq.design.formats import LOG_MEL, Rounding
 from fixedvq.kernels.elementary import LogPlan, log2_q15
-from fixedvq.kernels.fft import coefficients, slot_turns
+from fixedvq.kernels.fft import block_turns, coefficients
 from fixedvq.kernels.pairs import add_dot, add_scaled
 from fixedvq.kernels.primitives import (
     barrier,
@@ -99,8 +99,9 @@ class MelPlan(Plan):
     @lru_cache
     def of(design: Design) -> MelPlan:
         front, fraction = design.frontend, 15 if design.frontend.long else mel_fraction(design.frontend)
-        turns = slot_turns(front.points // 2)
-        slot_of_bin = np.roll(np.argsort(np.minimum(turns, 1 - turns))[::-1], 1)  # the window mirrors the spectrum
+        bin_in_slot = np.round(np.abs(block_turns(front)[1] - 0.5) * front.points)  # the window mirrors the spectrum
+        slot_of_bin = np.zeros(front.points // 2 + 1, int)
+        slot_of_bin[bin_in_slot.astype(int)] = np.arange(len(bin_in_slot))
         firsts = np.minimum(np.floor(front.edges).astype(int) + 1, front.points // 2)
         segments: list[tuple[int, ...]] = []
         listed, weights = [], []

@@ -35,6 +35,7 @@ from fixedvq.design.bounds import HEADROOM_SHIFT, PREEMPHASIS_FRACTION, energy_g
 from fixedvq.design.formats import Rounding
 from fixedvq.design.sections import LONG_BITS
 from fixedvq.kernels.fft import FftPlan, coefficients, last_stage, middle_stages, product, put_slot, real_butterfly
+from fixedvq.kernels.mixed_radix import split_blocks, split_frame
 from fixedvq.kernels.pairs import ONES, add_dot, add_long_dot, add_long_lag, add_low_product, add_scaled, pair_at
 from fixedvq.kernels.primitives import (
     add_if_negative,
@@ -90,7 +91,7 @@ class SpectrumPlan(Plan):
             mean_reciprocal=round(2 ** (16 + mean_shift) / front.window),
             mean_shift=mean_shift,
             input_shift=32 - front.fft_bits,
-            peak_bits=LONG_BITS + 1 - front.points.bit_length(),
+            peak_bits=LONG_BITS - (front.points - 1).bit_length(),
             growth_q8=math.ceil(256 * energy_growth(front)),
             window_fraction=fraction,
             window_half=(front.fft_rounding == Rounding.NEAREST) << bits - 1,
@@ -100,8 +101,8 @@ class SpectrumPlan(Plan):
 
 @kernel(inline=True)
 def word_of_sample(d: SpectrumPlan, n: Index) -> Index:
-    """Return where sample n lies in the work array, whose slot n starts as (x[n], x[n + fft_size / 2])."""
-    return 2 * n if 2 * n < d.fft.fft_size else 2 * n - d.fft.fft_size + 1
+    """Return where sample n lies in the work array, whose slot n starts as (x[n], x[n + fft_slots])."""
+    return 2 * n if n < d.fft.fft_slots else 2 * (n - d.fft.fft_slots) + 1
 
 
 @kernel(inline=True)
@@ -191,7 +192,7 @@ def window_long_frame(d: SpectrumPlan, samples: In[i16], work: Out[i32]) -> i32:
             y_total += coefficient * (samples[d.window_length] - previous)
         mean = i32((y_total * d.mean_reciprocal) >> (16 + d.mean_shift))
     peak: i32 = 0
-    half, x, w = d.fft.fft_size >> 1, cursor(samples[1:]), cursor(d.window)
+    half, x, w = d.fft.fft_slots, cursor(samples[1:]), cursor(d.window)
     for part in unrolled(2):
         out, left = work[part:], d.window_length - part * half
         for _ in unrolled_by(4, left if left < half else half):
@@ -330,7 +331,10 @@ def start_fft(d: SpectrumPlan, samples: In[i16], work: Out[i32]) -> i32:
         return (PREEMPHASIS_FRACTION + GUARD_BITS + d.window_fraction - 16 - (d.fft.middle_stages + 1)) - shift
     if d.fft.long_words:
         dropped = window_long_frame(d, samples, work)
-        first_stage(d, work, -dropped)
+        if d.fft.mixed_radix:
+            split_frame(d.fft, work, d.window_length, dropped)
+        else:
+            first_stage(d, work, -dropped)
         return LONG_FRACTION - 1 - dropped
     exponent = emphasise(d, samples, work)
     first_stage(d, work, exponent)
@@ -341,8 +345,11 @@ def start_fft(d: SpectrumPlan, samples: In[i16], work: Out[i32]) -> i32:
 def transform_frame(d: SpectrumPlan, samples: In[i16], work: Out[i32]) -> i32:
     """Take a frame through the FFT, in work_words. Return e: powers are 2^e times their value in squared steps."""
     gain_bits = start_fft(d, samples, work)
-    middle_stages(d.fft, work)
-    last_stage(d.fft, work)
+    if d.fft.mixed_radix:
+        split_blocks(d.fft, work)
+    else:
+        middle_stages(d.fft, work)
+        last_stage(d.fft, work)
     return 2 * gain_bits
 
 
@@ -351,7 +358,7 @@ def power_spectrum(d: SpectrumPlan, samples: In[i16], work: Out[i32]) -> i32:
     """Do as transform_frame does, and square the other forms' bins too, which their mel sums do as they go."""
     exponent = transform_frame(d, samples, work)
     if d.fft.long_words:
-        for n in range(0, d.fft.fft_size, 2):
+        for n in range(0, 2 * d.fft.fft_slots, 2):
             re, im = work[n] >> 15, work[n + 1] >> 15
             work[n] = re * re + im * im
         return exponent - 30

@@ -14,6 +14,7 @@ KEYWORDS = {"sr": 16000, "n_fft": 512, "hop_length": 160, "n_mels": 40, "n_mfcc"
 USUAL = [
     ("librosa", KEYWORDS, 40),
     ("librosa", KEYWORDS | {"win_length": 400}, 40),
+    ("librosa", KEYWORDS | {"n_fft": 400}, 40),
     ("librosa", {"sr": 22050}, 35),
     ("kaldi", {}, 40),
     ("kaldi", {"frame_length": 32, "num_mel_bins": 40, "num_ceps": 40}, 40),
@@ -21,6 +22,8 @@ USUAL = [
 UNUSUAL = [
     ("librosa", KEYWORDS | {"win_length": 401, "window": "hamming", "htk": True, "mel_norm": None, "lifter": 22}),
     ("librosa", KEYWORDS | {"window": "boxcar", "fmin": 1100, "fmax": 7000, "n_mels": 13, "amin": 1e-5}),
+    ("librosa", KEYWORDS | {"n_fft": 480, "hop_length": None}),
+    ("kaldi", {"sample_frequency": 8000, "round_to_power_of_two": False}),
     ("kaldi", {"sample_frequency": 11025, "window_type": "hamming", "high_freq": -400, "cepstral_lifter": 0}),
     ("kaldi", {"window_type": "rectangular", "remove_dc_offset": False, "preemphasis_coefficient": 0.5}),
     ("kaldi", {"window_type": "blackman", "frame_shift": 12.53, "low_freq": 0, "high_freq": 3800}),
@@ -89,6 +92,7 @@ def test_no_signal_saturates_the_cepstra(library):
         ("librosa", {"power": 1}, "power=1"),
         ("librosa", {"norm": None}, "norm=None: .*mel_norm"),
         ("librosa", {"n_fft": 4096}, "n_fft=4096"),
+        ("librosa", {"n_fft": 1000}, "n_fft sets frontend.fft_size"),
         ("librosa", {"window": np.ones(3)}, "window="),
         ("librosa", {"n_mels": 129}, "n_mels sets frontend.filters"),
         ("librosa", {"n_mel": 40}, "did you mean n_mels"),
@@ -96,7 +100,7 @@ def test_no_signal_saturates_the_cepstra(library):
         ("kaldi", {"dither": 1.0}, "dither=1.0"),
         ("kaldi", {"use_energy": True}, "use_energy=True"),
         ("kaldi", {"snip_edges": False}, "snip_edges=False: .*cannot stream"),
-        ("kaldi", {"round_to_power_of_two": False}, "400 points"),
+        ("kaldi", {"round_to_power_of_two": False, "frame_length": 25.2}, "fft_size = 403"),
         ("kaldi", {"num_ceps": 24}, "num_ceps sets features.cepstra"),
         ("htk", {}, "librosa or kaldi"),
     ],
