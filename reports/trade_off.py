@@ -1,4 +1,4 @@
-"""trade-off.html, the report that `optimize` writes, with its data, its design and its main picture."""
+"""trade-off.html, the report that `optimize` writes, with its data and its design."""
 
 from __future__ import annotations
 
@@ -14,7 +14,6 @@ from fixedvq.report import Section, Table
 from fixedvq.report.intervals import with_span
 from fixedvq.report.optimum import optimum_page
 from fixedvq.report.page import Cell
-from fixedvq.report.trade_off_plots import front_figure
 
 BUDGET, SEEDS = 0.25, 5
 CORPORA = ("cross-chapter", "cross-chapter-long", "same-chapter")
@@ -22,14 +21,13 @@ CORPORA = ("cross-chapter", "cross-chapter-long", "same-chapter")
 
 def build(speech: Path, out: Path) -> None:
     optimum = optimize(speech / "cross-chapter.csv", BUDGET, seeds=SEEDS)
-    page, study = optimum_page(optimum, "trade-off.toml", "trade-off.csv"), optimum.study
+    page = optimum_page(optimum, "trade-off.toml", "trade-off.csv")
     answer, *evidence = page.sections
     sections = [answer, _checks(speech, optimum), *evidence, Section("The speech", [CREDIT])]
     files = {
         **replace(page, sections=sections).files("trade-off.html"),
         "trade-off.csv": optimum.points_csv(),
         "trade-off.toml": optimum.design.to_toml(),
-        "trade-off.svg": front_figure("", study, study.objective, wide=True).svg,
     }
     replace_files(out, files)
 

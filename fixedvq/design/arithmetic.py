@@ -17,9 +17,8 @@ _FIELDS: dict[str, FieldInfo] = {
 }
 _BEST_MODES: dict[Any, str] = {Rounding: Rounding.NEAREST.value, Overflow: Overflow.SATURATE.value}
 
-WORD_LENGTHS = tuple(
-    key for key, field in _FIELDS.items() for each in field.metadata if isinstance(each, Steps) and each.word_length
-)
+STEPS = {key: each for key, field in _FIELDS.items() for each in field.metadata if isinstance(each, Steps)}
+WORD_LENGTHS = tuple(key for key, steps in STEPS.items() if steps.word_length)
 MODES = {key: _BEST_MODES[field.annotation] for key, field in _FIELDS.items() if field.annotation in _BEST_MODES}
 ARITHMETIC = (*WORD_LENGTHS, *MODES)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from fixedvq.design import Design
 from fixedvq.errors import InputError
@@ -12,6 +12,7 @@ from fixedvq.exploration.evaluator import Evaluator, Outcome
 from fixedvq.exploration.goal import HEADROOM, Goal
 from fixedvq.exploration.moves import structure
 from fixedvq.exploration.points import Point
+from fixedvq.exploration.resources import Resource
 from fixedvq.exploration.search import Search
 
 LEAST_STEP_BACK = 1.08  # in cost, from one candidate to the next
@@ -21,6 +22,8 @@ MOST_DECISIONS = 8  # trained for candidates, since each takes long
 
 # Trains on the search's speakers, and decides the confirming ones' trials. It is asked for the start often.
 Decide = Callable[[Design], Decisions]
+# Builds a design and runs it on an emulated core.
+Measure = Callable[[Design], Mapping[Resource, float]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +34,7 @@ class Attempt:
     confirmed: Point
     decisions: Decisions | None  # None if it failed before any were made
     fault: str = ""  # why it was passed over
+    measured: Mapping[Resource, float] = field(default_factory=dict)  # empty if it was not run on a core
 
 
 def candidates(goal: Goal, points: Sequence[Point], last_resort: Sequence[Point] = ()) -> list[Point]:
@@ -59,18 +63,22 @@ def confirm(
     start: Design,
     decide: Decide,
     named: Mapping[Design, Outcome],
+    measure: Measure | None = None,
 ) -> list[Attempt]:
     """Every attempt up to the first that holds. It must do as well on these speakers as the `named` designs.
 
-    Among near twins one would pass by luck, so a structure that failed is not tried again.
+    Among near twins one would pass by luck, so a structure that failed is not tried again. One that passes is
+    measured, and if it breaks a limit then, the estimates of those after it must be lower by as much.
     """
     goal, attempts = search.goal, list[Attempt]()
     reference, failed = evaluator.float_outcome(start, search.seeds, search.progress), set[str]()
-    reason, trained = "", 0
+    reason, trained, ceilings = "", 0, dict[Resource, float]()
     for point in ranked:
         if trained == MOST_DECISIONS:
             break
         if structure(point.design) in failed and point.design not in (start, *named):
+            continue
+        if any(each.of(point.cost) > most for each, most in ceilings.items()):
             continue
         if isinstance(outcome := evaluator.outcome(point.design, search.seeds), str):
             reason = outcome
@@ -83,10 +91,15 @@ def confirm(
                 fault = _decisions_fault(decisions, decide(start))
             except InputError as error:
                 fault = f"its decisions cannot be measured: {error}"
-        attempts.append(Attempt(point, confirmed, decisions, fault))
+        measured = measure(point.design) if measure and not fault else {}
+        for each, most in goal.limits.items():
+            if measured.get(each, 0) > most:
+                fault = f"it was measured at {each.shown(measured[each])}, which is over the limit"
+                ceilings[each] = each.of(point.cost) * most / measured[each]
+        attempts.append(Attempt(point, confirmed, decisions, fault, measured))
         if not fault:
             return attempts
-        if decisions or goal.minimize_eer:  # against a budget, the next candidate's longer words may be the cure
+        if (decisions or goal.minimize_eer) and not measured:  # otherwise, other word lengths may be the cure
             failed.add(structure(point.design))
     if not attempts:
         raise InputError(f"no candidate can be trained on the confirming speakers: {reason}")

@@ -70,13 +70,35 @@ def work_keys(design: Design) -> tuple[int, str, str, str]:
     )
 
 
-class Evaluator:
-    """A corpus, and a cache of what was computed from it. Threads may share one."""
+class Analyser:
+    """Some clips of a corpus, with a cache of their samples and log powers. Threads may share one."""
+
+    def __init__(self, corpus: Corpus, clips: Sequence[Clip]) -> None:
+        self.corpus, self._clips = corpus, clips
+        self._seconds = sum(map(Durations().seconds, set(clips)))
+        self._samples, self._analyses = Cache(1), Cache(3)
+
+    def analysed(self, design: Design) -> Analysed[frontend.Analysis]:
+        return self._analyses.get(work_keys(design)[1], lambda: self._analyse(design, frontend.analyse))
+
+    def _analyse(self, design: Design, analyse: Callable[[Design, Iterable[Pcm]], Made]) -> Analysed[Made]:
+        def decode(analyser: Callable[[Design, Iterable[Pcm]], Any]) -> dict[Clip, Any]:
+            return analyse_clips(self._clips, design, [analyser])[0]
+
+        rate = design.frontend.sample_rate
+        if self._seconds * rate > MOST_HELD_SAMPLES:
+            return Analysed(self.corpus, decode(analyse))
+        samples = self._samples.get(rate, lambda: decode(_joined))
+        recordings = in_parallel(lambda pcm: analyse(design, [pcm]), list(samples.values()))
+        return Analysed(self.corpus, dict(zip(samples, recordings, strict=True)))
+
+
+class Evaluator(Analyser):
+    """A whole corpus, with a cache of its models too."""
 
     def __init__(self, corpus: Corpus) -> None:
-        self.corpus, self._pairs = corpus, corpus.speaker_pairs()
-        self._seconds = sum(map(Durations().seconds, set(corpus.clips)))
-        self._samples, self._analyses, self._backgrounds, self._speakers = (_Cache(size) for size in (1, 3, 32, 10))
+        super().__init__(corpus, corpus.clips)
+        self._pairs, self._backgrounds, self._speakers = corpus.speaker_pairs(), Cache(32), Cache(10)
 
     def outcome(self, design: Design, seeds: int) -> Outcome | str:
         """The integer verifier's outcome, or the reason that it has none."""
@@ -92,9 +114,6 @@ class Evaluator:
         analysed, designs = self._analyse(design, analyse), progress(seeded(design, seeds), seeds, "Float reference")
         return self._outcome([Run.of(FloatScorer, each, analysed, SILENT).scores for each in designs])
 
-    def analysed(self, design: Design) -> Analysed[frontend.Analysis]:
-        return self._analyses.get(work_keys(design)[1], lambda: self._analyse(design, frontend.analyse))
-
     def scorer(self, design: Design) -> Scorer:
         background = self.analysed(design).of(self.corpus.background)
         trained = self._backgrounds.get(work_keys(design)[2], lambda: Scorer.train(design, background))
@@ -106,24 +125,13 @@ class Evaluator:
         speakers = [Mixture(scorer.background.plan, each.components, each.words) for each in trained]
         return score_trials(scorer, speakers, analysed)
 
-    def _analyse(self, design: Design, analyse: Callable[[Design, Iterable[Pcm]], Made]) -> Analysed[Made]:
-        def decode(analyser: Callable[[Design, Iterable[Pcm]], Any]) -> dict[Clip, Any]:
-            return analyse_clips(self.corpus.clips, design, [analyser])[0]
-
-        rate = design.frontend.sample_rate
-        if self._seconds * rate > MOST_HELD_SAMPLES:
-            return Analysed(self.corpus, decode(analyse))
-        samples = self._samples.get(rate, lambda: decode(_joined))
-        recordings = in_parallel(lambda pcm: analyse(design, [pcm]), list(samples.values()))
-        return Analysed(self.corpus, dict(zip(samples, recordings, strict=True)))
-
     def _outcome(self, scores: Sequence[Floats]) -> Outcome:
         target = self.corpus.trial_target
         cost, smoothed = (float(np.mean([each(row, target) for row in scores])) for each in (min_dcf, smoothed_eer))
         return Outcome(eer_draws(scores, target, self._pairs), cost, smoothed)
 
 
-class _Cache:
+class Cache:
     """The last few things made. A thread that wants one that is being made waits for it."""
 
     def __init__(self, size: int) -> None:

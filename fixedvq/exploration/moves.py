@@ -6,23 +6,13 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from fixedvq.design import NAMED_DESIGNS, Design, load_design
-from fixedvq.design.sections import Steps
+from fixedvq.design.arithmetic import STEPS
 from fixedvq.errors import InputError
 
 Move = Mapping[str, Any]
 
-
-def _steps(word_lengths: bool) -> dict[str, tuple[float, ...]]:
-    return {
-        f"{name}.{key}": steps.values
-        for name, section in Design()
-        for key, field in type(section).model_fields.items()
-        for steps in field.metadata
-        if isinstance(steps, Steps) and steps.values and steps.word_length == word_lengths
-    }
-
-
-STRUCTURE, WORD_LENGTHS = _steps(word_lengths=False), _steps(word_lengths=True)
+STRUCTURE = {key: steps.values for key, steps in STEPS.items() if steps.values and not steps.word_length}
+WORD_LENGTHS = {key: steps.values for key, steps in STEPS.items() if steps.values and steps.word_length}
 LEAST_SCORED_RATE = 20  # frames a second; with fewer, a short test is so noisy that its threshold shuts owners out
 
 # These cost almost nothing, and buy accuracy that the other moves can spend.
@@ -113,5 +103,5 @@ def _scored_rate(design: Design) -> float:
 def _idle(design: Design, move: Move) -> bool:
     """Whether the move sets only a field that this design does not use."""
     unused = {"training.components": design.adapted, "scoring.best": design.scoring.method != "best"}
-    unused |= dict.fromkeys(("frontend.fft_bits", "frontend.spectrum_bits"), design.frontend.fft == "packed")
+    unused |= dict.fromkeys(("frontend.fft_bits", "frontend.spectrum_bits"), design.frontend.fft != "wide")
     return all(unused.get(key, False) for key in move)

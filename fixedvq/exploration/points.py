@@ -8,7 +8,8 @@ from dataclasses import astuple, dataclass
 from functools import cached_property
 from typing import Any
 
-from fixedvq.costs.estimates import Estimate
+from fixedvq.costs.estimates import EnrolmentEstimate, Estimate
+from fixedvq.costs.table3 import OPERATIONS
 from fixedvq.design import Design
 from fixedvq.errors import InputError
 from fixedvq.evaluation.intervals import Interval
@@ -21,6 +22,8 @@ COLUMNS = (
     *(each.column for each in (INSTRUCTIONS, ENERGY, FLASH, RAM)),
     "area_um2",
     CLOCK.column,
+    *(f"training_{name}" for name in ("frames", *OPERATIONS, "operations", "cycles", "energy_uj")),
+    *(f"enroll_{name}" for name in ("cycles", "energy_uj", "ram_bytes")),
 )
 
 
@@ -33,6 +36,12 @@ class Point:
     @property
     def design(self) -> Design:
         return self.cost.design
+
+    @property
+    def enrolment(self) -> EnrolmentEstimate:
+        """Of one speaker of the corpus."""
+        assert self.cost.enrolment
+        return self.cost.enrolment
 
     @property
     def eer(self) -> Interval:
@@ -54,6 +63,10 @@ class Point:
         costs = [each.of(self.cost) for each in (INSTRUCTIONS, ENERGY, FLASH, RAM)]
         percents = [None if math.isnan(each) else 100 * each for each in rates]
         values = [*percents, self.outcome.min_dcf, *costs, self.cost.area_um2, CLOCK.of(self.cost)]
+        enrolment = self.enrolment
+        values += [enrolment.frames, *astuple(enrolment.operations), enrolment.operations.total]
+        values += [round(enrolment.training_cycles), enrolment.training_energy_uj]
+        values += [round(enrolment.cycles), enrolment.energy_uj, enrolment.ram_bytes]
         return {name: value and round(value, 6) for name, value in zip(COLUMNS, values, strict=True)}
 
 

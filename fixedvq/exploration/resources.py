@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from fixedvq.costs.estimates import Estimate
+from fixedvq.costs.estimates import EnrolmentEstimate, Estimate
 from fixedvq.costs.profiles import Profile
 from fixedvq.errors import InputError
+
+LEAST_DIFFERENCE = 0.005  # of a cost; a smaller one is within the estimates' noise
 
 
 @dataclass(frozen=True)
@@ -19,12 +21,26 @@ class Resource:
     unit: str
     of: Callable[[Estimate], float]
 
+    @property
+    def is_training(self) -> bool:
+        return self.name == "training"
+
     def shown(self, amount: float) -> str:
         return f"{figure(amount)} {self.unit}"
 
 
 def figure(amount: float) -> str:
+    if amount >= 1e6:
+        return f"{amount / 1e6:,.{2 if amount < 1e7 else 1}f} M"
     return f"{amount:,.0f}" if amount >= 1000 else f"{amount:.3g}"
+
+
+def differ(amounts: Sequence[float]) -> bool:
+    return max(amounts, default=0) > (1 + LEAST_DIFFERENCE) * min(amounts, default=0)
+
+
+def _of_enrolment(amount: Callable[[EnrolmentEstimate], float | None]) -> Callable[[Estimate], float]:
+    return lambda cost: (cost.enrolment and amount(cost.enrolment)) or math.inf
 
 
 def _flash_to_enrol(cost: Estimate) -> float:
@@ -49,6 +65,24 @@ RAM = Resource("ram", "ram_bytes", "RAM", "bytes of RAM", lambda cost: cost.ram_
 CLOCK = Resource("mhz", "mhz", "Clock", "MHz", lambda cost: cost.cycles_per_second / 1e6)
 RESOURCES = {each.name: each for each in (INSTRUCTIONS, ENERGY, FLASH, RAM, CLOCK)}
 
+# Of one speaker's enrolment. As in `measure`, its training is what follows the last sample.
+TRAINING = Resource(
+    "training", "training_cycles", "Training", "cycles to train", _of_enrolment(lambda each: each.training_cycles)
+)
+TRAINING_ENERGY = Resource(
+    "training", "training_energy_uj", "Training", "µJ to train", _of_enrolment(lambda each: each.training_energy_uj)
+)
+OPERATIONS = Resource(
+    "operations",
+    "training_operations",
+    "Training",
+    "operations to train",
+    _of_enrolment(lambda each: each.operations.total),
+)
+ENROLMENT_RAM = Resource(
+    "ram", "enroll_ram_bytes", "RAM", "bytes of RAM to enrol", _of_enrolment(lambda each: each.ram_bytes)
+)
+
 # Of a build that enrols as well as verifies. They are infinite for a trainer that only the host runs.
 WITH_ENROLMENT = {
     FLASH: Resource("flash", "enrolment_flash_bytes", "Flash", "bytes of flash, with enrolment", _flash_to_enrol),
@@ -63,6 +97,8 @@ def resource_named(name: str | None, profile: Profile, also: tuple[str, ...] = (
     """
     if name is None or name in also:
         return INSTRUCTIONS if profile.area is None else ENERGY
+    if name == TRAINING.name:
+        return TRAINING if profile.area is None else TRAINING_ENERGY
     if name not in RESOURCES:
-        raise InputError(f"--minimize {name!r:.80}: choose among {', '.join([*also, *RESOURCES])}")
+        raise InputError(f"--minimize {name!r:.80}: choose among {', '.join([*also, *RESOURCES, TRAINING.name])}")
     return RESOURCES[name]

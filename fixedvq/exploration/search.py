@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cache, partial
 
 from fixedvq.costs.estimates import Estimate, estimate
 from fixedvq.design import Design
+from fixedvq.errors import InputError
+from fixedvq.exploration.enrolment import Enrolment
 from fixedvq.exploration.evaluator import Evaluator, Outcome, score_key
 from fixedvq.exploration.executors import threads
 from fixedvq.exploration.goal import Goal
@@ -18,17 +22,22 @@ from fixedvq.progress import Progress
 class Search:
     """`reference` is the starting design in float. `points` holds every design that could be evaluated."""
 
-    def __init__(self, evaluator: Evaluator, reference: Outcome, goal: Goal, seeds: int, progress: Progress) -> None:
+    def __init__(
+        self, evaluator: Evaluator, enrolment: Enrolment, reference: Outcome, goal: Goal, seeds: int, progress: Progress
+    ) -> None:
         self.evaluator, self.reference, self.goal = evaluator, reference, goal
         self.seeds, self.progress = seeds, progress
         self.points: dict[Design, Point] = {}
         self._outcomes: dict[str, Outcome | str] = {}
-        self._costs: dict[Design, Estimate] = {}
+        self._estimated = cache(partial(estimate, profile=goal.profile))
+        self._trained = cache(partial(enrolment.cost, profile=goal.profile))
 
     def cost(self, design: Design) -> Estimate:
-        if design not in self._costs:
-            self._costs[design] = estimate(design, self.goal.profile)
-        return self._costs[design]
+        """A training is run only if its cost is the goal."""
+        if self.goal.resource.is_training:
+            with suppress(InputError):  # too little speech for this design, so it will never be a point
+                return self._trained(design)
+        return self._estimated(design)
 
     def fits(self, design: Design) -> bool:
         return not self.goal.broken(self.cost(design))
@@ -42,7 +51,7 @@ class Search:
             self._outcomes.update(zip(new, shown, strict=True))
         for design in designs:
             if design not in self.points and isinstance(outcome := self._outcomes[score_key(design)], Outcome):
-                self.points[design] = Point(self.cost(design), outcome, self.reference)
+                self.points[design] = Point(self._trained(design), outcome, self.reference)
         return [self.points[design] for design in designs if design in self.points]
 
     def after(self, point: Point, moves: Iterable[Move]) -> list[tuple[Move, Point]]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from fixedvq.api import brief_repr
 from fixedvq.corpus import Corpus
+from fixedvq.costs.estimates import Estimate
 from fixedvq.design import Design
 from fixedvq.evaluation.decisions import Decisions
 from fixedvq.evaluation.result import Evaluation
@@ -24,7 +25,9 @@ class Study:
     """Points that were evaluated on the same trials and seeds, one of them chosen."""
 
     corpus: Corpus
+    speaker: str  # whose enrolment is priced
     start: Design
+    start_cost: Estimate | None  # None if it cannot be trained
     objective: Resource
     max_eer_loss: float | None  # percentage points
     seeds: int
@@ -32,6 +35,12 @@ class Study:
     chosen: Point
     curves: tuple[Curve, ...]
     evaluation: Evaluation  # of the chosen design, with one seed; it has the signals' ranges and the warnings
+
+    @property
+    def decided(self) -> bool:
+        """False if the trials are too few to rank the points, and show none of them to be within the budget."""
+        budget = self.max_eer_loss
+        return self.chosen.outcome.draws.size.ample or (budget is not None and self.chosen.within(budget))
 
     def summary(self) -> dict[str, Any]:
         reference = self.chosen.reference
@@ -41,6 +50,7 @@ class Study:
             "objective": self.objective.name,
             "max_eer_loss": self.max_eer_loss,
             "seeds": self.seeds,
+            "enrolled_speaker": self.speaker,
             "float_eer_percent": reference and 100 * reference.eer.value,
             "settings": changed_settings(self.chosen.design, self.start),
             "chosen": self.chosen.figures(),
@@ -59,6 +69,7 @@ class Sweep:
     study: Study
     rows: tuple[Row, ...]  # in the grid's order
     resumed: int  # points that an earlier run had evaluated
+    ties: tuple[Point, ...]  # that cost the same as the chosen one, and that the trials cannot tell apart
 
     __repr__ = brief_repr
 
@@ -68,9 +79,7 @@ class Sweep:
 
     @property
     def chosen(self) -> Point | None:
-        """None if the trials are too few to rank the points, and show none of them to be within the budget."""
-        point, budget = self.study.chosen, self.study.max_eer_loss
-        return point if point.outcome.draws.size.ample or (budget is not None and point.within(budget)) else None
+        return self.study.chosen if self.study.decided else None
 
     def summary(self) -> dict[str, Any]:
         counts = {"points": len(self.rows), "invalid": len(self.invalid), "resumed": self.resumed}
@@ -92,6 +101,7 @@ class Optimum:
     goal: Goal
     named: dict[str, Outcome]  # the named designs that fit the limits, on the confirming speakers
     start_decisions: Decisions  # the starting design's, made in the same way as `decisions`
+    unmeasured: str  # why the candidates were not run on an emulated core, if they were not
 
     __repr__ = brief_repr
 
@@ -116,6 +126,7 @@ class Optimum:
             "limits": {
                 each.name: {"limit": most, "estimate": each.of(cost)} for each, most in self.goal.limits.items()
             },
+            "measured": {each.column: amount for each, amount in self.attempts[-1].measured.items()} or None,
             "confirmed": self.confirmed.figures(),
             "decisions": self.decisions.operating.summary(),
             "start_decisions": self.start_decisions.operating.summary(),

@@ -11,7 +11,6 @@ from fixedvq.exploration.checkpoints import Checkpoints
 from fixedvq.exploration.evaluator import Outcome, score_key, work_keys
 from fixedvq.exploration.grid import Axes, Value
 from fixedvq.exploration.points import Curve, Point
-from fixedvq.exploration.resources import Resource
 from fixedvq.exploration.study import Row
 from fixedvq.progress import Progress
 
@@ -39,13 +38,6 @@ def outcomes_of(
         if isinstance(outcome, Outcome):
             checkpoints.write(futures[future], outcome)
     return outcomes
-
-
-def choose(points: Sequence[Point], objective: Resource, max_eer_loss: float) -> Point:
-    """The cheapest within the budget, or else the most accurate."""
-    if within := [point for point in points if point.within(max_eer_loss)]:
-        return min(within, key=lambda point: (objective.of(point.cost), point.eer.value))
-    return min(points, key=lambda point: (point.eer.value, objective.of(point.cost)))
 
 
 def curves_through(chosen: Point, rows: Sequence[Row], axes: Axes) -> tuple[Curve, ...]:

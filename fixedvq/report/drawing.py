@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 COLOURS = ("#0b62a4", "#d9730d", "#1a8a68", "#b0457e", "#6b5bb5", "#8a6d1f")  # the first is fixed point, then float
-GREY = "#66707c"
+MARKERS = "osD^vP<X"
+GREY, INK = "#66707c", "#1c2530"
 
 HALF_INCHES, FULL_INCHES = 5.0, 10.3
 PNG_DPI = 200  # a wide figure fills a slide of 1,920 pixels

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from fixedvq.exploration.confirming import MOST_FALSE_ACCEPTS, MOST_FALSE_REJECTS, Attempt
-from fixedvq.exploration.resources import FLASH, RAM, Resource
+from fixedvq.exploration.resources import FLASH, RAM, Resource, figure
 from fixedvq.exploration.study import Optimum
-from fixedvq.report import operating_point, trade_off
+from fixedvq.report import operating_point, trade_off, training
+from fixedvq.report.fronts import front_figure, varies
 from fixedvq.report.intervals import in_brackets, percent, rate_card, with_span
 from fixedvq.report.page import Block, Cell, Headlines, Page, Section, Table
-from fixedvq.report.trade_off_plots import front_figure
 
 
 def optimum_page(optimum: Optimum, design_file: str, points_file: str) -> Page:
@@ -17,7 +17,9 @@ def optimum_page(optimum: Optimum, design_file: str, points_file: str) -> Page:
         _answer(optimum),
         trade_off.chosen_design(study, design_file),
         _confirmation(optimum, points_file),
+        _measured(optimum),
         trade_off.fronts(study, _pictured(optimum)),
+        training.section(study, [], [study.chosen], _pictured(optimum)),
         trade_off.curves(study, "EER against word length"),
         trade_off.stages(study),
         trade_off.ranges(study),
@@ -40,6 +42,11 @@ def verdict(optimum: Optimum) -> list[str]:
         f"trained on the others, it has {percent(rates.false_accept)} false accepts {in_brackets(rates.false_accept)} "
         f"and {percent(rates.false_reject)} false rejects {in_brackets(rates.false_reject)}.",
     ]
+    if measured := optimum.attempts[-1].measured:
+        shown = [
+            each.shown(measured[each]) for each in dict.fromkeys([goal.resource, *goal.limits]) if each in measured
+        ]
+        lines[0] += f" On the emulated core it was measured at {' and '.join(shown)}." * bool(shown)
     if goal.max_eer_loss is not None and confirmed.loss and (searched := optimum.study.chosen.loss):
         lines.append(
             f"Its EER minus the float reference's is {100 * searched.value:+z.2f} points on the search's speakers, and "
@@ -54,7 +61,7 @@ def verdict(optimum: Optimum) -> list[str]:
             + ("it is better on these speakers." if gap.high < 0 else "these trials cannot tell the two apart.")
         )
     if failed := len(optimum.attempts) - 1:
-        lines.append(f"Candidates that failed on the confirming speakers before it: {failed}.")
+        lines.append(f"Candidates that failed before it: {failed}.")
     return lines
 
 
@@ -69,8 +76,11 @@ def _answer(optimum: Optimum) -> Section:
     memory = [each for each in (FLASH, RAM) if each.name not in {other.name for other in pictured}]
     cards = [rate_card("EER", optimum.confirmed.eer), *operating_point.cards(optimum.decisions.operating)]
     cards += trade_off.cost_cards(study.chosen.cost, [*pictured, *memory], goal.limits)
-    caption = "Every design that was tried, on the search's speakers."
-    figures = [front_figure(caption, study, each, len(pictured) == 1, goal) for each in pictured]
+    caption = f"Every design that was tried, on the search's speakers. {trade_off.method(study)}"
+    pictured = [each for each in pictured if varies(study, each)]
+    figures = [
+        front_figure(caption * (each is pictured[0]), study, each, len(pictured) == 1, goal) for each in pictured
+    ]
     return Section("The answer", [Headlines(cards), *figures, *verdict(optimum), *trade_off.warning_notes(study)])
 
 
@@ -78,7 +88,7 @@ def _confirmation(optimum: Optimum, points_file: str) -> Section:
     study, start = optimum.study, optimum.start_decisions.operating
     parts = (("search", study.corpus, study.chosen), ("confirm", optimum.confirming, optimum.confirmed))
     rates: list[list[Cell]] = [
-        [name, with_span(point.reference.eer) if point.reference else None, *trade_off.point_cells(point)[:2]]
+        [name, with_span(point.reference.eer) if point.reference else None, *trade_off.rate_cells(point)]
         for name, _, point in parts
     ]
 
@@ -105,3 +115,23 @@ def _confirmation(optimum: Optimum, points_file: str) -> Section:
         Table(["speakers", "names"], members, "Who was in each set", folded=True),
     ]
     return Section("Search and confirmation", blocks)
+
+
+def _measured(optimum: Optimum) -> Section:
+    heading, finalists = "Estimated and measured", [each for each in optimum.attempts if each.measured]
+    if not finalists:
+        return Section(heading, [f"Every cost here is an estimate. `measure` was not run: {optimum.unmeasured}."])
+    rows: list[list[Cell]] = [
+        [
+            "passed over" if attempt.fault else "chosen",
+            each.unit,
+            figure(estimated),
+            figure(amount),
+            f"{estimated / amount - 1:+.1%}",
+        ]
+        for attempt in finalists
+        for each, amount in attempt.measured.items()
+        if (estimated := each.of(attempt.searched.cost))
+    ]
+    caption = f"Each candidate that held was built, and run on an emulated {optimum.goal.profile.core}."
+    return Section(heading, [Table(["candidate", "cost", "estimated", "measured", "error"], rows, caption)])

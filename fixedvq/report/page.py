@@ -12,6 +12,7 @@ from fixedvq.version import __version__
 
 Cell = str | int | float | None
 
+FIGURES = "figures/"
 PAGE_WIDTH, LONG_CELL, CELL_MARGIN = 125, 40, 3  # in characters. A longer cell always wraps
 NUMBER = re.compile(r"[-+−≤≥<>± ]*[\d.,]+(\s?(%|×|[a-zA-Z]{1,3}))?( (to|\().*)?|–")
 
@@ -98,14 +99,14 @@ class Page:
 
     def files(self, name: str = "report.html") -> dict[str, str | bytes]:
         """The page, and each picture as SVG and PNG in `figures/`. A page with another name has a folder in there."""
-        folder = "figures" if name == "report.html" else f"figures/{Path(name).stem}"
+        folder = FIGURES if name == "report.html" else f"{FIGURES}{Path(name).stem}/"
         files: dict[str, str | bytes] = {name: self.html()}
         used = Counter[str]()
         for section in self.sections:
             for figure in (block for block in section.blocks if isinstance(block, Figure)):
                 stem = "-".join(re.findall("[a-z0-9]+", (figure.name or section.heading).lower()))[:80] or "figure"
                 used[stem] += 1
-                path = f"{folder}/{stem}" + f"_{used[stem]}" * (used[stem] > 1)
+                path = folder + stem + f"_{used[stem]}" * (used[stem] > 1)
                 files |= {f"{path}.svg": figure.svg, f"{path}.png": figure.png}
         return files
 

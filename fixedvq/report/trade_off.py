@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -10,24 +11,21 @@ from fixedvq.corpus import Corpus
 from fixedvq.costs.estimates import Estimate, estimate
 from fixedvq.exploration.grid import written
 from fixedvq.exploration.points import Point, changed_settings
-from fixedvq.exploration.resources import ENERGY, FLASH, INSTRUCTIONS, RAM, RESOURCES, Resource, figure
+from fixedvq.exploration.resources import ENERGY, FLASH, INSTRUCTIONS, RAM, Resource, figure
 from fixedvq.exploration.study import Study
 from fixedvq.report import evaluation, trade_off_plots
 from fixedvq.report.evaluation import MOST_WARNINGS
+from fixedvq.report.fronts import FEW_POINTS, front_figure, varies
 from fixedvq.report.intervals import with_span
 from fixedvq.report.page import Block, Cell, Headline, Notes, Section, Table
-
-POINT_HEADER = ("EER, %", "loss, points", "instructions a second", "µJ a second", "flash, bytes", "RAM, bytes", "MHz")
 
 
 def assignments(settings: Mapping[str, Any]) -> str:
     return " ".join(f"{key}={written(value)}" for key, value in settings.items())
 
 
-def point_cells(point: Point) -> list[Cell]:
-    """By POINT_HEADER."""
-    rates = [with_span(point.eer), with_span(point.loss, "+") if point.loss else None]
-    return [*rates, *(resource.of(point.cost) for resource in RESOURCES.values())]
+def rate_cells(point: Point) -> list[Cell]:
+    return [with_span(point.eer), with_span(point.loss, "+") if point.loss else None]
 
 
 def trials(corpus: Corpus) -> str:
@@ -38,9 +36,9 @@ def trials(corpus: Corpus) -> str:
 
 def saving(study: Study) -> str:
     after = study.objective.of(study.chosen.cost)
-    before = study.objective.of(estimate(study.start, study.chosen.cost.profile))
+    before = study.objective.of(study.start_cost) if study.start_cost else 0
     return f"an estimated {study.objective.shown(after)} on {study.chosen.cost.profile.name}" + (
-        f", {before / after:.1f}× less than the starting design" if before > 1.05 * after > 0 else ""
+        f", {before / after:.1f}× less than the starting design" if math.inf > before > 1.05 * after > 0 else ""
     )
 
 
@@ -85,31 +83,35 @@ def chosen_design(study: Study, file: str) -> Section:
 
 
 def fronts(study: Study, shown_before: Container[Resource] = ()) -> Section:
-    resources = (each for each in (INSTRUCTIONS, ENERGY, FLASH, RAM) if each not in shown_before)
-    figures = [trade_off_plots.front_figure("", study, each) for each in resources]
+    resources = [each for each in (INSTRUCTIONS, ENERGY, FLASH, RAM) if each not in shown_before]
+    level = [each.shown(each.of(study.chosen.cost)) for each in resources if not varies(study, each)]
+    blocks: list[Block] = ["Costs are the profile's estimates for verifying one speaker while every frame is speech."]
+    blocks += [f"Every design takes {', '.join(level)}."] if level else []
+    blocks += [front_figure("", study, each) for each in resources if varies(study, each)]
+    return Section("The cost of verifying", blocks)
+
+
+def method(study: Study) -> str:
+    """How to read the pictures of EER against a cost."""
     seeds = f"a mean of {study.seeds} training seeds" if study.seeds > 1 else "from one training seed"
-    return Section(
-        "Accuracy against cost",
-        [
-            f"Each dot is a design. Its EER is {seeds}, on {trials(study.corpus)}. Bars are 95% intervals that "
-            "resample speakers. The lowest of many noisy dots is partly luck, so a front flatters its designs. "
-            "Costs are the profile's estimates for verifying one speaker while every frame is speech.",
-            *figures,
-        ],
+    luck = " The lowest of many noisy points is partly luck, so a front flatters its designs."
+    return (
+        f"Each point is a design. Its EER is {seeds}, on {trials(study.corpus)}. Bars are 95% intervals that resample "
+        f"speakers.{luck * (len(study.points) > FEW_POINTS)}"
     )
 
 
 def curves(study: Study, heading: str) -> Section:
-    return Section(
-        heading,
-        [
-            "One setting changes, and the others stay as in the chosen design (the star). Bars are 95% intervals of "
-            "the difference from it."
-            if study.curves
-            else "No setting has a second valid value beside the chosen design's.",
-            *trade_off_plots.curve_figures(study.curves, study.chosen),
-        ],
-    )
+    moving = [each for each in study.curves if len({point.eer.value for point in each.points}) > 1]
+    level = ", ".join(f"`{each.key}`" for each in study.curves if each not in moving)
+    blocks: list[Block] = [
+        "One setting changes, and the others stay as in the chosen design (the ring). Bars are 95% intervals of "
+        "the difference from it."
+        if study.curves
+        else "No setting has a second valid value beside the chosen design's."
+    ]
+    blocks += [f"The EER does not change with {level}."] if level else []
+    return Section(heading, [*blocks, *trade_off_plots.curve_figures(moving, study.chosen)])
 
 
 def ranges(study: Study) -> Section:

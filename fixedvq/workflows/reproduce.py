@@ -15,6 +15,7 @@ from fixedvq.files.outputs import Location, as_path, check_folder, write_folder
 from fixedvq.papers import digits, hardware, li, singh
 from fixedvq.papers.result import Reproduction
 from fixedvq.progress import SILENT, Progress
+from fixedvq.report.page import FIGURES
 from fixedvq.report.papers import papers_page
 
 REPORT = "report.html"
@@ -38,7 +39,7 @@ def reproduce(
     given = corpora if isinstance(corpora, list | tuple) else [corpora]
     paths = [as_path(each, "the path of a corpus") for each in given]
     if out is not None:
-        check_folder(out, "reproduce", [REPORT], paths)
+        check_folder(out, "reproduce", [REPORT, FIGURES], paths)
     digit_takes = {path: digits.list_takes(path) for path in paths if digits.holds_digits(path)}
     rate = chosen.frontend.sample_rate
     loaded = {

@@ -4,25 +4,27 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from fixedvq.corpus import load_corpus
-from fixedvq.costs.estimates import estimate
 from fixedvq.costs.profiles import DEFAULT_PROFILE, ProfileSource, load_profile
 from fixedvq.design import Design, DesignSource, load_design
 from fixedvq.errors import InputError, InputWarning
 from fixedvq.evaluation.accuracy import seeded
 from fixedvq.evaluation.assessment import assess
 from fixedvq.evaluation.intervals import SampleSize
-from fixedvq.exploration import executors, grid, sweeping
+from fixedvq.exploration import choosing, executors, grid, sweeping
 from fixedvq.exploration.checkpoints import Checkpoints, experiment_digest
-from fixedvq.exploration.evaluator import Evaluator, Outcome, score_key
+from fixedvq.exploration.enrolment import Enrolment
+from fixedvq.exploration.evaluator import Evaluator, Outcome, score_key, work_keys
 from fixedvq.exploration.points import Point, check_budget
 from fixedvq.exploration.resources import resource_named
 from fixedvq.exploration.study import Row, Study, Sweep
 from fixedvq.files.outputs import Location, check_folder, write_folder
-from fixedvq.progress import SILENT, Progress
+from fixedvq.progress import SILENT, Progress, in_parallel
+from fixedvq.report.page import FIGURES
 from fixedvq.report.sweep import CHOSEN, sweep_page
 from fixedvq.workflows.evaluate import REPORT
 from fixedvq.workflows.sources import paths_among
@@ -48,8 +50,9 @@ def sweep(
 ) -> Sweep:
     """Evaluate `design` under every combination of `vary`'s values, and choose the cheapest within `max_eer_loss`.
 
-    The result's `chosen` is None if the trials are too few to choose. With `out`, write the report and the points, and
-    resume from what an earlier run left there.
+    Of points that cost the same and that the trials cannot tell apart, it keeps the one nearest `design`. The result's
+    `chosen` is None if the trials are too few to choose. With `out`, write the report and the points, and resume from
+    what an earlier run left there.
     """
     start, chip, inputs = load_design(design), load_profile(profile), paths_among([corpus, trials, design, profile])
     axes, resource = grid.checked_axes(start, vary), resource_named(minimize, chip)
@@ -76,21 +79,42 @@ def sweep(
             (each for each in designs if each not in kept), evaluate, executor, checkpoints, progress
         )
 
-    def row(settings: dict[str, grid.Value], design: Design | str) -> Row:
-        if isinstance(design, str):
-            return Row(settings, None, design)
-        if isinstance(outcome := kept.get(design) or fresh[score_key(design)], str):
-            return Row(settings, None, outcome)
-        return Row(settings, Point(estimate(design, chip), outcome, reference))
+    def outcome_of(design: Design) -> Outcome | str:
+        return kept.get(design) or fresh[score_key(design)]
 
-    rows = tuple(row(*each) for each in progress(wanted, len(wanted), "Costs"))
+    def row(settings: dict[str, grid.Value], design: Design | str) -> Row:
+        outcome = design if isinstance(design, str) else outcome_of(design)
+        if isinstance(design, str) or isinstance(outcome, str):
+            return Row(settings, None, str(outcome))
+        return Row(settings, Point(costs[design], outcome, reference))
+
+    trained = sorted((each for each in designs if isinstance(outcome_of(each), Outcome)), key=work_keys)
+    enrolment = Enrolment.typical(evaluator, start)
+    priced = in_parallel(partial(enrolment.cost, profile=chip), trained, progress, "Costs")
+    costs = dict(zip(trained, priced, strict=True))
+    rows = tuple(row(*each) for each in wanted)
     if not (points := tuple(each.point for each in rows if each.point)):
         raise InputError(f"no point could be evaluated; the first: {rows[0].reason}")
-    chosen = sweeping.choose(points, resource, max_eer_loss)
+    ties = choosing.ties(points, resource, max_eer_loss)
+    chosen = choosing.nearest(ties, start)
     evaluation = assess(Path(corpus).absolute().name, loaded, chosen.design, with_float=False)
     curves = sweeping.curves_through(chosen, rows, axes)
-    study = Study(loaded, start, resource, max_eer_loss, seeds, points, chosen, curves, evaluation)
-    result = Sweep(study, rows, sum(each in kept for each in designs))
+    with suppress(InputError):
+        costs[start] = costs.get(start) or enrolment.cost(start, chip)
+    study = Study(
+        loaded,
+        enrolment.speaker,
+        start,
+        costs.get(start),
+        resource,
+        max_eer_loss,
+        seeds,
+        points,
+        chosen,
+        curves,
+        evaluation,
+    )
+    result = Sweep(study, rows, sum(each in kept for each in designs), tuple(ties))
     if out is not None:
         files = sweep_page(result).files() | {POINTS: result.points_csv()}
         files |= {CHOSEN: chosen.design.to_toml()} if result.chosen else {}
@@ -100,7 +124,7 @@ def sweep(
 
 def check_outputs(out: Location | None, inputs: Sequence[Location]) -> None:
     if out is not None:
-        check_folder(out, "sweep", [REPORT, POINTS, CHOSEN], inputs)
+        check_folder(out, "sweep", [REPORT, FIGURES, POINTS, CHOSEN], inputs)
         check_folder(Path(out, RESUME), "sweep")
 
 

@@ -67,6 +67,7 @@ def test_it_is_four_times_cheaper_on_an_emulated_core(found, run):
     pytest.importorskip("unicorn")
     chosen, paper = (json.loads(run("measure", "--design", each, "--json").stdout) for each in (found[0], "paper"))
     assert chosen["bit_exact"]
+    assert found[1]["measured"]["instructions_per_second"] == pytest.approx(chosen["instructions_per_second"], rel=0.02)
     assert 4 * chosen["instructions_per_second"] <= paper["instructions_per_second"]
 
 
@@ -114,6 +115,27 @@ def test_when_nothing_fits_the_binding_limit_is_named(manifest, taught, tmp_path
     with pytest.raises(InputError, match="fits: --max-ram 100 binds"):
         optimize(manifest, None, tmp_path / "out", "lean", minimize="eer", max_ram=100, max_flash=10**6, seeds=1)
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("limit", [{"max_flash": 100}, {"max_mhz": 0.001}])
+def test_a_limit_that_no_design_comes_near_is_refused_before_the_corpus_is_read(limit):
+    with pytest.raises(InputError, match=f"fits: --{next(iter(limit)).replace('_', '-')} .* binds"):
+        optimize("no such corpus", 1, **limit)
+
+
+def test_a_limit_that_only_small_designs_meet_is_left_to_the_search():
+    small = {"background.components": 16, "features.cepstra": 16, "frontend.hop_ms": 40.0, "firmware.unroll": False}
+    cost = estimate(load_design("lean", small))
+    with pytest.raises(InputError, match="no such corpus"):
+        optimize("no such corpus", 1, max_flash=cost.flash_bytes, max_mhz=cost.cycles_per_second / 1e6)
+
+
+def test_training_can_be_what_is_minimised(manifest, taught):
+    start = load_design("lean", {"training.trainer": "kmeans", "training.components": 32})
+    found = optimize(manifest, 20, design=start, minimize="training", seeds=1, with_measure=False)
+    summary, before = found.summary(), found.study.start_cost.enrolment.training_cycles
+    assert (summary["objective"], summary["measured"]) == ("training", None)
+    assert summary["chosen"]["training_cycles"] < 0.5 * before
 
 
 def test_speakers_who_cannot_train_a_decision_are_refused_before_the_search(run, tmp_path):

@@ -11,7 +11,7 @@ import pytest
 from fixedvq import InputError, estimate, load_design
 from fixedvq.evaluation.intervals import Interval, SampleSize
 from fixedvq.evaluation.metrics import EerDraws
-from fixedvq.exploration import cheapest, confirming, most_accurate, moves
+from fixedvq.exploration import cheapest, choosing, confirming, most_accurate, moves
 from fixedvq.exploration.evaluator import Outcome
 from fixedvq.exploration.goal import Goal
 from fixedvq.exploration.points import Point, pareto_front
@@ -57,7 +57,8 @@ def decided(accepts, rejects):
 
 def search_on(speakers, budget=None, limits=None):
     goal = Goal(estimate().profile, INSTRUCTIONS, budget, limits or {}, budget is None)
-    return Search(speakers, speakers.float_outcome(PAPER, 1, SILENT), goal, 1, SILENT)
+    enrolment = SimpleNamespace(cost=lambda design, profile: cached(design))
+    return Search(speakers, enrolment, speakers.float_outcome(PAPER, 1, SILENT), goal, 1, SILENT)
 
 
 def attempts_of(search, others, decide=lambda design: decided(0, 0)):
@@ -115,6 +116,41 @@ def test_a_limit_outweighs_the_objective_and_a_budget_can_bind(search):
     assert attempts_of(limited, hop_up_to(32))[-1].searched.cost.flash_bytes <= limit
     with pytest.raises(InputError, match="--max-eer-loss -1 binds; on the search's speakers"):
         attempts_of(search_on(hop_up_to(32), -1), hop_up_to(32))
+
+
+def test_a_finalist_that_is_measured_over_a_limit_gives_way_to_one_that_is_not(few_moves):
+    points = search_on(hop_up_to(99), 0.25).evaluate([LEAN.with_settings({"background.components": each}) for each in (128, 96, 16)])
+    limit, largest = 1.1 * points[0].cost.flash_bytes, points[0].design
+    limited = search_on(hop_up_to(99), 0.25, {FLASH: limit})
+
+    def measure(design):
+        return {FLASH: limit * cached(design).flash_bytes / points[2].cost.flash_bytes}
+
+    failed, held = confirming.confirm(limited, points, hop_up_to(99), PAPER, lambda _: decided(0, 0), {}, measure)
+    assert (failed.searched.design, held.searched.design) == (largest, points[2].design)
+    assert "was measured at" in failed.fault
+    assert held.measured == {FLASH: pytest.approx(limit)}
+
+
+@pytest.mark.parametrize(
+    ("eers", "dearer", "kept"),
+    [
+        ({3: 1.0, 6: 1.1, 8: 1.2}, 1, 8),
+        ({3: 1.1, 4: 1.0, 6: 1.2}, 1, 6),  # the start is not among them
+        ({3: 1.2, 8: 1.3}, 1, 8),  # it is over the budget, but only by chance
+        ({3: 0.1, 8: 1.2}, 1, 3),  # the trials can tell
+        ({3: 1.2, 8: 1.0}, 1.02, 3),  # the shorter word saves something
+        ({3: 5.0, 8: 5.1}, 1, 8),  # neither is within the budget
+    ],
+)
+def test_of_equals_the_one_nearest_the_start_is_kept(eers, dearer, kept):
+    def point(bits, eer):
+        design, flash = PAPER.with_settings({"features.bits": bits}), 1000 * (dearer if bits == 8 else 1)
+        some = SampleSize(40, 500)  # so intervals reach 0.3 points to each side
+        return Point(replace(cached(PAPER), design=design, flash_bytes=flash), outcome(eer, some), outcome(1, some))
+
+    ties = choosing.ties([point(*each) for each in eers.items()], FLASH, 0.25)
+    assert choosing.nearest(ties, PAPER).design.features.bits == kept
 
 
 def test_a_budget_finer_than_few_trials_can_show_is_not_claimed(few_moves):

@@ -14,7 +14,7 @@ app = typer.Typer()
 MOST_REASONS = 5
 
 Profile = Annotated[str, Option(help="A hardware profile's name, or a TOML file.")]
-RESOURCES = "instructions (the default; energy on an ASIC), mhz, energy, flash or ram."
+RESOURCES = "instructions (the default; energy on an ASIC), mhz, energy, flash, ram or training."
 
 
 @app.command()
@@ -64,7 +64,7 @@ def sweep(
     print(f"{len(result.rows):,} points: {len(result.invalid):,} invalid, {result.resumed:,} from an earlier run.")
     for row in result.invalid[:MOST_REASONS]:
         print(printable(f"  {assignments(row.settings)}: {row.reason}"))
-    _show([verdict(result)], out, "points.csv and chosen.toml" if result.chosen else "points.csv")
+    _show(verdict(result), out, "points.csv, chosen.toml and figures/" if result.chosen else "points.csv")
 
 
 @app.command()
@@ -86,6 +86,9 @@ def optimize(
     with_enrolment: Annotated[
         bool, Option("--with-enrolment", help="Count the flash and RAM of a build that also enrols.")
     ] = False,
+    with_measure: Annotated[
+        bool, Option("--measure/--no-measure", help="Run the finalists on the profile's emulated core.")
+    ] = True,
     trials: options.Trials = None,
     raw_rate: options.RawRate = None,
     raw_format: options.RawFormat = None,
@@ -112,6 +115,7 @@ def optimize(
         max_instructions=max_instructions,
         max_mhz=max_mhz,
         with_enrolment=with_enrolment,
+        with_measure=with_measure,
         seeds=seeds,
         trials=trials,
         raw_rate=raw_rate,
@@ -121,7 +125,7 @@ def optimize(
     if as_json:
         print_json(result.summary())
         return
-    _show(verdict(result), out, "design.toml and points.csv")
+    _show(verdict(result), out, "design.toml, points.csv and figures/")
 
 
 def _show(verdict: list[str], out: Path, beside: str) -> None:
