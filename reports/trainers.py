@@ -51,10 +51,10 @@ def _against_measure(study: Study) -> Table:
         rows.append([design.training.trainer, design.training.components])
         for name in ("training_cycles", "cycles", "ram_bytes"):
             errors.append(getattr(estimated, name) / getattr(measured, name) - 1)
-            rows[-1] += [getattr(measured, name), f"{errors[-1]:+.1%}"]
+            rows[-1] += [getattr(measured, name), f"{errors[-1]:+z.1%}"]
     header = [
         text for name in ("cycles to train", "cycles to enrol", "RAM, bytes") for text in (name, "estimate's error")
     ]
     worst = max(errors, key=abs)
-    caption = f"`measure` on an emulated Cortex-M0+, enrolling the same speech. The worst error is {worst:+.1%}."
+    caption = f"`measure` on an emulated Cortex-M0+, enrolling the same speech. The worst error is {worst:+z.1%}."
     return Table(["trainer", "components", *header], rows, caption)

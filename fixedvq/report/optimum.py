@@ -127,7 +127,7 @@ def _measured(optimum: Optimum) -> Section:
             each.unit,
             figure(estimated),
             figure(amount),
-            f"{estimated / amount - 1:+.1%}",
+            f"{estimated / amount - 1:+z.1%}",
         ]
         for attempt in finalists
         for each, amount in attempt.measured.items()
