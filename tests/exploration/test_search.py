@@ -119,7 +119,9 @@ def test_a_limit_outweighs_the_objective_and_a_budget_can_bind(search):
 
 
 def test_a_finalist_that_is_measured_over_a_limit_gives_way_to_one_that_is_not(few_moves):
-    points = search_on(hop_up_to(99), 0.25).evaluate([LEAN.with_settings({"background.components": each}) for each in (128, 96, 16)])
+    points = search_on(hop_up_to(99), 0.25).evaluate(
+        [LEAN.with_settings({"background.components": each}) for each in (128, 96, 16)]
+    )
     limit, largest = 1.1 * points[0].cost.flash_bytes, points[0].design
     limited = search_on(hop_up_to(99), 0.25, {FLASH: limit})
 
