@@ -20,6 +20,8 @@ from .estimators import GaussianMixture as GaussianMixture
 from .estimators import KMeans as KMeans
 from .estimators import OnePassVQ as OnePassVQ
 from .estimators import SegmentalKMeans as SegmentalKMeans
+from .estimators import from_arrays as from_arrays
+from .estimators import from_sklearn as from_sklearn
 from .evaluation.result import Evaluation as Evaluation
 from .exploration.study import Optimum as Optimum
 from .exploration.study import Sweep as Sweep

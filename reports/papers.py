@@ -86,22 +86,21 @@ def _figures(frames: frontend.Frames, seed: int) -> list[float]:
     exact, real = FEATURE.fxp(frames.values), FEATURE.real(frames.values)
     whole, iteration = operations(Job(Design().with_settings({"training.seed": seed}), frames, CODES))
     starts = (
-        OnePassVQ(CODES, random_state=seed).fit(exact),
+        OnePassVQ(CODES, arithmetic="verifier", random_state=seed).fit(exact),
         cluster.KMeans(CODES, n_init=1, max_iter=1, random_state=seed).fit(real),
-        KMeans(CODES, max_iter=1, random_state=seed).fit(exact),
+        KMeans(CODES, arithmetic="verifier", max_iter=1, random_state=seed).fit(exact),
     )
-    converged = KMeans(CODES, random_state=seed).fit(exact).inertia_
+    converged = KMeans(CODES, arithmetic="verifier", random_state=seed).fit(exact).inertia_
     outliers = np.random.default_rng(seed).integers(-128, 128, (len(real) // 20, real.shape[1]))
-    robust = OnePassVQ(CODES, ignore_outliers=True, random_state=seed)
+    robust = OnePassVQ(CODES, arithmetic="verifier", ignore_outliers=True, random_state=seed)
     moved = robust.fit(FEATURE.fxp(np.vstack([frames.values, outliers]))).score(real) / robust.fit(exact).score(real)
     return [whole / iteration, *(each.inertia_ / converged for each in starts), moved, *_em_gaps(exact, real, seed)]
 
 
 def _em_gaps(exact: Fxp, real: Floats, seed: int) -> list[float]:
-    start = GaussianMixture(CODES, trainer="kmeans", random_state=seed).fit(exact)
+    start = GaussianMixture(CODES, arithmetic="verifier", trainer="kmeans", random_state=seed).fit(exact)
     given = {"weights_init": start.weights_, "means_init": start.means_, "precisions_init": 1 / start.covariances_}
     peer = mixture.GaussianMixture(CODES, covariance_type="diag", max_iter=10, tol=0, init_params="random", **given)
-    ours, in_float = (
-        GaussianMixture(CODES, arithmetic=each, random_state=seed).fit(exact) for each in ("integer", "float")
-    )
+    same = {"init": "random", "variance_floor": Design().training.variance_floor, "random_state": seed}
+    ours, in_float = (GaussianMixture(CODES, arithmetic=each, **same).fit(exact) for each in ("verifier", "float"))
     return [abs(other.score(real) - ours.score(real)) for other in (in_float, peer.fit(real))]

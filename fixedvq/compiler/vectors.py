@@ -247,8 +247,8 @@ def _bit_length(builder: Builder, x: ir.Value) -> ir.Value:
     return builder.intrinsic("usub.sat", x.type, *builder.alike(exponent, I32(126)))
 
 
-def _quadratic(builder: Builder, total: ir.Value, coefficients: ir.Value, term: ir.Value) -> ir.Value:
-    return builder.dual_mac(total, builder.halves(coefficients), builder.halves(term))
+def _dot(builder: Builder, total: ir.Value, a: ir.Value, b: ir.Value) -> ir.Value:
+    return builder.dual_mac(total, builder.halves(a), builder.halves(b))
 
 
 def _add_squared_gaps(builder: Builder, total: ir.Value, a: ir.Value, b: ir.Value) -> ir.Value:
@@ -256,9 +256,10 @@ def _add_squared_gaps(builder: Builder, total: ir.Value, a: ir.Value, b: ir.Valu
     return builder.dual_mac(total, gaps, gaps)
 
 
-# Faster forms of three native kernels, in whose bodies LLVM does not find the processor's instruction.
+# Faster forms of some native kernels, in whose bodies LLVM does not find the processor's instruction.
 INSTRUCTIONS: dict[str, Callable[..., ir.Value]] = {
     "bit_length": _bit_length,
-    "quadratic": _quadratic,
+    "quadratic": _dot,
+    "add_dot": _dot,
     "add_squared_gaps": _add_squared_gaps,
 }

@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fixedvq.design.formats import MEAN
 from fixedvq.errors import InputError, InputWarning
 from fixedvq.estimators.arithmetic import Labels
 from fixedvq.estimators.arrays import Floats, Rows
-from fixedvq.estimators.base import Estimator, Seed
+from fixedvq.estimators.base import Estimator, Learnt, Seed
 from fixedvq.estimators.loops import distortions
+from fixedvq.estimators.words import IntegerModel
+from fixedvq.kernels.rows import CODES
 from fixedvq.reference.training.onepass import principal_medians
 
 if TYPE_CHECKING:
@@ -28,15 +29,16 @@ class Codebook(Estimator):
 
     n_clusters: int = 8
 
+    cluster_centers_ = Learnt()
+
+    _FORM = CODES
     _ONE_UNIT = True
     _TRAINER: ClassVar[str]
 
     @property
     def means_fxp_(self) -> Fxp:
-        """The code vectors as the kernels hold them: scaled, in Q2.9."""
-        if not hasattr(self, "_means"):
-            raise AttributeError("means_fxp_ exists after fit(X)")
-        return MEAN.fxp(MEAN.quantise(self._means))
+        """The code vectors as the kernels hold them: scaled, and in words."""
+        return self._means_fxp(self.cluster_centers_)
 
     def predict(self, X: ArrayLike | Fxp) -> Labels:
         """Each row's nearest code vector."""
@@ -46,9 +48,18 @@ class Codebook(Estimator):
     def fit_predict(self, X: ArrayLike | Fxp, y: None = None) -> Labels:
         return self.fit(X).labels_
 
+    def transform(self, X: ArrayLike | Fxp) -> Floats:
+        """Each row's distance from every code vector."""
+        rows = self._rows(X)[0]
+        labels = (np.full(len(rows), code) for code in range(len(self.cluster_centers_)))
+        return np.sqrt(np.stack([distortions(rows, self.cluster_centers_, each) for each in labels], axis=1))
+
+    def fit_transform(self, X: ArrayLike | Fxp, y: None = None) -> Floats:
+        return self.fit(X).transform(X)
+
     def score_samples(self, X: ArrayLike | Fxp) -> Floats:
-        """Minus each row's squared distance from its code vector."""
-        return -distortions(self._rows(X), self.cluster_centers_, self.predict(X))
+        """Minus each row's squared distance from its code vector. That distance is never clipped."""
+        return -distortions(self._rows(X)[0], self.cluster_centers_, self.predict(X))
 
     def score(self, X: ArrayLike | Fxp, y: None = None) -> float:
         """Minus the summed distortion, as scikit-learn's K-means has it."""
@@ -58,23 +69,36 @@ class Codebook(Estimator):
         return super()._parameters() | {"trainer": self._TRAINER}
 
     def _train(self, frames: Any) -> Floats:
-        return self._engine.codebook(self._TRAINER, self.design_, frames)
+        return self._engine.codebook(self.design_, frames, self._start())
 
     def _publish(self, trained: Floats, rows: Rows, frames: Any) -> None:
-        self._means, self.cluster_centers_ = trained, self.scaling_.undo(trained)
+        self._means, self._learnt = trained, {"cluster_centers_": self.scaling_.undo(trained)}
         self.labels_ = self._engine.nearest(self.design_, frames, trained)
         self.inertia_ = float(distortions(rows, self.cluster_centers_, self.labels_).sum())
         if (used := np.count_nonzero(np.bincount(self.labels_))) < len(trained):
             message = f"only {used} of {len(trained)} clusters hold rows; X may have too few distinct ones for so many"
-            warnings.warn(message, InputWarning, 4)
+            warnings.warn(message, InputWarning, 5)
+
+    def _fitness(self, frames: Any) -> float:
+        return -self.inertia_
+
+    def _adopt(self, learnt: dict[str, Floats]) -> None:
+        self._means, self._learnt = self._scaled_means("cluster_centers_", learnt["cluster_centers_"]), learnt
+
+    def _words(self) -> IntegerModel:
+        return IntegerModel.of_codes(self._means, self._bits)
 
 
 @dataclass(eq=False)
 class KMeans(Codebook):
-    """K-means from seeded random rows or from one-pass VQ. It stops when no mean moves, or after `max_iter`."""
+    """K-means, until no mean moves or for `max_iter` iterations. Of `n_init` starts, the best is kept.
+
+    `init` is "k-means++", "random", "onepass" or an array of means. Unset, it is k-means++, or the verifier's "random".
+    """
 
     _: KW_ONLY
-    init: Literal["random", "onepass"] = "random"
+    init: str | ArrayLike | None = None
+    n_init: int = 1
     max_iter: int = 100
     random_state: Seed = 0
 
@@ -118,12 +142,13 @@ class OnePassVQ(Codebook):
 
     def _prepare(self, X: ArrayLike | Fxp) -> tuple[Rows, Any]:
         rows, frames = super()._prepare(X)
-        self._outliers = self.scaling_.outliers(rows)
+        if self.ignore_outliers:
+            self._outliers = np.flatnonzero((np.abs(self.scaling_.apply(rows)) > 4).any(axis=1))  # of the histogram
         return rows, frames
 
     def _train(self, frames: Any) -> Floats:
         if self.ignore_outliers:  # saturation would heap the farthest in the corners, and the heaps look like clusters
             frames = type(frames).of(np.delete(frames.values, self._outliers, axis=0))
         if self.medians == "principal":
-            return self._engine.codebook(self._TRAINER, self.design_, frames, principal_medians)
+            return self._engine.codebook(self.design_, frames, None, principal_medians)
         return super()._train(frames)

@@ -1,4 +1,4 @@
-"""Three passes over a user's floats, each compiled as one loop. In NumPy they took a third of the time of a fit."""
+"""Passes over a user's floats, each compiled as one loop. In NumPy they took a third of the time of a fit."""
 
 from __future__ import annotations
 
@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 
 from fixedvq.compiler.calls import Parameter, builtin
 from fixedvq.compiler.machine_code import MachineCode
-from fixedvq.compiler.vectors import I32, I64, Builder
+from fixedvq.compiler.vectors import I32, I64, Builder, bits_of
 from fixedvq.design.formats import FEATURE
 
 Floats = NDArray[np.float64]
 Rows = NDArray[np.floating]  # checked, and in the units of the user
 
 F64 = ir.DoubleType()
-TYPES = {"float32": ir.FloatType(), "float64": F64, "int8": ir.IntType(8), "int64": I64}
+TYPES = {"float32": ir.FloatType(), "float64": F64} | {f"int{bits}": ir.IntType(bits) for bits in (8, 16, 32, 64)}
 JOINED = 16  # rows that are read as one, so that narrow rows fill whole vectors
 FOLDED = 4  # of those that are compared between two stores, which are the slow part
 
@@ -40,6 +40,29 @@ def narrowed(rows: Rows, centres: Floats, gains: Floats) -> NDArray[np.int8]:
     features = np.empty(rows.shape, np.int8)
     _run(_narrow, rows, np.array(centres, np.float64), np.array(gains, np.float64), features)
     return features
+
+
+def scaled(rows: Rows, grids: Floats, centres: Floats, gains: Floats, bits: int) -> NDArray[np.signedinteger]:
+    """(round(row grids) - centres) gains, rounded and saturated to a word. Ties go up, as on the device."""
+    features = np.empty(rows.shape, np.int16 if bits <= 16 else np.int32)
+    tables = np.tile([grids, centres, gains], JOINED)
+    for part, target in zip(_joined(rows), _joined(features), strict=True):
+        _run(_scale, part, *tables, np.array([2.0 ** (bits - 1)]), target)
+    return features
+
+
+def moments(rows: Rows, centres: Floats) -> Floats:
+    """Each column's mean gap from its centre, and its mean squared gap, as two rows."""
+    sums, tiled = np.zeros((2, JOINED * rows.shape[1])), np.tile(centres, JOINED)
+    for part in _joined(rows):
+        _run(_moments, part, tiled, *sums)
+    return sums.reshape(2, JOINED, -1).sum(axis=1) / len(rows)
+
+
+def _joined(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Views of the rows, JOINED at a time, and of those left over."""
+    whole = len(rows) // JOINED * JOINED
+    return rows[:whole].reshape(-1, JOINED * rows.shape[1]), rows[whole:].reshape(1, -1)
 
 
 def distortions(rows: Rows, codebook: Floats, labels: NDArray[np.integer]) -> Floats:
@@ -69,6 +92,28 @@ def _narrow(b: Builder, t: ir.Value, columns: ir.Value, row: ir.Value, *arrays: 
             x = b.select(b.fcmp_ordered(inside, x, limit), x, limit)
         nearest = b.fptosi(b.call(b.module.declare_intrinsic("llvm.rint", [F64]), [x]), I32)
         b.store(b.fit(nearest, 8), b.at(_row(b, features, t, columns), i))
+
+
+def _scale(b: Builder, t: ir.Value, columns: ir.Value, row: ir.Value, *arrays: ir.Value) -> None:
+    grids, centres, gains, full_scale, features = arrays
+    top = b.load(full_scale)
+
+    def rounded(x: ir.Value) -> ir.Value:
+        return b.call(b.module.declare_intrinsic("llvm.floor", [F64]), [b.fadd(x, F64(0.5))])
+
+    with b.loop(I32(0), columns, I32(1)) as (i, _):
+        x = rounded(b.fmul(b.fpext(b.load(b.at(row, i)), F64), b.load(b.at(grids, i))))
+        x = rounded(b.fmul(b.fsub(x, b.load(b.at(centres, i))), b.load(b.at(gains, i))))
+        for inside, limit in ((">", b.fneg(top)), ("<", b.fsub(top, F64(1)))):
+            x = b.select(b.fcmp_ordered(inside, x, limit), x, limit)
+        b.store(b.fit(b.fptosi(x, I32), bits_of(features)), b.at(_row(b, features, t, columns), i))
+
+
+def _moments(b: Builder, t: ir.Value, columns: ir.Value, row: ir.Value, centres: ir.Value, *sums: ir.Value) -> None:
+    with b.loop(I32(0), columns, I32(1)) as (i, _):
+        gap = b.fsub(b.fpext(b.load(b.at(row, i)), F64), b.load(b.at(centres, i)))
+        for totals, term in zip(sums, (gap, b.fmul(gap, gap)), strict=True):
+            b.store(b.fadd(b.load(b.at(totals, i)), term), b.at(totals, i))
 
 
 def _distortion(b: Builder, t: ir.Value, columns: ir.Value, row: ir.Value, *arrays: ir.Value) -> None:

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fixedvq.design.formats import MEAN
 from fixedvq.design.sections import BackgroundTrainer
 from fixedvq.errors import InputError
-from fixedvq.estimators.arithmetic import Labels
-from fixedvq.estimators.arrays import Floats, Rows, Scaling
-from fixedvq.estimators.base import Estimator, Seed
+from fixedvq.estimators.arithmetic import FloatArithmetic, Labels
+from fixedvq.estimators.arrays import LARGEST, Floats, Rows
+from fixedvq.estimators.base import Arithmetic, Estimator, Learnt, Seed
+from fixedvq.estimators.words import LEAST_WEIGHT, IntegerModel, Parameters, whiteners
+from fixedvq.kernels.rows import FULL
 from fixedvq.reference import full_covariance
-from fixedvq.reference.training import Job
 
 if TYPE_CHECKING:
     from fxpmath import Fxp
@@ -24,10 +24,14 @@ if TYPE_CHECKING:
 class Density(Estimator):
     """`fit` sets `weights_`, `means_` and `covariances_`, in the units of X, and `model_`, which the scorers read."""
 
+    weights_, means_, covariances_ = Learnt(), Learnt(), Learnt()
+
+    _HAS_STATES = False
+
     @property
     def means_fxp_(self) -> Fxp:
-        """The means as the kernels hold them: scaled, in Q2.9."""
-        return MEAN.fxp(MEAN.quantise(self.scaling_.apply(self.means_)))
+        """The means as the kernels hold them: scaled, and in words."""
+        return self._means_fxp(self.means_)
 
     def predict(self, X: ArrayLike | Fxp) -> Labels:
         """Each row's likeliest component."""
@@ -37,6 +41,12 @@ class Density(Estimator):
     def fit_predict(self, X: ArrayLike | Fxp, y: None = None) -> Labels:
         return self.fit(X).predict(X)
 
+    def predict_proba(self, X: ArrayLike | Fxp) -> Floats:
+        """Each component's posterior probability for each row."""
+        frames = self._frames(X)
+        shares = self._engine.shares(self.model_, frames)
+        return shares / shares.sum(axis=1, keepdims=True)
+
     def score_samples(self, X: ArrayLike | Fxp) -> Floats:
         """Each row's log density, in nats."""
         return self._log_densities(self._frames(X))[:, 0]
@@ -45,41 +55,71 @@ class Density(Estimator):
         return float(self.score_samples(X).mean())
 
     def _log_densities(self, frames: Any) -> Floats:
-        return self._engine.log_likelihoods(self.model_, frames) - np.log(self.scaling_.unit).sum()
+        return self._engine.log_densities(self.model_, frames, self.scaling_.unit)
+
+    def _fitness(self, frames: Any) -> float:
+        return float(self._log_densities(frames).sum())
 
     def _train(self, frames: Any) -> Any:
-        return self._engine.train(self.design_, frames)
+        return self._engine.train(self.design_, frames, self._start())
 
     def _publish(self, trained: Any, rows: Rows, frames: Any) -> None:
-        self.model_ = trained
-        weights, means, variances = (
-            self._of_states(each) for each in zip(*self._engine.parameters(trained), strict=True)
+        stacked = map(np.stack, zip(*self._engine.parameters(trained), strict=True))
+        self.model_, self._learnt = (
+            trained,
+            self._in_units(*(each if self._HAS_STATES else each[0] for each in stacked)),
         )
-        self.weights_, self.means_ = weights, self.scaling_.undo(means)
-        self.covariances_ = variances * self.scaling_.unit**2
 
-    def _of_states(self, arrays: tuple[Floats, ...]) -> Floats:
-        return arrays[0]
+    def _squared_unit(self) -> Floats:
+        return self.scaling_.unit**2
+
+    def _in_units(self, weights: Floats, means: Floats, covariances: Floats) -> dict[str, Floats]:
+        covariances = covariances * self._squared_unit()
+        return {"weights_": weights, "means_": self.scaling_.undo(means), "covariances_": covariances}
+
+    def _adopt(self, learnt: dict[str, Floats]) -> None:
+        weights, covariances = learnt["weights_"], learnt["covariances_"] / self._squared_unit()
+        if weights.min() < 0 or not np.allclose(weights.sum(axis=-1), 1, atol=1e-4):
+            raise InputError("weights: give values of 0 or more that add up to 1")
+        self._check_covariances(covariances)
+        whole = Parameters(
+            np.maximum(weights, LEAST_WEIGHT), self._scaled_means("means", learnt["means_"]), covariances
+        )
+        states = list(map(Parameters, *whole)) if self._HAS_STATES else [whole]
+        self.model_, self._learnt = self._engine.mixture(self.design_, states), learnt
+
+    def _check_covariances(self, covariances: Floats) -> None:
+        if not covariances.min() > 1 / LARGEST:
+            raise InputError("covariances: a variance is zero or less, so the model is singular; give it a floor")
+
+    def _words(self) -> IntegerModel:
+        return self.model_[0]
 
 
 @dataclass(eq=False)
 class GaussianMixture(Density):
-    """Diagonal Gaussians by `max_iter` K-means and `em_iter` EM iterations, or from the clusters of a VQ `trainer`."""
+    """Diagonal Gaussians by `max_iter` K-means and `em_iter` EM iterations, or from the clusters of a VQ `trainer`.
+
+    `init` and `n_init` are as for `KMeans`, and EM starts from the rows nearest to `means_init`, if it is given.
+    Unset, `variance_floor` is the least that the words hold, or the verifier's 0.04.
+    """
 
     n_components: int = 1
     _: KW_ONLY
     trainer: BackgroundTrainer = "em"
-    init: Literal["random", "onepass"] = "random"
+    init: str | None = None
+    means_init: ArrayLike | None = None
+    n_init: int = 1
     max_iter: int = 10
     em_iter: int = 10
-    variance_floor: float = 0.04
+    variance_floor: float | None = None
     random_state: Seed = 0
 
     def _parameters(self) -> dict[str, Any]:
         parameters = super()._parameters()
         if self.trainer not in get_args(BackgroundTrainer):
             raise InputError(f"trainer = {self.trainer!r}: use one of {', '.join(get_args(BackgroundTrainer))}")
-        return parameters
+        return parameters | ({"max_iter": 1} if self.trainer == "em" and self.means_init is not None else {})
 
 
 @dataclass(eq=False)
@@ -91,14 +131,14 @@ class AdaptedMixture(Density):
     mean_relevance: int = 2
     variance_relevance: int = 32
 
-    def _scaling(self, rows: Rows, bounds: Floats, already_features: bool) -> Scaling:
+    def _scaling(self, rows: Rows, given: Any) -> Any:
         prior = self.background
         if not isinstance(prior, GaussianMixture) or not hasattr(prior, "model_"):
             raise InputError("background: it is not a fitted GaussianMixture; give GaussianMixture(n).fit(X)")
-        if type(prior._engine) is not type(self._engine):
-            raise InputError(f"arithmetic = {self.arithmetic!r}: the background was fitted in the other; use the same")
+        if prior._engine != self._engine:
+            raise InputError("arithmetic and bits: the background was fitted with others; use the same")
         prior._rows(rows[:1])  # refuses another width
-        return Scaling(prior.scaling_.centre, prior.scaling_.unit)
+        return prior.scaling_
 
     def _parameters(self) -> dict[str, Any]:
         prior = self.background.design_.training
@@ -106,28 +146,46 @@ class AdaptedMixture(Density):
         return super()._parameters() | inherited
 
     def _train(self, frames: Any) -> Any:
-        return self._engine.train(self.design_, frames, self.background.model_)
+        return self._engine.train(self.design_, frames, None, self.background.model_)
 
 
 @dataclass(eq=False)
 class FullGaussian(Density):
-    """Gaussians with full `covariances_`, one for each K-means cluster. It runs in float only."""
+    """Gaussians with full `covariances_`, one for each K-means cluster. `init` and the rest are `GaussianMixture`'s.
+
+    They are always fitted in float, and `arithmetic` is that of the scoring.
+    """
 
     n_components: int = 1
     _: KW_ONLY
-    arithmetic: Literal["float"] = "float"
+    arithmetic: Arithmetic = "float"
+    init: str | None = None
+    means_init: ArrayLike | None = None
+    n_init: int = 1
     max_iter: int = 10
-    variance_floor: float = 0.001
+    variance_floor: float | None = None
     random_state: Seed = 0
 
-    def _parameters(self) -> dict[str, Any]:
-        if self.arithmetic != "float":
-            raise InputError("FullGaussian has no integer form; use arithmetic='float', or GaussianMixture")
-        return super()._parameters()
+    _FORM = FULL
+    _ARITHMETICS = ("integer", "float")
+
+    def _prepare(self, X: ArrayLike | Fxp) -> tuple[Rows, Any]:
+        self._training_rows, frames = super()._prepare(X)
+        return self._training_rows, frames
 
     def _train(self, frames: Any) -> Any:
-        return (full_covariance.train(Job(self.design_, frames, self.design_.speaker_components)),)
+        exact = FloatArithmetic()
+        job = exact.job(self.design_, exact.frames(self._training_rows, self.scaling_), self._start())
+        return full_covariance.train(job)
 
     def _publish(self, trained: Any, rows: Rows, frames: Any) -> None:
-        super()._publish(trained, rows, frames)
-        self.covariances_ = trained[0].covariances * np.outer(self.scaling_.unit, self.scaling_.unit)
+        del self._training_rows
+        self._adopt(self._in_units(trained.weights, trained.means, trained.covariances))
+
+    def _squared_unit(self) -> Floats:
+        return np.outer(self.scaling_.unit, self.scaling_.unit)
+
+    def _check_covariances(self, covariances: Floats) -> None:
+        if np.abs(covariances - covariances.transpose(0, 2, 1)).max() > 1e-4 * np.abs(covariances).max():
+            raise InputError("covariances: a matrix is not symmetric; give covariances, and not their Cholesky factors")
+        whiteners(covariances)

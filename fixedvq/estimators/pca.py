@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fixedvq.errors import InputError
-from fixedvq.estimators.arrays import Floats, Rows, checked_rows
-from fixedvq.estimators.base import Estimator
-from fixedvq.kernels.projection import PROJECTION
+from fixedvq.estimators.arithmetic import FloatArithmetic
+from fixedvq.estimators.arrays import Floats, Rows, checked_rows, is_feature_format, largest
+from fixedvq.estimators.base import Estimator, Learnt
+from fixedvq.estimators.words import IntegerModel
+from fixedvq.kernels.rows import AXES
 from fixedvq.reference.principal_axes import axes_of_scatter
 
 if TYPE_CHECKING:
@@ -29,20 +31,22 @@ class PCA(Estimator):
 
     n_components: int = 2
 
+    components_, mean_, explained_variance_, explained_variance_ratio_ = Learnt(), Learnt(), Learnt(), Learnt()
+
+    _FORM = AXES
     _ONE_UNIT = True
+    _ARITHMETICS = ("integer", "float")
 
     def transform(self, X: ArrayLike | Fxp) -> Floats:
-        frames = self._frames(X)
-        offset = self.components_ @ self.scaling_.apply(self.mean_)
-        return (self._engine.project(frames, self.components_) - offset) * self.scaling_.unit[0]
+        return self._train(self._frames(X)) * self.scaling_.unit[0]
 
     def fit_transform(self, X: ArrayLike | Fxp, y: None = None) -> Floats:
         return self.fit(X).transform(X)
 
     def transform_fxp(self, X: ArrayLike | Fxp) -> Fxp:
-        """The projection as the kernel gives it: of the scaled features, in Q6.9, before its mean is removed."""
-        frames = self._frames(X)
-        return PROJECTION.fxp(PROJECTION.quantise(self._engine.project(frames, self.components_)))
+        """The projection as the kernel gives it, in the features' units."""
+        frames, word = self._frames(X), self._words().projection_format
+        return word.fxp(word.quantise(self._train(frames)))
 
     def inverse_transform(self, X: ArrayLike | Fxp) -> Floats:
         self._check_fitted()
@@ -64,30 +68,59 @@ class PCA(Estimator):
         """Fitting runs no kernel, so the rows are not narrowed."""
         copy = replace(self)
         rows = copy._measure(X)
-        copy._engine.warn_if_saturated(rows, copy.scaling_)
+        copy._warn_of_clipping(rows, vars(copy).pop("_bounds"))
         vars(self).update(vars(copy))
         return self
 
+    def _scaling(self, rows: Rows, given: Any) -> Any:
+        scaling = super()._scaling(rows, given)
+        if is_feature_format(given):  # nothing has measured the rows
+            self._moments(rows, scaling.centre)
+        return scaling
+
+    def _moments(self, rows: Rows, centre: Floats) -> Floats:
+        """One pass gives the scaling its moments, and the axes their scatter."""
+        span = largest(self._bounds[1] - self._bounds[0])
+        squares_fit = 1e-9 < span < 1e9  # then float32 rows stay float32
+        # Columns that lie around zero lose no precision in their squares, so they are not moved first.
+        in_place = squares_fit and largest(np.abs(centre)) < span / 16
+        origin = (0 * centre if in_place else centre).astype(rows.dtype if squares_fit else np.float64)
+        total, products = np.zeros(rows.shape[1]), np.zeros((rows.shape[1],) * 2)
+        ones = np.ones(min(len(rows), SUMMED_ROWS), origin.dtype)
+        for start in range(0, len(rows), SUMMED_ROWS):
+            block = rows[start : start + SUMMED_ROWS]
+            gaps = block if in_place else block - origin
+            total += ones[: len(gaps)] @ gaps
+            products += gaps.T @ gaps
+        self._mean = origin + (total := total / len(rows))
+        self._covariance = products / len(rows) - total[:, None] * total
+        offset = self._mean - centre
+        return np.array([offset, self._covariance.diagonal() + offset * offset])
+
     def _measure(self, X: ArrayLike | Fxp) -> Rows:
         rows = super()._measure(X)
-        scaling, count = self.scaling_, len(rows)
-        squares_fit = scaling.fits_all and 1e-9 < scaling.unit[0] < 1e9  # then float32 rows stay float32
-        # Columns that lie around zero lose no precision in their squares, so they are not moved first.
-        in_place = squares_fit and scaling.spans_zero
-        centre = (0 * scaling.centre if in_place else scaling.centre).astype(rows.dtype if squares_fit else np.float64)
-        total, products = np.zeros(rows.shape[1]), np.zeros((rows.shape[1],) * 2)
-        ones = np.ones(min(count, SUMMED_ROWS), centre.dtype)
-        for start in range(0, count, SUMMED_ROWS):
-            block = rows[start : start + SUMMED_ROWS]
-            gaps = block if in_place else block - centre
-            total += (ones[: len(gaps)] @ gaps).astype(np.float64)
-            products += (gaps.T @ gaps).astype(np.float64)
-        scatter = products - total[:, None] * (total / count)
-        self.components_, self.mean_ = axes_of_scatter(scatter, self.n_components), centre + total / count
-        spreads = np.maximum((self.components_ @ scatter * self.components_).sum(axis=1), 0)
-        self.explained_variance_ = spreads / max(count - 1, 1)
-        self.explained_variance_ratio_ = spreads / (scatter.trace() or 1)
+        covariance = vars(self).pop("_covariance")
+        axes = axes_of_scatter(covariance, self.n_components)
+        spreads = np.maximum((axes @ covariance * axes).sum(axis=1), 0)
+        self._learnt = {
+            "components_": axes,
+            "mean_": vars(self).pop("_mean"),
+            "explained_variance_": spreads * (len(rows) / max(len(rows) - 1, 1)),
+            "explained_variance_ratio_": spreads / (covariance.trace() or 1),
+        }
         return rows
 
     def _train(self, frames: Any) -> Floats:
-        return self._engine.project(frames, self.components_)
+        if isinstance(self._engine, FloatArithmetic):
+            return (frames.values - self.scaling_.apply(self.mean_)) @ self.components_.T
+        model = self._words()
+        return model.projection_format.real(model.project(frames.values))
+
+    def _adopt(self, learnt: dict[str, Floats]) -> None:
+        if np.abs(learnt["components_"]).max() > 1 + 1e-6:
+            raise InputError("components: an entry is beyond ±1; give axes of length 1")
+        self._scaled_means("mean", learnt["mean_"])
+        self._learnt = learnt
+
+    def _words(self) -> IntegerModel:
+        return IntegerModel.of_axes(self.components_, self.scaling_.apply(self.mean_), self._bits)

@@ -14,6 +14,7 @@ from fixedvq.estimators.arithmetic import Labels
 from fixedvq.estimators.arrays import Floats, Rows
 from fixedvq.estimators.base import Seed
 from fixedvq.estimators.mixtures import Density
+from fixedvq.estimators.words import IntegerModel
 from fixedvq.reference.segments import check_takes
 
 if TYPE_CHECKING:
@@ -34,8 +35,10 @@ class SegmentalKMeans(Density):
     _: KW_ONLY
     n_components: int | None = None
     max_iter: int = 10
-    variance_floor: float = 0.04
+    variance_floor: float | None = None
     random_state: Seed = 0
+
+    _HAS_STATES = True
 
     def fit(self, X: ArrayLike | Fxp, y: None = None, *, lengths: Lengths = None) -> Self:
         return self._fit(X, lengths=lengths)
@@ -47,6 +50,11 @@ class SegmentalKMeans(Density):
 
     def fit_predict(self, X: ArrayLike | Fxp, y: None = None, *, lengths: Lengths = None) -> Labels:
         return self.fit(X, lengths=lengths).predict(X, lengths=lengths)
+
+    def predict_proba(self, X: ArrayLike | Fxp, *, lengths: Lengths = None) -> Floats:
+        """1 for each row's state on that path, and 0 for the others."""
+        path = self.predict(X, lengths=lengths)
+        return np.eye(self.design_.states)[path]
 
     def score_samples(self, X: ArrayLike | Fxp, *, lengths: Lengths = None) -> Floats:
         """Each row's log density in that state, in nats."""
@@ -73,5 +81,5 @@ class SegmentalKMeans(Density):
         parameters = super()._parameters() | {"trainer": "segmental"}
         return parameters | ({"n_components": parameters["n_states"]} if self.n_components is None else {})
 
-    def _of_states(self, arrays: tuple[Floats, ...]) -> Floats:
-        return np.stack(arrays)
+    def _words(self) -> IntegerModel:
+        raise InputError("SegmentalKMeans has no C of its own; export a GaussianMixture for each state")

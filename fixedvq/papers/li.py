@@ -13,7 +13,7 @@ from fixedvq.compiler.counting import observe
 from fixedvq.costs.operations import Operations
 from fixedvq.design import Design
 from fixedvq.design.formats import MEAN
-from fixedvq.estimators.arrays import Scaling
+from fixedvq.estimators.scaling import NarrowScaling
 from fixedvq.reference import training as float_training
 from fixedvq.reference.frontend import Frames as FloatFrames
 from fixedvq.reference.mixture import Floats
@@ -48,7 +48,7 @@ class Draw:
 
     def __init__(self, source: Source, seed: int) -> None:
         self.source, self.points = source, source.sample(np.random.default_rng(seed))
-        self.scaling = Scaling.learn(self.points, one_unit=True)
+        self.scaling = NarrowScaling.learn(self.points, one_unit=True)
         settings = {
             "onepass.radius": source.radius / float(self.scaling.unit[0]),
             "onepass.weight": source.weight,
@@ -153,5 +153,6 @@ class ImageExample:
         cells, window = m // 2, k * m // r
         each_code = cells * math.log2(cells) + 3 * n * window + (n + 1) * window * math.log2(window)
         points = np.random.default_rng(0).normal(size=(m, n))
-        whole, iteration = operations(Job(Design(), Frames.of(Scaling.learn(points, one_unit=True).narrow(points)), r))
+        frames = Frames.of(NarrowScaling.learn(points, one_unit=True).narrow(points))
+        whole, iteration = operations(Job(Design(), frames, r))
         return ImageExample(round(n * m * math.log2(bins) + r * each_code), 3 * n * m * r, whole - iteration, iteration)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from fxpmath import Fxp
 from scipy import sparse, stats
-from sklearn import cluster, decomposition, mixture
+from sklearn import cluster, datasets, decomposition, mixture
 from sklearn.base import clone
 from sklearn.metrics import pairwise_distances_argmin
 from sklearn.model_selection import GridSearchCV
@@ -38,8 +38,11 @@ BOTH = [
         PCA(2, arithmetic=arithmetic),
     )
 ]
+VERIFIERS = [kind(4, arithmetic="verifier") for kind in (KMeans, LBG, OnePassVQ, GaussianMixture, SegmentalKMeans)]
+VERIFIERS.append(AdaptedMixture(clone(VERIFIERS[3]).fit(X[::2]), arithmetic="verifier"))
+FULL = [FullGaussian(4, arithmetic=each) for each in ("integer", "float")]
 ALL = pytest.mark.parametrize(
-    "estimator", [*BOTH, FullGaussian(4)], ids=lambda each: f"{type(each).__name__}-{each.arithmetic}"
+    "estimator", [*BOTH, *VERIFIERS, *FULL], ids=lambda each: f"{type(each).__name__}-{each.arithmetic}"
 )
 
 
@@ -73,11 +76,12 @@ def test_integers_stay_near_float_and_are_counted(index):
         exact.observed_counts(X)
 
 
-def test_kmeans_counts_are_table_3s():
-    assert KMeans(8, max_iter=1).observed_counts(X).stages["assign"]["mul"] == 8 * X.size
+@pytest.mark.parametrize("arithmetic", ["integer", "verifier"])
+def test_kmeans_counts_are_table_3s(arithmetic):
+    assert KMeans(8, max_iter=1, arithmetic=arithmetic).observed_counts(X).stages["assign"]["mul"] == 8 * X.size
 
 
-@pytest.mark.parametrize("arithmetic", ["integer", "float"])
+@pytest.mark.parametrize("arithmetic", ["integer", "float", "verifier"])
 def test_kmeans_ends_where_scikit_learn_stays(arithmetic):
     ours = KMeans(4, init="onepass", arithmetic=arithmetic).fit(X)
     peer = cluster.KMeans(4, init=ours.cluster_centers_, n_init=1).fit(X)
@@ -103,14 +107,17 @@ def test_em_agrees_with_scikit_learn_in_the_users_units():
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-def test_on_speech_integer_em_ends_within_a_twentieth_of_a_nat_of_scikit_learn(real_frames):
+@pytest.mark.parametrize("arithmetic", ["integer", "verifier"])
+def test_on_speech_integer_em_ends_within_a_twentieth_of_a_nat_of_scikit_learn(real_frames, arithmetic):
     for values in real_frames:
         exact, real = FEATURE.fxp(values), values / 32
-        peer = peer_from_the_same_start(exact, 32, "integer").fit(real)
-        assert GaussianMixture(32).fit(exact).score(real) == pytest.approx(peer.score(real), abs=0.05)
+        peer = peer_from_the_same_start(exact, 32, arithmetic).fit(real)
+        assert GaussianMixture(32, arithmetic=arithmetic).fit(exact).score(real) == pytest.approx(
+            peer.score(real), abs=0.05
+        )
 
 
-@pytest.mark.parametrize("arithmetic", ["integer", "float"])
+@pytest.mark.parametrize("arithmetic", ["integer", "float", "verifier"])
 def test_adaptation_moves_a_mean_by_the_rule_of_relevance(arithmetic):
     background, own = GaussianMixture(1, arithmetic=arithmetic).fit(X), X[:30] / 2 + 504
     adapted = AdaptedMixture(background, mean_relevance=10, arithmetic=arithmetic).fit(own)
@@ -136,16 +143,16 @@ def test_pca_agrees_with_scikit_learn():
 
 def test_fxp_goes_in_and_comes_out():
     features = Fxp((X - 1000) / 16, True, 8, 5)
-    fitted = KMeans(4).fit(features)
-    np.testing.assert_array_equal(fitted.features_fxp(features).val, features.val)
-    np.testing.assert_array_equal(fitted.means_fxp_.astype(float), fitted.cluster_centers_)
-    assert (fitted.means_fxp_.n_word, fitted.means_fxp_.n_frac) == (12, 9)
+    for arithmetic, word in ("verifier", (12, 9)), ("integer", (16, 11)):
+        fitted = KMeans(4, arithmetic=arithmetic).fit(features)
+        np.testing.assert_array_equal(fitted.features_fxp(features).astype(float), features.astype(float))
+        np.testing.assert_array_equal(fitted.means_fxp_.astype(float), fitted.cluster_centers_)
+        assert (fitted.means_fxp_.n_word, fitted.means_fxp_.n_frac) == word
     wide = Fxp(X, True, 24, 8)
     np.testing.assert_array_equal(KMeans(4).fit(wide).labels_, KMeans(4).fit(wide.astype(float)).labels_)
     pca = PCA(2).fit(features)
-    np.testing.assert_allclose(
-        pca.transform_fxp(features).astype(float), features.astype(float) @ pca.components_.T, atol=0.002
-    )
+    centred = features.astype(float) - pca.mean_
+    np.testing.assert_allclose(pca.transform_fxp(features).astype(float), centred @ pca.components_.T, atol=0.002)
 
 
 @pytest.mark.parametrize("factor", [2.0**-200, 2.0**200])
@@ -221,7 +228,14 @@ def test_wrong_arrays_are_refused_and_leave_the_model_alone(estimator):
         (KMeans("4"), "n_clusters"),
         (KMeans([4]), "n_clusters"),
         (KMeans(True), "n_clusters"),
-        (KMeans(init="k-means++"), "init"),
+        (KMeans(init="kmeans"), "init"),
+        (KMeans(init="k-means++", arithmetic="verifier"), "init"),
+        (KMeans(2, init=X[:3]), r"init: its shape is \(3, 3\)"),
+        (KMeans(2, init=X[:2] * 9), "beyond the features' range"),
+        (KMeans(n_init=0), "n_init"),
+        (KMeans(bits=17), "bits = 17"),
+        (KMeans(bits=8.0), "bits"),
+        (KMeans(reach=float("nan")), "reach"),
         (KMeans(random_state=-1), "random_state"),
         (KMeans(arithmetic="double"), "arithmetic"),
         (LBG(6), "power of two"),
@@ -233,7 +247,7 @@ def test_wrong_arrays_are_refused_and_leave_the_model_alone(estimator):
         (AdaptedMixture(GaussianMixture()), "fitted"),
         (AdaptedMixture(BOTH[5].background, arithmetic="float"), "the same"),
         (AdaptedMixture(GaussianMixture().fit(X[:, :2])), "3 columns"),
-        (FullGaussian(arithmetic="integer"), "no integer form"),
+        (FullGaussian(arithmetic="verifier"), "arithmetic"),
         (PCA(4), "n_components"),
     ],
 )
@@ -243,8 +257,9 @@ def test_wrong_parameters_are_named(estimator, cause):
 
 
 def test_integers_have_a_limit_on_columns_and_parameters_have_names():
-    with pytest.raises(InputError, match="64 columns"):
-        KMeans(2).fit(np.eye(65))
+    with pytest.raises(InputError, match="128 columns"):
+        KMeans(2).fit(np.eye(129))
+    assert len(set(KMeans(2, arithmetic="float").fit(np.eye(300)).labels_)) == 2
     with pytest.raises(InputError, match="no parameter 'tol'"):
         KMeans().set_params(tol=0)
 
@@ -253,3 +268,101 @@ def test_integers_have_a_limit_on_columns_and_parameters_have_names():
 def test_random_state_chooses_the_start(state):
     start = KMeans(8, max_iter=1)
     assert clone(start).set_params(random_state=state).fit(X).inertia_ != start.fit(X).inertia_
+
+
+@pytest.mark.parametrize("columns", [2, 12])
+@pytest.mark.parametrize("deviation", [0.01, 0.1, 1])
+def test_default_fits_on_tight_blobs_are_as_good_as_scikit_learns(columns, deviation):
+    for seed in range(3):
+        rows, _ = datasets.make_blobs(3000, columns, centers=8, cluster_std=deviation, random_state=seed)
+        peer = mixture.GaussianMixture(8, covariance_type="diag", random_state=0).fit(rows)
+        assert GaussianMixture(8).fit(rows).score(rows) > peer.score(rows) - 0.2
+        assert KMeans(8).fit(rows).inertia_ < 1.1 * cluster.KMeans(8, random_state=0).fit(rows).inertia_
+
+
+@pytest.mark.parametrize(
+    "order", [np.arange(8000), np.arange(8000).reshape(8, -1).T.ravel()], ids=["sorted", "in turn"]
+)
+def test_the_start_finds_every_cluster_of_a_long_array(order):
+    rows = (np.repeat(np.arange(8.0), 1000)[:, None] + RANDOM.normal(0, 0.01, (8000, 1)))[order]
+    np.testing.assert_allclose(np.sort(KMeans(8, max_iter=1).fit(rows).cluster_centers_[:, 0]), range(8), atol=0.01)
+
+
+def test_a_small_far_cluster_is_no_outlier():
+    rows = np.vstack([RANDOM.normal(0, 0.01, (1900, 2)), RANDOM.normal(10, 0.01, (100, 2))])
+    peer = mixture.GaussianMixture(2, covariance_type="diag", random_state=0).fit(rows)
+    assert GaussianMixture(2).fit(rows).score(rows) == pytest.approx(peer.score(rows), abs=0.05)
+
+
+@pytest.mark.parametrize("bits", [8, 12, 16])
+@pytest.mark.parametrize("kind", [GaussianMixture, FullGaussian, KMeans])
+@pytest.mark.filterwarnings("error::fixedvq.InputWarning")
+def test_a_reading_scores_lower_the_further_out_it_is(kind, bits):
+    readings = RANDOM.normal(40, 3, (500, 2))
+    fitted = kind(2, arithmetic="integer", bits=bits).fit(readings)
+    for side in -1, 1:
+        rows = readings.mean(axis=0) + np.outer(side * np.arange(3, 16.1, 0.5), [readings[:, 0].std(ddof=1), 0])
+        assert (np.diff(fitted.score_samples(rows)) < 0).all()
+    with pytest.warns(InputWarning, match="1 outlying rows are clipped"):
+        near, far = fitted.score_samples([[55, 40], [500, 40]])
+    assert far < near - 50
+    assert fitted.clipped([[55, 40], [500, 40]]).tolist() == [False, True]
+
+
+@pytest.mark.parametrize("kind", [GaussianMixture, FullGaussian])
+def test_far_rows_keep_their_order_beside_tight_clusters(kind):
+    rows, _ = datasets.make_blobs(800, 4, centers=8, cluster_std=0.01, random_state=0)
+    far = rows.mean(axis=0) + np.outer(np.arange(4, 16.01, 0.25), rows.std(axis=0))
+    assert (np.diff(kind(8, arithmetic="integer").fit(rows).score_samples(far)) < 0).all()
+
+
+@pytest.mark.parametrize("arithmetic", ["integer", "float"])
+def test_starting_means_and_transform_are_scikit_learns(arithmetic):
+    ours = KMeans(4, init=X[:4], max_iter=1, arithmetic=arithmetic).fit(X)
+    peer = cluster.KMeans(4, init=X[:4], n_init=1, max_iter=1).fit(X)
+    np.testing.assert_allclose(ours.cluster_centers_, peer.cluster_centers_, atol=0.05)
+    np.testing.assert_allclose(ours.transform(X), peer.transform(X), atol=0.05)
+    means = GaussianMixture(4, arithmetic=arithmetic).fit(X).means_
+    reversed_start = GaussianMixture(4, means_init=means[::-1], arithmetic=arithmetic).fit(X)
+    np.testing.assert_allclose(reversed_start.means_, means[::-1], atol=1)
+
+
+@pytest.mark.parametrize("kind", [KMeans, GaussianMixture, FullGaussian])
+def test_the_best_of_several_starts_is_kept(kind):
+    alone = [kind(7, max_iter=1, random_state=seed).fit(X).score(X) for seed in range(3, 8)]
+    assert kind(7, max_iter=1, n_init=5, random_state=3).fit(X).score(X) == max(alone) > min(alone)
+
+
+@pytest.mark.parametrize("estimator", [BOTH[3], BOTH[10], VERIFIERS[3], *FULL], ids=repr)
+def test_assigned_parameters_change_the_model(estimator):
+    fitted = clone(estimator).fit(X)
+    before, shares = fitted.score_samples(X), fitted.predict_proba(X)
+    for name in ("weights_", "means_", "covariances_"):
+        setattr(fitted, name, getattr(fitted, name)[::-1])
+    np.testing.assert_allclose(fitted.predict_proba(X), shares[:, ::-1], atol=0.02)
+    fitted.means_ = fitted.means_ + 1
+    assert np.median(np.abs(fitted.score_samples(X + 1) - before)) < 0.05 < np.median(before - fitted.score_samples(X))
+    kept = fitted.score_samples(X)
+    for name, value in ("means_", X), ("means_", X[:4] * np.nan), ("weights_", [1, 1, 0, 0]):
+        with pytest.raises(InputError, match=name[:-1]):
+            setattr(fitted, name, value)
+    with pytest.raises(InputError, match="singular"):
+        fitted.covariances_ = 0 * fitted.covariances_
+    with pytest.raises(ValueError, match="read-only"):
+        pickle.loads(pickle.dumps(fitted)).means_[0] = 0
+    with pytest.raises(InputError, match="not fitted"):
+        clone(estimator).means_ = X[:4]
+    np.testing.assert_array_equal(fitted.score_samples(X), kept)
+
+
+def test_assigned_centres_change_the_labels():
+    fitted = KMeans(4).fit(X)
+    fitted.cluster_centers_ = X[:4]
+    assert fitted.predict(X[:4]).tolist() == [0, 1, 2, 3]
+
+
+@ALL
+def test_a_quantised_copy_gives_nearly_the_same_answers(estimator):
+    fitted = clone(estimator).fit(X)
+    exact, short = (np.abs(answers(fitted.quantised(bits), X) - answers(fitted, X)).mean() for bits in (16, 6))
+    assert exact < (0.05 if estimator.arithmetic == "verifier" else 0.01) and short > 2 * exact

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,6 +24,7 @@ class Job:
     frames: Frames
     components: int  # in each state
     background: Gmm | None = None
+    first_means: Callable[[Floats], Floats] | None = None  # of some frames, in place of the design's start
 
     def __post_init__(self) -> None:
         if (count := len(self.frames.values)) < self.components:

@@ -11,6 +11,8 @@ from fixedvq.reference.training.job import Job, Labels, improve, mixture_of_clus
 
 def start(job: Job) -> Floats:
     """The one-pass code vectors, or the frames whose positions have the lowest hash."""
+    if job.first_means:
+        return job.first_means(job.frames.values)
     if job.design.training.start == "onepass":
         return onepass.place(job)[0]
     ranks = start_ranks(job.design.training.seed, job.frames.positions)

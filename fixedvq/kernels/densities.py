@@ -1,0 +1,208 @@
+"""What an estimator says of a row x: its nearest code, its cost under a mixture, or its projection.
+
+A Gaussian's cost is -ln(weight * density), without the terms that all share:
+
+    cost = c + sum(z^2) / 2                 Q14 nats in 64 bits, so that a far row never costs less than a near one
+    z    = (x - mean) * gain >> shift       diagonal: the gain and the shift are 1 / sigma
+    z    = (offset + W x) >> shift          full: W is the inverse of the covariance's Cholesky factor, a triangle
+    c    = -ln(weight) + sum(ln(sigma))     Q14
+
+A z is under 2^27, so 128 of their squares fit.
+"""
+
+from __future__ import annotations
+
+from fixedvq.compiler.language import In, Index, Out, i16, i32, i64, kernel, lanes, row, scratch, u16, unrolled_by
+from fixedvq.kernels.elementary import exp_negative_q15, log2_q15, nats_q14
+from fixedvq.kernels.pairs import add_dot, add_scaled
+from fixedvq.kernels.primitives import pair, saturate
+from fixedvq.kernels.rows import DIAGONAL, FULL, ModelPlan
+
+Z_BITS = 28  # with the sign
+NEGLIGIBLE_Q14 = 1 << 18  # a component that costs this much more than the best has no share
+
+
+@kernel(counts_as=("mul", "add", "wide"), inline=True)
+def add_square(total: i64, x: i32) -> i64:
+    """Return total + x^2."""
+    return total + i64(x) * x
+
+
+@kernel("bookkeeping", inline=True)
+def split_row(d: ModelPlan, x: In[i16], halves: Out[i32]) -> i64:
+    """Write -2 x as a pair of high bytes and a pair of low bytes for each two columns, and return |x|^2.
+
+    An odd last column is written as -x.
+    """
+    norm: i64 = 0
+    for n in range(0, d.columns - 1, 2):
+        first, second = x[n], x[n + 1]
+        first_high, second_high = (first + 128) >> 8, (second + 128) >> 8
+        halves[n] = pair(-2 * first_high, -2 * second_high)
+        halves[n + 1] = pair(2 * ((first_high << 8) - first), 2 * ((second_high << 8) - second))
+        norm += i64(first * first) + second * second
+    if d.columns & 1:
+        halves[d.columns - 1] = -x[d.columns - 1]
+        norm += x[d.columns - 1] * x[d.columns - 1]
+    return norm
+
+
+@kernel(counts_as=(), inline=True)
+def add_low_bytes(total: i32, means: i32, low_bytes: i32) -> i32:
+    """Finish two products that the high bytes began. A 16-bit datapath would make each in one step."""
+    return add_dot(total, means, low_bytes)
+
+
+@kernel(inline=True)
+def code_excess(d: ModelPlan, halves: In[i32], norms: In[i32], means: In[i16], m: Index) -> i64:
+    """Return |mean|^2 - 2 x . mean, the part of a squared distance that differs between codes.
+
+    It is exact. With x split into bytes, each of the two sums fits 32 bits.
+    """
+    high, low, mean = norms[2 * m], norms[2 * m + 1], means[m * d.columns :]
+    for n in unrolled_by(8, 0, d.columns - 1, 2):
+        both = pair(mean[n], mean[n + 1])
+        high, low = add_dot(high, both, halves[n]), add_low_bytes(low, both, halves[n + 1])
+    excess = (i64(high) << 8) + low
+    if d.columns & 1:
+        excess += i64(mean[d.columns - 1] * halves[d.columns - 1]) << 1
+    return excess
+
+
+@kernel("bookkeeping")
+def code_norms(d: ModelPlan, means: In[i16], codes: Index, norms: Out[i32]) -> None:
+    """Write a codebook's constants."""
+    for m in range(codes):
+        norm: i64 = 0
+        for i in range(d.columns):
+            norm = add_square(norm, means[m * d.columns + i])
+        norms[2 * m], norms[2 * m + 1] = i32(norm >> 8), i32(norm) & 255
+
+
+@kernel("assign")
+def nearest_code(d: ModelPlan, x: In[i16], norms: In[i32], means: In[i16], codes: Index) -> i64:
+    """Return 512 times the squared distance to the nearest code, plus its number. Ties go to the lowest."""
+    halves = scratch(i32, d.columns)
+    norm = split_row(d, x, halves)
+    least: i64 = i64(1) << 62
+    for m in range(codes):
+        key = (code_excess(d, halves, norms, means, m) << 9) + m
+        least = key if key < least else least
+    return least + (norm << 9)
+
+
+@kernel("assign")
+def nearest_codes(
+    d: ModelPlan, rows: In[i16], count: Index, norms: In[i32], means: In[i16], codes: Index, keys: Out[i64]
+) -> None:
+    for t in lanes(count, 64):
+        keys[t] = nearest_code(d, row(rows, t, d.columns, d.columns), norms, means, codes)
+
+
+@kernel(inline=True)
+def gaussian_cost(d: ModelPlan, c: i32, squares: i64) -> i64:
+    return c + ((squares << d.cost_rise) >> d.cost_fall)
+
+
+@kernel("gaussians")
+def diagonal_costs(d: ModelPlan, x: In[i16], constants: In[i32], words: In[i16], costs: Out[i64]) -> None:
+    for m in range(d.components):
+        squares: i64 = 0
+        terms = words[3 * m * d.columns :]
+        for i in unrolled_by(16, d.columns):
+            squares = add_square(squares, ((x[i] - terms[3 * i]) * terms[3 * i + 1]) >> terms[3 * i + 2])
+        costs[m] = gaussian_cost(d, constants[m], squares)
+
+
+@kernel(inline=True)
+def weighted_sum(d: ModelPlan, x: In[i32], gains: In[i16], length: Index) -> i32:
+    """Return the sum of x gain. Each product is cut to 23 bits, unless the gains are bytes and it has no more."""
+    total: i32 = 0
+    for i in unrolled_by(16, length):
+        total = total + x[i] * gains[i] if d.byte_words else add_scaled(total, x[i], gains[i])
+    return total
+
+
+@kernel("gaussians")
+def full_costs(d: ModelPlan, x: In[i32], constants: In[i32], words: In[i16], costs: Out[i64]) -> None:
+    sums = scratch(i32, d.columns)
+    for m in range(d.components):
+        squares: i64 = 0
+        own, triangle = constants[m * (d.columns + 1) :], m * ((d.columns * (d.columns + 3)) >> 1)
+        for j in unrolled_by(16, d.columns):
+            line = words[(triangle if d.form == FULL else 0) + ((j * (j + 3)) >> 1) :]
+            if d.form == FULL or m == 0:
+                sums[j] = weighted_sum(d, x, line[1:], j + 1)
+            z, shift = sums[j] + own[1 + j], Index(line[0])
+            z = saturate(z >> shift, Z_BITS) if shift >= 0 else saturate(z, Z_BITS + shift) << -shift
+            squares = add_square(squares, z)
+        costs[m] = gaussian_cost(d, own[0], squares)
+
+
+@kernel(inline=True)
+def share_q15(d: ModelPlan, excess: i64) -> i32:
+    """Return exp(-excess), for an excess in Q14 nats that is over minus half a step of the table."""
+    nearest = i32(excess if excess < NEGLIGIBLE_Q14 else NEGLIGIBLE_Q14) + (1 << (d.exp.exp_shift - 1))
+    return exp_negative_q15(d.exp, nearest)
+
+
+@kernel("log-sum-exp")
+def total_cost(d: ModelPlan, costs: In[i64], label: Out[i32]) -> i64:
+    """Return -ln(sum(exp(-cost))) = least - ln(sum(exp(least - cost))), and write which component costs least."""
+    least = costs[0]
+    best: i32 = 0
+    for m in unrolled_by(8, 1, d.components):
+        better = costs[m] < least
+        least = costs[m] if better else least
+        best = m if better else best
+    total_q15: i32 = 0
+    for m in unrolled_by(8, d.components):
+        total_q15 += share_q15(d, costs[m] - least)
+    label[0] = best
+    return least - nats_q14(log2_q15(d.log, total_q15) - (15 << 15))
+
+
+@kernel("shares")
+def component_shares(d: ModelPlan, costs: In[i64], total: i64, shares: Out[u16]) -> None:
+    """Write each component's posterior probability, UQ1.15."""
+    for m in range(d.components):
+        shares[m] = share_q15(d, costs[m] - total)
+
+
+@kernel("gaussians")
+def score_rows(
+    d: ModelPlan,
+    rows: In[i16],
+    fine_rows: In[i32],
+    count: Index,
+    constants: In[i32],
+    words: In[i16],
+    totals: Out[i64],
+    labels: Out[i32],
+    wanted: Index,
+    shares: Out[u16],
+) -> None:
+    """Score many rows, of whichever width the form reads. `wanted` is the number of components, or 0 for no shares."""
+    for t in lanes(count, 32):
+        costs, label, own = scratch(i64, d.components), scratch(i32, 1), scratch(u16, d.components)
+        if d.form == DIAGONAL:
+            diagonal_costs(d, row(rows, t, d.columns, d.columns), constants, words, costs)
+        else:
+            full_costs(d, row(fine_rows, t, d.columns, d.columns), constants, words, costs)
+        total = total_cost(d, costs, label)
+        totals[t], labels[t] = total, label[0]
+        if wanted > 0:
+            component_shares(d, costs, total, own)
+            for m in range(wanted):
+                shares[t * wanted + m] = own[m]
+
+
+@kernel("projection")
+def project_rows(d: ModelPlan, rows: In[i32], count: Index, offsets: In[i32], axes: In[i16], out: Out[i32]) -> None:
+    """Write offset + axis . x for each row and axis."""
+    for t in lanes(count):
+        x, own = row(rows, t, d.columns, d.columns), scratch(i32, d.components)
+        for k in range(d.components):
+            own[k] = offsets[k] + weighted_sum(d, x, axes[k * d.columns :], d.columns)
+        for k in range(d.components):
+            out[t * d.components + k] = own[k]
