@@ -76,7 +76,7 @@ def in_python(pcm: Any, frames: Any, library: ctypes.CDLL) -> Iterator[Timing]:
     import fixedvq
 
     audio, rows = f"{len(pcm) // peers.RATE} s", f"{len(frames):,} frames"
-    ours, theirs = fixedvq.GaussianMixture(32).fit(frames), peers.mixture(frames)
+    ours, theirs = fixedvq.GaussianMixture(32, arithmetic="verifier").fit(frames), peers.mixture(frames)
     narrow, count = fixedvq.Q(8, 5).quantise(ours.features_fxp(frames)).astype(np.int8), ctypes.c_size_t(len(frames))
     out = np.empty(len(pcm), np.int32)
 
@@ -88,24 +88,32 @@ def in_python(pcm: Any, frames: Any, library: ctypes.CDLL) -> Iterator[Timing]:
         library.ten_iterations(narrow.ctypes, count, means.ctypes, out.ctypes)
 
     mfcc = {"SciPy": partial(peers.scipy_mfcc, pcm), "librosa": partial(peers.librosa_mfcc, pcm)}
+    ten_from_random_rows = {"n_clusters": 32, "init": "random", "max_iter": 10}
     kmeans = {
-        "scikit-learn": fit(cluster.KMeans, n_clusters=32, init="random", n_init=1, max_iter=10, tol=0),
+        "scikit-learn": fit(cluster.KMeans, **ten_from_random_rows, n_init=1, tol=0),
         "faiss": lambda: faiss.Kmeans(frames.shape[1], 32, niter=10, max_points_per_centroid=10**6).train(frames),
     }
     scoring = {"scikit-learn": partial(peers.scores, theirs, frames)}
     yield race("MFCC", "Python", audio, partial(fixedvq.features, pcm), mfcc)
     packed = fixedvq.load_design("paper", {"frontend.fft": "packed"})
     yield race("MFCC, packed FFT", "Python", audio, partial(fixedvq.features, pcm, design=packed), mfcc)
-    yield race("K-means", "Python", rows, fit(fixedvq.KMeans, n_clusters=32, max_iter=10), kmeans)
-    yield race("scoring", "Python", rows, partial(ours.score_samples, frames), scoring)
-    for feature, mine, peer in [
-        ("EM", fit(fixedvq.GaussianMixture, n_components=32), partial(peers.mixture, frames)),
-        ("LBG", fit(fixedvq.LBG, n_clusters=32), fit(cluster.BisectingKMeans, n_clusters=32, max_iter=1)),
-        ("one-pass VQ", fit(fixedvq.OnePassVQ, n_clusters=32), fit(cluster.KMeans, n_clusters=32, max_iter=1)),
-        ("MAP", fit(fixedvq.AdaptedMixture, background=ours), partial(peers.adapted_means, theirs, frames)),
-        ("PCA", fit(fixedvq.PCA, n_components=12), fit(decomposition.PCA, n_components=12)),
+    for suffix, arithmetic in ("", "verifier"), (", 16 bits", "integer"):
+        own = partial(fit, arithmetic=arithmetic)
+        fitted = own(fixedvq.GaussianMixture, n_components=32)()
+        yield race(f"K-means{suffix}", "Python", rows, own(fixedvq.KMeans, **ten_from_random_rows), kmeans)
+        yield race(f"scoring{suffix}", "Python", rows, partial(fitted.score_samples, frames), scoring)
+        for feature, mine, peer in [
+            ("EM", own(fixedvq.GaussianMixture, n_components=32, init="random"), partial(peers.mixture, frames)),
+            ("LBG", own(fixedvq.LBG, n_clusters=32), fit(cluster.BisectingKMeans, n_clusters=32, max_iter=1)),
+            ("one-pass VQ", own(fixedvq.OnePassVQ, n_clusters=32), fit(cluster.KMeans, n_clusters=32, max_iter=1)),
+            ("MAP", own(fixedvq.AdaptedMixture, background=fitted), partial(peers.adapted_means, theirs, frames)),
+        ]:
+            yield race(feature + suffix, "Python", rows, mine, {"scikit-learn": peer})
+    for feature, mine, peer, parameters in [
+        ("k-means++, 16 bits", fixedvq.KMeans, cluster.KMeans, {"n_clusters": 32, "max_iter": 10}),
+        ("PCA", fixedvq.PCA, decomposition.PCA, {"n_components": 12}),
     ]:
-        yield race(feature, "Python", rows, mine, {"scikit-learn": peer})
+        yield race(feature, "Python", rows, fit(mine, **parameters), {"scikit-learn": fit(peer, **parameters)})
     yield race(
         "MFCC", "C", audio, partial(library.all_cepstra, pcm.ctypes, ctypes.c_size_t(len(pcm)), out.ctypes), mfcc
     )
