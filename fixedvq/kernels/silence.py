@@ -69,11 +69,17 @@ def is_speech(d: SilencePlan, state: SilenceState, level: i32) -> bool:
     return speech
 
 
+@kernel(inline=True)
+def followed(d: SilencePlan, running: i32, level: i32) -> i32:
+    """Move a running level toward a frame's, quickly up and slowly down. Zero means that nothing has been heard."""
+    step = level - running
+    return running + (step if running == 0 else (step * (d.floor_rise if step > 0 else d.floor_fall)) >> 8)
+
+
 @kernel("floor")
 def floor_filters(d: SilencePlan, state: SilenceState, logs: Out[u16]) -> None:
     """Move the running level toward the frame's, and raise every filter to floor_depth under it."""
-    step = logs[d.filters] - state.running
-    state.running += step if state.running == 0 else (step * (d.floor_rise if step > 0 else d.floor_fall)) >> 8
+    state.running = followed(d, state.running, logs[d.filters])
     lowest = state.running - d.floor_depth
     for i in range(d.filters):
         logs[i] = maximum(logs[i], lowest)
