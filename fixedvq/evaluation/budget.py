@@ -27,6 +27,8 @@ from fixedvq.reference.scorer import Scorer
 from fixedvq.verifier.frontend import Analysis, Frames, analyse
 from fixedvq.verifier.scoring import Probe
 
+HARMFUL_MODE_DB = 1.0
+
 
 @dataclass(frozen=True)
 class BudgetEntry:
@@ -37,7 +39,7 @@ class BudgetEntry:
     snr_db: float  # against float, with only this setting short
     own_snr_db: float | None  # without the floor; None if the setting adds no error
     next_value: int | str | None  # one bit more, or the better mode; None if the design allows neither
-    gain_db: float | None  # in snr_db, with next_value
+    gain_db: float | None  # with next_value: in snr_db for a word, and in the whole design's SNR for a mode
 
     def __str__(self) -> str:
         return f"{self.field} = {self.value}"
@@ -51,8 +53,13 @@ class Budget:
 
     @property
     def causes(self) -> tuple[BudgetEntry, ...]:
-        """The settings whose own error exceeds the floor."""
-        return tuple(each for each in self.entries if (each.own_snr_db or math.inf) < self.floor_snr_db)
+        """The settings whose own error exceeds the floor, and the modes that harm this design's short words."""
+        return tuple(
+            each
+            for each in self.entries
+            if (each.own_snr_db or math.inf) < self.floor_snr_db
+            or (each.field in MODES and (each.gain_db or 0) > HARMFUL_MODE_DB)
+        )
 
 
 class _AfterIntegers(float_frontend.FeatureMap):
@@ -77,11 +84,14 @@ class _Sample:
         self.least_error = self._from_features(self.best) - self.exact
         self.best_halves = self._halves(self.best)
 
+    def error(self, variant: Design) -> Floats:
+        return self._halves(variant) - self.best_halves
+
     def own_power(self, key: str, value: Any) -> float:
         longest = self.best.settings()[key]
         if value == longest or (key not in MODES and longest and value > longest):  # then another word is shorter
             return 0.0
-        own = self._halves(self.best.with_settings({key: value})) - self.best_halves
+        own = self.error(self.best.with_settings({key: value}))
         if key in MODES:  # the best mode rounds too, so only what the other adds to the floor is harm
             return min(_power(own), max(0, _power(self.least_error + own) - _power(self.least_error)))
         return _power(own)
@@ -118,12 +128,18 @@ def error_budget(twin: Scorer, speaker: Model, recordings: Sequence[Pcm]) -> Bud
     def decibels(noise: float) -> float:
         return 10 * math.log10(signal / noise)
 
+    def gain_db(key: str, own: float, better: int | str) -> float:
+        if key in MODES:  # what a mode costs depends on the length of the word that it makes
+            own, left = (_power(sample.error(twin.design.with_settings(each))) for each in ({}, {key: better}))
+        else:
+            left = sample.own_power(key, better)
+        return decibels(floor + left) - decibels(floor + own)
+
     for key in ARITHMETIC:
         value, better = twin.design.settings()[key], _next_value(twin.design, key)
         own = sample.own_power(key, value)
-        snr_db = decibels(floor + own)
-        gain_db = None if better is None else decibels(floor + sample.own_power(key, better)) - snr_db
-        entries.append(BudgetEntry(key, value, snr_db, decibels(own) if own else None, better, gain_db))
+        gain = None if better is None else gain_db(key, own, better)
+        entries.append(BudgetEntry(key, value, decibels(floor + own), decibels(own) if own else None, better, gain))
     return Budget(tuple(sorted(entries, key=lambda each: each.snr_db)), decibels(floor), len(sample.exact))
 
 

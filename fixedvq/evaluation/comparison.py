@@ -23,7 +23,7 @@ from fixedvq.reference.scorer import Scorer
 from fixedvq.verifier.models import Background
 
 COMPARED_TESTS = 64  # stage by stage
-BUDGET_TESTS, BUDGET_FRAMES = 16, 256  # of each; these are analysed again for every setting
+BUDGET_TESTS, BUDGET_FRAMES = 48, 128  # of each; these are analysed again for every setting
 
 
 @dataclass(frozen=True, eq=False)

@@ -99,6 +99,9 @@ class Evaluation:
             return ()
         losses = (each.loss for each in (self.fixed, self.comparison.scoring_alone))
         lost = any(loss and loss.low > 0 for loss in losses)
+        if self.decisions and (exact := self.decisions.in_float):
+            ours = self.decisions.operating
+            lost |= ours.false_reject.low > exact.false_reject.high or ours.false_accept.low > exact.false_accept.high
         far = (self.comparison.snr_db("frame ratios") or np.inf) < DAMAGED_DB
         return self.comparison.budget.causes if lost or far else ()
 

@@ -7,6 +7,7 @@ from dataclasses import astuple
 from fixedvq.design import Design
 from fixedvq.evaluation.result import Evaluation
 from fixedvq.report import counts, operating_point, plots
+from fixedvq.report.budget import damage, decibels, error_budget
 from fixedvq.report.intervals import difference_card, in_brackets, percent, rate_card, with_span
 from fixedvq.report.page import Block, Cell, Headline, Headlines, Notes, Page, Section, Table
 
@@ -16,7 +17,7 @@ SYNTHETIC = (
     "The EER is of half-second tests, and the decisions are of the same trials with more speech."
 )
 CANNOT_TELL = "These trials cannot tell the two apart."
-MOST_WARNINGS, MOST_CAUSES = 100, 3
+MOST_WARNINGS = 100
 
 
 def evaluation_page(evaluation: Evaluation) -> Page:
@@ -27,21 +28,6 @@ def evaluation_page(evaluation: Evaluation) -> Page:
     )
     sections = [section for make in SECTIONS if (section := make(evaluation))]
     return Page(f"Fixed-point speaker verification on {evaluation.name}", sections, subtitle)
-
-
-def damage(evaluation: Evaluation) -> list[str]:
-    """What short words have done, and which they are. It is empty if they have done little."""
-    comparison, causes = evaluation.comparison, evaluation.damage
-    if not (causes and comparison):
-        return []
-    ratios, features = (_decibels(comparison.snr_db(stage)) for stage in ("frame ratios", "features"))
-    named = ", then ".join(f"`{each}` ({_decibels(each.snr_db)} dB alone)" for each in causes[:MOST_CAUSES])
-    return [
-        f"The arithmetic damages the scores. The cause is {named}. Against float, the frames' ratios have an SNR of "
-        f"{ratios} dB, and the features {features} dB. Float-trained models score at "
-        f"{percent(comparison.scoring_alone.eer)} EER in this arithmetic, and at {percent(comparison.reference.eer)} "
-        "in float."
-    ]
 
 
 def verdict(evaluation: Evaluation) -> list[str]:
@@ -69,7 +55,7 @@ def answer(evaluation: Evaluation) -> Section:
     cards = operating_point.cards(evaluation.decisions.operating) if evaluation.decisions else []
     cards.append(rate_card("EER", fixed.eer))
     if evaluation.damage and evaluation.comparison:
-        snr_db = _decibels(evaluation.comparison.snr_db("frame ratios"))
+        snr_db = decibels(evaluation.comparison.snr_db("frame ratios"))
         cards.insert(0, Headline("Frames' ratios", f"{snr_db} dB", "SNR against float"))
         cards.insert(1, rate_card("EER, float-trained", evaluation.comparison.scoring_alone.eer))
     if fixed.loss:
@@ -120,40 +106,12 @@ def error_rates(evaluation: Evaluation) -> Section:
     )
 
 
-def error_budget(evaluation: Evaluation) -> Section | None:
-    if not (evaluation.comparison and (budget := evaluation.comparison.budget)):
-        return None
-    rows: list[list[Cell]] = [
-        [
-            each.field,
-            "unset" if each.value is None else str(each.value),
-            _decibels(each.snr_db),
-            _decibels(each.own_snr_db),
-            None if each.next_value is None else str(each.next_value),
-            None if each.gain_db is None else f"{each.gain_db:+z.1f}",
-        ]
-        for each in budget.entries
-    ]
-    return Section(
-        "Error budget",
-        [
-            f"The SNR of {budget.frames:,} frames' ratios under a float-trained model, worst first. With every word at "
-            f"its longest it is {_decibels(budget.floor_snr_db)} dB against float: that floor comes of 8-bit features "
-            "and precisions, of clipping at ±4σ, and of any change in which components are best. Each row puts one "
-            "setting back to this design's value, and adds the power of its own error to the floor.",
-            Table(["setting", "value", "SNR alone, dB", "its own error, dB", "next value", "which gains, dB"], rows),
-            "A setting with no error of its own is at its longest, or unused. One with no next value is at the end of "
-            "its range, or needs another word to be shorter first.",
-        ],
-    )
-
-
 def error_by_stage(evaluation: Evaluation) -> Section | None:
     if not evaluation.comparison:
         return None
     frames, speech, differing = astuple(evaluation.comparison.silence)
     rows: list[list[Cell]] = [
-        [each.stage, _decibels(each.snr_db), f"{each.rms:.4f}", f"{each.largest:.3f}", each.unit]
+        [each.stage, decibels(each.snr_db), f"{each.rms:.4f}", f"{each.largest:.3f}", each.unit]
         for each in evaluation.comparison.stages
     ]
     return Section(
@@ -220,10 +178,6 @@ def settings(evaluation: Evaluation) -> Section:
             Table(["setting", "value"], rows, "Every setting", folded=True),
         ],
     )
-
-
-def _decibels(snr_db: float | None) -> str:
-    return "–" if snr_db is None else f"{snr_db:z.1f}"
 
 
 SECTIONS = (answer, decisions, error_rates, error_budget, error_by_stage, operations, ranges, code_vectors, settings)

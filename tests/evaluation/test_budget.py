@@ -71,6 +71,13 @@ def test_the_gain_is_what_the_next_bit_gives(manifest):
     assert short.gain_db == pytest.approx(6, abs=1.5)
 
 
+@pytest.mark.filterwarnings("ignore:an EER")
+def test_a_mode_is_blamed_only_where_a_short_word_makes_it_matter(manifest):
+    short, long = (evaluate(manifest, {"features.rounding": "floor", "features.bits": bits}) for bits in (3, 8))
+    assert [each.field for each in short.comparison.budget.causes] == ["features.bits", "features.rounding"]
+    assert not long.damage
+
+
 def test_a_word_that_is_unused_or_at_its_longest_has_no_error_of_its_own(manifest):
     evaluation = evaluate(manifest, {"frontend.fft": "packed", "frontend.fft_bits": 12})
     entries = {each.field: each for each in evaluation.error_budget}
@@ -94,6 +101,7 @@ def test_a_collapse_leads_the_terminal_and_the_page(run, manifest, tmp_path):
     page, found = (tmp_path / "report.html").read_text("utf-8"), json.loads((tmp_path / "result.json").read_text())
     assert printed.startswith("The arithmetic damages the scores. The cause is `features.bits = 2`")
     assert page.index("features.bits = 2") < page.index("EER") < page.index("<svg")
+    assert (tmp_path / "figures/error-budget.png").exists()
     assert CANNOT_TELL not in printed + page
     assert found["damaged_by"][0] == found["error_budget"][0]["field"] == "features.bits"
     assert [each["snr_db"] for each in found["error_budget"]] == sorted(e["snr_db"] for e in found["error_budget"])
