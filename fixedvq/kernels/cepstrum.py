@@ -70,6 +70,7 @@ def _formats(design: Design) -> tuple[int, int, int]:
     return units.log_mel_fraction, table, min(units.log_mel_fraction + fits - 15, CEPSTRUM.fraction)
 
 
+@lru_cache
 def cepstrum_format(design: Design) -> Q:
     return Q(16, _formats(design)[2])
 

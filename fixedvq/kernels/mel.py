@@ -192,8 +192,10 @@ def packed_mel_sums(d: MelPlan, bins: In[i32], sums: Out[i32]) -> None:
         falling: i32 = 0
         pairs, step = Index(line[0]), line[2]
         for _ in range(pairs):
-            x, y = word_at(bins, Index(offsets[0])), word_at(bins, Index(offsets[1]))
-            barrier(x, y)  # loads in a row overlap
+            second = Index(offsets[1])
+            barrier(second, second)  # in this order the four loads are in a row, and overlap
+            y, x = word_at(bins, second), word_at(bins, Index(offsets[0]))
+            barrier(x, y)
             falling, total = add_scaled(falling, total, step), add_dot(total, x, x)
             falling, total = add_scaled(falling, total, step), add_dot(total, y, y)
             offsets = cursor(offsets[2:])
