@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from functools import lru_cache, reduce
 from importlib.resources import files
 from pathlib import PurePosixPath
@@ -21,6 +22,7 @@ from fixedvq.files.kinds import STAMP
 from fixedvq.version import __version__
 
 DEFAULT_PREFIX = "fvq"
+TEMPLATES = files("firmware_model") / "templates"
 # The prefix names a header on the include path and a CMake target, and starts the names of types.
 RESERVED_PREFIXES = {
     "a header of the C library": """alloca assert complex ctype endian errno fcntl features fenv float inttypes io
@@ -88,6 +90,10 @@ def stamp(design: Design) -> str:
     return f"{STAMP} {__version__} from design {design.fingerprint()} (design.toml). Do not edit."
 
 
+def template_names(pattern: str) -> list[str]:
+    return sorted(filter(lambda name: fnmatch(name, pattern), (each.name for each in TEMPLATES.iterdir())))
+
+
 def _prefixed(text: str, prefix: str) -> str:
     lower = re.sub(r"(?<![A-Za-z0-9])fvq(?![A-Za-z0-9])", prefix, text)
     return re.sub(r"(?<![A-Za-z0-9])FVQ_", f"{prefix.upper()}_", lower)
@@ -128,8 +134,8 @@ class Templates:
 
     def copied(self, *names: str) -> dict[str, str]:
         """The names and texts of plain C files, which get only the stamp and the prefix."""
-        folder, head = files("firmware_model") / "templates", f"/* {self._shared['stamp']} */\n"
-        return {self.prefixed(name): head + self.prefixed((folder / name).read_text("utf-8")) for name in names}
+        head = f"/* {self._shared['stamp']} */\n"
+        return {self.prefixed(name): head + self.prefixed((TEMPLATES / name).read_text("utf-8")) for name in names}
 
     def refuse_clashes(self, unprefixed: Mapping[str, str]) -> None:
         """Refuse a prefix that would give two identifiers, or two C files, of these one name."""

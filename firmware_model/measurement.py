@@ -14,18 +14,24 @@ from firmware_model.ctext import Table, Templates
 from firmware_model.deadline import Deadline
 from firmware_model.emulator import Call, Cost, Machine
 from firmware_model.image import Image
-from firmware_model.library import Options, kernels_by_name, library_sources
+from firmware_model.library import Options, library_sources
+from firmware_model.parts import kernels_by_name
+from firmware_model.structs import struct_name
 from firmware_model.toolchain import Compiler, compiled
 from firmware_model.vectors import Trace, enrolled_on_any_sound, frames_of, trace_recording
 from fixedvq.api import brief_repr
 from fixedvq.audio.framing import Pcm
+from fixedvq.compiler.kinds import layout
 from fixedvq.design import Design
 from fixedvq.errors import InputError
-from fixedvq.kernels.attempts import MOST_TALK, AttemptState
-from fixedvq.kernels.decision import VERDICT_WORDS
+from fixedvq.kernels import decision
+from fixedvq.kernels.attempts import MOST_TALK
+from fixedvq.kernels.enroller import Enroller, EnrollerPlan
+from fixedvq.kernels.frames import Frame, FrameScore
 from fixedvq.kernels.mel import MelPlan
+from fixedvq.kernels.verifier import Verifier
 from fixedvq.verifier.decision import DEFAULT_RATE, Verdict
-from fixedvq.verifier.models import Speaker
+from fixedvq.verifier.models import Background, Speaker
 
 VERIFY = ("fvq_init", "fvq_reset", "fvq_push", "fvq_decide", "fvq_take_verdict")
 ENROLL = ("fvq_enroll_begin", "fvq_enroll_next_recording", "fvq_enroll_push", "fvq_enroll_finish")
@@ -110,28 +116,24 @@ class Measurement:
 class Device:
     """A build with all of the library in it, and the layouts of its structs."""
 
-    def __init__(self, image: Image, design: Design) -> None:
+    def __init__(self, image: Image, background: Background) -> None:
         self.stage_of = {name: each.stage for name, each in kernels_by_name().items() if each.stands_alone}
         own = (*self.stage_of, *VERIFY, *ENROLL, *STAGEWISE)
         self.machine = Machine(image, helpers={name for name in image.sizes if name.split(".")[0] not in own})
-        self.talk_offset, *layout = np.frombuffer(self.machine.read("fvq_layout", 24), "<i4").tolist()
-        self.verifier_bytes, self.frontend_offset, self.attempt_offset, self.enroller_bytes, self.keeps_all_offset = (
-            layout
-        )
-        self.hop = design.frontend.hop
-        filters, dimensions = design.frontend.filters, design.features.dimensions
-        self.frame = np.dtype(
-            [
-                *(("logs", "<u2", filters + 1), ("cepstra", "<i2", (dimensions,)), ("talk", "<i2")),
-                *(("features", "i1", (dimensions,)), ("ready", "u1"), ("speech", "u1"), ("ends_attempt", "u1")),
-            ],
-            align=True,
-        )
-        words = [(name, "<i4") for name in ("scored", "background_cost", "best")]
-        self.score = np.dtype([*words, ("ratios", "<i2", (design.states,))], align=True)
+        self.plan, self.hop = Options().plan(background), background.design.frontend.hop
+        self.frame, self.score = layout(Frame, self.plan), layout(FrameScore, self.plan)
+        self.verifier_bytes = layout(Verifier, self.plan).itemsize
 
-    def read(self, address: int, layout: np.dtype, count: int = 1) -> np.ndarray:
-        return np.frombuffer(self.machine.read(address, layout.itemsize * count), layout)
+    @property
+    def enroller_bytes(self) -> int:
+        return layout(Enroller, self.plan).itemsize
+
+    def verifier_at(self, address: int) -> Verifier:
+        """A copy of the core's."""
+        return self.read(address, layout(Verifier, self.plan)).copy().view(Verifier)
+
+    def read(self, address: int, dtype: np.dtype, count: int = 1) -> np.ndarray:
+        return np.frombuffer(self.machine.read(address, dtype.itemsize * count), dtype)
 
     def start(self) -> tuple[int, Cost]:
         """A new verifier, with its model in flash as a device has it."""
@@ -141,7 +143,7 @@ class Device:
     def start_enrolment(self) -> int:
         enroller = self.machine.allocate(self.enroller_bytes)
         self.machine.call("fvq_enroll_begin", enroller)
-        self.machine.write(enroller + self.keeps_all_offset, (1).to_bytes(4, "little"))
+        self.machine.write(enroller + _offset(layout(Enroller, self.plan), "keeps_all"), b"\1")
         return enroller
 
     def stream(self, function: str, state: int, pcm: Pcm, chunk: int) -> Cost:
@@ -150,9 +152,9 @@ class Device:
         return self.machine.calls(function, ((state, *each) for each in chunks))[1]
 
     def verdict(self, verifier: int) -> tuple[Verdict, Cost]:
-        words = self.machine.allocate(4 * VERDICT_WORDS)
-        cost = self.machine.call("fvq_decide", verifier, words).cost
-        return Verdict.of(self.read(words, np.dtype("<i4"), VERDICT_WORDS).tolist()), cost
+        fields = layout(decision.Verdict)
+        cost = self.machine.call("fvq_decide", verifier, address := self.machine.allocate(fields.itemsize)).cost
+        return Verdict.of(self.read(address, fields).item()), cost
 
     def longest_decision(self, verifier: int, pcm: Pcm) -> tuple[Cost, Cost]:
         """The cost of fvq_decide on an open attempt, and what a frame costs more if it ends that attempt.
@@ -160,24 +162,26 @@ class Device:
         An attempt that is short, or is not speech, skips most of the work. So its talk is lengthened, and the network
         that finds speech is given zeros, with which it passes everything.
         """
-        machine, fields = self.machine, list(AttemptState.__annotations__)
-        samples, state = machine.allocate(pcm[: self.hop].tobytes()), machine.read(verifier, self.verifier_bytes)
+        machine, state = self.machine, self.verifier_at(verifier)
+        samples = machine.allocate(pcm[: self.hop].tobytes())
         networks = [each for each in machine.image.symbols if each.name.startswith("fvq_speech_network")]
         weights = {each.address: machine.read(each.address, each.size) for each in networks}
 
         def push_frame(pause: int) -> Cost:
-            machine.write(verifier, state)
-            machine.write(verifier + self.talk_offset, MOST_TALK.to_bytes(4, "little"))
-            for name, value in (("talk", MOST_TALK), ("pause", pause)):
-                machine.write(verifier + self.attempt_offset + 4 * fields.index(name), value.to_bytes(4, "little"))
+            state.turn.talk, state.frontend.attempt.talk, state.frontend.attempt.pause = MOST_TALK, MOST_TALK, pause
+            machine.write(verifier, state.tobytes())
             return machine.call("fvq_push", verifier, samples, self.hop).cost
 
         for address, table in weights.items():
             machine.write(address, bytes(len(table)))
-        ending, plain, (_, decision) = push_frame(pause=MOST_TALK), push_frame(pause=0), self.verdict(verifier)
+        ending, plain, (_, deciding) = push_frame(pause=MOST_TALK), push_frame(pause=0), self.verdict(verifier)
         for address, table in weights.items():
             machine.write(address, table)
-        return decision, Cost.total([ending, Cost.total([plain], -1)])
+        return deciding, Cost.total([ending, Cost.total([plain], -1)])
+
+
+def _offset(record: np.dtype, field: str) -> int:
+    return (record.fields or {})[field][1]
 
 
 def _by_stage(front: Call, back: Call, stage_of: dict[str, Any]) -> FrameCost:
@@ -196,17 +200,16 @@ def _run_frames(device: Device, pcm: Pcm) -> tuple[np.ndarray, np.ndarray, list[
     frame, score = machine.allocate(device.frame.itemsize), machine.allocate(device.score.itemsize)
     frames, scores, costs, done = [np.empty(0, device.frame)], [np.empty(0, device.score)], [], 0
     fullest, most_talk = machine.allocate(device.verifier_bytes), -1
+    frontend = verifier + _offset(layout(Verifier, device.plan), "frontend")
     while done < len(pcm):
-        front = machine.call(
-            "fvq_frontend_push", verifier + device.frontend_offset, samples + 2 * done, len(pcm) - done, frame
-        )
+        front = machine.call("fvq_frontend_push", frontend, samples + 2 * done, len(pcm) - done, frame)
         done += front.result
         if device.read(frame, device.frame)["ready"]:
             back = machine.call("fvq_push_frame", verifier, frame, score)
             frames.append(device.read(frame, device.frame))
             scores.append(device.read(score, device.score))
             costs.append(_by_stage(front, back, device.stage_of))
-            if (talk := int(device.read(verifier + device.talk_offset, np.dtype("<i4"))[0])) > most_talk:
+            if (talk := device.verifier_at(verifier).turn.talk) > most_talk:
                 most_talk = talk
                 machine.write(fullest, machine.read(verifier, device.verifier_bytes))
     return np.concatenate(frames), np.concatenate(scores), costs, fullest
@@ -246,9 +249,11 @@ def _enroll(device: Device, speaker: Speaker, pcm: Pcm, most_frames: int) -> tup
 
 
 def sources_for_cores(speaker: Speaker) -> dict[str, str]:
-    templates = Templates(speaker.background.design)
-    model = Table("model", speaker.words)
-    return library_sources(speaker.background, Options()) | templates.render("layout.c", model=model)
+    background, plan = speaker.background, Options().plan(speaker.background)
+    records = [Frame, FrameScore, Verifier, *([Enroller] if isinstance(plan, EnrollerPlan) else [])]
+    sizes = {struct_name(each): layout(each, plan).itemsize for each in records}
+    beside = Templates(background.design).render("layout.c", model=Table("model", speaker.words), sizes=sizes)
+    return library_sources(background, Options()) | beside
 
 
 def _mean(costs: Sequence[Cost]) -> Cost:
@@ -281,7 +286,7 @@ def measure_core(
     most_frames = Options().enrolled_frames(speaker.background) if enrol else None
     verifying = (*VERIFY, "fvq_model")
     with compiled(sources_for_cores(speaker), core, compiler) as link:
-        device = Device(link(*verifying, *STAGEWISE, *(ENROLL if most_frames else ()), "fvq_layout"), design)
+        device = Device(link(*verifying, *STAGEWISE, *(ENROLL if most_frames else ())), speaker.background)
         flash, frontend_flash = (
             link(*verifying).flash_bytes,
             link("fvq_frontend_push", "fvq_frontend_reset").flash_bytes,
@@ -292,7 +297,7 @@ def measure_core(
     device.stream("fvq_push", verifier, pcm, CHUNK)
     mismatches = [] if device.verdict(verifier)[0] == expected.verdict else ["verdict"]
     frames, scores, by_stage, fullest = _run_frames(device, pcm)
-    decision, ending = device.longest_decision(fullest, pcm)
+    deciding, ending = device.longest_decision(fullest, pcm)
     stack = device.machine.stack_bytes
     mismatches += _differences(expected, frames, scores, _spectra(device, design, pcm))
 
@@ -311,7 +316,7 @@ def measure_core(
         "mean_frame": Cost.total(_mean(each) for each in parts.values()),
         "worst_frame": Cost.total([_worst(whole), ending]),
         "attempt_end": ending,
-        "decision": decision,
+        "decision": deciding,
         "init": init,
     }
     enrolment = None

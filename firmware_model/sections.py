@@ -8,7 +8,7 @@ import io
 import re
 import sys
 import tokenize
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from textwrap import fill, indent
@@ -24,6 +24,14 @@ FVQ_INLINE int{0}_t floor_divide_{0}(int{0}_t a, int{0}_t b)
     return a / b - (a % b != 0 && (a < 0) != (b < 0));
 }}"""
 
+CLEAR = """FVQ_STAGE void clear_bytes(void *memory, size_t bytes)
+{
+    volatile unsigned char *byte = (volatile unsigned char *)memory; /* or the loop would become a call to memset */
+    FVQ_KEEP_LOOP for (size_t i = 0; i < bytes; i++) {
+        byte[i] = 0;
+    }
+}"""
+
 
 @dataclass
 class Function:
@@ -33,21 +41,27 @@ class Function:
     text: str = ""
     callees: dict[Checked, None] = field(default_factory=dict)
     constants: dict[str, ast.expr] = field(default_factory=dict)
-    floors: set[int] = field(default_factory=set)  # the widths of its floor divisions
+    records: dict[type[Record], None] = field(default_factory=dict)
+    helpers: set[str] = field(default_factory=set)  # the C of the language's own words that it uses
 
 
-def listing(functions: list[Function], design_values: Mapping[str, Any]) -> str:
-    """`functions` has callees first, and the sections keep that order."""
-    parts = [FLOOR_DIVIDE.format(bits) for bits in sorted({bits for each in functions for bits in each.floors})]
+def helpers_of(functions: Iterable[Function]) -> str:
+    return "\n\n".join(sorted({text for each in functions for text in each.helpers}))
+
+
+def listing(functions: list[Function], design_values: Mapping[str, Any], declared: Collection[str] = ()) -> str:
+    """`functions` has callees first, and the sections keep that order. A constant that is `declared` needs no macro."""
+    parts: list[str] = []
     defined: dict[str, int] = {}
     for module in _depth_first(functions):
-        own = [each for each in functions if _module(each.checked) is module]
-        parts += [
-            _heading(module, design_values),
-            _macros(module, own, defined, design_values),
-            *(each.text for each in own),
-        ]
+        if own := [each for each in functions if _module(each.checked) is module]:
+            macros = _macros(module, own, defined, design_values, declared)
+            parts += [_heading(module, design_values), macros, *(each.text for each in own)]
     return "\n\n".join(filter(None, parts))
+
+
+def macro_name(name: str) -> str:
+    return f"FVQ_{name.upper()}"
 
 
 def _module(checked: Checked) -> Any:
@@ -82,16 +96,22 @@ def _heading(module: Any, design_values: Mapping[str, Any]) -> str:
     return block_comment(f"{title}\n{module.__doc__ or ''}", design_values)
 
 
-def _macros(module: Any, functions: list[Function], defined: dict[str, int], design_values: Mapping[str, Any]) -> str:
+def _macros(
+    module: Any,
+    functions: list[Function],
+    defined: dict[str, int],
+    design_values: Mapping[str, Any],
+    declared: Collection[str],
+) -> str:
     """The constants that this section is the first to use, in the order of their source and with its comments."""
     lines = []
     for each in functions:
         for name, node in each.constants.items():
-            value = each.checked.constants[node]
-            if name.upper() not in defined:
-                lines.append((*_definition(module, name), name.upper(), value))
-            if defined.setdefault(name.upper(), value) != value:
-                each.checked.refuse(node, "has another value in another module")
+            value, macro = each.checked.constants[node], macro_name(name)
+            if macro not in defined and macro not in declared:
+                lines.append((*_definition(module, name), macro, value))
+            if defined.setdefault(macro, value) != value or name.lower() in design_values:
+                each.checked.refuse(node, "has another value in another module, or is the name of a plan's field")
     macros, last = [], None
     for place, comment, name, value in sorted(lines):
         macros += [block_comment(comment, design_values)] * bool(comment and place[:2] != last) + [
@@ -123,7 +143,7 @@ def in_c_names(comment: str, design_values: Mapping[str, Any]) -> str:
     def renamed(match: re.Match[str]) -> str:
         if (name := match[0].strip("`")) not in design_values:
             return match[0]
-        return f"fvq_{name}" if getattr(design_values[name], "ndim", 0) else f"FVQ_{name.upper()}"
+        return f"fvq_{name}" if getattr(design_values[name], "ndim", 0) else macro_name(name)
 
     return re.sub(r"`\w+`|\b[a-z]\w*_\w+", renamed, comment)
 

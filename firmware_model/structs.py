@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from firmware_model.sections import block_comment, field_notes, in_c_names
+from firmware_model.sections import block_comment, field_notes, in_c_names, macro_name
 from fixedvq.compiler.kinds import DTYPES, Array, Overlay, Record, Struct, fields_of, layout_of
 
 C_TYPES = {name: f"{dtype}_t" for name, dtype in DTYPES.items()}
@@ -49,6 +49,6 @@ def struct_definitions(records: Iterable[type[Record]], design_values: Mapping[s
 def _length(record: type[Record], field: str, design_values: Mapping[str, Any]) -> str:
     def in_c(match: re.Match[str]) -> str:
         name = match[0]
-        return f"FVQ_{name.upper()}" if name in design_values else str(vars(sys.modules[record.__module__])[name])
+        return macro_name(name) if name in design_values else str(vars(sys.modules[record.__module__])[name])
 
     return re.sub(r"[A-Za-z_]\w*", in_c, record.lengths[field]).replace("//", "/")

@@ -12,7 +12,18 @@ from collections.abc import Iterable, Mapping
 from itertools import count
 from typing import Any
 
-from firmware_model.sections import Function, block_comment, comments_of, listing, literal, wrapped_line
+from firmware_model.sections import (
+    CLEAR,
+    FLOOR_DIVIDE,
+    Function,
+    block_comment,
+    comments_of,
+    helpers_of,
+    listing,
+    literal,
+    macro_name,
+    wrapped_line,
+)
 from firmware_model.structs import C_TYPES, struct_name
 from fixedvq.compiler.kinds import BITS, Array, Definition, Struct, Type, is_plan, layout_of, wrapped
 from fixedvq.compiler.syntax import check
@@ -30,6 +41,11 @@ BINDING: dict[type, int] = {ast.Add: SUM, ast.Sub: SUM, ast.Mult: PRODUCT, ast.F
 
 
 def translate(roots: Iterable[Definition], design_values: Mapping[str, Any]) -> str:
+    functions = translated(roots, design_values)
+    return f"{helpers_of(functions)}\n\n{listing(functions, design_values)}".lstrip()
+
+
+def translated(roots: Iterable[Definition], design_values: Mapping[str, Any]) -> list[Function]:
     """The roots and all that they reach, callees first. `design_values` are the plans' fields."""
     functions: dict[Checked, Function] = {}
 
@@ -44,15 +60,7 @@ def translate(roots: Iterable[Definition], design_values: Mapping[str, Any]) -> 
 
     for root in roots:
         require(check(root))
-    return listing(list(functions.values()), design_values)
-
-
-def _declared(kind: Type, name: str, constant: bool = False) -> str:
-    if isinstance(kind, Array):
-        return f"{'' if kind.writable else 'const '}{C_TYPES[kind.element]} *{name}"
-    if isinstance(kind, Struct):
-        return f"{'' if kind.writable else 'const '}{struct_name(kind.record)} *{name}"
-    return f"{'const ' * constant}{C_TYPES[str(kind)]} {name}"
+    return list(functions.values())
 
 
 class _Translator:
@@ -67,7 +75,7 @@ class _Translator:
     def function(self) -> Function:
         checked, kernel = self.checked, self.checked.kernel
         parameters = [each for each in checked.parameters if not is_plan(each.type)]
-        listed = ", ".join(_declared(each.type, self.declare(each)) for each in parameters) or "void"
+        listed = ", ".join(self.declared(each.type, self.declare(each)) for each in parameters) or "void"
         while True:  # a variable is kept only once something that is kept reads it
             self.needed = set(self.read)
             body = self.block(checked.body)
@@ -77,7 +85,7 @@ class _Translator:
         linkage = (
             "FVQ_STAGE" if kernel.stands_alone else "FVQ_INLINE" if kernel.inline or kernel.native else "FVQ_HELPER"
         )
-        head = f"{linkage} {_declared(checked.returns, kernel.name)}({listed})"
+        head = f"{linkage} {self.declared(checked.returns, kernel.name)}({listed})"
         doc = ast.get_docstring(checked.node)
         lines = [
             *([block_comment(doc, self.design_values)] if doc else []),
@@ -85,6 +93,17 @@ class _Translator:
         ]
         self.result.text = "\n".join([f"#ifndef {kernel.native}", *lines, "#endif"] if kernel.native else lines)
         return self.result
+
+    def declared(self, kind: Type, name: str, constant: bool = False) -> str:
+        if isinstance(kind, Array):
+            return f"{'' if kind.writable else 'const '}{C_TYPES[kind.element]} *{name}"
+        if isinstance(kind, Struct):
+            return f"{'' if kind.writable else 'const '}{self.struct(kind)} *{name}"
+        return f"{'const ' * constant}{C_TYPES[str(kind)]} {name}"
+
+    def struct(self, kind: Struct) -> str:
+        self.result.records[kind.record] = None
+        return struct_name(kind.record)
 
     def fresh(self, name: str) -> str:
         """A name that is free in C, which has other keywords, and fewer blocks once branches are resolved."""
@@ -150,7 +169,10 @@ class _Translator:
         if isinstance(node, ast.Call) and word_of(node) == "clear":
             start, is_record = self.text(memory := node.args[0]), isinstance(self.types[memory], Struct)
             whole = (start[1:] if start.startswith("&") else f"*{start}") if is_record else start
-            return [] if self.is_empty(memory) else [f"clear({start}, sizeof {whole});"]
+            if self.is_empty(memory):
+                return []
+            self.result.helpers.add(CLEAR)
+            return [f"clear_bytes({start}, sizeof {whole});"]
         return [f"{self.text(node)};" if node in self.checked.callees else f"(void){self.text(node, UNARY)};"]
 
     def assignment(self, target: ast.expr, value: ast.expr, statement: ast.stmt) -> list[str]:
@@ -175,9 +197,9 @@ class _Translator:
         if word_of(value) == "local" and isinstance(variable.type, Struct):
             name = self.declare(variable)
             self.names[variable] = f"&{name}"
-            return f"{struct_name(variable.type.record)} {name};"
+            return f"{self.struct(variable.type)} {name};"
         text = self.text(value)
-        return f"{_declared(variable.type, self.declare(variable), not variable.reassigned)} = {text};"
+        return f"{self.declared(variable.type, self.declare(variable), not variable.reassigned)} = {text};"
 
     def loop(self, node: ast.For) -> list[str]:
         loop, outer = self.checked.loops[node], set(self.taken)
@@ -226,16 +248,16 @@ class _Translator:
                 return literal(self.checked.constants[node]), ATOM
             case ast.Name(id=name) if node in self.checked.constants:
                 self.result.constants[name] = node
-                return name.upper(), ATOM
+                return macro_name(name), ATOM
             case ast.Name():
                 self.read.add(self.checked.variables[node])
                 name = self.names.get(self.checked.variables[node], "")
                 return name, UNARY if name.startswith("&") else ATOM
             case ast.Attribute(value=owner, attr=name) if is_plan(self.types[owner]):
-                return f"fvq_{name}" if isinstance(self.types[node], Array) else f"FVQ_{name.upper()}", ATOM
+                return f"fvq_{name}" if isinstance(self.types[node], Array) else macro_name(name), ATOM
             case ast.Attribute(value=owner, attr=name):
                 if self.is_empty(node):
-                    return f"({_declared(self.types[node], '').rstrip()})0", UNARY
+                    return f"({self.declared(self.types[node], '').rstrip()})0", UNARY
                 start = self.text(owner)
                 member = f"{start[1:]}.{name}" if start.startswith("&") else f"{self.text(owner, ATOM)}->{name}"
                 return (f"&{member}", UNARY) if isinstance(self.types[node], Struct) else (member, ATOM)
@@ -281,9 +303,9 @@ class _Translator:
         left, right, bits = node.left, node.right, BITS[str(self.types[node])]
         signs = [(value := self.known(each)) is None or value < 0 for each in (left, right)]
         if isinstance(node.op, ast.LShift) and signs[0]:
-            return f"SHIFT_LEFT_{bits}({self.text(left)}, {self.text(right)})", ATOM
+            return f"FVQ_SHIFT_LEFT_{bits}({self.text(left)}, {self.text(right)})", ATOM
         if isinstance(node.op, ast.FloorDiv) and any(signs):
-            self.result.floors.add(bits)
+            self.result.helpers.add(FLOOR_DIVIDE.format(bits))
             return f"floor_divide_{bits}({self.text(left)}, {self.text(right)})", ATOM
         own = BINDING.get(type(node.op), BITWISE)
         sides = (UNARY, UNARY) if own == BITWISE else (own, own + 1)
@@ -300,7 +322,7 @@ class _Translator:
             case "quotient", [left, right]:
                 return f"{self.text(left, PRODUCT)} / {self.text(right, UNARY)}", PRODUCT
             case (("as_record" | "as_words"), [*_, source]):
-                return f"({_declared(self.types[node], '').rstrip()}){self.text(source, UNARY)}", UNARY
+                return f"({self.declared(self.types[node], '').rstrip()}){self.text(source, UNARY)}", UNARY
             case "cursor", [view]:
                 return f"FVQ_CURSOR({self.text(view)})", ATOM
             case "row", [array, frame, stride, _]:

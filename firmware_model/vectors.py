@@ -15,7 +15,6 @@ from fixedvq.api import brief_repr
 from fixedvq.audio.framing import Pcm
 from fixedvq.design import Design
 from fixedvq.kernels import fft, spectrum
-from fixedvq.kernels.attempts import AttemptPlan
 from fixedvq.kernels.mel import MelPlan
 from fixedvq.verifier.attempts import cut_at_pauses
 from fixedvq.verifier.decision import MILLION, Verdict
@@ -104,9 +103,8 @@ def trace_recording(background: Background, speaker: Speaker | None, pcm: Pcm, f
 
 def _standing(verifier: Verifier) -> int:
     """The attempt that fvq_decide answers for after the last sample: the open one, unless a verdict is still held."""
-    plan, attempts = AttemptPlan.of(verifier.background.design), verifier.attempts
-    spoken = (n for n, each in enumerate(attempts) if each.talk >= plan.stray_frames)
-    return max((n for n in spoken if attempts[-1].stop - attempts[n].stop < plan.held_frames), default=-1)
+    *ended, still_open = verifier.attempts
+    return max(n for n, each in enumerate(ended) if each.spoken) if still_open.overruled else -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +124,7 @@ class Stream:
         parts_per_million = round(MILLION * np.mean(background.decider.rates[:2]))  # so that it is interpolated
         rate, pcm = parts_per_million / MILLION, np.concatenate([first, np.zeros(pause, np.int16), second])
         attempts = list(cut_at_pauses(design, analyse(design, [pcm])))
-        spoken = [each.talk >= AttemptPlan.of(design).stray_frames for each in attempts]
+        spoken = [each.spoken for each in attempts]
         verdicts = structured_to_unstructured(Verifier(background, attempts).verdicts(speaker, rate)[spoken])
         return Stream(pcm, pause, parts_per_million, background.threshold_q8(rate), verdicts)
 

@@ -5,9 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 
 from firmware_model.library import Options, library_sources
+from firmware_model.parts import PARTS
 from fixedvq.files.atomic import replace_files
 from fixedvq.workflows.sources import open_background
 
 
 def build(speech: Path, out: Path) -> None:
-    replace_files(out, {"lean-kernels.h": library_sources(open_background("lean"), Options())["fvq_kernels.h"]})
+    sources = library_sources(open_background("lean"), Options())
+    replace_files(out, {"lean-kernels.h": "\n".join(sources[f"fvq_{part}_kernels.h"] for part in PARTS)})

@@ -4,70 +4,34 @@
 #ifndef FVQ_H
 #define FVQ_H
 
-#include <stddef.h>
-#include <stdint.h>
-
-#include "fvq_config.h"
+#include "fvq_types.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
 /* None is 0, so cleared memory is no decision. Compare with FVQ_ACCEPT: every value is true. */
-typedef enum { FVQ_ACCEPT = 0x5C, FVQ_REJECT = 1, FVQ_TOO_LITTLE_SPEECH = 3 } fvq_decision;
+typedef enum { FVQ_ACCEPT = {{ codes.ACCEPT }}, FVQ_REJECT = {{ codes.REJECT }}, FVQ_TOO_LITTLE_SPEECH = {{ codes.TOO_LITTLE_SPEECH }} } fvq_decision;
 
 /* Why a verdict is not an accept. */
 typedef enum {
-    FVQ_NO_REASON = 0,
-    FVQ_OTHER_VOICE = 1, /* with FVQ_REJECT; the rest come with FVQ_TOO_LITTLE_SPEECH */
-    FVQ_TOO_SHORT = 2,
-    FVQ_NOT_SPEECH = 3, /* noise, music, a tone or a loop */
-    FVQ_NO_MODEL = 4,   /* fvq_init refused the model, or its memory has changed since */
-    FVQ_MUST_ENROLL_AGAIN = 5 /* the background is from release 0.1.0, and accepts no one */
+    FVQ_NO_REASON = {{ codes.NO_REASON }},
+    FVQ_OTHER_VOICE = {{ codes.OTHER_VOICE }}, /* with FVQ_REJECT; the rest come with FVQ_TOO_LITTLE_SPEECH */
+    FVQ_TOO_SHORT = {{ codes.TOO_SHORT }},
+    FVQ_NOT_SPEECH = {{ codes.NOT_SPEECH }}, /* noise, music, a tone or a loop */
+    FVQ_NO_MODEL = {{ codes.NO_MODEL }},   /* fvq_init refused the model, or its memory has changed since */
+    FVQ_MUST_ENROLL_AGAIN = {{ codes.MUST_ENROLL_AGAIN }} /* the background is from release 0.1.0, and accepts no one */
 } fvq_reason;
 
 typedef enum {
-    FVQ_OK = 0,
-    FVQ_NOT_A_MODEL = 1,      /* wrong length, alignment or signature, as erased flash has */
-    FVQ_OTHER_BACKGROUND = 2, /* enrolled with another background or other settings */
-    FVQ_DAMAGED = 3,
-    FVQ_ENROLL_AGAIN = 4 /* it keeps nothing of its enrolment, so it cannot be updated */
+    FVQ_OK = {{ codes.VALID }},
+    FVQ_NOT_A_MODEL = {{ codes.FOREIGN }},      /* wrong length, alignment or signature, as erased flash has */
+    FVQ_OTHER_BACKGROUND = {{ codes.OTHER_BACKGROUND }}, /* enrolled with another background or other settings */
+    FVQ_DAMAGED = {{ codes.DAMAGED }},
+    FVQ_ENROLL_AGAIN = {{ codes.ENROLL_AGAIN }} /* it keeps nothing of its enrolment, so it cannot be updated */
 } fvq_status;
 
-{% for record in records %}
-{{ record }}
-
-{% endfor %}
 /* ---- Features ---- */
-
-typedef struct {
-    int32_t filled; /* samples of the frame so far; negative between frames that do not touch */
-    uint8_t has_sample, has_frame;
-    fvq_silence_state silence;
-    fvq_attempt_state attempt;
-    int32_t running_q17[FVQ_MEAN_EIGHTHS ? FVQ_STATICS : 1];
-{% if plan.deltas %}
-    int16_t history[4 * FVQ_STATICS];
-{% endif %}
-{% if plan.in_place %}
-    int16_t before[2]; /* the sample before this frame, and the latest sample, which may come before the next */
-    int32_t work[FVQ_WORK_WORDS];
-{% else %}
-    union {
-        int16_t samples[FVQ_WINDOW_LENGTH + 2]; /* the sample before the frame, then the frame */
-        int32_t pairs[FVQ_WINDOW_LENGTH / 2 + 1];
-    } line;
-{% endif %}
-} fvq_frontend;
-
-typedef struct {
-    uint16_t logs[FVQ_FILTERS + 1];  /* UQ6.10: log2 of each filter's power, then of the band's */
-    int16_t cepstra[FVQ_DIMENSIONS]; /* Q7.8 nats{{ ", two frames late, then their deltas" if plan.deltas }} */
-    int16_t talk;                    /* frames of talk that this frame adds to the attempt */
-    int8_t features[FVQ_DIMENSIONS]; /* Q2.5 standard deviations; only if `speech` */
-    uint8_t ready, speech;           /* nothing else is set unless `ready` */
-    uint8_t ends_attempt;
-} fvq_frame;
 
 void fvq_frontend_reset(fvq_frontend *frontend);
 
@@ -80,38 +44,13 @@ int32_t fvq_power_spectrum(const int16_t *samples, int32_t work[FVQ_WORK_WORDS])
 
 /* ---- Verification ---- */
 
-typedef struct {
-    fvq_recent_state state;
-    int32_t sums[FVQ_RECENT_WORDS];
-    uint16_t misses[FVQ_LAST_LAG - FVQ_FIRST_LAG + 1];
-    uint8_t loudness[FVQ_LAST_LAG];
-} fvq_recent_speech;
-
-typedef struct {
-    int32_t scored;          /* nothing else is set unless this is */
-    int32_t background_cost; /* Q14 nats */
-    int32_t best;            /* the background's likeliest component */
-    int16_t ratios[FVQ_STATES]; /* Q7.8 nats */
-} fvq_frame_score;
-
-typedef struct {
-    const int32_t *model;
-    int32_t model_hash, threshold_q8;
-    int32_t talk;     /* frames of it in the open attempt */
-    int32_t held_for; /* frames until `held` is forgotten */
-    int32_t untaken;  /* fvq_take_verdict has not yet returned `held` */
-    fvq_verdict held; /* the latest; while `held_for` is not zero, on an attempt that ended */
-    fvq_recent_speech recent;
-    fvq_frontend frontend;
-} fvq_verifier;
-
 #define FVQ_VERIFIER_BYTES sizeof(fvq_verifier)
 #define FVQ_MODEL_BYTES (4 * (size_t)FVQ_MODEL_WORDS)
 
 /* Check a stored model, which must outlive the verifier, and reset. With a bad one the verifier never accepts. */
 fvq_status fvq_init(fvq_verifier *verifier, const int32_t *model, size_t bytes);
 
-/* Choose the false-accept rate, from {{ plan.thresholds[0] }} to {{ plan.thresholds[-2] }}; fvq_init chooses {{ parts_per_million }}. Outside that range, return 0 and
+/* Choose the false-accept rate, from {{ thresholds[0] }} to {{ thresholds[-2] }}; fvq_init chooses {{ parts_per_million }}. Outside that range, return 0 and
    change nothing. */
 int fvq_set_false_accept_rate(fvq_verifier *verifier, int32_t parts_per_million);
 
@@ -140,35 +79,8 @@ fvq_decision fvq_decide(fvq_verifier *verifier, fvq_verdict *verdict);
 
 /* ---- Enrolment ---- */
 
-#define FVQ_CAN_ENROLL {{ 1 if enroll_frames else 0 }}
-{% if enroll_frames %}
-#define FVQ_ENROLL_FRAMES {{ enroll_frames }} /* speech frames that it uses; later ones are ignored */
-
-#define FVQ_PENDING_FRAMES (FVQ_SEGMENT_FRAMES * FVQ_FRAME_STEP)
-
-/* Sound is heard in segments. A segment's frames are pending until it is judged, and kept only if it is speech. */
-typedef struct {
-    const int32_t *earlier; /* the model that is being updated */
-    int32_t keeps_all;      /* for self-tests: take every sound for speech, and any amount for enough */
-    int32_t frames, pending;
-    int32_t last_was_noise, finished;
-    fvq_recent_speech recent;
-    fvq_frontend frontend;
-{% if design.adapted %}
-    uint16_t bests[FVQ_PENDING_FRAMES];
-    int8_t features[FVQ_PENDING_FRAMES * FVQ_DIMENSIONS];
-    /* The mixture is finished in place: it starts one group before the tallies, and never overtakes them. */
-    int32_t model[{{ adaptation_words }}];
-{% else %}
-    uint32_t position, positions[FVQ_PENDING_FRAMES];
-    int32_t ranks[FVQ_SPEAKER_COMPONENTS], picks[FVQ_SPEAKER_COMPONENTS];
-    fvq_training_memory memory; /* an update keeps its tallies in the statistics */
-    int32_t model[FVQ_MODEL_WORDS];
-    uint16_t labels[FVQ_ENROLL_FRAMES];
-    int8_t features[FVQ_ENROLL_FRAMES * FVQ_DIMENSIONS];
-{% endif %}
-} fvq_enroller;
-
+#define FVQ_CAN_ENROLL {{ enrols | int }}
+{% if enrols %}
 #define FVQ_ENROLLER_BYTES sizeof(fvq_enroller)
 
 void fvq_enroll_begin(fvq_enroller *enroller);

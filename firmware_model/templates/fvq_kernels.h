@@ -1,15 +1,10 @@
-/* The algorithms, translated from the Python kernels that model them bit for bit. Only fvq.c includes this.
+/* The algorithms, in parts. A part needs only those before it. Only the library's own .c file includes this.
    {{ stamp }} */
 #ifndef FVQ_KERNELS_H
 #define FVQ_KERNELS_H
 
-#include "fvq.h"
-#include "fvq_dsp.h"
-#include "fvq_frontend_thumb1.h"
-#include "fvq_model_thumb1.h"
-#include "fvq_primitives.h"
-#include "fvq_tables.h"
-
-{{ kernels }}
+{% for part in parts %}
+#include "fvq_{{ part }}_kernels.h"
+{% endfor %}
 
 #endif

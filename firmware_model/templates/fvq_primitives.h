@@ -52,8 +52,8 @@ typedef char fvq_needs_an_arithmetic_right_shift[(-7 >> 1) == -4 ? 1 : -1];
 #endif
 
 /* C leaves << undefined on a negative value, but not the product. Compilers make a shift of it. */
-#define SHIFT_LEFT_32(value, bits) ((value) * ((int32_t)1 << (bits)))
-#define SHIFT_LEFT_64(value, bits) ((value) * ((int64_t)1 << (bits)))
+#define FVQ_SHIFT_LEFT_32(value, bits) ((value) * ((int32_t)1 << (bits)))
+#define FVQ_SHIFT_LEFT_64(value, bits) ((value) * ((int64_t)1 << (bits)))
 
 /* The pointer, hidden from a compiler that would trade it for an index and run out of registers. */
 #if defined(__GNUC__) && defined(__arm__)

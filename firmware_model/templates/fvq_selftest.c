@@ -4,10 +4,10 @@
 
 #include "fvq_primitives.h"
 
-#define TALK {{ talk }} /* samples before the pause, and after it */
-#define PAUSE {{ stream.pause }}
-#define CHUNK 61 /* samples in a push; a prime, so that pushes end at every place in a frame */
-#define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
+#define FVQ_TEST_TALK {{ talk }} /* samples before the pause, and after it */
+#define FVQ_TEST_PAUSE {{ stream.pause }}
+#define FVQ_TEST_CHUNK 61 /* samples in a push; a prime, so that pushes end at every place in a frame */
+#define FVQ_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
 {{ generator }}
 
@@ -28,23 +28,23 @@ static const struct {
 {% endfor %}
 };
 
-#define ADD_TO_HASH(hash, values, count)             \
+#define FVQ_ADD_TO_HASH(hash, values, count)         \
     for (size_t i = 0; i < (count); i++) {           \
         (hash) = fvq_hash_with((hash), (values)[i]); \
     }
 
 static void hash_frame(uint32_t *hashes, const fvq_frame *frame, const fvq_frame_score *score)
 {
-    ADD_TO_HASH(hashes[HASH_LOGS], frame->logs, LENGTH(frame->logs))
-    ADD_TO_HASH(hashes[HASH_SPEECH], &frame->speech, 1)
-    ADD_TO_HASH(hashes[HASH_CEPSTRA], frame->cepstra, LENGTH(frame->cepstra))
+    FVQ_ADD_TO_HASH(hashes[HASH_LOGS], frame->logs, FVQ_LENGTH(frame->logs))
+    FVQ_ADD_TO_HASH(hashes[HASH_SPEECH], &frame->speech, 1)
+    FVQ_ADD_TO_HASH(hashes[HASH_CEPSTRA], frame->cepstra, FVQ_LENGTH(frame->cepstra))
     if (frame->speech) {
-        ADD_TO_HASH(hashes[HASH_FEATURES], frame->features, LENGTH(frame->features))
+        FVQ_ADD_TO_HASH(hashes[HASH_FEATURES], frame->features, FVQ_LENGTH(frame->features))
     }
     if (score->scored) {
-        ADD_TO_HASH(hashes[HASH_BACKGROUND_COST], &score->background_cost, 1)
-        ADD_TO_HASH(hashes[HASH_BEST], &score->best, 1)
-        ADD_TO_HASH(hashes[HASH_RATIOS], score->ratios, LENGTH(score->ratios))
+        FVQ_ADD_TO_HASH(hashes[HASH_BACKGROUND_COST], &score->background_cost, 1)
+        FVQ_ADD_TO_HASH(hashes[HASH_BEST], &score->best, 1)
+        FVQ_ADD_TO_HASH(hashes[HASH_RATIOS], score->ratios, FVQ_LENGTH(score->ratios))
     }
 }
 
@@ -53,7 +53,7 @@ static void hash_any_verdict(uint32_t *hashes, fvq_verifier *verifier)
     fvq_verdict verdict;
     if (fvq_take_verdict(verifier, &verdict)) {
 {% for field in verdict_fields %}
-        ADD_TO_HASH(hashes[HASH_VERDICTS], &verdict.{{ field }}, 1)
+        FVQ_ADD_TO_HASH(hashes[HASH_VERDICTS], &verdict.{{ field }}, 1)
 {% endfor %}
     }
 }
@@ -62,10 +62,10 @@ static void hash_any_verdict(uint32_t *hashes, fvq_verifier *verifier)
 static size_t make_chunk(size_t start, int16_t *samples)
 {
     size_t count = 0;
-    for (size_t n = start; count < CHUNK && n < 2 * TALK + PAUSE; n++, count++) {
+    for (size_t n = start; count < FVQ_TEST_CHUNK && n < 2 * FVQ_TEST_TALK + FVQ_TEST_PAUSE; n++, count++) {
         samples[count] = 0;
-        if (n < TALK || n >= TALK + PAUSE) {
-            babble((int32_t)(n < TALK ? n : n - PAUSE), 1, &samples[count]);
+        if (n < FVQ_TEST_TALK || n >= FVQ_TEST_TALK + FVQ_TEST_PAUSE) {
+            babble((int32_t)(n < FVQ_TEST_TALK ? n : n - FVQ_TEST_PAUSE), 1, &samples[count]);
         }
     }
     return count;
@@ -73,7 +73,7 @@ static size_t make_chunk(size_t start, int16_t *samples)
 
 static void hash_verification(uint32_t *hashes, fvq_verifier *verifier)
 {
-    int16_t samples[CHUNK];
+    int16_t samples[FVQ_TEST_CHUNK];
     fvq_frame frame;
     fvq_frame_score score;
     (void)fvq_set_false_accept_rate(verifier, {{ stream.parts_per_million }});
@@ -114,7 +114,7 @@ const char *fvq_selftest(fvq_verifier *verifier)
 /* Push the test's audio, and return the hash of the model that it gives. */
 static uint32_t hash_enrolment(fvq_enroller *enroller)
 {
-    int16_t samples[CHUNK];
+    int16_t samples[FVQ_TEST_CHUNK];
     const int32_t *model;
     uint32_t hash = FVQ_EMPTY_HASH;
     enroller->keeps_all = 1; /* this audio is not speech */
@@ -122,7 +122,7 @@ static uint32_t hash_enrolment(fvq_enroller *enroller)
         fvq_enroll_push(enroller, samples, count);
     }
     if ((model = fvq_enroll_finish(enroller)) != NULL) {
-        ADD_TO_HASH(hash, model, FVQ_MODEL_WORDS)
+        FVQ_ADD_TO_HASH(hash, model, FVQ_MODEL_WORDS)
     }
     return hash;
 }

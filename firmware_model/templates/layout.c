@@ -1,17 +1,10 @@
-/* What the emulator needs beside the library: the structs' layout on the core, and a model to count in flash. */
+/* What the emulator needs beside the library: a model to count in flash, and a check of the structs' sizes. */
 #include "fvq.h"
 
 const int32_t fvq_model[FVQ_MODEL_WORDS] = {
 {{ model.values | initialiser }}
 };
 
-const size_t fvq_layout[6] = {
-    offsetof(fvq_verifier, talk),
-    sizeof(fvq_verifier),
-    offsetof(fvq_verifier, frontend),
-    offsetof(fvq_verifier, frontend.attempt),
-#if FVQ_CAN_ENROLL
-    sizeof(fvq_enroller),
-    offsetof(fvq_enroller, keeps_all),
-#endif
-};
+{% for name, bytes in sizes.items() %}
+typedef char {{ name }}_is_laid_out_as_in_python[sizeof({{ name }}) == {{ bytes }} ? 1 : -1];
+{% endfor %}

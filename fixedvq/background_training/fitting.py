@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from fixedvq.background_training.levelling import KNOTS, levelled
+from fixedvq.background_training.levelling import ENROLLED_LENGTH, KNOTS, column, levelled
 from fixedvq.background_training.network import Examples, Floats, fit_network, outputs
 from fixedvq.background_training.simulation import Kind
 from fixedvq.background_training.trials import Trials
@@ -15,8 +15,7 @@ from fixedvq.design import Design
 from fixedvq.design.formats import RATIO
 from fixedvq.errors import InputError
 from fixedvq.kernels import decision
-from fixedvq.kernels.enrolment import CENTRE, PROFILE_SUMMARY, STRANGER_RATIO, EnrolmentPlan
-from fixedvq.kernels.summary import VARIANCE
+from fixedvq.kernels.enrolment import EnrolmentPlan
 from fixedvq.verifier.decision import DEFAULT_RATE, Decider, Network
 
 Halves = Sequence[Sequence[Trials]]
@@ -43,9 +42,9 @@ ONE_SITTING_WEIGHT = 0.3  # of an owner who was heard on one day only, and so sh
 MONOTONY_NATS = 10.0  # against a phrase, for each octave that its variance is under half of the background's
 # A corpus's people have a microphone each, which tells them apart in the score and the distance, but not in the
 # divergence. A device has no such help, so those two get noise, of this many of the owners' standard deviations.
-BLURS = {decision.SCORE: 0.25, decision.DISTANCE: 0.7}
+BLURS = {column("score"): 0.25, column("distance"): 0.7}
 # For free speech only the levelling reads these, since rectifiers that do are worse on new paths.
-IGNORED = [decision.OF_PROFILE + STRANGER_RATIO, decision.OF_PROFILE + CENTRE]
+IGNORED = [column("traits.stranger_ratio"), column("traits.centre")]
 FEW_GROUPS = 25  # from this many, about half of the levelling is believed
 FEW_SPEAKERS = 50.0  # this, over the speakers squared, is a margin in standard deviations of the impostors' odds
 
@@ -111,11 +110,11 @@ def _fit_owner(design: Design, groups: Sequence[Trials], steps: int, decay: floa
             noise = rng.normal(0, blur * inputs[examples.positive, place].std(), len(inputs))
             inputs[:, place] += noise.astype(np.int32)
         inputs[:, IGNORED] = 0
-    inputs[:, decision.ENROLLED_LENGTH] = 0
+    inputs[:, ENROLLED_LENGTH] = 0
     units = decision.OWNER_UNITS - len(KNOTS)
     owner = fit_network(examples, units, steps, decay, design.training.seed, IMPOSTOR_COST, members=MEMBERS)
     # Levelling a phrase against more than its length would undo the distrust of monotony.
-    places = [decision.ENROLLED_LENGTH] if design.takes else [*range(decision.OF_PROFILE, decision.DIVERGENCE)]
+    places = [ENROLLED_LENGTH] if design.takes else [*range(column("traits"), column("divergence"))]
     ample = EnrolmentPlan.of(design).ample_enrolled / design.scoring.frame_step
     return levelled(owner, _impostors(design, groups), places, ample, (FEW_GROUPS / len(groups)) ** 2)
 
@@ -125,7 +124,8 @@ def _trust_in_phrase(design: Design, group: Trials) -> NDArray[np.float64]:
 
     Such owners weigh less, which lowers the odds that the network gives anyone against such an enrolment.
     """
-    octaves = group.profiles[:, PROFILE_SUMMARY + VARIANCE] / 256 - np.log2(design.features.statics / 2)
+    variances_q8 = group.profiles["summary"]["measures"]["voice"]["variance"]
+    octaves = variances_q8 / 256 - np.log2(design.features.statics / 2)
     return np.exp(MONOTONY_NATS * np.minimum(octaves, 0))
 
 
@@ -134,7 +134,7 @@ def _fit_speech(groups: Sequence[Trials], steps: int) -> Network:
     for each in groups:
         weights = np.array([SPEECH_WEIGHTS.get(kind, 0) for kind in each.kinds])
         is_speech = each.are(*TALK)
-        parts.append(Examples(each.summaries[:, : decision.SPEECH_INPUTS], is_speech, weights))
+        parts.append(Examples(each.speech_inputs, is_speech, weights))
     examples = Examples.joined(parts)
     if not examples.weights[~examples.positive].any():  # silence removal left nothing of any sound
         return Network.blank(decision.SPEECH_INPUTS, decision.SPEECH_UNITS)

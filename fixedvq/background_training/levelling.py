@@ -6,15 +6,20 @@ them reach are regressed on what is known of the enrolment, and the fit is taken
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit
 
 from fixedvq.background_training.network import Floats, outputs
-from fixedvq.kernels import decision
+from fixedvq.compiler.language import place_of
+from fixedvq.kernels.decision import OWNER_INPUTS, OwnerInputs
 from fixedvq.verifier.decision import WEIGHT, Network
 
+column = partial(place_of, OwnerInputs)
+ENROLLED_LENGTH = column("enrolled.length")
 SHARE = 0.05  # of the impostors, whose odds are levelled; fewer would make the fit noisy
 SOFTNESS = 0.25  # nats over which the loss's corner is rounded
 # Sampling error keeps impostors out, and falls as one over the enrolment's length. That curve is followed between these
@@ -29,15 +34,15 @@ def levelled(network: Network, impostors: Floats, places: list[int], ample_frame
 
     The network must not read the enrolment's length yet. It gains a rectifier for each knot.
     """
-    knots, bends, length = np.log2(ample_frames) + KNOTS, np.diff(SLOPES), decision.ENROLLED_LENGTH
+    knots, bends, length = np.log2(ample_frames) + KNOTS, np.diff(SLOPES), ENROLLED_LENGTH
     curved = impostors.astype(np.float64)
     curved[:, length] = SLOPES[0] * curved[:, length] + np.maximum(curved[:, [length]] - knots, 0) @ bends
-    gains = np.zeros(decision.OWNER_INPUTS)
+    gains = np.zeros(OWNER_INPUTS)
     gains[length] = -SAMPLING_NATS
     gains[places] -= _quantile_slopes(curved[:, places], outputs(network, impostors) + curved @ gains, decay)
     bias, bent = -curved.mean(axis=0) @ gains, gains[length] * bends
     gains[length] *= SLOPES[0]
-    hidden = np.zeros((len(knots), 1 + decision.OWNER_INPUTS))
+    hidden = np.zeros((len(knots), 1 + OWNER_INPUTS))
     hidden[:, 0], hidden[:, 1 + length] = -knots, 1
     output = np.pad(WEIGHT.real(network.output), (0, len(knots)))
     output[: 1 + len(gains)] += bias, *gains

@@ -238,6 +238,7 @@ class _Call:
             if isinstance(owner, type):
                 return self.value(node.value), I32(list(fields_of(owner)).index(node.attr))
             assert isinstance(owner, Struct)
+            assert isinstance(owner, Struct)
             kind = fields_of(owner.record)[node.attr]
             bits = max(BITS.get(str(getattr(kind, "element", kind)), 8), 8)
             start = self.builder.at(self.value(node.value), self.laid_out(owner, node.attr))

@@ -103,7 +103,7 @@ class Words(np.ndarray):
 
 
 def sized(length: str) -> Any:
-    """The length of a record's array: sums, products and quotients of plans' fields and of the module's constants."""
+    """The length of a record's array, from plans' fields and the module's constants. A record in one has 0 or 1."""
     return length
 
 
@@ -162,10 +162,10 @@ def layout_of(record: type[Record], values: Mapping[str, Any]) -> np.dtype:
     """The fields' places as C gives them, for these values of the plans' fields. An empty field is not aligned."""
     formats, offsets, end, alignment = [], [], 0, 1
     for name, kind in fields_of(record).items():
+        length = eval(record.lengths.get(name, "1"), vars(sys.modules[record.__module__]), values)
         if isinstance(kind, Struct):
-            own = layout_of(kind.record, values)
+            own = layout_of(kind.record, values) if length else np.dtype(("uint8", (0,)))
         elif isinstance(kind, Array):
-            length = eval(record.lengths[name], vars(sys.modules[record.__module__]), dict(values))
             own = np.dtype((DTYPES[kind.element], (length,)))
         else:
             own = np.dtype(DTYPES.get(str(kind), "bool" if kind == "bool" else "uint32"))
@@ -271,6 +271,14 @@ def fields_of(struct: type) -> dict[str, Type]:
     return {
         name: kind for name, kind in kinds.items() if kind and kind not in ("i64", "None") and not is_writable(kind)
     }
+
+
+def place_of(record: type[Record], path: str) -> int:
+    """The word that a field such as "summary.frames" is in `as_words`. No array may come before it."""
+    (name, _, rest), kinds = path.partition("."), fields_of(record)
+    before = list(kinds.values())[: list(kinds).index(name)]
+    words = sum(layout(each.record).itemsize // 4 if isinstance(each, Struct) else 1 for each in before)
+    return words + (place_of(cast(Struct, kinds[name]).record, rest) if rest else 0)
 
 
 def is_all_words(record: type[Record]) -> bool:

@@ -27,12 +27,13 @@ from fixedvq.compiler.kinds import (
     i32,
     i64,
     layout,
+    place_of,
     sized,
     u8,
     u16,
 )
 
-__all__ = ["Address", "Const", "In", "Index", "Out", "Overlay", "Plan", "Record", "Variant", "sized"]
+__all__ = ["Address", "Const", "In", "Index", "Out", "Overlay", "Plan", "Record", "Variant", "place_of", "sized"]
 __all__ += ["fast16", "i8", "i16", "i32", "i64", "u8", "u16"]
 
 Kind = TypeVar("Kind", bound=Record)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
-from fixedvq.costs.memory import ENROLMENT_SECONDS
 from fixedvq.design import Design
 from fixedvq.design.formats import FEATURE, MEAN, PRECISION
+from fixedvq.kernels.enroller import ENROLMENT_SECONDS
 
 EngineName = Literal["kmeans", "em", "scoring"]
 ENGINES: tuple[EngineName, ...] = get_args(EngineName)

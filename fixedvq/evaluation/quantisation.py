@@ -6,16 +6,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fixedvq.design.formats import CEPSTRUM, MEAN, Q
+from fixedvq.design.formats import CEPSTRUM, LOG_MEL, MEAN, Q
 from fixedvq.kernels.cepstrum import dct_table
 from fixedvq.kernels.features import GAIN_FRACTION
 from fixedvq.kernels.scoring import ScoringPlan
 from fixedvq.reference import decision as float_decision
 from fixedvq.reference import frontend as float_frontend
 from fixedvq.reference import scorer as reference
+from fixedvq.reference.attempts import Attempt
 from fixedvq.reference.mixture import Gmm, Model
+from fixedvq.verifier.attempts import cut_at_pauses, spoken_attempts
 from fixedvq.verifier.decision import WEIGHT
-from fixedvq.verifier.frontend import FeatureMap, Transform
+from fixedvq.verifier.enrolment import Sitting
+from fixedvq.verifier.frontend import Analysis, FeatureMap, Transform
 from fixedvq.verifier.mixture import Mixture
 from fixedvq.verifier.models import Background
 from fixedvq.verifier.requantising import principal_axes_of
@@ -57,6 +60,30 @@ def dequantised(scorer: Scorer) -> reference.Scorer:
     return reference.Scorer(design, features, gmm.as_codebook() if design.scoring.method == "codebook" else gmm)
 
 
+@dataclass(frozen=True)
+class _Stream:
+    """The device's own rules, run on the float front end's levels and marks of speech."""
+
+    background: Background
+
+    def attempts(self, recording: float_frontend.Analysis) -> list[Attempt]:
+        found = cut_at_pauses(self.background.design, self._rounded(recording))
+        return [Attempt(each.start, each.stop, each.talk) for each in found]
+
+    def last_attempt(self, recording: float_frontend.Analysis) -> Attempt:
+        last = spoken_attempts(self.background.design, self._rounded(recording))[-1]
+        return Attempt(last.start, last.stop, last.talk)
+
+    def segments(self, recording: float_frontend.Analysis) -> list[tuple[int, int]]:
+        return list(Sitting.of(self.background.scorer, self.background.plan, [self._rounded(recording)]).segments)
+
+    def _rounded(self, recording: float_frontend.Analysis) -> Analysis:
+        octaves = (
+            np.column_stack([recording.logs, recording.levels]) / np.log(2) - self.background.design.mel_floor_log2
+        )
+        return Analysis(LOG_MEL.quantise(np.maximum(octaves, 0)).astype(np.uint16), recording.speech)
+
+
 def dequantised_background(background: Background) -> float_decision.Background:
     """With its decision too."""
     decider = background.decider
@@ -64,4 +91,4 @@ def dequantised_background(background: Background) -> float_decision.Background:
         float_decision.Network(WEIGHT.real(each.hidden), WEIGHT.real(each.output))
         for each in (decider.speech, decider.owner)
     )
-    return float_decision.Background(dequantised(background.scorer), speech, owner)
+    return float_decision.Background(dequantised(background.scorer), speech, owner, _Stream(background))

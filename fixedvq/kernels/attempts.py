@@ -10,7 +10,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import lru_cache
 
-from fixedvq.compiler.language import In, Index, Plan, Record, i32, kernel, u8, u16
+from fixedvq.compiler.language import Const, In, Index, Plan, Record, clear, i32, kernel, local, u8, u16
 from fixedvq.design import Design
 from fixedvq.design.formats import level_steps
 from fixedvq.design.sections import BRIEF_GAP_S, FAINT_DB, STRAY_S, TALK_LEVEL_S
@@ -75,10 +75,45 @@ def ends_attempt(d: AttemptPlan, state: AttemptState, level: i32, speech: bool) 
     return state.pause >= (d.short_pause if settled else d.long_pause)
 
 
+class Turn(Record):
+    """Whose verdict stands. It counts talk for itself, since a front end that is shared does not see its resets."""
+
+    talk: i32  # frames of it in the open attempt
+    held_for: i32  # frames for which the last attempt's verdict still stands
+    untaken: bool  # that verdict has not yet been taken
+
+
+@kernel(inline=True)
+def is_talking(d: AttemptPlan, turn: Const[Turn]) -> bool:
+    """Say whether an attempt is open, and is more than a click."""
+    return turn.talk >= d.stray_frames
+
+
+@kernel(inline=True)
+def follow_talk(d: AttemptPlan, turn: Turn, talk: i32) -> None:
+    """Let a frame pass that adds some talk. An earlier speaker's verdict never stands once someone is talking."""
+    turn.talk += talk
+    turn.held_for = 0 if is_talking(d, turn) or turn.held_for == 0 else turn.held_for - 1
+
+
+@kernel(inline=True)
+def end_turn(d: AttemptPlan, turn: Turn) -> None:
+    """End the open attempt. If it is more than a click, its verdict now stands."""
+    if is_talking(d, turn):
+        turn.held_for = d.held_frames
+        turn.untaken = True
+    turn.talk = 0
+
+
 @kernel("attempts")
-def find_end(d: AttemptPlan, state: AttemptState, logs: In[u16], stride: Index, speech: In[u8], count: Index) -> i32:
-    """Return how many frames it takes to end an attempt, or 0 if it is still open after all `count`."""
+def find_end(d: AttemptPlan, turn: Turn, logs: In[u16], stride: Index, speech: In[u8], count: Index) -> i32:
+    """Return how many frames it takes to end a new attempt, or 0 if it is still open after all `count`."""
+    state = local(AttemptState, d)
+    clear(state)
     for t in range(count):
-        if ends_attempt(d, state, logs[t * stride + stride - 1], speech[t] != 0):
+        talk_before = state.talk
+        ends = ends_attempt(d, state, logs[t * stride + stride - 1], speech[t] != 0)
+        follow_talk(d, turn, state.talk - talk_before)
+        if ends:
             return t + 1
     return 0

@@ -14,35 +14,48 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from fixedvq.compiler.language import In, Index, Out, Plan, Record, i16, i32, i64, kernel, scratch
+from fixedvq.compiler.language import (
+    Const,
+    In,
+    Index,
+    Out,
+    Plan,
+    Record,
+    as_words,
+    i16,
+    i32,
+    i64,
+    kernel,
+    local,
+    place_of,
+)
 from fixedvq.kernels.attempts import AttemptPlan
-from fixedvq.kernels.enrolment import PROFILE_SUMMARY
-from fixedvq.kernels.moments import log2_q8, mean_of, pool
+from fixedvq.kernels.enrolment import Profile, Traits
+from fixedvq.kernels.moments import Factor, log2_q8, mean_of, pool
 from fixedvq.kernels.primitives import NEAREST, clamp, divide, rescale
-from fixedvq.kernels.summary import COST, FRAMES, GAUSSIAN, LENGTH, REPETITION, VOLUME, SummaryPlan, size_q8
+from fixedvq.kernels.summary import Measures, Summary, SummaryPlan, Voice, size_q8
 
-ACCEPT, REJECT, TOO_LITTLE_SPEECH = (
-    0x5C,
-    1,
-    3,
-)  # an accept is four bits or more from the others, and from zero
+# An accept is four bits or more from the others, and from zero.
+ACCEPT, REJECT, TOO_LITTLE_SPEECH = 0x5C, 1, 3
 NO_REASON, OTHER_VOICE, TOO_SHORT, NOT_SPEECH, NO_MODEL, MUST_ENROLL_AGAIN = 0, 1, 2, 3, 4, 5
-VERDICT_WORDS = 6
 
 MOST_VALUE = 8191
 WEIGHT_FRACTION = 9
-SPEECH_INPUTS = REPETITION + 1
 SPEECH_UNITS = 8
 OWNER_UNITS = 16
 
-SCORE = 0  # the places of the owner network's inputs; this one is the mean ratio in nats
-OF_ATTEMPT = 1  # the attempt's summary, up to its cost
-OF_PROFILE = OF_ATTEMPT + COST + 1  # the profile, up to its summary's cost
-ENROLLED_LENGTH = OF_PROFILE + PROFILE_SUMMARY + LENGTH
-# The size of the pooled covariance's volume less the two sides' own, which is zero if their covariances are equal.
-DIVERGENCE = OF_PROFILE + PROFILE_SUMMARY + COST + 1
-DISTANCE = DIVERGENCE + 1  # the size of the gap between the mean cepstra, in units of that covariance
-OWNER_INPUTS = DISTANCE + 1
+
+class OwnerInputs(Record):
+    score: i32  # the mean ratio in nats
+    heard: Voice
+    traits: Traits
+    enrolled: Voice
+    divergence: i32  # the size of the pooled covariance's volume less the two sides' own; least if they are equal
+    distance: i32  # the size of the gap between the mean cepstra, in units of that covariance
+
+
+SPEECH_INPUTS, OWNER_INPUTS = place_of(Measures, "frames"), place_of(OwnerInputs, "distance") + 1
+VOICE_WORDS, TRAIT_WORDS = place_of(Measures, "spread"), place_of(Profile, "summary")
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,46 +99,75 @@ def network_q8(weights: In[i16], values: In[i32], inputs: Index, units: Index) -
 
 
 @kernel("network", inline=True)
-def sounds_like_speech(d: DecisionPlan, summary: In[i32]) -> bool:
-    return network_q8(d.speech_network, summary, SPEECH_INPUTS, SPEECH_UNITS) >= 0
+def sounds_like_speech(d: DecisionPlan, measures: Const[Measures]) -> bool:
+    return network_q8(d.speech_network, as_words(measures), SPEECH_INPUTS, SPEECH_UNITS) >= 0
+
+
+@kernel()
+def copy_words(source: In[i32], count: Index, target: Out[i32]) -> None:
+    for i in range(count):
+        target[i] = source[i]
 
 
 @kernel("decision", inline=True)
-def owner_inputs(d: DecisionPlan, profile: In[i32], summary: In[i32], score_q8: i32, inputs: Out[i32]) -> None:
-    enrolled = profile[PROFILE_SUMMARY:]
-    inputs[SCORE] = score_q8
-    for i in range(COST + 1):
-        inputs[OF_ATTEMPT + i] = summary[i]
-    for i in range(PROFILE_SUMMARY + COST + 1):
-        inputs[OF_PROFILE + i] = profile[i]
-    distance_q12 = pool(d.summary.moments, enrolled[GAUSSIAN:], summary[GAUSSIAN:], inputs[DIVERGENCE:])
-    inputs[DIVERGENCE] = size_q8(d.summary, (4 * inputs[DIVERGENCE] - 3 * enrolled[VOLUME] - summary[VOLUME]) << 2)
-    inputs[DISTANCE] = size_q8(d.summary, distance_q12)
+def owner_inputs(
+    d: DecisionPlan,
+    profile: Const[Profile],
+    heard: Const[Measures],
+    pooled: Const[Factor],
+    score: i32,
+    inputs: OwnerInputs,
+) -> None:
+    enrolled = profile.summary.measures
+    inputs.score = score
+    copy_words(as_words(heard.voice), VOICE_WORDS, as_words(inputs.heard))
+    copy_words(as_words(profile.traits), TRAIT_WORDS, as_words(inputs.traits))
+    copy_words(as_words(enrolled.voice), VOICE_WORDS, as_words(inputs.enrolled))
+    inputs.divergence = size_q8(d.summary, (4 * pooled.volume_q8 - 3 * enrolled.volume_q8 - heard.volume_q8) << 2)
+    inputs.distance = size_q8(d.summary, pooled.distance_q12)
 
 
 @kernel("decision")
-def hindrance(d: DecisionPlan, summary: In[i32], talk: i32) -> i32:
+def hindrance(d: DecisionPlan, measures: Const[Measures], talk: i32) -> i32:
     """Return why no speaker can be accepted on an attempt with `talk` frames of talk, or NO_REASON."""
     if d.retired:
         return MUST_ENROLL_AGAIN
-    if talk < d.attempts.least_talk or summary[FRAMES] < d.summary.recent.states:
+    if talk < d.attempts.least_talk or measures.frames < d.summary.recent.states:
         return TOO_SHORT
-    return NO_REASON if sounds_like_speech(d, summary) else NOT_SPEECH
+    return NO_REASON if sounds_like_speech(d, measures) else NOT_SPEECH
+
+
+@kernel("decision", inline=True)
+def begin_verdict(verdict: Verdict, frames: i32, total_q8: i32, reason: i32) -> None:
+    """Write a verdict that accepts no one, given an attempt's summed ratio and its `hindrance`."""
+    verdict.frames, verdict.total_q8, verdict.score_q8 = frames, total_q8, mean_of(total_q8, frames)
+    verdict.decision, verdict.reason, verdict.odds_q8 = TOO_LITTLE_SPEECH, reason, 0
 
 
 @kernel("decision")
 def judge(
-    d: DecisionPlan, profile: In[i32], summary: In[i32], total_q8: i32, reason: i32, threshold: i32, verdict: Verdict
+    d: DecisionPlan,
+    profile: Const[Profile],
+    heard: Const[Measures],
+    pooled: Const[Factor],
+    threshold: i32,
+    verdict: Verdict,
 ) -> None:
-    """Decide on an attempt, given its summed ratio and its `hindrance`. An accept needs odds over the threshold."""
-    values = scratch(i32, OWNER_INPUTS)
-    verdict.frames, verdict.total_q8, verdict.score_q8 = summary[FRAMES], total_q8, mean_of(total_q8, summary[FRAMES])
-    verdict.decision, verdict.reason, verdict.odds_q8 = TOO_LITTLE_SPEECH, reason, 0
-    if reason == NO_REASON:
-        owner_inputs(d, profile, summary, verdict.score_q8, values)
-        verdict.odds_q8 = network_q8(d.owner_network, values, OWNER_INPUTS, OWNER_UNITS)
-        verdict.decision = ACCEPT if verdict.odds_q8 > threshold else REJECT
-        verdict.reason = NO_REASON if verdict.decision == ACCEPT else OTHER_VOICE
+    """Finish a verdict that nothing hinders. An accept needs odds over the threshold."""
+    inputs = local(OwnerInputs, d)
+    owner_inputs(d, profile, heard, pooled, verdict.score_q8, inputs)
+    verdict.odds_q8 = network_q8(d.owner_network, as_words(inputs), OWNER_INPUTS, OWNER_UNITS)
+    verdict.decision = ACCEPT if verdict.odds_q8 > threshold else REJECT
+    verdict.reason = NO_REASON if verdict.decision == ACCEPT else OTHER_VOICE
+
+
+@kernel("decision")
+def judge_summary(
+    d: DecisionPlan, profile: Const[Profile], summary: Const[Summary], threshold: i32, verdict: Verdict
+) -> None:
+    pooled = local(Factor, d)
+    pool(d.summary.moments, pooled, profile.summary.gaussian, summary.gaussian)
+    judge(d, profile, summary.measures, pooled, threshold, verdict)
 
 
 @kernel("decision")
@@ -142,28 +184,32 @@ def threshold_q8(d: DecisionPlan, parts_per_million: i32) -> i32:
 
 @kernel("decision")
 def inputs_of_attempts(
-    d: DecisionPlan, profile: In[i32], summaries: In[i32], totals_q8: In[i32], count: Index, inputs: Out[i32]
+    d: DecisionPlan,
+    profile: Const[Profile],
+    summaries: Const[Summary],
+    totals_q8: In[i32],
+    count: Index,
+    inputs: OwnerInputs,
 ) -> None:
+    pooled = local(Factor, d)
     for n in range(count):
-        summary = summaries[n * d.summary.summary_words :]
-        owner_inputs(d, profile, summary, mean_of(totals_q8[n], summary[FRAMES]), inputs[n * OWNER_INPUTS :])
+        heard = summaries[n].measures
+        pool(d.summary.moments, pooled, profile.summary.gaussian, summaries[n].gaussian)
+        owner_inputs(d, profile, heard, pooled, mean_of(totals_q8[n], heard.frames), inputs[n])
 
 
 @kernel("decision")
 def judge_attempts(
     d: DecisionPlan,
-    profile: In[i32],
-    summaries: In[i32],
+    profile: Const[Profile],
+    summaries: Const[Summary],
     totals_q8: In[i32],
     reasons: In[i32],
     count: Index,
     threshold: i32,
-    verdict: Verdict,
-    verdicts: Out[i32],
+    verdicts: Verdict,
 ) -> None:
-    """Write a row of a verdict's fields for each attempt. `verdict` is room to work in."""
     for n in range(count):
-        judge(d, profile, summaries[n * d.summary.summary_words :], totals_q8[n], reasons[n], threshold, verdict)
-        out = verdicts[n * VERDICT_WORDS :]
-        out[0], out[1], out[2] = verdict.decision, verdict.score_q8, verdict.frames
-        out[3], out[4], out[5] = verdict.total_q8, verdict.reason, verdict.odds_q8
+        begin_verdict(verdicts[n], summaries[n].measures.frames, totals_q8[n], reasons[n])
+        if reasons[n] == NO_REASON:
+            judge_summary(d, profile, summaries[n], threshold, verdicts[n])

@@ -1,7 +1,7 @@
 """A speaker's profile, which is what the decision knows of an enrolment, and adding a second sitting to a model.
 
 Enrolment is heard in segments. Each one that sounds like speech is merged into the profile's summary, and its frames
-train the mixture. A profile is three inputs of the decision, in Q8, and then that summary.
+train the mixture.
 """
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import lru_cache
 
-from fixedvq.compiler.language import In, Index, Out, Plan, i8, i32, i64, kernel, scratch
+from fixedvq.compiler.language import Const, In, Index, Out, Plan, Record, i8, i32, i64, kernel, scratch
 from fixedvq.design import Design
 from fixedvq.kernels.adaptation import MOST_ADAPTED_FRAMES, AdaptationPlan, adapt_component, noted_frames, tally_frame
 from fixedvq.kernels.elementary import exp_negative_q15
@@ -17,12 +17,7 @@ from fixedvq.kernels.gaussians import CODEBOOK, MixturePlan, mean_q9_of, precisi
 from fixedvq.kernels.moments import merge_gaussian
 from fixedvq.kernels.primitives import NEAREST, divide, divide_unsigned, maximum, minimum, rescale, saturate
 from fixedvq.kernels.scoring import ScoringPlan, mixture_cost, prepare_terms, ratio_q8
-from fixedvq.kernels.summary import COST, FRAMES, GAUSSIAN, MEAN_ENERGY, SummaryPlan, derive_inputs, size_q8
-
-DISPERSION = 0  # the size of the distance of a segment's mean cepstra from the whole enrolment's
-STRANGER_RATIO = 1  # the mean ratio at the background's means, moved by twice the speaker's centre, in nats
-CENTRE = 2  # the squared length of that centre, the average of the speaker's means, weighted by precision
-PROFILE_SUMMARY = 3
+from fixedvq.kernels.summary import Summary, SummaryPlan, finish_summary, size_q8
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +29,6 @@ class EnrolmentPlan(Plan):
     adapted: Index  # the speaker's components are the background's
     states: Index
     state_words: Index
-    profile_words: Index
     segment_frames: Index  # scored frames in a segment
     least_enrolled: Index  # frames of speech that an enrolment needs
     ample_enrolled: Index  # frames of speech that make a good model
@@ -53,24 +47,45 @@ class EnrolmentPlan(Plan):
             adapted=design.adapted,
             states=design.states,
             state_words=mixture.words(design.speaker_components),
-            profile_words=PROFILE_SUMMARY + summary.summary_words,
             segment_frames=max(1, 3 * summary.recent.blocks * summary.recent.block_frames // 8),
             least_enrolled=least,
             ample_enrolled=3 * least,
         )
 
 
+class Traits(Record):
+    """Inputs of the decision, in Q8."""
+
+    dispersion: i32  # the size of the distance of a segment's mean cepstra from the whole enrolment's
+    stranger_ratio: i32  # the mean ratio at the background's means, moved by twice the speaker's centre, in nats
+    centre: i32  # the squared length of that centre, the average of the speaker's means, weighted by precision
+
+
+class Profile(Record):
+    traits: Traits
+    summary: Summary
+
+
 @kernel("profile")
-def merge_segment(d: SummaryPlan, profile: Out[i32], segment: In[i32]) -> None:
-    """Make each mean of the profile's summary the mean over its frames and the segment's."""
-    summary = profile[PROFILE_SUMMARY:]
-    frames = summary[FRAMES] + segment[FRAMES]
-    if segment[FRAMES] == 0:
+def merged_mean(mean: i32, new: i32, new_frames: i32, all_frames: i32) -> i32:
+    return mean + divide(i64(new - mean) * new_frames, all_frames)
+
+
+@kernel("profile")
+def merge_segment(d: SummaryPlan, summary: Summary, segment: Const[Summary]) -> None:
+    """Make each mean of a summary the mean over its frames and the segment's."""
+    own, new = summary.measures, segment.measures
+    added, frames = new.frames, own.frames + new.frames
+    if added == 0:
         return
-    for i in range(COST, MEAN_ENERGY + 1):
-        summary[i] += divide(i64(segment[i] - summary[i]) * segment[FRAMES], frames)
-    merge_gaussian(d.moments, summary[GAUSSIAN:], segment[GAUSSIAN:], segment[FRAMES], frames)
-    summary[FRAMES] = minimum(frames, MOST_ADAPTED_FRAMES)
+    own.voice.cost = merged_mean(own.voice.cost, new.voice.cost, added, frames)
+    own.spread = merged_mean(own.spread, new.spread, added, frames)
+    own.flux = merged_mean(own.flux, new.flux, added, frames)
+    own.visited = merged_mean(own.visited, new.visited, added, frames)
+    own.repetition = merged_mean(own.repetition, new.repetition, added, frames)
+    own.mean_energy_q12 = merged_mean(own.mean_energy_q12, new.mean_energy_q12, added, frames)
+    merge_gaussian(d.moments, summary.gaussian, segment.gaussian, added, frames)
+    own.frames = minimum(frames, MOST_ADAPTED_FRAMES)
 
 
 @kernel("profile")
@@ -120,13 +135,13 @@ def find_centre(d: EnrolmentPlan, speaker: In[i32], doubled_q9: Out[i32]) -> i32
 
 
 @kernel("profile")
-def finish_profile(d: EnrolmentPlan, background: In[i32], speaker: In[i32], profile: Out[i32]) -> None:
+def finish_profile(d: EnrolmentPlan, background: In[i32], speaker: In[i32], profile: Profile) -> None:
     """Fill a profile's inputs, once its segments are merged and the speaker's mixture is trained."""
-    summary, offset_q9 = profile[PROFILE_SUMMARY:], scratch(i32, d.mixture.dimensions)
-    mean_energy = derive_inputs(d.summary, summary)
-    profile[DISPERSION] = size_q8(d.summary, summary[MEAN_ENERGY] - mean_energy)
-    profile[CENTRE] = find_centre(d, speaker, offset_q9)
-    profile[STRANGER_RATIO] = stranger_ratio_q8(d, background, speaker, offset_q9)
+    traits, offset_q9 = profile.traits, scratch(i32, d.mixture.dimensions)
+    mean_energy_q12 = finish_summary(d.summary, profile.summary)
+    traits.dispersion = size_q8(d.summary, profile.summary.measures.mean_energy_q12 - mean_energy_q12)
+    traits.centre = find_centre(d, speaker, offset_q9)
+    traits.stranger_ratio = stranger_ratio_q8(d, background, speaker, offset_q9)
 
 
 @kernel("accumulate")
@@ -141,13 +156,15 @@ def tally_own_components(d: EnrolmentPlan, frames: In[i8], count: Index, speaker
 
 
 @kernel("model")
-def add_sitting(d: EnrolmentPlan, profile: In[i32], earlier: In[i32], tallies: In[i32], speaker: Out[i32]) -> None:
+def add_sitting(
+    d: EnrolmentPlan, profile: Const[Profile], earlier: In[i32], tallies: In[i32], speaker: Out[i32]
+) -> None:
     """Adapt an earlier mixture, whose every component is worth the frames that it has had.
 
     An adapted Gaussian has a note of those. Any other component has had its weight's share of the profile's frames.
     """
-    mixture, components, summary = d.mixture, d.scoring.speaker_components, profile[PROFILE_SUMMARY:]
-    frames = summary[FRAMES] * d.summary.recent.frame_step
+    mixture, components = d.mixture, d.scoring.speaker_components
+    frames = profile.summary.measures.frames * d.summary.recent.frame_step
     for m in range(components):
         start, member = (m >> 2) * mixture.group_words, m & 3
         share_q15 = divide(1 << 15, components)

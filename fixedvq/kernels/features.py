@@ -20,10 +20,14 @@ LEAST_DEVIATION = 17  # Q7.8 nats; a smaller deviation would need a gain of over
 
 
 @dataclass(frozen=True, eq=False)
-class FeaturePlan(Plan):
+class DeltaPlan(Plan):
     statics: Index  # cepstra, without their deltas
     dimensions: Index  # of a feature vector
     deltas: Index
+
+
+@dataclass(frozen=True, eq=False)
+class FeaturePlan(DeltaPlan):
     mean_eighths: Index  # share of the running mean that is subtracted
     running_shift: Index  # log2 of the running mean's time constant in frames
     feature_bits: Index
@@ -50,7 +54,7 @@ class FeaturePlan(Plan):
 
 
 @kernel("deltas")
-def append_deltas(d: FeaturePlan, history: Out[i16], first: Index, vector: Out[i16]) -> None:
+def append_deltas(d: DeltaPlan, history: Out[i16], first: Index, vector: Out[i16]) -> None:
     """Turn the cepstra c[t] in `vector` into c[t-2], followed by their deltas. All are Q7.8.
 
     delta = (2 (c[t] - c[t-4]) + c[t-1] - c[t-3]) / 4, to the nearest, saturated. The first frame fills the history.
@@ -67,7 +71,7 @@ def append_deltas(d: FeaturePlan, history: Out[i16], first: Index, vector: Out[i
 
 
 @kernel("deltas")
-def append_deltas_to_frames(d: FeaturePlan, history: Out[i16], frames: Index, vectors: Out[i16]) -> None:
+def append_deltas_to_frames(d: DeltaPlan, history: Out[i16], frames: Index, vectors: Out[i16]) -> None:
     for t in range(frames):
         append_deltas(d, history, 1 if t == 0 else 0, vectors[t * d.dimensions :])
 

@@ -5,9 +5,9 @@ alike, so it hardly changes their divergence and distance, as it does a score.
 
 Both of these have a row for each cepstrum, and keep only a lower triangle:
 
-    moments    the frames, and then the rows: a cepstrum's sum, and the sums of its products with the cepstra up to
-               itself, padded to an even number. Each cepstrum is in quarters of the background's standard deviation.
-               In a short window two rows share their words, and so their multiplies.
+    moments    a cepstrum's sum, and the sums of its products with the cepstra up to itself, padded to an even
+               number. Each cepstrum is in quarters of the background's standard deviation. In a short window two
+               rows share their words, and so their multiplies.
     Gaussian   a cepstrum's mean, and then its covariances, in Q5.10 and two to a word.
 """
 
@@ -15,7 +15,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from fixedvq.compiler.language import In, Index, Out, Plan, cursor, i16, i32, kernel, scratch
+from fixedvq.compiler.language import Const, In, Index, Out, Plan, Record, cursor, i16, i32, kernel, scratch, sized
 from fixedvq.design import Design
 from fixedvq.kernels.elementary import LogPlan, log2_q15
 from fixedvq.kernels.features import FeaturePlan, standardised_q9
@@ -45,10 +45,23 @@ class MomentPlan(Plan):
             statics=statics,
             recent_frames=recent_frames,
             paired_sums=paired,
-            moment_words=1 + sum(2 + (row | 1) for row in range(0, statics, 1 + paired)),
+            moment_words=sum(2 + (row | 1) for row in range(0, statics, 1 + paired)),
             gaussian_words=(statics * (statics + 3) // 2 + 1) // 2,
             factor_entries=sum(range(statics // 2 + 1, statics + 1)),
         )
+
+
+class Moments(Record):
+    frames: i32
+    rows: Out[i32] = sized("moment_words")
+
+
+class Factor(Record):
+    """The Cholesky factor of a pooled covariance, and what its columns so far give."""
+
+    volume_q8: i32  # log2 of the determinant
+    distance_q12: i32  # the squared Mahalanobis distance between the two means
+    entries_q12: Out[i16] = sized("factor_entries")
 
 
 @kernel("summary", counts_as=("div",))
@@ -87,14 +100,15 @@ def entry_q10(gaussian: In[i32], place: Index) -> i32:
 
 
 @kernel("moments")
-def add_frame(d: MomentPlan, moments: Out[i32], scaling: In[i16], cepstra: In[i16]) -> None:
+def add_frame(d: MomentPlan, moments: Moments, scaling: In[i16], cepstra: In[i16]) -> None:
     """Add a frame's cepstra, from which no running mean has been subtracted."""
-    if moments[0] == d.recent_frames:
+    if moments.frames == d.recent_frames:
+        moments.frames >>= 1
         for word in range(d.moment_words):
             # Clearing the lowest bit of the high sum keeps it from falling into the low one.
-            odd = (moments[word] + 32768) & 65536 if d.paired_sums else 0
-            moments[word] = (moments[word] - odd) >> 1
-    moments[0] += 1
+            odd = (moments.rows[word] + 32768) & 65536 if d.paired_sums else 0
+            moments.rows[word] = (moments.rows[word] - odd) >> 1
+    moments.frames += 1
     z_q2 = scratch(i32, d.statics + (d.statics & 1))
     if d.statics & 1:
         z_q2[d.statics] = 0
@@ -102,7 +116,7 @@ def add_frame(d: MomentPlan, moments: Out[i32], scaling: In[i16], cepstra: In[i1
     for i in range(d.statics):
         z_q2[i] = saturate(rescale(standardised_q9(d.features, centre_and_gain, cepstra[i:], 0), 7, NEAREST), 5)
         centre_and_gain = cursor(centre_and_gain[2:])
-    row = moments[1:]
+    row = moments.rows
     for step in range((d.statics + d.paired_sums) >> d.paired_sums):
         i = step << d.paired_sums
         factor = z_q2[i] + (z_q2[i + 1] << 16) if d.paired_sums else z_q2[i]
@@ -115,15 +129,15 @@ def add_frame(d: MomentPlan, moments: Out[i32], scaling: In[i16], cepstra: In[i1
 
 
 @kernel("summary")
-def fit_gaussian(d: MomentPlan, moments: In[i32], gaussian: Out[i32]) -> None:
-    means_q10, row, place = scratch(i16, d.statics + 1), moments[1:], 0
+def fit_gaussian(d: MomentPlan, moments: Const[Moments], gaussian: Out[i32]) -> None:
+    means_q10, row, place = scratch(i16, d.statics + 1), moments.rows, 0
     for i in range(d.statics):
         for j in range(i + 2):
             total = row[j]
             if d.paired_sums:
                 # A negative sum in the low half of a word has borrowed from the high half.
                 total = (total + 32768) >> 16 if i & 1 else i16(total)
-            value = mean_of(total << 6, moments[0])
+            value = mean_of(total << 6, moments.frames)
             if j == 0:
                 means_q10[i + 1] = value
             else:
@@ -154,13 +168,23 @@ def merge_gaussian(d: MomentPlan, gaussian: Out[i32], new: In[i32], new_frames: 
             place += 1
 
 
-@kernel(inline=True)
+@kernel("summary")
 def less_products(start: i32, a: In[i16], b: In[i16], count: Index) -> i32:
     """It wraps only for a stored matrix that is no covariance."""
     total = start
     for k in range(count):
         total = wrapping_mac(total, -a[k], b[k])
     return total
+
+
+@kernel(inline=True)
+def pooled_q24(enrolled: In[i32], heard: In[i32], place: Index) -> i32:
+    return (3 * entry_q10(enrolled, place) + entry_q10(heard, place)) << 12
+
+
+@kernel(inline=True)
+def gap_q22(enrolled: In[i32], heard: In[i32], place: Index) -> i32:
+    return (entry_q10(heard, place) - entry_q10(enrolled, place)) << 12
 
 
 @kernel("summary")
@@ -176,33 +200,34 @@ def row_start(d: MomentPlan, i: Index) -> Index:
 
 
 @kernel("summary")
-def pool(d: MomentPlan, enrolled: In[i32], heard: In[i32], volume_q8: Out[i32]) -> i32:
-    """Pool two covariances, three to one, and factor the result by Cholesky's method.
+def factor_column(d: MomentPlan, factor: Factor, enrolled: In[i32], heard: In[i32], j: Index) -> None:
+    """Find column j of L, where L L' = (3 enrolled + heard) / 4, by Cholesky's method. Columns are found in turn.
 
-    Write the log2 of its determinant, and return the squared Mahalanobis distance between the two means, Q12. Their gap
-    is treated as one more row of the matrix, so that row of the factor is the whitened gap, Q10.
+        L[j][j] = sqrt(pooled[j][j] + ridge - sum(L[j][k]^2))              k < j
+        L[i][j] = (pooled[i][j] - sum(L[i][k] L[j][k])) / L[j][j]          Q12
+
+    The gap between the means is treated as one more row, so that row of L is the whitened gap, Q10.
     """
-    factor_q12 = scratch(i16, d.factor_entries)
-    distance_q12: i32 = 0
-    volume_q8[0] = -(24 << 8) * d.statics
+    pivot_row, mean = factor.entries_q12[row_start(d, j) :], j * (j + 3) >> 1
+    place = mean + 1 + j
+    rest_q24 = less_products(pooled_q24(enrolled, heard, place), pivot_row, pivot_row, j)
+    pivot_q24 = clamp(rest_q24, 0, 1 << 29) + RIDGE_Q24
+    root = root_q12(pivot_q24)
+    reciprocal_q12, most = mean_of(1 << 24, root), (root << 3) - 1  # the limit keeps a quotient within 16 bits
+    entry: i32 = 0
+    for i in range(j + 1, d.statics + 1):
+        place += i + 1
+        row = factor.entries_q12[row_start(d, i) :]
+        start = pooled_q24(enrolled, heard, place) if i < d.statics else gap_q22(enrolled, heard, mean)
+        entry = (clamp(less_products(start, row, pivot_row, j) >> 12, -most, most) * reciprocal_q12) >> 12
+        row[j] = entry
+    if j == 0:
+        factor.volume_q8, factor.distance_q12 = 0, 0
+    factor.volume_q8 += log2_q8(d.log, pivot_q24) - (24 << 8)
+    factor.distance_q12 += (entry * entry) >> 8
+
+
+@kernel("summary", inline=True)
+def pool(d: MomentPlan, factor: Factor, enrolled: In[i32], heard: In[i32]) -> None:
     for j in range(d.statics):
-        pivot_row = factor_q12[row_start(d, j) :]
-        reciprocal_q12: i32 = 0
-        most: i32 = 0
-        entry: i32 = 0
-        for i in range(j, d.statics + 1):
-            row, is_gap = factor_q12[row_start(d, i) :], i == d.statics
-            place = j * (j + 3) >> 1 if is_gap else (i * (i + 3) >> 1) + 1 + j
-            pooled = entry_q10(heard, place) + (-1 if is_gap else 3) * entry_q10(enrolled, place)
-            rest = less_products(pooled << 12, row, pivot_row, j)
-            if i == j:
-                pivot_q24 = clamp(rest, 0, 1 << 29) + RIDGE_Q24
-                root = root_q12(pivot_q24)
-                reciprocal_q12, most = mean_of(1 << 24, root), (root << 3) - 1
-                volume_q8[0] += log2_q8(d.log, pivot_q24)
-            else:
-                # The limit keeps the quotient within 16 bits.
-                entry = (clamp(rest >> 12, -most, most) * reciprocal_q12) >> 12
-                row[j] = entry
-        distance_q12 += (entry * entry) >> 8
-    return distance_q12
+        factor_column(d, factor, enrolled, heard, j)

@@ -1,8 +1,7 @@
-"""Sums over an attempt's recent speech, from which a decision is made.
+"""Sums over an attempt's latest speech, from which a decision is made.
 
-The sums of five scalars are in a ring of blocks, so that on a long attempt the oldest speech is forgotten whole and no
-sum grows. After the ring come an HMM's paths, the count of the background's components that were visited and a bit for
-each, and the cepstra's moments.
+Five scalars are summed in a ring of blocks, so that on a long attempt the oldest speech is forgotten whole and no sum
+grows.
 """
 
 from __future__ import annotations
@@ -10,18 +9,28 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import lru_cache
 
-from fixedvq.compiler.language import In, Index, Out, Plan, Record, cursor, i16, i32, kernel, scratch, u8, u16
+from fixedvq.compiler.language import (
+    Const,
+    In,
+    Index,
+    Out,
+    Plan,
+    Record,
+    clear,
+    cursor,
+    i16,
+    i32,
+    kernel,
+    scratch,
+    sized,
+    u8,
+    u16,
+)
 from fixedvq.design import Design
-from fixedvq.kernels.moments import MomentPlan, add_frame
+from fixedvq.kernels.moments import MomentPlan, Moments, add_frame
 from fixedvq.kernels.primitives import absolute, maximum, minimum, saturate, wrap
 from fixedvq.kernels.viterbi import extend_paths
 
-BLOCK_FRAMES = 0  # the places of a block's scalars; this one counts its frames
-BLOCK_RATIO = 1  # Q7.8 nats
-BLOCK_COST = 2  # the background's, Q9.6 nats
-BLOCK_SPREAD = 3  # how far the level is above the loudest filter, UQ6.10 octaves
-BLOCK_FLUX = 4  # how far the level moved since the frame before, UQ6.10 octaves
-BLOCK_SCALARS = 5
 MOST_FLUX = 4096  # four octaves
 EIGHTHS_OF_A_NAT = 355  # a UQ6.10 log2 times this is in eighths of a nat, Q16
 WORST_MISS = 12  # eighths of a nat
@@ -36,9 +45,8 @@ class RecentPlan(Plan):
     frame_step: Index
     blocks: Index
     block_frames: Index  # scored frames in a full block
-    first_visit: Index  # places among the sums
-    first_moment: Index
-    recent_words: Index
+    path_count: Index  # an HMM's states, or 0
+    visit_words: Index
     lag_step: Index  # frames between the levels that are compared to find a loop
     longest_pause: Index  # frames of a pause that those comparisons see, so that gaps cannot hide a loop
     first_lag: Index  # in lag steps
@@ -49,19 +57,16 @@ class RecentPlan(Plan):
     def of(design: Design) -> RecentPlan:
         front, step, blocks = design.frontend, design.scoring.frame_step, design.decision.blocks
         block_frames, lag_step = front.frames_for(design.decision.window_s / blocks / step), front.frames_for(0.02)
-        moments, first_visit = MomentPlan.of(design, blocks * block_frames), blocks * BLOCK_SCALARS + design.states
-        first_moment = first_visit + 1 + -(-design.background.components // 16)
         return RecentPlan(
-            moments=moments,
+            moments=MomentPlan.of(design, blocks * block_frames),
             dimensions=design.features.dimensions,
             filters=front.filters,
             states=design.states,
             frame_step=step,
             blocks=blocks,
             block_frames=block_frames,
-            first_visit=first_visit,
-            first_moment=first_moment,
-            recent_words=first_moment + moments.moment_words,
+            path_count=design.states * (design.states > 1),
+            visit_words=-(-design.background.components // 16),
             lag_step=lag_step,
             longest_pause=front.frames_for(0.2) + 1,
             first_lag=front.frames_for(0.1 / lag_step),
@@ -69,13 +74,30 @@ class RecentPlan(Plan):
         )
 
 
-class RecentState(Record):
-    block: i32  # the open one
+class Sums(Record):
+    """Over scored frames. The first five have an entry for each block."""
+
+    frames: Out[i32] = sized("blocks")
+    ratios_q8: Out[i32] = sized("blocks")  # nats
+    costs_q6: Out[i32] = sized("blocks")  # the background's, in nats
+    spreads: Out[i32] = sized("blocks")  # how far the level is above the loudest filter, UQ6.10 octaves
+    fluxes: Out[i32] = sized("blocks")  # how far the level moved since the frame before, UQ6.10 octaves
+    paths_q8: Out[i32] = sized("path_count")  # the summed ratio along the best path into each state
+    visited: i32  # the background's components that were the likeliest for some frame
+    visits: Out[u16] = sized("visit_words")  # a bit for each
+
+
+class RecentSpeech(Record):
+    block: Index  # the open one
     level: i32  # the latest frame's, UQ6.10
     flux: i32  # how far that frame's level moved
     pause: i32  # frames since the last frame of speech
     lag_phase: i32
     step_phase: i32
+    sums: Sums
+    misses: Out[u16] = sized("last_lag - first_lag + 1")
+    loudness: Out[u8] = sized("last_lag")  # past levels, in eighths of a nat
+    moments: Moments
 
 
 @kernel("repetition")
@@ -96,93 +118,82 @@ def note_loudness(d: RecentPlan, loudness: Out[u8], misses: Out[u16], level: i32
 
 
 @kernel("window sums")
-def note_frame(
-    d: RecentPlan, state: RecentState, loudness: Out[u8], misses: Out[u16], level: i32, speech: bool
-) -> bool:
+def note_frame(d: RecentPlan, recent: RecentSpeech, level: i32, speech: bool) -> bool:
     """Let one frame pass, and say whether it is to be scored."""
-    state.flux = minimum(absolute(level - state.level), MOST_FLUX)
-    state.level = level
-    state.pause = 0 if speech else minimum(state.pause + 1, d.longest_pause)
-    if state.pause < d.longest_pause:
-        if d.lag_step == 1 or state.lag_phase == 0:
-            note_loudness(d, loudness, misses, level, speech)
+    recent.flux = minimum(absolute(level - recent.level), MOST_FLUX)
+    recent.level = level
+    recent.pause = 0 if speech else minimum(recent.pause + 1, d.longest_pause)
+    if recent.pause < d.longest_pause:
+        if d.lag_step == 1 or recent.lag_phase == 0:
+            note_loudness(d, recent.loudness, recent.misses, level, speech)
         if d.lag_step > 1:
-            state.lag_phase = state.lag_phase + 1 if state.lag_phase < d.lag_step - 1 else 0
+            recent.lag_phase = recent.lag_phase + 1 if recent.lag_phase < d.lag_step - 1 else 0
     if d.frame_step == 1 or not speech:
         return speech
-    phase = state.step_phase
-    state.step_phase = phase + 1 if phase < d.frame_step - 1 else 0
+    phase = recent.step_phase
+    recent.step_phase = phase + 1 if phase < d.frame_step - 1 else 0
     return phase == 0
 
 
 @kernel("window sums")
-def recent_sum(d: RecentPlan, sums: In[i32], place: Index) -> i32:
+def ring_sum(d: RecentPlan, blocks: In[i32]) -> i32:
     total: i32 = 0
     for block in range(d.blocks):
-        total += sums[block * BLOCK_SCALARS + place]
+        total += blocks[block]
     return total
 
 
+@kernel(inline=True)
+def forget_speech(recent: RecentSpeech) -> None:
+    clear(recent.sums)
+    clear(recent.moments)
+
+
 @kernel("window sums", inline=True)
-def open_block(d: RecentPlan, state: RecentState, sums: Out[i32]) -> None:
-    """Forget the oldest block. A pass-phrase cannot lose its start, so then all of it is forgotten."""
-    state.block = (state.block + 1) & (d.blocks - 1)
-    first = Index(state.block) * BLOCK_SCALARS
-    if d.states > 1 and sums[first + BLOCK_FRAMES] > 0:
-        for word in range(d.recent_words):
-            sums[word] = 0
-    for word in range(BLOCK_SCALARS):
-        sums[first + word] = 0
+def open_block(d: RecentPlan, recent: RecentSpeech) -> None:
+    """Forget the oldest block. A pass-phrase cannot lose its start, so then the whole window is forgotten."""
+    sums, block = recent.sums, (recent.block + 1) & (d.blocks - 1)
+    recent.block = block
+    if d.states > 1 and sums.frames[block] > 0:
+        forget_speech(recent)
+    sums.frames[block], sums.ratios_q8[block], sums.costs_q6[block] = 0, 0, 0
+    sums.spreads[block], sums.fluxes[block] = 0, 0
 
 
 @kernel("window sums")
-def note_score(
-    d: RecentPlan,
-    state: RecentState,
-    sums: Out[i32],
-    scaling: In[i16],
-    logs: In[u16],
-    cepstra: In[i16],
-    cost_q14: i32,
-    best: Index,
-    ratios: In[i16],
-) -> None:
+def note_score(d: RecentPlan, recent: RecentSpeech, logs: In[u16], cost_q14: i32, best: Index, ratios: In[i16]) -> None:
     """Add a scored frame, given the background's cost and likeliest component, and a ratio for each state."""
-    if sums[Index(state.block) * BLOCK_SCALARS + BLOCK_FRAMES] == d.block_frames:
-        open_block(d, state, sums)
+    sums = recent.sums
+    if sums.frames[recent.block] == d.block_frames:
+        open_block(d, recent)
     if d.states > 1:
-        paths = sums[d.blocks * BLOCK_SCALARS :]
-        frames = recent_sum(d, sums, BLOCK_FRAMES)
-        extend_paths(paths, ratios, d.states, Index(frames), paths)
-    block, visits = sums[Index(state.block) * BLOCK_SCALARS :], sums[d.first_visit + 1 + (best >> 4) :]
+        frames = ring_sum(d, sums.frames)
+        extend_paths(sums.paths_q8, ratios, d.states, Index(frames), sums.paths_q8)
     loudest: i32 = 0
     for i in range(d.filters):
         loudest = maximum(loudest, logs[i])
-    block[BLOCK_FRAMES] += 1
-    block[BLOCK_RATIO] += ratios[0]
-    block[BLOCK_COST] += saturate(cost_q14 >> 8, 16)
-    block[BLOCK_SPREAD] += logs[d.filters] - loudest
-    block[BLOCK_FLUX] += state.flux
-    sums[d.first_visit] += 1 - ((visits[0] >> (best & 15)) & 1)
+    block, visits = recent.block, sums.visits[best >> 4 :]
+    sums.frames[block] += 1
+    sums.ratios_q8[block] += ratios[0]
+    sums.costs_q6[block] += saturate(cost_q14 >> 8, 16)
+    sums.spreads[block] += logs[d.filters] - loudest
+    sums.fluxes[block] += recent.flux
+    sums.visited += 1 - ((visits[0] >> (best & 15)) & 1)
     visits[0] |= 1 << (best & 15)
-    add_frame(d.moments, sums[d.first_moment :], scaling, cepstra)
 
 
 @kernel("window sums", inline=True)
-def total_ratio_q8(d: RecentPlan, sums: In[i32]) -> i32:
-    """Return the summed ratio. A pass-phrase takes it along the best path, which needs a frame a state."""
+def total_ratio_q8(d: RecentPlan, sums: Const[Sums]) -> i32:
+    """Return the window's summed ratio. A pass-phrase takes it along the best path, which needs a frame a state."""
     if d.states > 1:
-        return sums[d.first_visit - 1] if recent_sum(d, sums, BLOCK_FRAMES) >= d.states else 0
-    return recent_sum(d, sums, BLOCK_RATIO)
+        return sums.paths_q8[d.states - 1] if ring_sum(d, sums.frames) >= d.states else 0
+    return ring_sum(d, sums.ratios_q8)
 
 
 @kernel("window sums")
 def follow(
     d: RecentPlan,
-    state: RecentState,
-    sums: Out[i32],
-    loudness: Out[u8],
-    misses: Out[u16],
+    recent: RecentSpeech,
     scaling: In[i16],
     logs: In[u16],
     cepstra: In[i16],
@@ -202,9 +213,9 @@ def follow(
     scored = 0
     for t in range(count):
         frame = logs[t * (d.filters + 1) :]
-        if note_frame(d, state, loudness, misses, frame[d.filters], speech[t] != 0):
-            vector, best = cepstra[t * d.dimensions :], Index(bests[scored])
-            note_score(d, state, sums, scaling, frame, vector, costs[scored], best, no_ratios)
+        if note_frame(d, recent, frame[d.filters], speech[t] != 0):
+            note_score(d, recent, frame, costs[scored], Index(bests[scored]), no_ratios)
+            add_frame(d.moments, recent.moments, scaling, cepstra[t * d.dimensions :])
             scored += 1
             if scored == most_scored:
                 return t + 1

@@ -5,19 +5,33 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import lru_cache
 
-from fixedvq.compiler.language import In, Index, Out, Plan, i32, kernel
+from fixedvq.compiler.kinds import layout
+from fixedvq.compiler.language import In, Index, Out, Plan, Record, as_record, as_words, i32, kernel, place_of, sized
 from fixedvq.design import Design
 from fixedvq.kernels.adaptation import MOST_ADAPTED_FRAMES
-from fixedvq.kernels.enrolment import PROFILE_SUMMARY, EnrolmentPlan
+from fixedvq.kernels.enrolment import EnrolmentPlan, Profile
 from fixedvq.kernels.gaussians import is_safe_to_score
 from fixedvq.kernels.primitives import magnitude, wrapping_mac
-from fixedvq.kernels.summary import FRAMES, GAUSSIAN
+from fixedvq.kernels.summary import Summary
 
-SIGNATURE, FINGERPRINT, CHECKSUM, HEADER_WORDS = 0, 1, 2, 3
 SIGNATURE_2 = 0x02515646  # "FVQ", then the layout's version
 CRC_POLYNOMIAL = -0x12477CE0  # 0xEDB88320, as in zlib
 HASH_PRIME = 16777619  # as in FNV-1a
 VALID, FOREIGN, OTHER_BACKGROUND, DAMAGED = 0, 1, 2, 3
+
+
+class StoredModel(Record):
+    signature: i32
+    fingerprint: i32  # of its background
+    checksum: i32  # of all that follows
+    profile: Profile
+    mixtures: Out[i32] = sized("states * state_words")
+
+
+SIGNATURE, FINGERPRINT, CHECKSUM, HEADER_WORDS = (
+    place_of(StoredModel, name) for name in ("signature", "fingerprint", "checksum", "profile")
+)
+MEASURES = place_of(Summary, "gaussian")
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +44,7 @@ class SpeakerPlan(Plan):
     @lru_cache
     def of(design: Design) -> SpeakerPlan:
         enrolment = EnrolmentPlan.of(design)
-        first = HEADER_WORDS + enrolment.profile_words
+        first = HEADER_WORDS + layout(Profile, enrolment).itemsize // 4
         return SpeakerPlan(enrolment, first, first + design.states * enrolment.state_words)
 
 
@@ -55,28 +69,30 @@ def quick_hash(d: SpeakerPlan, model: In[i32]) -> i32:
 
 
 @kernel("checksum")
-def seal(d: SpeakerPlan, model: Out[i32], fingerprint: i32) -> None:
-    model[SIGNATURE], model[FINGERPRINT] = SIGNATURE_2, fingerprint
-    model[CHECKSUM] = checksum(model[HEADER_WORDS:], d.model_words - HEADER_WORDS)
+def seal(d: SpeakerPlan, words: Out[i32], fingerprint: i32) -> None:
+    model = as_record(StoredModel, d, words)
+    model.signature, model.fingerprint = SIGNATURE_2, fingerprint
+    model.checksum = checksum(words[HEADER_WORDS:], d.model_words - HEADER_WORDS)
 
 
 @kernel("checksum")
-def examine(d: SpeakerPlan, model: In[i32], fingerprint: i32) -> i32:
+def examine(d: SpeakerPlan, words: In[i32], fingerprint: i32) -> i32:
     """Return VALID, or what is wrong with a stored model. A valid one cannot make a kernel overflow."""
-    enrolment, summary = d.enrolment, model[HEADER_WORDS + PROFILE_SUMMARY :]
-    if model[SIGNATURE] != SIGNATURE_2:
+    enrolment, model = d.enrolment, as_record(StoredModel, d, words)
+    measures = model.profile.summary.measures
+    if model.signature != SIGNATURE_2:
         return FOREIGN
-    if model[FINGERPRINT] != fingerprint:
+    if model.fingerprint != fingerprint:
         return OTHER_BACKGROUND
-    if model[CHECKSUM] != checksum(model[HEADER_WORDS:], d.model_words - HEADER_WORDS):
+    if model.checksum != checksum(words[HEADER_WORDS:], d.model_words - HEADER_WORDS):
         return DAMAGED
-    for i in range(GAUSSIAN):
-        if magnitude(summary[i]) >> 25 != 0:
+    for i in range(MEASURES):
+        if magnitude(as_words(measures)[i]) >> 25 != 0:
             return DAMAGED
-    if summary[FRAMES] < 0 or summary[FRAMES] > MOST_ADAPTED_FRAMES:
+    if measures.frames < 0 or measures.frames > MOST_ADAPTED_FRAMES:
         return DAMAGED
     for state in range(enrolment.states):
-        mixture = model[d.first_mixture_word + state * enrolment.state_words :]
+        mixture = model.mixtures[state * enrolment.state_words :]
         if not is_safe_to_score(enrolment.mixture, mixture, enrolment.scoring.speaker_components):
             return DAMAGED
     return VALID

@@ -1,6 +1,6 @@
 """A summary: the means of a window, or of a whole enrolment, in the form that the decision reads.
 
-Its first nine words are inputs of the networks, in Q8. A size is log2(1/64 + a squared length).
+The networks' inputs are in Q8. A size is log2(1/64 + a squared length).
 """
 
 from __future__ import annotations
@@ -8,26 +8,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import lru_cache
 
-from fixedvq.compiler.language import In, Index, Out, Plan, i32, kernel, u16
+from fixedvq.compiler.language import Const, In, Index, Out, Plan, Record, i32, kernel, local, sized
 from fixedvq.design import Design
 from fixedvq.kernels.elementary import LogPlan
-from fixedvq.kernels.moments import MomentPlan, entry_q10, fit_gaussian, log2_q8, mean_of, pool
+from fixedvq.kernels.moments import Factor, MomentPlan, entry_q10, fit_gaussian, log2_q8, mean_of, pool
 from fixedvq.kernels.primitives import maximum, minimum
-from fixedvq.kernels.recent import BLOCK_COST, BLOCK_FLUX, BLOCK_FRAMES, BLOCK_SPREAD, RecentPlan, recent_sum
-
-LENGTH = 0  # log2 of the frames
-VARIANCE = 1  # the size of a frame's distance from the mean cepstra
-CEPSTRA_SIZE = 2  # the size of the mean cepstra
-ENTROPY = 3  # a sixteenth of the volume: low where the sound varies in few ways
-COST = 4  # the background's mean cost, in units of 4 nats
-SPREAD = 5  # octaves by which the level is above the loudest filter: low for a tone, high for flat noise
-FLUX = 6  # octaves that the level moves from frame to frame
-VISITED = 7  # the share of the background's components that were the likeliest for some frame
-REPETITION = 8  # the least miss of any lag over the mean miss: low for a loop
-FRAMES = 9  # scored frames
-MEAN_ENERGY = 10  # the squared length of the mean cepstra, Q12; in an enrolment, the mean of that over its segments
-VOLUME = 11  # log2 of the covariance's determinant, Q8
-GAUSSIAN = 12  # as kernels/moments.py lays it out
+from fixedvq.kernels.recent import RecentPlan, RecentSpeech, ring_sum
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +23,6 @@ class SummaryPlan(Plan):
     log: LogPlan
     statics: Index
     background_components: Index
-    summary_words: Index
 
     @staticmethod
     @lru_cache
@@ -49,8 +34,35 @@ class SummaryPlan(Plan):
             log=recent.moments.log,
             statics=design.features.statics,
             background_components=design.background.components,
-            summary_words=GAUSSIAN + recent.moments.gaussian_words,
         )
+
+
+class Voice(Record):
+    """What both networks read."""
+
+    length: i32  # log2 of the frames
+    variance: i32  # the size of a frame's distance from the mean cepstra
+    cepstra_size: i32  # the size of the mean cepstra
+    entropy: i32  # a sixteenth of the volume: low where the sound varies in few ways
+    cost: i32  # the background's mean cost, in units of 4 nats
+
+
+class Measures(Record):
+    """Up to `frames`, these are the speech network's inputs."""
+
+    voice: Voice
+    spread: i32  # octaves by which the level is above the loudest filter: low for a tone, high for flat noise
+    flux: i32  # octaves that the level moves from frame to frame
+    visited: i32  # the share of the background's components that were the likeliest for some frame
+    repetition: i32  # the least miss of any lag over the mean miss: low for a loop
+    frames: i32  # that were scored
+    mean_energy_q12: i32  # the squared length of the mean cepstra; in an enrolment, the mean of that over its segments
+    volume_q8: i32  # log2 of the covariance's determinant
+
+
+class Summary(Record):
+    measures: Measures
+    gaussian: Out[i32] = sized("gaussian_words")
 
 
 @kernel("summary")
@@ -59,39 +71,52 @@ def size_q8(d: SummaryPlan, squared_q12: i32) -> i32:
 
 
 @kernel("summary")
-def derive_inputs(d: SummaryPlan, summary: Out[i32]) -> i32:
-    """Fill the words that follow from the frames and the Gaussian, and return the squared length of its mean."""
-    gaussian, place = summary[GAUSSIAN:], 0
-    mean_energy: i32 = 0
-    variance_q10: i32 = 0
-    for i in range(d.statics):
-        mean_q10 = entry_q10(gaussian, place)
-        mean_energy += (mean_q10 * mean_q10) >> 8
-        variance_q10 += entry_q10(gaussian, place + i + 1)
-        place += i + 2
-    pool(d.moments, gaussian, gaussian, summary[VOLUME:])
-    summary[LENGTH] = log2_q8(d.log, summary[FRAMES])
-    summary[VARIANCE] = size_q8(d, variance_q10 << 2)
-    summary[CEPSTRA_SIZE] = size_q8(d, mean_energy)
-    summary[ENTROPY] = summary[VOLUME] >> 4
-    return mean_energy
+def measure_sums(d: SummaryPlan, recent: Const[RecentSpeech], measures: Measures) -> None:
+    """Fill the measures that do not need the Gaussian."""
+    sums, lags = recent.sums, d.recent.last_lag - d.recent.first_lag + 1
+    frames = ring_sum(d.recent, sums.frames)
+    least, all_misses = recent.misses[0], recent.misses[0]
+    for lag in range(1, lags):
+        least = minimum(least, recent.misses[lag])
+        all_misses += recent.misses[lag]
+    measures.voice.cost = mean_of(ring_sum(d.recent, sums.costs_q6), frames)
+    measures.spread = mean_of(ring_sum(d.recent, sums.spreads), frames) >> 2
+    measures.flux = mean_of(ring_sum(d.recent, sums.fluxes), frames) >> 2
+    measures.visited = mean_of(sums.visited << 8, d.background_components)
+    measures.repetition = mean_of(least << 8, mean_of(all_misses, lags))
+    measures.frames = frames
 
 
 @kernel("summary")
-def summarise(d: SummaryPlan, sums: In[i32], misses: In[u16], summary: Out[i32]) -> None:
-    recent = d.recent
-    frames = recent_sum(recent, sums, BLOCK_FRAMES)
-    lags = recent.last_lag - recent.first_lag + 1
-    least, all_misses = misses[0], misses[0]
-    for lag in range(1, lags):
-        least = minimum(least, misses[lag])
-        all_misses += misses[lag]
-    summary[COST] = mean_of(recent_sum(recent, sums, BLOCK_COST), frames)
-    summary[SPREAD] = mean_of(recent_sum(recent, sums, BLOCK_SPREAD), frames) >> 2
-    summary[FLUX] = mean_of(recent_sum(recent, sums, BLOCK_FLUX), frames) >> 2
-    summary[VISITED] = mean_of(sums[recent.first_visit] << 8, d.background_components)
-    summary[REPETITION] = mean_of(least << 8, mean_of(all_misses, lags))
-    summary[FRAMES] = frames
-    fit_gaussian(d.moments, sums[recent.first_moment :], summary[GAUSSIAN:])
-    mean_energy = derive_inputs(d, summary)
-    summary[MEAN_ENERGY] = mean_energy
+def measure_gaussian(d: SummaryPlan, gaussian: In[i32], volume_q8: i32, measures: Measures) -> i32:
+    """Fill the measures that follow from the frames and the Gaussian, and return the squared length of its mean."""
+    place = 0
+    mean_energy_q12: i32 = 0
+    variance_q10: i32 = 0
+    for i in range(d.statics):
+        mean_q10 = entry_q10(gaussian, place)
+        mean_energy_q12 += (mean_q10 * mean_q10) >> 8
+        variance_q10 += entry_q10(gaussian, place + i + 1)
+        place += i + 2
+    measures.volume_q8 = volume_q8
+    measures.voice.length = log2_q8(d.log, measures.frames)
+    measures.voice.variance = size_q8(d, variance_q10 << 2)
+    measures.voice.cepstra_size = size_q8(d, mean_energy_q12)
+    measures.voice.entropy = volume_q8 >> 4
+    return mean_energy_q12
+
+
+@kernel("summary")
+def finish_summary(d: SummaryPlan, summary: Summary) -> i32:
+    """Do as `measure_gaussian` does, and find the volume for it."""
+    factor = local(Factor, d)
+    pool(d.moments, factor, summary.gaussian, summary.gaussian)
+    return measure_gaussian(d, summary.gaussian, factor.volume_q8, summary.measures)
+
+
+@kernel("summary")
+def summarise(d: SummaryPlan, recent: Const[RecentSpeech], summary: Summary) -> None:
+    measure_sums(d, recent, summary.measures)
+    fit_gaussian(d.moments, recent.moments, summary.gaussian)
+    mean_energy_q12 = finish_summary(d, summary)
+    summary.measures.mean_energy_q12 = mean_energy_q12

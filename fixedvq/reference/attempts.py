@@ -1,4 +1,4 @@
-"""Attempts in float: where a recording's stretches of talk end, and the summary of some speech."""
+"""The summary of some speech, in float."""
 
 from __future__ import annotations
 
@@ -13,13 +13,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from fixedvq.design import Design
-from fixedvq.design.sections import BRIEF_GAP_S, FAINT_DB, MEL_FLOOR_LOG2, STRAY_S, TALK_LEVEL_S
+from fixedvq.design.sections import MEL_FLOOR_LOG2
 from fixedvq.reference.frontend import Analysis, Frames
 from fixedvq.reference.mixture import Floats
 from fixedvq.reference.scorer import Scorer
 from fixedvq.reference.scoring import Probe
 
-PAUSE_UNDONE = 4  # frames of pause that one frame of talk takes back
 DELTA_REACH = 4  # frames
 DEVIATIONS = (-4.0, 3.75)  # the range of a frame's cepstrum, so that an outlier cannot rule a covariance
 # Added to every variance, so that a second of speech gives a covariance that has an inverse. The kernels add 1/16, and
@@ -46,34 +45,6 @@ class Attempt:
         earlier = min(self.start, DELTA_REACH)
         longer = replace(self, start=self.start - earlier).within(recording)
         return replace(longer, speech=longer.speech & (np.arange(len(longer.speech)) >= earlier))
-
-
-def cut_at_pauses(design: Design, recording: Analysis) -> list[Attempt]:
-    """Cover a recording. Once there is enough talk, a shorter pause ends it, and faint sound is part of a pause."""
-    decision, frames = design.decision, design.frontend.frames_for
-    enough, brief, faint = frames(decision.least_speech_s), frames(BRIEF_GAP_S), FAINT_DB * math.log(10) / 10
-    ending = {True: frames(decision.pause_s), False: frames(2 * decision.pause_s)}
-    averaged = 2 ** math.floor(math.log2(frames(TALK_LEVEL_S)))
-    attempts, start, first, talk, gap, pause, usual = [], 0, 0, 0, 0, 0, 0.0
-    for t, (speech, level) in enumerate(zip(recording.speech.tolist(), recording.levels.tolist(), strict=True)):
-        first = first if talk else t
-        settled = talk >= enough and t - first >= frames(3 * decision.least_speech_s)
-        if speech and not (settled and level < usual - faint):
-            usual += (level - usual) / (averaged if talk else 1)
-            talk, gap, pause = talk + 1 + gap * (gap <= brief), 0, max(pause - PAUSE_UNDONE, 0)
-        elif talk:
-            gap, pause = gap + 1, pause + 1
-        if pause >= ending[settled]:
-            attempts.append(Attempt(start, t + 1, talk))
-            start, talk, gap, pause = t + 1, 0, 0, 0
-    return [*attempts, Attempt(start, len(recording.speech), talk)]
-
-
-def last_attempt(design: Design, recording: Analysis) -> Attempt:
-    """The last that is more than a click, or else the recording's end."""
-    attempts = cut_at_pauses(design, recording)
-    least = design.frontend.frames_for(min(STRAY_S, design.decision.least_speech_s))
-    return next((each for each in reversed(attempts) if each.talk >= least), attempts[-1])
 
 
 def block_frames(design: Design) -> int:

@@ -4,21 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from typing import Protocol
 
 import numpy as np
 
 from fixedvq.design import Design
 from fixedvq.errors import TooLittleSpeech
-from fixedvq.reference.attempts import (
-    Measures,
-    Summary,
-    block_frames,
-    cut_at_pauses,
-    last_attempt,
-    log2_determinant,
-    size,
-)
+from fixedvq.reference.attempts import Attempt, Measures, Summary, block_frames, log2_determinant, size
 from fixedvq.reference.frontend import Analysis, Frames
 from fixedvq.reference.mixture import Floats, Model
 from fixedvq.reference.scorer import Scorer
@@ -49,11 +41,25 @@ class Speaker:
     inputs: Floats  # what the owner network reads of the enrolment
 
 
+class Stream(Protocol):
+    """Where a device cuts a recording. That is control and not arithmetic, so the reference has no copy of it."""
+
+    def attempts(self, recording: Analysis) -> list[Attempt]:
+        """They cover the recording."""
+
+    def last_attempt(self, recording: Analysis) -> Attempt:
+        """The one that a verdict on the recording is of."""
+
+    def segments(self, recording: Analysis) -> Sequence[tuple[int, int]]:
+        """The frames at which each segment that enrolment keeps starts and stops."""
+
+
 @dataclass(frozen=True, eq=False)
 class Background:
     scorer: Scorer
     speech: Network
     owner: Network
+    stream: Stream
 
     def is_speech(self, summary: Summary) -> bool:
         return bool(self.speech(summary.speech_inputs) >= 0)
@@ -72,25 +78,21 @@ class Background:
         return Speaker(model, summary, np.array([dispersion, *_model_inputs(scorer, model), *summary.voice_inputs]))
 
     def _speech_of(self, recordings: Sequence[Analysis]) -> tuple[Frames, list[Summary]]:
-        """Join the recordings, cut them into segments, and keep those that sound like speech."""
+        """Join the recordings, and summarise each segment that is kept."""
         features, design = self.scorer.features, self.scorer.design
         fields = zip(*((each.logs, each.speech, each.levels) for each in recordings), strict=True)
         whole = Analysis(*map(np.concatenate, fields))
         if design.states > 1:  # the running mean starts afresh at each take of a phrase, or else after each pause
             frames = features.frames(recordings)
         else:
-            values = features.frames([each.for_features(whole) for each in cut_at_pauses(design, whole)]).values
+            values = features.frames([each.for_features(whole) for each in self.stream.attempts(whole)]).values
             frames = Frames(values, np.flatnonzero(whole.speech), (len(values),))
         measures = Measures(self.scorer, whole, features.standardised(whole), frames.values)
-        full = max(1, 3 * design.decision.blocks * block_frames(design) // 8)
-        ends = [0, *(measures.positions[full - 1 :: full] + 1), len(whole.speech)]
-        kept, segments, is_speech = np.zeros(len(whole.speech), np.bool_), [], True
-        for number, (start, stop) in enumerate(pairwise(ends)):
-            summary = measures.summary(number * full, number * full, min((number + 1) * full, len(measures)), stop - 1)
-            if 2 * summary.frames >= full:  # a shorter last segment goes the way of the one before
-                is_speech = self.is_speech(summary)
-            kept[start:stop] = is_speech
-            segments += [summary] if is_speech and summary.frames else []
+        kept, segments = np.zeros(len(whole.speech), np.bool_), []
+        for start, stop in self.stream.segments(whole):
+            first, after = np.searchsorted(measures.positions, [start, stop]).tolist()
+            kept[start:stop] = True
+            segments += [measures.summary(first, first, after, stop - 1)] if after > first else []
         takes = np.split(kept[frames.positions], np.cumsum(frames.lengths)[:-1])
         takes = [each & (each.sum() >= design.states) for each in takes]
         rows, lengths = np.concatenate(takes), tuple(int(each.sum()) for each in takes if each.any())
@@ -102,7 +104,7 @@ class Verifier:
 
     def __init__(self, background: Background, recordings: Sequence[Analysis]) -> None:
         scorer, design, self.background = background.scorer, background.scorer.design, background
-        attempts = [last_attempt(design, each) for each in recordings]
+        attempts = [background.stream.last_attempt(each) for each in recordings]
         sounds = [attempt.for_features(each) for attempt, each in zip(attempts, recordings, strict=True)]
         frames = scorer.features.frames(sounds)
         self.probe, self.summaries = Probe(design, scorer.background, frames), list[Summary]()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import astuple, dataclass
 from enum import Enum
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -153,3 +154,8 @@ class Decider:
         # Log-odds rise by at least a nat as the rate falls by e.
         slope = max((self.thresholds_q8[0] - self.thresholds_q8[-1]) / span if span else 0, 256)
         return self.thresholds_q8[0] + math.ceil(slope * math.log(self.rates[0] / rate))
+
+
+@lru_cache
+def blank_plan(design: Design) -> decision.DecisionPlan:
+    return Decider.blank().plan(design)

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fixedvq.errors import InputError
-from fixedvq.kernels import decision, enrolment
+from fixedvq.kernels import enroller, enrolment, recent
 from fixedvq.kernels.adaptation import MOST_ADAPTED_FRAMES
-from fixedvq.kernels.summary import FRAMES
-from fixedvq.verifier.attempts import RecentSpeech, cut_at_pauses, joined
+from fixedvq.kernels.decision import DecisionPlan
+from fixedvq.kernels.enrolment import Profile
+from fixedvq.kernels.summary import Summary
+from fixedvq.verifier.attempts import cut_at_pauses, joined
 from fixedvq.verifier.frontend import Analysis, Frames
 from fixedvq.verifier.mixture import Mixture
 from fixedvq.verifier.scorer import Scorer
@@ -26,48 +29,45 @@ class Sitting:
 
     scorer: Scorer
     frames: Frames
-    summaries: tuple[NDArray[np.int32], ...]  # of its segments
+    segments: dict[tuple[int, int], Summary]  # by the frames at which each starts and stops
     pending: int  # of its frames, those of a last segment that is not full, which a device has not yet judged
     left_out: int  # frames that stood above the silence, but were not speech
 
     @staticmethod
-    def of(scorer: Scorer, plan: decision.DecisionPlan | None, recordings: Sequence[Analysis]) -> Sitting:
-        """Recordings count as one, so that single words add up. Without a `plan`, every sound is taken for speech."""
+    def of(scorer: Scorer, plan: DecisionPlan, recordings: Sequence[Analysis]) -> Sitting:
+        """Recordings count as one, so that single words add up."""
         whole = joined(recordings)
         vectors = scorer.features.transform.vectors(whole)
         frames = _frames(scorer, recordings, whole, vectors)
         features = np.ascontiguousarray(frames.values[:: scorer.design.scoring.frame_step])
         costs, picks = scorer.background.costs(features)
         bests = picks[:, 0].copy()
-        full = enrolment.EnrolmentPlan.of(scorer.design).segment_frames
-        recent, kept, summaries = RecentSpeech(scorer), np.zeros(len(whole.speech), np.bool_), []
-        start, is_speech = 0, True
-        for first in range(0, len(features) + 1, full):
-            stop = start + recent.follow(
-                whole.logs[start:], whole.speech[start:], vectors[start:], costs[first:], bests[first:], full
-            )
-            summary = recent.summary()
-            if plan and 2 * summary[FRAMES] >= full:  # a shorter last segment goes the way of the one before
-                is_speech = bool(decision.sounds_like_speech(plan, summary))
-            pending = int(whole.speech[start:stop].sum()) * is_speech
-            kept[start:stop], start = is_speech, stop
-            summaries += [summary] if is_speech else []
-            recent.forget_speech()
-        speech = _chosen(frames, kept[frames.positions], scorer.design.states)
-        return Sitting(scorer, speech, tuple(summaries), pending, len(frames) - len(speech))
+        own, segments = enrolment.EnrolmentPlan.of(scorer.design), enroller.Segments.zeroed(plan)
+        start, kept, summaries, speech = 0, np.zeros(len(whole.speech), np.bool_), {}, whole.speech.view(np.uint8)
+        for first in range(0, len(features) + 1, own.segment_frames):
+            heard = whole.logs[start:], vectors[start:], speech[start:], len(speech) - start
+            scores = costs[first:], bests[first:], own.segment_frames
+            stop = start + recent.follow(own.summary.recent, segments.recent, scorer.features.scaling, *heard, *scores)
+            is_noise = enroller.is_noise(plan, own, segments, summary := Summary.zeroed(plan))
+            enroller.end_segment(own, segments, is_noise)
+            pending = 0 if is_noise else int(speech[start:stop].sum())
+            summaries |= {} if is_noise else {(start, stop): summary}
+            kept[start:stop], start = not is_noise, stop
+        chosen = _chosen(frames, kept[frames.positions], scorer.design.states)
+        return Sitting(scorer, chosen, summaries, pending, len(frames) - len(chosen))
 
     @property
     def progress(self) -> int:
         """The speech, from 0 to 100 percent of what makes a good model."""
         return enrolment.progress_percent(max(len(self.frames) - self.pending, 0), self._plan.ample_enrolled)
 
-    def first_model(self) -> tuple[NDArray[np.int32], Mixture]:
+    def first_model(self) -> tuple[Profile, Mixture]:
         design = self.scorer.design
         job = Job(design, self.frames, design.speaker_components, self.scorer.background)
         mixture = train(design.training.trainer, job)
-        return self._profile(np.zeros(self._plan.profile_words, np.int32), mixture), mixture
+        return self._profile(Profile.zeroed(self._plan), mixture), mixture
 
-    def added_to(self, profile: NDArray[np.int32], earlier: Mixture) -> tuple[NDArray[np.int32], Mixture]:
+    def added_to(self, profile: Profile, earlier: Mixture) -> tuple[Profile, Mixture]:
         """An earlier sitting's profile and mixture, with this one's speech added."""
         plan, mixture = self._plan, replace(earlier, words=np.empty_like(earlier.words))
         if len(self.frames) > MOST_ADAPTED_FRAMES:
@@ -83,15 +83,15 @@ class Sitting:
                 tallies = np.zeros((earlier.components, 2 * plan.mixture.dimensions + 1), np.int32)
                 enrolment.tally_own_components(plan, values, len(values), before, tallies)
             enrolment.add_sitting(plan, profile, before, tallies, after)
-        return self._profile(profile.copy(), mixture), mixture
+        return self._profile(copy(profile), mixture), mixture
 
     @property
     def _plan(self) -> enrolment.EnrolmentPlan:
         return enrolment.EnrolmentPlan.of(self.scorer.design)
 
-    def _profile(self, profile: NDArray[np.int32], mixture: Mixture) -> NDArray[np.int32]:
-        for summary in self.summaries:
-            enrolment.merge_segment(self._plan.summary, profile, summary)
+    def _profile(self, profile: Profile, mixture: Mixture) -> Profile:
+        for summary in self.segments.values():
+            enrolment.merge_segment(self._plan.summary, profile.summary, summary)
         enrolment.finish_profile(self._plan, self.scorer.background.words, mixture.words, profile)
         return profile
 

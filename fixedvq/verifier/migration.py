@@ -10,11 +10,11 @@ import zlib
 import numpy as np
 from numpy.typing import NDArray
 
+from fixedvq.compiler.language import place_of
 from fixedvq.design import Design
 from fixedvq.kernels import stored
 from fixedvq.kernels.decision import MOST_VALUE
-from fixedvq.kernels.enrolment import DISPERSION, PROFILE_SUMMARY, EnrolmentPlan
-from fixedvq.kernels.summary import LENGTH
+from fixedvq.kernels.enrolment import EnrolmentPlan, Profile
 
 SIGNATURE_1 = 0x01515646
 FIRST_MIXTURE_WORD_1 = 4  # after the signature, the fingerprint, a CRC-32 of the rest, and the speaker's threshold
@@ -23,12 +23,13 @@ CAUTION = (
     "enrol again, with a shipped or newly trained background"
 )
 # 0.2.0 marked a converted profile with a length that no enrolment has, and kept the threshold as its dispersion.
-MARK, CONVERTED_Q8, THRESHOLD = PROFILE_SUMMARY + LENGTH, -8 << 8, DISPERSION
+MARK, THRESHOLD = place_of(Profile, "summary.measures.voice.length"), place_of(Profile, "traits.dispersion")
+CONVERTED_Q8 = -8 << 8
 
 
 def empty_profile(design: Design) -> NDArray[np.int32]:
     """0.1.0 kept nothing of an enrolment. The threshold is the highest, in case the words reach firmware of 0.2.0."""
-    profile = np.zeros(EnrolmentPlan.of(design).profile_words, np.int32)
+    profile = np.frombuffer(Profile.zeroed(EnrolmentPlan.of(design)), np.int32)
     profile[MARK], profile[THRESHOLD] = CONVERTED_Q8, MOST_VALUE
     return profile
 

@@ -6,22 +6,24 @@ import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fixedvq.api import brief_repr
+from fixedvq.compiler.language import as_record
 from fixedvq.design import Design
 from fixedvq.design.bounds import WORD
 from fixedvq.errors import InputError, TooLittleSpeech
 from fixedvq.kernels import decision, stored
 from fixedvq.kernels.cepstrum import CepstrumPlan, worst_sum
-from fixedvq.kernels.enrolment import PROFILE_SUMMARY, EnrolmentPlan
+from fixedvq.kernels.enrolment import EnrolmentPlan, Profile
 from fixedvq.kernels.features import GAIN_FRACTION, LEAST_DEVIATION
+from fixedvq.kernels.frames import BackgroundPlan, StreamPlan
 from fixedvq.kernels.scoring import ScoringPlan
-from fixedvq.kernels.summary import FRAMES
 from fixedvq.verifier import migration
-from fixedvq.verifier.decision import DEFAULT_RATE, MILLION, Decider
+from fixedvq.verifier.decision import DEFAULT_RATE, MILLION, Decider, blank_plan
 from fixedvq.verifier.enrolment import Sitting
 from fixedvq.verifier.frontend import Analysis, FeatureMap, Transform
 from fixedvq.verifier.mixture import Mixture
@@ -66,6 +68,10 @@ class Background:
     @cached_property
     def plan(self) -> decision.DecisionPlan:
         return self.decider.plan(self.design, retired=self.origin.migrated)
+
+    @cached_property
+    def stream_plan(self) -> StreamPlan:
+        return stream_plan(self.scorer, self.plan)
 
     @cached_property
     def fingerprint(self) -> int:
@@ -116,7 +122,7 @@ class Background:
 
     def fit(self, recordings: Sequence[Analysis], name: str = "", update: Speaker | None = None) -> Speaker:
         """Enrol on every sound, without asking whether it is speech or whether there is enough."""
-        return self._speaker(Sitting.of(self.scorer, None, recordings), name, update)
+        return self._speaker(Sitting.of(self.scorer, blank_plan(self.design), recordings), name, update)
 
     @property
     def _ample_enrolment(self) -> str:
@@ -162,9 +168,11 @@ class Speaker:
             raise InputError(FAULTS[fault])
 
     @staticmethod
-    def sealed(name: str, background: Background, profile: NDArray[np.int32], mixture: NDArray[np.int32]) -> Speaker:
+    def sealed(name: str, background: Background, profile: NDArray[Any], mixture: NDArray[np.int32]) -> Speaker:
         plan = stored.SpeakerPlan.of(background.design)
-        words = np.concatenate([np.zeros(stored.HEADER_WORDS, np.int32), profile, mixture.ravel()])
+        words = np.concatenate(
+            [np.zeros(stored.HEADER_WORDS, np.int32), np.frombuffer(profile, np.int32), mixture.ravel()]
+        )
         if len(words) == plan.model_words:  # any other length is refused below, and must not reach the kernel
             stored.seal(plan, words, background.fingerprint)
         return Speaker(name, background, words)
@@ -187,10 +195,10 @@ class Speaker:
     def to_bytes(self) -> bytes:
         return self.words.astype("<i4").tobytes()
 
-    @property
-    def profile(self) -> NDArray[np.int32]:
-        """What the decision knows of the enrolment, as kernels/enrolment.py lays it out."""
-        return self.words[stored.HEADER_WORDS : stored.SpeakerPlan.of(self.background.design).first_mixture_word]
+    @cached_property
+    def profile(self) -> Profile:
+        """What the decision knows of the enrolment."""
+        return as_record(stored.StoredModel, stored.SpeakerPlan.of(self.background.design), self.words).profile
 
     @cached_property
     def mixture(self) -> Mixture:
@@ -201,7 +209,7 @@ class Speaker:
     @property
     def speech_seconds(self) -> float | None:
         """The speech that it has learnt from, in all sittings. A model from 0.1.0 does not know."""
-        design, frames = self.background.design, int(self.profile[PROFILE_SUMMARY + FRAMES])
+        design, frames = self.background.design, self.profile.summary.measures.frames
         return frames * design.scoring.frame_step / design.frontend.frames_per_second or None
 
     def check_updatable(self, background: Background) -> None:
@@ -213,6 +221,12 @@ class Speaker:
 
 def words_of(data: bytes) -> NDArray[np.int32]:
     return np.frombuffer(data + bytes(-len(data) % 4), "<i4").astype(np.int32)
+
+
+def stream_plan(scorer: Scorer, plan: decision.DecisionPlan) -> StreamPlan:
+    """All the constants and tables of a device."""
+    learnt = BackgroundPlan(scorer.features.scaling, scorer.background.words)
+    return StreamPlan.of(scorer.design, scorer.features.transform.plan, learnt, plan)
 
 
 def fingerprint_of(scorer: Scorer, more_tables: Iterable[object], settings: str) -> int:

@@ -172,7 +172,9 @@ def encode(model: Background | Speaker) -> bytes:
     background, voice = model, None
     if isinstance(model, Speaker):
         background, words = model.background, model.mixture.words.ravel().tolist()
-        voice = _Voice(name=_as_text(model.name), profile=model.profile.tolist(), mixture=words)
+        voice = _Voice(
+            name=_as_text(model.name), profile=np.frombuffer(model.profile, np.int32).tolist(), mixture=words
+        )
     if not isinstance(background, Background):
         raise InputError(f"{type(model).__name__} was given for a model; give a Speaker or a Background, then the path")
     scorer, decider, origin = background.scorer, background.decider, background.origin

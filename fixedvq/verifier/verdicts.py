@@ -8,15 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fixedvq.errors import InputError
-from fixedvq.kernels import decision
-from fixedvq.kernels.summary import FRAMES
-from fixedvq.verifier.attempts import Attempt, RecentSpeech, spoken_attempts
+from fixedvq.kernels import decision, recent, summary
+from fixedvq.verifier.attempts import Attempt, spoken_attempts
 from fixedvq.verifier.decision import DEFAULT_RATE, Verdict
 from fixedvq.verifier.frontend import Analysis, Frames
 from fixedvq.verifier.models import Background, Speaker
 from fixedvq.verifier.scoring import Probe, align
-
-VERDICT = np.dtype([(name, np.int32) for name in decision.Verdict.__annotations__])
 
 
 class Verifier:
@@ -30,13 +27,15 @@ class Verifier:
         positions = np.arange(len(self.features), dtype=np.int32)
         self.probe = Probe(scorer.design, scorer.background, Frames(self.features, positions, (*map(len, values),)))
         costs, bests = self.probe.costs, self.probe.picks[:, 0].copy()
-        self.summaries = np.empty((len(attempts), background.plan.summary.summary_words), np.int32)
+        plan, scaling = background.plan, scorer.features.scaling
+        self.summaries = summary.Summary.zeroed(plan, len(attempts))
         self.reasons = np.empty(len(attempts), np.int32)
         for n, attempt in enumerate(attempts):
-            recent, first = RecentSpeech(scorer), self.probe.bounds[n]
-            recent.follow(attempt.logs, attempt.speech, vectors[n], costs[first:], bests[first:])
-            self.summaries[n] = recent.summary()
-            self.reasons[n] = decision.hindrance(background.plan, self.summaries[n], attempt.talk)
+            sums, first, own = recent.RecentSpeech.zeroed(plan), self.probe.bounds[n], self.summaries[n]
+            heard = attempt.logs, vectors[n], attempt.speech.view(np.uint8), len(attempt.logs)
+            recent.follow(plan.summary.recent, sums, scaling, *heard, costs[first:], bests[first:], -1)
+            summary.summarise(plan.summary, sums, own)
+            self.reasons[n] = decision.hindrance(plan, own.measures, attempt.talk)
 
     @staticmethod
     def of_recordings(background: Background, recordings: Sequence[Analysis]) -> Verifier:
@@ -48,7 +47,7 @@ class Verifier:
         if speaker.background.fingerprint != self.background.fingerprint:
             raise InputError("this speaker's model has another background or design; enrol again")
         ratios, stops = self.probe.ratios(speaker.mixture), self.probe.bounds[1:]
-        starts, states = stops - self.summaries[:, FRAMES], ratios.shape[1]
+        starts, states = stops - self.summaries["measures"]["frames"], ratios.shape[1]
         if states > 1:
             spans = zip(starts, stops, strict=True)
             return np.array([align(ratios[a:b])[0] if b - a >= states else 0 for a, b in spans], np.int32)
@@ -58,12 +57,10 @@ class Verifier:
 
     def verdicts(self, speaker: Speaker, rate: float = DEFAULT_RATE) -> NDArray[np.void]:
         """A record of a Verdict's fields for each attempt."""
-        plan, verdicts = self.background.plan, np.empty(len(self.reasons), VERDICT)
-        decision.judge_attempts(
-            *(plan, speaker.profile, self.summaries, self.totals_q8(speaker), self.reasons, len(verdicts)),
-            *(self.background.threshold_q8(rate), decision.Verdict.zeroed(), verdicts.view(np.int32)),
-        )
-        return verdicts
+        verdicts, threshold = decision.Verdict.zeroed(count=len(self.reasons)), self.background.threshold_q8(rate)
+        heard = self.summaries, self.totals_q8(speaker), self.reasons, len(verdicts)
+        decision.judge_attempts(self.background.plan, speaker.profile, *heard, threshold, verdicts)
+        return verdicts.view(np.ndarray)
 
     def verdict(self, speaker: Speaker, rate: float = DEFAULT_RATE) -> Verdict:
         """The verdict on the last attempt."""

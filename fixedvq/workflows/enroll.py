@@ -15,7 +15,6 @@ from fixedvq.design import DesignSource, load_design
 from fixedvq.errors import InputError, InputWarning
 from fixedvq.files.kinds import Kind
 from fixedvq.files.outputs import Location, check_file
-from fixedvq.kernels.enrolment import CENTRE
 from fixedvq.progress import SILENT, Progress
 from fixedvq.verifier import storage
 from fixedvq.verifier.attempts import spoken_attempts
@@ -117,7 +116,7 @@ def _cautions(speaker: Speaker, sitting: Sitting, earlier: Speaker | None) -> It
         yield f"{left_out:.1f} s of this audio is not speech, and was left out; a quieter recording would do better"
     far = FAR_FLOORED_CENTRE if design.silence.floor_db else FAR_CENTRE
     usual = far * design.features.statics * (1 - design.features.mean_share) ** 2
-    if speaker.profile[CENTRE] / 256 > usual > 0 and not design.takes:  # one word's centre is far off anyway
+    if speaker.profile.traits.centre / 256 > usual > 0 and not design.takes:  # one word's centre is far off anyway
         yield (
             "this audio is unlike the background's, as a narrow band or an unusual microphone makes it, so the owner "
             "may be rejected more often; `train` a background on this device's recordings"

@@ -11,7 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from firmware_model.tables import table_headers
+from firmware_model.ctext import Templates
+from firmware_model.tables import plans_of, table_headers
 from fixedvq import background_training
 from fixedvq.backgrounds.shipped import conflicts, shipped_background
 from fixedvq.corpus import Clip, Corpus, load_corpus
@@ -145,4 +146,6 @@ def write_evaluation(evaluation: Evaluation, out: Location, inputs: Sequence[Loc
     }
     if evaluation.corpus.split_here:
         files[MANIFEST] = evaluation.corpus.manifest(out)
-    write_folder(out, "evaluate", files | table_headers(evaluation.scorer), inputs=inputs)
+    write_folder(
+        out, "evaluate", files | table_headers(plans_of(evaluation.scorer), Templates(evaluation.design)), inputs=inputs
+    )

@@ -11,10 +11,10 @@ from firmware_model.library import Options
 from firmware_model.project import project_files
 from fixedvq.audio.raw import raw_pcm
 from fixedvq.audio.reading import AudioSource
-from fixedvq.costs.memory import ENROLMENT_SECONDS
 from fixedvq.design import DesignSource
 from fixedvq.errors import InputError, InputWarning
 from fixedvq.files.outputs import Location, check_folder, write_folder
+from fixedvq.kernels.enroller import ENROLMENT_SECONDS
 from fixedvq.verifier import migration
 from fixedvq.verifier.decision import DEFAULT_RATE
 from fixedvq.workflows.device import ModelSource, example_for, models_for

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 
-from fixedvq.background_training.levelling import KNOTS, SHARE, levelled
+from fixedvq.background_training.levelling import ENROLLED_LENGTH, KNOTS, SHARE, column, levelled
 from fixedvq.background_training.network import outputs
-from fixedvq.kernels.decision import ENROLLED_LENGTH, OF_PROFILE, OWNER_INPUTS, OWNER_UNITS, SCORE
+from fixedvq.kernels.decision import OWNER_INPUTS, OWNER_UNITS
 from fixedvq.verifier.decision import WEIGHT, Network
 
+SCORE, OF_PROFILE = column("score"), column("traits")
 AMPLE = 1000
 
 

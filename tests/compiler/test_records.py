@@ -125,12 +125,11 @@ def test_c_gives_the_same_results_and_bytes(plan, tmp_path):
     calls = "".join(f'printf("%lld ", (long long)step(filters, {n}, {x}));' for n, x in CALLS)
     (tmp_path / "main.c").write_text(f"""#include <stdint.h>
         #include <stdio.h>
-        #include <string.h>
         #define FVQ_HELPER static
+        #define FVQ_STAGE static
         #define FVQ_KEEP_LOOP
         #define FVQ_TAPS {plan.taps}
         #define FVQ_EXTRA {plan.extra}
-        #define clear(memory, bytes) memset(memory, 0, bytes)
         {struct_definitions([Filter], plan.by_name)}
         {translate([step], plan.by_name)}
         static fvq_filter filters[3];

@@ -13,7 +13,6 @@ from tools import needs
 import fixedvq
 from fixedvq import Decision
 from fixedvq.audio.synthetic import voice
-from fixedvq.costs.memory import lends_fft_words
 from fixedvq.kernels.silence import SilencePlan
 from fixedvq.kernels.stored import CHECKSUM, HEADER_WORDS
 from fixedvq.verifier.decision import REASONS, Verdict
@@ -100,7 +99,7 @@ def test_each_attempt_of_a_stream_gets_the_verdict_that_python_gives(block, devi
 
 
 def test_deciding_in_the_middle_of_a_frame_keeps_its_samples(device):
-    assert lends_fft_words(device.speaker.background.design)
+    assert device.speaker.background.stream_plan.lends_fft_words
     whole = device.hear(talk := owner(1))
     device.call("reset")
     assert [device.hear(part) for part in np.array_split(talk, 500)][-1] == whole

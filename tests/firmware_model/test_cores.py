@@ -17,7 +17,6 @@ from firmware_model.emulator import Machine
 from fixedvq.audio.reading import read_audio
 from fixedvq.audio.synthetic import voice
 from fixedvq.background_training.synthetic import synthetic_background, synthetic_speaker
-from fixedvq.kernels.decision import VERDICT_WORDS
 from fixedvq.verifier.decision import Verdict
 from fixedvq.workflows.device import models_for
 
@@ -174,13 +173,13 @@ def test_a_cortex_m0_enrols_stores_reloads_and_decides_as_python_does(speech):
     assert machine.call("fvq_enroll_finish", enroller).result == 0
 
     machine = Machine(image)  # after a power cycle
-    verifier, verdict = machine.allocate(4096), machine.allocate(4 * VERDICT_WORDS)
+    verifier, verdict = machine.allocate(4096), machine.allocate(24)
     assert machine.call("fvq_init", verifier, machine.allocate(stored), len(stored)).result == 0
     for test, decision in [(owner[-64000:], fixedvq.Decision.ACCEPT), (other[-64000:], fixedvq.Decision.REJECT)]:
         machine.call("fvq_reset", verifier)
         machine.call("fvq_push", verifier, machine.allocate(test.tobytes()), len(test))
         machine.call("fvq_decide", verifier, verdict)
-        found = Verdict.of(np.frombuffer(machine.read(verdict, 4 * VERDICT_WORDS), "<i4").tolist())
+        found = Verdict.of(np.frombuffer(machine.read(verdict, 24), "<i4").tolist())
         expected = fixedvq.verify(fixedvq.Speaker.from_bytes(stored, speaker.background), test)
         assert found.decision == expected.decision == decision
         assert found.score == expected.score

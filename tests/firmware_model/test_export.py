@@ -18,10 +18,11 @@ from tools import needs
 
 import fixedvq
 from firmware_model.cores import core_named
+from firmware_model.ctext import Templates
 from firmware_model.emulator import Machine
 from firmware_model.library import Options, library_sources
 from firmware_model.selftest import selftest_sources
-from firmware_model.tables import background_tables, design_entries, table_headers
+from firmware_model.tables import constants_of, plans_of, table_headers, tables_of
 from firmware_model.toolchain import Compiler, compiled
 from fixedvq.audio.reading import read_audio
 from fixedvq.audio.synthetic import voice
@@ -56,9 +57,8 @@ def lean(tmp_path_factory):
 
 def test_a_program_reads_back_the_tables_that_python_holds(tmp_path):
     scorer = open_background("paper").scorer
-    constants, tables = design_entries(scorer)
-    tables += background_tables(scorer)
-    for name, text in table_headers(scorer).items():
+    constants, tables = constants_of(plans_of(scorer)), tables_of(plans_of(scorer))
+    for name, text in table_headers(plans_of(scorer), Templates(scorer.design)).items():
         (tmp_path / name).write_text(text)
     shown = [f"SHOW(FVQ_{each.name.upper()});" for each in constants] + [f"ALL(fvq_{each.name});" for each in tables]
     (tmp_path / "main.c").write_text(
@@ -105,10 +105,10 @@ def test_check_counts_each_table_that_has_one_entry_changed(file, lean, tmp_path
 
 def test_check_fails_when_a_kernel_changes(lean, tmp_path):
     shutil.copytree(lean, tmp_path, dirs_exist_ok=True)
-    kernels = tmp_path / "fvq_kernels.h"
-    changed = kernels.read_text().replace("plus_re + sum_re", "plus_re + sum_re + 16", 1)
+    frontend, model = tmp_path / "fvq_frontend_kernels.h", tmp_path / "fvq_model_kernels.h"
+    frontend.write_text(frontend.read_text().replace("plus_re + sum_re", "plus_re + sum_re + 16", 1))
     # So small a change to the FFT may round away before it reaches a model.
-    kernels.write_text(changed.replace("sums[0] += 1;", "sums[0] += 2;", 1))
+    model.write_text(model.read_text().replace("sums[0] += 1;", "sums[0] += 2;", 1))
     printed = make(tmp_path, "check", "CFLAGS=-O0").stdout
     assert "power[" in printed
     assert "the self-test fails at logs" in printed

@@ -1,12 +1,14 @@
 """The cepstra's moments, and the Gaussians fitted to them, against NumPy."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from fixedvq import load_design
-from fixedvq.compiler.language import Words
+from fixedvq.compiler.language import Kernel, Words
 from fixedvq.kernels import moments
 from fixedvq.kernels.moments import MOST_PAIRED_FRAMES, MomentPlan
 
@@ -30,7 +32,7 @@ def correlated(random, frames, statics):
 
 
 def fitted(plan, z):
-    sums, gaussian = np.zeros(plan.moment_words, np.int32), np.empty(plan.gaussian_words, np.int32)
+    sums, gaussian = moments.Moments.zeroed(plan), np.empty(plan.gaussian_words, np.int32)
     scaling = np.tile(np.int16([0, 2**19 // 256]), plan.statics)  # no centre, and a deviation of one nat
     for cepstra in (256 * z).astype(np.int16):
         moments.add_frame(plan, sums, scaling, cepstra)
@@ -52,9 +54,8 @@ def assert_fits(plan, gaussian, z, weights=None, tolerance=0.008):
 
 
 def pooled(plan, enrolled, heard):
-    volume_q8 = np.zeros(1, np.int32)
-    distance_q12 = moments.pool(plan, enrolled, heard, volume_q8)
-    return volume_q8[0] / 256, distance_q12 / 4096
+    moments.pool(plan, factor := moments.Factor.zeroed(plan), enrolled, heard)
+    return factor.volume_q8 / 256, factor.distance_q12 / 4096
 
 
 @given(st.integers(-32767, 32767), st.integers(1, 8000), st.integers(0, 7999))
@@ -125,10 +126,11 @@ def test_stored_words_that_are_no_covariance_cannot_overflow(statics):
     random, plan = np.random.default_rng(3), plan_of(statics)
     for halves in ([32767], [-32768], [-32768, 32767], [-32768, 0, 0, 32767], np.arange(-32768, 32768)):
         stored, other = random.choice(halves, (2, 2 * plan.gaussian_words)).astype("<i2").view("<i4")
-        volume_q8 = np.zeros(1, np.int32)
-        distance_q12 = moments.pool.function(plan, stored.view(Words), other.view(Words), volume_q8.view(Words))
-        assert pooled(plan, stored, other) == (volume_q8[0] / 256, distance_q12 / 4096)
-        assert 0 <= distance_q12 <= statics << 22 and -4.01 * statics <= volume_q8[0] / 256 <= 5.01 * statics
+        factor = moments.Factor.zeroed(plan)
+        with patch.object(Kernel, "__call__", lambda self, *arguments: self.function(*arguments)):
+            moments.pool(plan, factor, stored.view(Words), other.view(Words))
+        assert pooled(plan, stored, other) == (factor.volume_q8 / 256, factor.distance_q12 / 4096)
+        assert 0 <= factor.distance_q12 <= statics << 22 and -4.01 * statics <= factor.volume_q8 / 256 <= 5.01 * statics
 
         merged, expected = stored.copy(), stored.copy()
         moments.merge_gaussian(plan, merged, other, 4000, 8000)

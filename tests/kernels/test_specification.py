@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from designs import either_fft, straining_audio
 
+from firmware_model.ctext import Templates
 from firmware_model.tables import table_headers
 from firmware_model.vectors import frames_of, trace_recording
 from fixedvq import load_design
@@ -53,7 +54,12 @@ SMALL = {
 
 class Page:
     def __init__(self, background):
-        c = re.sub(r"/\*.*?\*/", "", "".join(table_headers(background.scorer, background.plan).values()), flags=re.S)
+        c = re.sub(
+            r"/\*.*?\*/",
+            "",
+            "".join(table_headers([background.stream_plan], Templates(background.design)).values()),
+            flags=re.S,
+        )
         names = {name: int(value) for name, value in re.findall(r"#define FVQ_(\w+) \(?(-?\d+)", c)}
         for name, entries in re.findall(r"fvq_(\w+)\[\d+\][\w ]* = \{(.*?)\}", c, re.S):
             names[name.upper()] = [int(each) for each in entries.replace("INT32_MIN", str(-(2**31))).split(",")[:-1]]
@@ -72,6 +78,10 @@ def small(request):
 @pytest.fixture(scope="module", params=DESIGNS)
 def background(request):
     return models_for([], DESIGNS[request.param])[0]
+
+
+def words(record):
+    return np.frombuffer(record, np.int32).tolist()
 
 
 def attempts_of(page, logs):
@@ -124,8 +134,8 @@ def test_the_page_gives_the_kernels_verdicts(small):
         for frame in frames:
             recent.push(*frame)
         summaries.append(recent.summary())
-        verdicts.append(page.verdict(speaker.profile.tolist(), speaker.mixture.words.tolist(), recent, talk, 7000))
-    assert summaries == verifier.summaries.tolist()
+        verdicts.append(page.verdict(words(speaker.profile), speaker.mixture.words.tolist(), recent, talk, 7000))
+    assert list(chain(*summaries)) == words(verifier.summaries)
     assert verdicts == verifier.verdicts(speaker, 0.007).tolist()
     assert page.threshold(7000) == small.threshold_q8(0.007)
     assert any(odds for *_, odds in verdicts)
@@ -143,13 +153,13 @@ def test_the_page_enrols_and_updates_as_the_kernels_do(small):
     profile, mixture = sitting.first_model()
     if page.ADAPTED:
         assert [page.adapt(page.BACKGROUND, [0] * page.SPEAKER_COMPONENTS, features)] == mixture.words.tolist()
-    assert page.profile_of(summaries, mixture.words.tolist(), [0] * len(profile)) == profile.tolist()
+    assert page.profile_of(summaries, mixture.words.tolist(), [0] * len(words(profile))) == words(profile)
 
     profile, mixture = sitting.added_to(earlier.profile, earlier.mixture)
     if page.STATES == 1:
         prior = earlier.mixture.words[0].tolist()
-        assert [page.adapt(prior, page.frames_had(earlier.profile.tolist(), prior), features)] == mixture.words.tolist()
-    assert page.profile_of(summaries, mixture.words.tolist(), earlier.profile.tolist()) == profile.tolist()
+        assert [page.adapt(prior, page.frames_had(words(earlier.profile), prior), features)] == mixture.words.tolist()
+    assert page.profile_of(summaries, mixture.words.tolist(), words(earlier.profile)) == words(profile)
 
 
 def test_the_page_stores_a_mixture_as_the_kernels_do(background):

@@ -7,13 +7,13 @@ import pytest
 
 from fixedvq import load_design
 from fixedvq.audio.synthetic import voice
+from fixedvq.compiler.language import as_record, place_of
 from fixedvq.evaluation.quantisation import dequantised_background
 from fixedvq.kernels import decision as kernel
-from fixedvq.kernels.summary import SPREAD
-from fixedvq.reference import attempts, decision
+from fixedvq.kernels.summary import Measures
+from fixedvq.reference import decision
 from fixedvq.reference import frontend as float_frontend
 from fixedvq.verifier import frontend
-from fixedvq.verifier.attempts import cut_at_pauses
 from fixedvq.verifier.decision import Decider, Network
 from fixedvq.verifier.models import Background
 from fixedvq.verifier.scorer import Scorer
@@ -65,31 +65,24 @@ def test_every_input_and_the_odds_are_near_the_twins(name, settings):
     assert float_verifier.decidable.tolist() == (verifier.reasons == kernel.NO_REASON).tolist() == [1, 1, 1, 1, 0, 0, 0]
 
     speech_inputs = [each.speech_inputs for each in float_verifier.summaries[:4]]
-    np.testing.assert_allclose(verifier.summaries[:4, : kernel.SPEECH_INPUTS] / 256, speech_inputs, atol=0.1)
+    words = np.frombuffer(verifier.summaries, np.int32).reshape(7, -1)
+    np.testing.assert_allclose(words[:4, : kernel.SPEECH_INPUTS] / 256, speech_inputs, atol=0.1)
     inputs = np.empty((4, kernel.OWNER_INPUTS), np.int32)
-    kernel.inputs_of_attempts(fixed.plan, speaker.profile, verifier.summaries, verifier.totals_q8(speaker), 4, inputs)
+    records = as_record(kernel.OwnerInputs, fixed.plan, inputs)
+    kernel.inputs_of_attempts(fixed.plan, speaker.profile, verifier.summaries, verifier.totals_q8(speaker), 4, records)
     errors = np.abs(inputs / 256 - float_verifier.inputs(twin)[:4])
     assert errors.max() < 0.3 and errors.mean() < 0.03  # a frame near two components can go to either
     np.testing.assert_allclose(verifier.verdicts(speaker)["odds_q8"][:4] / 256, exact.owner(inputs / 256), atol=0.01)
-
-
-def test_attempts_end_at_the_same_frames():
-    design, random = load_design("paper"), np.random.default_rng(1)
-    parts = [
-        np.r_[talk(0, n, random.uniform(0.3, 3)) // (1 + 9 * (n % 3 == 2)), quiet(random.uniform(0, 2))]
-        for n in range(12)
-    ]
-    (fixed,), (exact,) = both(design, [np.concatenate(parts)])
-    expected = [(each.stop, each.talk) for each in attempts.cut_at_pauses(design, exact)]
-    assert len(expected) > 4
-    np.testing.assert_allclose([(each.stop, each.talk) for each in cut_at_pauses(design, fixed)], expected, atol=2)
 
 
 def test_both_leave_the_same_sounds_out_of_an_enrolment():
     design = load_design("lean")
     fixed = random_background(design)
     output = fixed.decider.speech.output.copy()
-    output[[0, 1 + SPREAD]] = -720, 512  # speech, if the level is 1.4 octaves above the loudest filter's
+    output[[0, 1 + place_of(Measures, "spread")]] = (
+        -720,
+        512,
+    )  # speech, if the level is 1.4 octaves above the loudest filter's
     fixed = replace(fixed, decider=replace(fixed.decider, speech=replace(fixed.decider.speech, output=output)))
     times = np.arange(8 * RATE)
     beeps = (3000 * np.sin(times * 0.9) * (times % 3200 < 2400)).astype(np.int16) + quiet(8)

@@ -1,0 +1,131 @@
+"""What verifying and enrolling both do with a frame: make its features, follow the attempt, and score it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from fixedvq.compiler.kinds import layout
+from fixedvq.compiler.language import (
+    Const,
+    In,
+    Index,
+    Out,
+    Plan,
+    Record,
+    clear,
+    i8,
+    i16,
+    i32,
+    kernel,
+    scratch,
+    sized,
+    u16,
+)
+from fixedvq.design import Design
+from fixedvq.kernels.attempts import AttemptState, ends_attempt
+from fixedvq.kernels.cepstrum import CepstrumPlan
+from fixedvq.kernels.decision import DecisionPlan
+from fixedvq.kernels.features import FeaturePlan, normalise
+from fixedvq.kernels.mfcc import Mfcc, MfccPlan, analyse_frame, is_complete, take_samples
+from fixedvq.kernels.moments import add_frame
+from fixedvq.kernels.recent import RecentPlan, RecentSpeech, note_score
+from fixedvq.kernels.scoring import mixture_cost, prepare_terms, ratio_q8
+from fixedvq.kernels.stored import SpeakerPlan
+from fixedvq.kernels.summary import Summary
+
+
+@dataclass(frozen=True, eq=False)
+class BackgroundPlan(Plan):
+    scaling: In[i16]  # for each dimension, its centre (Q7.8) and gain (2^19 / deviation)
+    background: In[i32]  # groups of four Gaussians: their constants, then each dimension's words
+
+
+@dataclass(frozen=True, eq=False)
+class StreamPlan(Plan):
+    mfcc: MfccPlan
+    features: FeaturePlan
+    speaker: SpeakerPlan
+    recent: RecentPlan
+    decision: DecisionPlan
+    learnt: BackgroundPlan
+    running_words: Index
+    lends_fft_words: Index  # an open attempt's summary is kept in the FFT's idle words, and not on the stack
+
+    @staticmethod
+    def of(design: Design, cepstrum: CepstrumPlan, learnt: BackgroundPlan, decision: DecisionPlan) -> StreamPlan:
+        mfcc, features = MfccPlan.of(design, cepstrum), FeaturePlan.of(design)
+        fits = layout(Summary, decision).itemsize <= 4 * (design.frontend.points // 2)
+        return StreamPlan(
+            mfcc=mfcc,
+            features=features,
+            speaker=SpeakerPlan.of(design),
+            recent=decision.summary.recent,
+            decision=decision,
+            learnt=learnt,
+            running_words=features.statics * bool(features.mean_eighths),
+            lends_fft_words=fits and mfcc.spectrum.in_place,
+        )
+
+
+class Frontend(Record):
+    attempt: AttemptState
+    running_q17: Out[i32] = sized("running_words")
+    mfcc: Mfcc
+
+
+class Frame(Record):
+    ready: bool  # nothing else is set unless this is
+    speech: bool
+    ends_attempt: bool
+    talk: i16  # frames of talk that this frame adds to the attempt
+    logs: Out[u16] = sized("filters + 1")  # UQ6.10: log2 of each filter's power, then of the band's
+    cepstra: Out[i16] = sized("dimensions")  # Q7.8 nats; with deltas they are two frames late, and the deltas follow
+    features: Out[i8] = sized("dimensions")  # Q2.5 standard deviations; only if it is speech
+
+
+class FrameScore(Record):
+    background_cost: i32  # Q14 nats
+    best: Index  # the background's likeliest component
+    scored: bool  # nothing else is set unless this is
+    ratios: Out[i16] = sized("states")  # Q7.8 nats
+
+
+@kernel()
+def start_attempt(frontend: Frontend) -> None:
+    clear(frontend.attempt)
+    clear(frontend.running_q17)
+
+
+@kernel("shell")
+def push_samples(d: StreamPlan, frontend: Frontend, samples: In[i16], count: Index, frame: Frame) -> Index:
+    """Take samples until they run out or complete a frame, and return how many were taken."""
+    taken = take_samples(d.mfcc.spectrum, frontend.mfcc, samples, count)
+    frame.ready = is_complete(d.mfcc.spectrum, frontend.mfcc)
+    if frame.ready:
+        talk_before = frontend.attempt.talk
+        speech = analyse_frame(d.mfcc, frontend.mfcc, frame.logs, frame.cepstra)
+        if speech:
+            normalise(d.features, d.learnt.scaling, frontend.running_q17, frame.cepstra, frame.features)
+        ends = ends_attempt(d.decision.attempts, frontend.attempt, frame.logs[d.recent.filters], speech)
+        frame.speech, frame.ends_attempt, frame.talk = speech, ends, frontend.attempt.talk - talk_before
+        if ends:
+            start_attempt(frontend)
+    return taken
+
+
+@kernel("shell")
+def score_frame(d: StreamPlan, frame: Const[Frame], mixtures: In[i32], compares: bool, score: FrameScore) -> None:
+    """Score a frame against the background and a speaker's mixtures. Unless it `compares`, each ratio is zero."""
+    scoring, stride = d.speaker.enrolment.scoring, d.speaker.enrolment.state_words
+    terms, picks = scratch(i32, scoring.mixture.dimensions), scratch(i32, scoring.pick_count)
+    prepare_terms(scoring.mixture, frame.features, terms)
+    cost = mixture_cost(scoring, terms, d.learnt.background, scoring.background_components, picks)
+    score.background_cost, score.best = cost, Index(picks[0])
+    for state in range(d.recent.states):
+        score.ratios[state] = ratio_q8(scoring, terms, mixtures[state * stride :], picks, cost) if compares else 0
+
+
+@kernel(inline=True)
+def add_to_recent(d: StreamPlan, recent: RecentSpeech, frame: Const[Frame], score: Const[FrameScore]) -> None:
+    note_score(d.recent, recent, frame.logs, score.background_cost, score.best, score.ratios)
+    add_frame(d.recent.moments, recent.moments, d.learnt.scaling, frame.cepstra)
