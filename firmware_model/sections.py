@@ -57,7 +57,12 @@ def listing(functions: list[Function], design_values: Mapping[str, Any], declare
         if own := [each for each in functions if _module(each.checked) is module]:
             macros = _macros(module, own, defined, design_values, declared)
             parts += [_heading(module, design_values), macros, *(each.text for each in own)]
-    return "\n\n".join(filter(None, parts))
+    constants = {name for each in functions for name in each.constants}
+
+    def with_prefixes(comment: re.Match[str]) -> str:
+        return re.sub(r"\w+", lambda word: macro_name(word[0]) if word[0] in constants else word[0], comment[0])
+
+    return re.sub(r"/\*.*?\*/", with_prefixes, "\n\n".join(filter(None, parts)), flags=re.DOTALL)
 
 
 def macro_name(name: str) -> str:

@@ -1,4 +1,4 @@
-"""The decision: two small networks that `train` fits, and a threshold for the false-accept rate that was asked for.
+"""The decision: two small networks that training fits, and a threshold for the false-accept rate that was asked for.
 
 An impostor shares the owner's microphone, room and noise, and a model learns those along with the voice. How high a
 stranger scores therefore differs by whole nats from place to place, and no fixed threshold on the score can serve.
