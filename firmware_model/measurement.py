@@ -180,8 +180,8 @@ class Device:
         return deciding, Cost.total([ending, Cost.total([plain], -1)])
 
 
-def _offset(record: np.dtype, field: str) -> int:
-    return (record.fields or {})[field][1]
+def _offset(record: Any, field: str) -> int:
+    return record.fields[field][1]
 
 
 def _by_stage(front: Call, back: Call, stage_of: dict[str, Any]) -> FrameCost:

@@ -31,7 +31,7 @@ PARTS = {
 SHARED_HEADERS = ("fvq_primitives.h", "fvq_dsp.h", "fvq_thumb1.h")
 _MODULES = {
     "arithmetic": "primitives elementary pairs",
-    "frontend": "spectrum fft mel cepstrum units silence features mfcc",
+    "frontend": "spectrum fft mixed_radix mel cepstrum units silence features mfcc",
     "verifier": "attempts recent moments summary decision enrolment stored frames verifier enroller",
 }
 

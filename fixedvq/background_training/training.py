@@ -15,13 +15,14 @@ from numpy.typing import NDArray
 from fixedvq.audio.channels import Surroundings
 from fixedvq.audio.framing import Pcm
 from fixedvq.background_training.fitting import fit_decider
+from fixedvq.background_training.levelling import column
 from fixedvq.background_training.simulation import Crowd, Kind, Voice, stretch_of
 from fixedvq.background_training.takes import crowd_of
 from fixedvq.background_training.trials import Trials
 from fixedvq.corpus.clips import Clip, Durations, by_speaker, read_clips
 from fixedvq.design import Design
 from fixedvq.errors import InputError, InputWarning
-from fixedvq.kernels.decision import SCORE, DecisionPlan
+from fixedvq.kernels.decision import DecisionPlan
 from fixedvq.progress import SILENT, Progress, in_parallel
 from fixedvq.verifier.decision import Decider
 from fixedvq.verifier.frontend import Analysis, analyse
@@ -113,7 +114,7 @@ def _check_separation(plan: DecisionPlan, trials: Sequence[Trials]) -> None:
     wins: list[bool] = []
     for group in trials:
         speech = group.are(Kind.SPEECH)
-        for scores, own in zip(group.inputs(plan)[:, speech, SCORE], group.is_owner[:, speech], strict=True):
+        for scores, own in zip(group.inputs(plan)[:, speech, column("score")], group.is_owner[:, speech], strict=True):
             wins += np.greater.outer(scores[own], scores[~own]).ravel().tolist()
     if len(wins) >= LEAST_PAIRS and np.mean(wins) < LEAST_SEPARATION:
         raise InputError(

@@ -62,7 +62,7 @@ class SpectrumPlan(Plan):
     window_length: Variant  # samples in a frame
     hop_length: Index  # samples from one frame's start to the next
     in_place: Variant  # frames do not overlap, so the device keeps no samples but those in the FFT's slots
-    preemphasis: Index  # in 32nds; long: with LONG_FRACTION bits
+    preemphasis: Index  # in 32nds; the long form has more bits
     in_frame: Variant  # a frame's first sample stands for the one before it, and the mean is that of the samples
     removes_dc: Variant
     mean_reciprocal: Index  # 2^(16 + mean_shift) / window_length

@@ -38,9 +38,9 @@ from fixedvq.kernels.summary import Summary, summarise
 
 class Verifier(Record):
     model: Address
-    has_model: bool
     model_hash: i32
     threshold_q8: i32
+    has_model: bool
     turn: Turn
     held: Verdict  # the latest
     recent: RecentSpeech

@@ -43,7 +43,8 @@ class Sitting:
         costs, picks = scorer.background.costs(features)
         bests = picks[:, 0].copy()
         own, segments = enrolment.EnrolmentPlan.of(scorer.design), enroller.Segments.zeroed(plan)
-        start, kept, summaries, speech = 0, np.zeros(len(whole.speech), np.bool_), {}, whole.speech.view(np.uint8)
+        summaries: dict[tuple[int, int], Summary] = {}
+        start, kept, speech = 0, np.zeros(len(whole.speech), np.bool_), whole.speech.view(np.uint8)
         for first in range(0, len(features) + 1, own.segment_frames):
             heard = whole.logs[start:], vectors[start:], speech[start:], len(speech) - start
             scores = costs[first:], bests[first:], own.segment_frames
