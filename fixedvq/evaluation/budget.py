@@ -44,6 +44,10 @@ class BudgetEntry:
     def __str__(self) -> str:
         return f"{self.field} = {self.value}"
 
+    @property
+    def is_harmful_mode(self) -> bool:
+        return self.field in MODES and (self.gain_db or 0) > HARMFUL_MODE_DB
+
 
 @dataclass(frozen=True)
 class Budget:
@@ -54,12 +58,8 @@ class Budget:
     @property
     def causes(self) -> tuple[BudgetEntry, ...]:
         """The settings whose own error exceeds the floor, and the modes that harm this design's short words."""
-        return tuple(
-            each
-            for each in self.entries
-            if (each.own_snr_db or math.inf) < self.floor_snr_db
-            or (each.field in MODES and (each.gain_db or 0) > HARMFUL_MODE_DB)
-        )
+        floor = self.floor_snr_db
+        return tuple(each for each in self.entries if (each.own_snr_db or math.inf) < floor or each.is_harmful_mode)
 
 
 class _AfterIntegers(float_frontend.FeatureMap):

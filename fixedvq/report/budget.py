@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from fixedvq.design.arithmetic import MODES
 from fixedvq.evaluation.result import Evaluation
 from fixedvq.report.drawing import COLOURS, GREY, draw
 from fixedvq.report.intervals import percent
@@ -41,7 +40,7 @@ def damage(evaluation: Evaluation) -> list[str]:
 
 
 def _blamed(cause: BudgetEntry) -> str:
-    if cause.field in MODES:
+    if cause.is_harmful_mode:
         return f"`{cause}` ({cause.next_value} gains {decibels(cause.gain_db)} dB)"
     return f"`{cause}` ({decibels(cause.snr_db)} dB alone)"
 
