@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 from fixedvq.design import Design
 from fixedvq.exploration.points import Point, changed_settings
-from fixedvq.exploration.resources import Resource, differ
+from fixedvq.exploration.resources import Resource
+
+SAME_COST = 0.005  # as a share; a smaller difference is within the estimates' noise
 
 
 def best_of(points: Sequence[Point], objective: Resource, max_eer_loss: float) -> Point:
@@ -22,12 +25,13 @@ def ties(points: Sequence[Point], objective: Resource, max_eer_loss: float) -> l
     Which side of the budget such a point falls is luck too, unless its whole interval is outside.
     """
     best = best_of(points, objective, max_eer_loss)
+    cost = objective.of(best.cost)
 
     def may_be_within(point: Point) -> bool:
         ample = point.outcome.draws.size.ample
         return point.within(max_eer_loss) or bool(ample and point.loss and 100 * point.loss.low <= max_eer_loss)
 
-    equal = [each for each in points if not differ([objective.of(each.cost), objective.of(best.cost)])]
+    equal = [each for each in points if math.isclose(objective.of(each.cost), cost, rel_tol=SAME_COST)]
     equal = [each for each in equal if may_be_within(each) or not best.within(max_eer_loss)]
     most_accurate = min(equal, key=lambda each: each.eer.value)
     return [each for each in equal if not each.outcome.loss(most_accurate.outcome).low > 0]

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from fixedvq.costs.estimates import EnrolmentEstimate, Estimate
 from fixedvq.costs.profiles import Profile
 from fixedvq.errors import InputError
-
-LEAST_DIFFERENCE = 0.005  # of a cost; a smaller one is within the estimates' noise
 
 
 @dataclass(frozen=True)
@@ -33,10 +31,6 @@ def figure(amount: float) -> str:
     if amount >= 1e6:
         return f"{amount / 1e6:,.{2 if amount < 1e7 else 1}f} M"
     return f"{amount:,.0f}" if amount >= 1000 else f"{amount:.3g}"
-
-
-def differ(amounts: Sequence[float]) -> bool:
-    return max(amounts, default=0) > (1 + LEAST_DIFFERENCE) * min(amounts, default=0)
 
 
 def _of_enrolment(amount: Callable[[EnrolmentEstimate], float | None]) -> Callable[[Estimate], float]:

@@ -5,14 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from fixedvq.evaluation.intervals import Interval
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-WIDE_RANGE = 5  # from the least to the most; past it an axis is logarithmic
+WIDE_RANGE = 6  # from the least to the most; past it an axis is logarithmic
 MARGIN = 0.09  # of an axis, at each end
 
 
@@ -28,7 +26,7 @@ def eer_axis(axes: Axes, bars: Sequence[tuple[float, float]]) -> None:
         axes.set_yscale("symlog", linthresh=1, linscale=0.4)
         axes.set_yticks([0, 1, 2, 5, 10, 20, 50])
         axes.yaxis.set_major_formatter("{x:g}")
-        axes.set(ylim=(-0.15 if lowest < 1 else lowest / 1.2, 1.2 * max(tops)), ylabel="EER, % (log scale above 1)")
+        axes.set(ylim=(-0.15 if lowest < 1 else lowest / 1.2, 1.2 * max(tops)), ylabel="EER, %, log above 1")
     else:
         margin = MARGIN * (max(tops) - lowest) or 0.1
         axes.set(ylim=(max(lowest - margin, -margin / 2), max(tops) + margin), ylabel="EER, %")
@@ -41,7 +39,7 @@ def cost_axis(axes: Axes, costs: Sequence[float], label: str) -> None:
     if high > WIDE_RANGE * low > 0:
         margin = (high / low) ** MARGIN
         axes.set(xscale="log", xlim=(low / margin, high * margin))
-        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if np.log10(high / low) < 2 else (1,)))
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,)))
         axes.xaxis.set_minor_formatter(NullFormatter())
     else:
         margin = MARGIN * ((high - low) or high)

@@ -22,7 +22,7 @@ def sweep_page(sweep: Sweep) -> Page:
     costs = [trade_off.fronts(study, lead), training.section(study, keys, study.points[:MOST_ROWS], lead)]
     sections = [_answer(sweep), *(reversed(costs) if _about_training(sweep) else costs), _points(sweep)]
     if sweep.chosen:
-        sections[-1:-1] = [trade_off.curves(study, "EER against each setting")]
+        sections.insert(-1 if lead else 1, trade_off.curves(study, "EER against each setting"))
         sections += [trade_off.chosen_design(study, CHOSEN), trade_off.stages(study), trade_off.ranges(study)]
     named = ", ".join(f"`{key}`" for key in keys)
     return Page(f"A sweep on {study.evaluation.name}", sections, f"{len(sweep.rows):,} points over {named}.")

@@ -86,7 +86,7 @@ def fronts(study: Study, shown_before: Container[Resource] = ()) -> Section:
     resources = [each for each in (INSTRUCTIONS, ENERGY, FLASH, RAM) if each not in shown_before]
     level = [each.shown(each.of(study.chosen.cost)) for each in resources if not varies(study, each)]
     blocks: list[Block] = ["Costs are the profile's estimates for verifying one speaker while every frame is speech."]
-    blocks += [f"Every design takes {', '.join(level)}."] if level else []
+    blocks += [f"Every design takes about {', '.join(level)}."] if level else []
     blocks += [front_figure("", study, each) for each in resources if varies(study, each)]
     return Section("The cost of verifying", blocks)
 

@@ -73,7 +73,7 @@ def stage_figure(caption: str, before: Estimate, after: Estimate, energy: bool) 
 
     def paint(axes: Axes) -> None:
         old, new = by_stage(before), by_stage(after)
-        names = list(old | new)
+        names = [name for name in old | new if old.get(name) or new.get(name)]
         axes.barh(names, [old.get(name, 0) for name in names], color=PALE, label="starting design")
         axes.barh(names, [new.get(name, 0) for name in names], height=0.45, color=BLUE, label="chosen")
         axes.set(xlabel="Estimated µJ a second" if energy else "Estimated thousand instructions a second")

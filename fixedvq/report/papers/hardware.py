@@ -76,4 +76,5 @@ def _figure(found: InGates, corpus: Comparison) -> Figure:
         paint_eers(axes, points, "Area × cycles of a whole training, as a multiple of K-means'")
         axes.xaxis.get_major_locator().set_params(subs=(1, 2, 5))  # type: ignore[call-arg]
 
-    return draw(f"{corpus.name}: EER, with its 95% interval, against the cost in hardware.", paint, height=4.4)
+    caption = f"{corpus.name}: EER, with its 95% interval, against the cost in hardware."
+    return draw(caption, paint, name=f"eer-against-gates-{corpus.name}", height=4.4)

@@ -200,7 +200,8 @@ def _gaussian_figure() -> Figure:
             axes.plot(*np.outer(direction, (-2, 2)) * variance**0.5, color=COLOURS[1])
         axes.set(aspect="equal", xlabel="x₁", ylabel="x₂")
 
-    return draw("Figs. 2.1 to 2.3: the book's bivariate Gaussian, with its principal axes drawn to ±2σ.", paint)
+    caption = "Figs. 2.1 to 2.3: the book's bivariate Gaussian, with its principal axes drawn to ±2σ."
+    return draw(caption, paint, name="li-gaussian")
 
 
 def _residual_figure(caption: str, sample: Draw, placed: int) -> Figure:
@@ -217,4 +218,4 @@ def _residual_figure(caption: str, sample: Draw, placed: int) -> Figure:
         axes.set(aspect="equal", xlim=(-4, 4), ylim=(-4, 4), xlabel="x₁", ylabel="x₂")
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1), handletextpad=0.1)
 
-    return draw(caption, paint)
+    return draw(caption, paint, name="li-residual")

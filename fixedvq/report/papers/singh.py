@@ -11,14 +11,13 @@ from fixedvq.costs.table3 import OPERATIONS, Counts
 from fixedvq.evaluation.accuracy import Accuracy
 from fixedvq.papers.singh import COUNTED_SPEAKERS, EM, KING, KMEANS, LBG, TIMIT, Comparison, Outcome, Published
 from fixedvq.report.counts import training_table
-from fixedvq.report.drawing import COLOURS, GREY, draw
+from fixedvq.report.drawing import COLOURS, GREY, MARKERS, draw
 from fixedvq.report.intervals import with_span
 from fixedvq.report.page import Block, Cell, Figure, Notes, Section, Table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MARKERS = "osD^vP*"
 PAPER_ITERATIONS = 10  # of K-means and of EM
 
 
@@ -40,7 +39,7 @@ def trade_figure(found: Comparison) -> Figure:
         paint_eers(axes, points, "Observed operations to train one speaker, millions")
 
     caption = f"{found.name}: each integer trainer's EER, with its 95% interval, against the work of a whole training."
-    return draw(caption, paint, height=4.4)
+    return draw(caption, paint, name=f"eer-against-operations-{found.name}", height=4.4)
 
 
 def accuracy_finding(found: Comparison) -> str:
