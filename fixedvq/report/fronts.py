@@ -56,7 +56,11 @@ class _Key:
             groups = [logs[[each == value for each in values[key]]] for value in dict.fromkeys(values[key])]
             return sum(len(group) * float(np.sum(group.mean(axis=0) ** 2)) - 2 for group in groups)
 
-        colour = TRAINER if TRAINER in keys and (few or resource.is_training) else max(keys, key=explained)
+        colour = (
+            TRAINER
+            if TRAINER in keys and (few or resource.is_training or resource is OPERATIONS)
+            else max(keys, key=explained)
+        )
         # The setting whose values take longest to write is the one to show by shape.
         others = sorted((key for key in keys if key != colour), key=lambda key: -len(str(values[key])))
         if not few or len(others) > 3:
@@ -77,7 +81,9 @@ class _Key:
         return dict(zip(values, colormaps["viridis"](np.linspace(0.75, 0, len(values))), strict=True))
 
     def markers(self) -> dict[Any, str]:
-        return dict(zip(self.values(self.shape), cycle(MARKERS), strict=False))
+        return dict(
+            zip(self.values(self.shape), cycle(MARKERS if len(self.settings) <= FEW_POINTS else "osD"), strict=False)
+        )
 
     def name(self, point: Point) -> str:
         return ", ".join(str(self.settings[point][key]) for key in self.names)

@@ -53,3 +53,12 @@ def test_each_picture_is_also_an_svg_and_a_png_whose_name_stays_in_the_folder():
     assert ElementTree.fromstring(files["figures/a-b.svg"]).tag == "{http://www.w3.org/2000/svg}svg"
     assert matplotlib.image.imread(io.BytesIO(files["figures/a-b.png"])).shape[:2] == (760, 1000)
     assert "figures/other/a-b.png" in made.files("other.html")
+
+
+def test_a_table_too_wide_for_the_page_may_wrap_and_its_text_stays_text():
+    def html(columns):
+        return Page("", [Section("", [Table(["a.<b>"] * columns, [["1.0 (<b> to 2)"] * columns])])]).html()
+
+    assert "<wbr>" not in html(2)
+    assert "a.<wbr>&lt;b&gt;" in html(12)
+    assert "1.0 <span>(&lt;b&gt; to 2)</span>" in html(12)
