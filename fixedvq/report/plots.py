@@ -83,8 +83,8 @@ def projection_figure(caption: str, projection: Projection) -> Figure:
         levels = max(projection.density.max(), 1) * np.array([0.01, 0.05, 0.15, 0.35, 0.65, 1.01])
         greys = [str(shade) for shade in (0.95, 0.9, 0.84, 0.77, 0.69)]
         axes.contourf(projection.centres, projection.centres, projection.density, levels, colors=greys)
-        axes.plot(*projection.background.T, "o", markersize=3.5, label="background")
-        axes.plot(*projection.speaker.T, "^", markersize=4.5, color=COLOURS[3], label="one speaker")
+        axes.plot(*projection.background.T, "o", markersize=5, label="background")
+        axes.plot(*projection.speaker.T, "^", markersize=6.5, color=COLOURS[3], label="one speaker")
         axes.set(xlabel="First principal axis, σ", ylabel="Second principal axis, σ")
         axes.grid(False)
         axes.legend(loc="upper right")

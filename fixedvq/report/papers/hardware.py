@@ -74,7 +74,6 @@ def _figure(found: InGates, corpus: Comparison) -> Figure:
     def paint(axes: Axes) -> None:
         points = [(each.name, each.product / found.whole[1].product, _accuracy(corpus, each)) for each in found.whole]
         paint_eers(axes, points, "Area × cycles of a whole training, as a multiple of K-means'")
-        axes.xaxis.get_major_locator().set_params(subs=(1, 2, 5))  # type: ignore[call-arg]
 
     caption = f"{corpus.name}: EER, with its 95% interval, against the cost in hardware."
     return draw(caption, paint, name=f"eer-against-gates-{corpus.name}", height=4.4)

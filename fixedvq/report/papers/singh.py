@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from fixedvq.costs import table3
 from fixedvq.costs.operations import TrainingOperations
@@ -14,6 +15,7 @@ from fixedvq.report.counts import training_table
 from fixedvq.report.drawing import COLOURS, GREY, MARKERS, draw
 from fixedvq.report.intervals import with_span
 from fixedvq.report.page import Block, Cell, Figure, Notes, Section, Table
+from fixedvq.report.scales import bar, cost_axis, eer_axis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,14 +25,16 @@ PAPER_ITERATIONS = 10  # of K-means and of EM
 
 def paint_eers(axes: Axes, points: Sequence[tuple[str, float, Accuracy]], cost_label: str) -> None:
     """Each point is a trainer's name, its cost and its accuracy."""
-    for (name, cost, accuracy), marker, colour in zip(points, MARKERS, (*COLOURS, GREY), strict=False):
-        axes.vlines(cost, 100 * accuracy.eer.low, 100 * accuracy.eer.high, colour, linewidth=1, alpha=0.5)
-        axes.plot(cost, 100 * accuracy.eer.value, marker, color=colour, markersize=8, label=name)
-    axes.set(xscale="log", xlabel=cost_label, ylabel="EER, %")
-    axes.xaxis.set_major_formatter("{x:g}")
-    axes.tick_params(which="minor", labelbottom=False)
-    axes.set_ylim(bottom=0)
-    axes.legend(loc="upper center", bbox_to_anchor=(0.45, -0.17), ncols=3, columnspacing=0.8, handletextpad=0.1)
+    for n, (name, cost, accuracy) in enumerate(points):
+        colour, covers = (*COLOURS, GREY)[n], any(math.isclose(cost, each[1], rel_tol=0.1) for each in points[:n])
+        shape: dict[str, Any] = {"markersize": 14, "fillstyle": "none"} if covers else {"markersize": 9}
+        axes.vlines(cost, *bar(accuracy.eer), colour, linewidth=1.3, alpha=0.45)
+        axes.plot(cost, 100 * accuracy.eer.value, MARKERS[n], color=colour, label=name, **shape)
+    eer_axis(axes, [bar(accuracy.eer) for _, _, accuracy in points])
+    cost_axis(axes, [cost for _, cost, _ in points], cost_label)
+    axes.legend(
+        loc="upper center", bbox_to_anchor=(0.45, -0.17), ncols=3, columnspacing=0.8, handletextpad=0.1, markerscale=0.8
+    )
 
 
 def trade_figure(found: Comparison) -> Figure:
