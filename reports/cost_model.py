@@ -108,9 +108,9 @@ def _figure(checks: list[Check], quantity: str) -> Figure:
         axes.plot(
             [each.error(quantity) for each in checks], [each.measured.core for each in checks], "o", fillstyle="none"
         )
-        axes.set(xlabel="Error, %", ylim=(len(CORES) - 0.5, -0.5))
+        axes.set(xlabel=f"Error in {QUANTITIES[quantity]}, %", ylim=(len(CORES) - 0.5, -0.5))
 
-    return draw(f"Error of the predicted {QUANTITIES[quantity]}. Each mark is a design.", paint, height=2.8)
+    return draw("Each mark is a design.", paint, name=f"error in {QUANTITIES[quantity]}", height=2.8)
 
 
 def _simulators(checks: list[simulators.Check]) -> Section:
