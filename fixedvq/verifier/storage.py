@@ -25,6 +25,11 @@ from fixedvq.verifier.models import Background, Origin, Speaker, assemble, words
 from fixedvq.verifier.scorer import Scorer
 
 FORMAT = 2
+# Settings, and sections of them, that format 2 did not have at first.
+NEWER = (
+    *("frontend.emphasis_in_frame", "frontend.remove_dc", "frontend.window_shape", "frontend.periodic"),
+    *("frontend.taper_ms", "frontend.mel_scale", "output."),
+)
 MAX_BYTES = 8 << 20  # the largest valid design needs about 1.5 MB
 SHIPPED = Path(__file__).parents[1] / "backgrounds"  # `0.1.0` in it has that release's, as 0.2.0 converted them
 VERSION = re.compile(rb'\{"fixedvq":(\d{1,9}),')
@@ -168,6 +173,12 @@ def _shipped_backgrounds(folder: str) -> Iterator[Background]:
     return (each for each in models if isinstance(each, Background))
 
 
+def _stored_settings(design: Design) -> dict[str, Any]:
+    """A setting that is newer than the format is left out at its default, so that older releases open the file."""
+    defaults = Design().settings()
+    return {key: each for key, each in design.settings().items() if each != defaults[key] or not key.startswith(NEWER)}
+
+
 def encode(model: Background | Speaker) -> bytes:
     background, voice = model, None
     if isinstance(model, Speaker):
@@ -179,7 +190,7 @@ def encode(model: Background | Speaker) -> bytes:
         raise InputError(f"{type(model).__name__} was given for a model; give a Speaker or a Background, then the path")
     scorer, decider, origin = background.scorer, background.decider, background.origin
     contents = _Format2(
-        design=background.design.settings(),
+        design=_stored_settings(background.design),
         origin=replace(origin, source=_as_text(origin.source)),
         dct=scorer.features.transform.dct.ravel().tolist(),
         scaling=scorer.features.scaling.ravel().tolist(),

@@ -41,9 +41,11 @@ def test_format_1_still_gives_its_score(speaker):
     assert result.score == pytest.approx(FORMAT_1_SCORE, abs=1e-6)
 
 
-def test_a_file_holds_every_setting_and_comes_back_the_same(speaker, tmp_path):
+def test_a_file_holds_the_settings_of_its_format_and_comes_back_the_same(speaker, tmp_path):
     storage.save(speaker, path := tmp_path / "a")
-    assert json.loads(path.read_bytes())["model"]["design"].keys() == load_design().settings().keys()
+    shipped = Path(fixedvq.__file__).parent / "backgrounds" / "lean.fvq"
+    written, released = (json.loads(each.read_bytes())["model"]["design"] for each in (path, shipped))
+    assert written.keys() == released.keys()
     again = storage.load(path)
     assert again.to_bytes() == speaker.to_bytes()
     assert storage.encode(again) == path.read_bytes()
