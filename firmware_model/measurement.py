@@ -218,14 +218,14 @@ def _run_frames(device: Device, pcm: Pcm) -> tuple[np.ndarray, np.ndarray, list[
 def _spectra(device: Device, design: Design, pcm: Pcm) -> dict[str, np.ndarray]:
     plan, machine, frames = MelPlan.of(design), device.machine, frames_of(design, pcm)
     samples = machine.allocate(2 * (plan.spectrum.window_length + 1))
-    work = machine.allocate(4 * (design.frontend.points + 1))
+    work = machine.allocate(4 * plan.spectrum.fft.work_words)
     powers = np.empty((len(frames), len(plan.band_words)), np.uint32)
 
     def arguments() -> Iterator[tuple[int, int]]:
         for frame, power in zip(frames, powers, strict=True):
             machine.write(samples, frame.tobytes())
             yield samples, work  # the call is made here
-            power[:] = device.read(work, np.dtype("<u4"), design.frontend.points)[plan.band_words]
+            power[:] = device.read(work, np.dtype("<u4"), plan.spectrum.fft.work_words)[plan.band_words]
 
     exponents, _, _ = machine.calls("fvq_power_spectrum", arguments())
     return {"power": powers, "exponent": np.array(exponents)}

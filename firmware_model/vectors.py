@@ -55,7 +55,7 @@ def spectrum_stages(design: Design, pcm: Pcm) -> list[Table]:
         work[1:, t] = work[0, t]
         emphasised, first, middle, powers = work[:, t]
         if not plan.fft.packed:
-            spectrum.emphasise(plan, samples, emphasised)
+            (spectrum.window_long_frame if plan.fft.long_words else spectrum.emphasise)(plan, samples, emphasised)
         spectrum.start_fft(plan, samples, first)
         middle[:] = first
         fft.middle_stages(plan.fft, middle)
@@ -66,12 +66,13 @@ def spectrum_stages(design: Design, pcm: Pcm) -> list[Table]:
         before = Table("mean", work[1, :, -1], "Q9: the pre-emphasised frame's mean")
     else:
         in_time_order = np.hstack([slots[0, :, 0::2], slots[0, :, 1::2]])[:, : plan.window_length]
-        before = Table("emphasised", in_time_order, "32 x[n] - preemphasis x[n - 1], less a rough offset")
+        note = "Q12, and windowed" if plan.fft.long_words else "32 x[n] - preemphasis x[n - 1], less a rough offset"
+        before = Table("emphasised", in_time_order, note)
     band = work[3][:, MelPlan.of(design).band_words].astype(np.uint32)
     return [
         before,
         Table("fft_first", slots[1], "the work array after windowing and the first stage"),
-        Table("fft_middle", slots[2], "the work array before the last stage"),
+        *([] if plan.fft.mixed_radix else [Table("fft_middle", slots[2], "the work array before the last stage")]),
         Table("power", band, "each bin of the band, from low to high"),
         Table("exponent", exponents, "powers are 2^exponent times their value in squared sample steps"),
     ]

@@ -26,6 +26,7 @@ SampleAudio = Annotated[Path | None, Option("--audio", help="Audio to run; by de
 DeviceBackground = Annotated[
     str | None, Option("--background", help="For a device's bytes: their background's file, or its design's name.")
 ]
+Only = Annotated[str | None, Option(help="frontend: just the part from samples to log mel powers and cepstra.")]
 RawRate = Annotated[int | None, Option(help="Sample rate of headerless PCM.")]
 RawFormat = Annotated[
     str | None, Option(help="Its samples, by FFmpeg's name: s16le (the default), s16be, u16le, s32le, f32le, u8...")

@@ -25,6 +25,10 @@ class DeltaPlan(Plan):
     dimensions: Index  # of a feature vector
     deltas: Index
 
+    @staticmethod
+    def for_statics(design: Design, statics: int) -> DeltaPlan:
+        return DeltaPlan(statics, statics * (1 + design.features.deltas), design.features.deltas)
+
 
 @dataclass(frozen=True, eq=False)
 class FeaturePlan(DeltaPlan):

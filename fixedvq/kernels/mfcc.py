@@ -37,7 +37,7 @@ class MfccPlan(Plan):
             mel=mel,
             silence=SilencePlan.of(design),
             cepstrum=cepstrum,
-            features=DeltaPlan(statics, statics * (1 + deltas), deltas),
+            features=DeltaPlan.for_statics(design, statics),
             sample_rate=design.frontend.sample_rate,
             unrolls=design.firmware.unroll,
             line_samples=BEFORE + 1 + (0 if spectrum.in_place else spectrum.window_length),
@@ -155,3 +155,8 @@ def next_recording(mfcc: Mfcc) -> None:
     """Forget the samples and the noise floor. Deltas carry on, as in one long recording."""
     mfcc.filled, mfcc.has_sample = 0, False
     clear(mfcc.silence)
+
+
+@kernel(inline=True)
+def forget_audio(mfcc: Mfcc) -> None:
+    clear(mfcc)

@@ -13,7 +13,7 @@ from fixedvq.audio.framing import Pcm, whole_frames
 from fixedvq.design import Design
 from fixedvq.design.formats import CEPSTRUM
 from fixedvq.errors import InputError
-from fixedvq.kernels import cepstrum, features, mel, silence
+from fixedvq.kernels import cepstrum, features, mel, silence, units
 from fixedvq.reference.principal_axes import principal_axes
 
 RUN_SAMPLES = 1 << 20  # enough to hide the cost of the calls
@@ -94,12 +94,25 @@ class Transform:
     def plan(self) -> cepstrum.CepstrumPlan:
         return cepstrum.CepstrumPlan.of(self.design, self.dct)
 
-    def cepstra(self, recording: Analysis) -> NDArray[np.int16]:
-        """Every frame's cepstra, Q7.8."""
+    @cached_property
+    def deltas(self) -> features.DeltaPlan:
+        return features.DeltaPlan.for_statics(self.design, self.plan.statics)
+
+    def log_mel(self, recording: Analysis) -> NDArray[np.int16]:
+        """Every frame's filters' logs, in the units of the design's output."""
+        out = np.empty((len(recording.logs), self.plan.filters), np.int16)
+        units.frames_in_units(self.plan.units, self._logs(recording), len(out), out)
+        return out
+
+    def _logs(self, recording: Analysis) -> NDArray[np.uint16]:
         if recording.logs.shape[1] != self.design.frontend.filters + 1:
             raise InputError("the recording was analysed with another number of filters; analyse it with this design")
+        return recording.logs
+
+    def cepstra(self, recording: Analysis) -> NDArray[np.int16]:
+        """Every frame's cepstra: Q7.8 nats, unless the design has an output."""
         out = np.empty((len(recording.logs), self.plan.statics), np.int16)
-        cepstrum.cepstra_of_frames(self.plan, recording.logs, len(out), out)
+        cepstrum.cepstra_of_frames(self.plan, self._logs(recording), len(out), out)
         return out
 
     def vectors(self, recording: Analysis) -> NDArray[np.int16]:
@@ -108,7 +121,7 @@ class Transform:
         if self.design.features.deltas:
             history = np.empty(features.DELTA_HISTORY * self.plan.statics, np.int16)
             vectors = np.hstack([vectors, vectors])
-            features.append_deltas_to_frames(features.FeaturePlan.of(self.design), history, len(vectors), vectors)
+            features.append_deltas_to_frames(self.deltas, history, len(vectors), vectors)
         return vectors
 
 

@@ -8,6 +8,7 @@ from os import PathLike
 
 import numpy as np
 
+from firmware_model.frontend import FrontEnd
 from firmware_model.project import Example
 from fixedvq.audio.framing import Pcm
 from fixedvq.audio.raw import RawPcm
@@ -19,6 +20,7 @@ from fixedvq.design import Design, DesignSource, load_design
 from fixedvq.errors import InputError, InputWarning
 from fixedvq.files.outputs import Location
 from fixedvq.verifier import migration, storage
+from fixedvq.verifier.frontend import Transform
 from fixedvq.verifier.models import Background, Speaker
 from fixedvq.workflows.sources import background_of, under_design
 
@@ -32,6 +34,7 @@ def models_for(sources: Sequence[ModelSource], design: DesignSource | None) -> t
     """With no model, the design's shipped background serves, or else one trained on synthetic voices."""
     if not sources:
         wanted = load_design("paper" if design is None else design)
+        wanted.require_verifier()
         return shipped_background(wanted) or synthetic_background(wanted), []
     models: list[Background | Speaker] = []
     # A device's bytes take the background of the model before them, or else the design's shipped one.
@@ -74,3 +77,25 @@ def example_for(
         return Example(speaker, bounded_audio(design, audio, raw), "the audio that was given")
     seconds = max(SYNTHETIC_SECONDS, 4 * design.speaker_components / design.frontend.frames_per_second)
     return Example(speaker, voice(0, 0, seconds, design.frontend.sample_rate), "a synthetic voice")
+
+
+def is_frontend_only(only: str | None) -> bool:
+    if only not in (None, "frontend"):
+        raise InputError(f"--only {only!r:.40}: the part that a design gives alone is frontend")
+    return only is not None
+
+
+def frontend_for(
+    background: Background | None, design: DesignSource | None, audio: AudioSource | None, raw: RawPcm | None
+) -> FrontEnd:
+    """A background's front end, with any PCA that it has learnt, or else the design's."""
+    if background:
+        transform = Transform(background.design, background.scorer.features.transform.dct)
+    elif (chosen := load_design("paper" if design is None else design)).features.pca:
+        raise InputError("features.pca is learnt from speech; give a background that `train` made, or set it to 0")
+    else:
+        transform = Transform.plain(chosen)
+    if audio is not None:
+        return FrontEnd(transform, bounded_audio(transform.design, audio, raw), "the audio that was given")
+    rate = transform.design.frontend.sample_rate
+    return FrontEnd(transform, voice(0, 0, SYNTHETIC_SECONDS, rate), "a synthetic voice")

@@ -17,7 +17,7 @@ from fixedvq.files.outputs import Location, check_folder, write_folder
 from fixedvq.kernels.enroller import ENROLMENT_SECONDS
 from fixedvq.verifier import migration
 from fixedvq.verifier.decision import DEFAULT_RATE
-from fixedvq.workflows.device import ModelSource, example_for, models_for
+from fixedvq.workflows.device import ModelSource, example_for, frontend_for, is_frontend_only, models_for
 from fixedvq.workflows.sources import paths_among
 
 MOST_ENROLMENT_SECONDS = 600
@@ -28,6 +28,7 @@ def export(
     out: Location,
     design: DesignSource | None = None,
     *,
+    only: str | None = None,
     audio: AudioSource | None = None,
     prefix: str = DEFAULT_PREFIX,
     false_accept_rate: float = DEFAULT_RATE,
@@ -37,10 +38,17 @@ def export(
 ) -> list[Path]:
     """Write the project for speakers that share a background, for a background alone, or with neither for `design`.
 
+    With `only="frontend"`, it has just the C from samples to log mel powers and cepstra.
     The vectors come from `audio`, or else from a synthetic voice. Returns the files written.
     """
     sources = list(models) if isinstance(models, Sequence) and not isinstance(models, str) else [models]
     check_folder(out, "export")
+    inputs = paths_among([*sources, design, audio])
+    if is_frontend_only(only):
+        trained = models_for(sources, design)[0] if sources else None
+        texts = frontend_for(trained, design, audio, raw_pcm(raw_rate, raw_format)).project(prefix)
+        write_folder(out, "export", texts, private=audio is not None, inputs=inputs)
+        return [Path(out) / name for name in texts]
     if not 0 < enrolment_seconds <= MOST_ENROLMENT_SECONDS:
         raise InputError(
             f"--enrolment-seconds {enrolment_seconds:g}: give more than 0 and at most {MOST_ENROLMENT_SECONDS}"
@@ -52,5 +60,5 @@ def export(
         if caution != migration.CAUTION:  # `models_for` has warned of that
             warnings.warn(caution, InputWarning, 2)
     holds_a_voice = bool(speakers) or audio is not None
-    write_folder(out, "export", files, private=holds_a_voice, inputs=paths_among([*sources, design, audio]))
+    write_folder(out, "export", files, private=holds_a_voice, inputs=inputs)
     return [Path(out) / name for name in files]

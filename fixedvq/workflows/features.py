@@ -22,7 +22,7 @@ from fixedvq.files.outputs import Location, check_file, write_file
 from fixedvq.kernels import units
 from fixedvq.kernels.cepstrum import cepstrum_format
 from fixedvq.progress import SILENT, Progress
-from fixedvq.verifier.frontend import Analysis, Transform, analyse_runs
+from fixedvq.verifier.frontend import Transform, analyse_runs
 
 if TYPE_CHECKING:
     from fxpmath import Fxp
@@ -84,12 +84,7 @@ def _npy_pieces(values: NDArray[np.float32]) -> Iterator[bytes]:
 
 
 def _in_integers(design: Design, blocks: Iterable[Pcm], log_mel: bool, word: Q, columns: int) -> Cepstra:
-    def logs(run: Analysis) -> NDArray[np.int16]:
-        out = np.empty((len(run.logs), columns), np.int16)
-        units.frames_in_units(units.UnitsPlan.of(design), run.logs, len(out), out)
-        return out
-
-    words_of = logs if log_mel else Transform.plain(design).cepstra
+    words_of = Transform.plain(design).log_mel if log_mel else Transform.plain(design).cepstra
     parts = [(words_of(run), run.speech) for run in analyse_runs(design, blocks)]
     if not parts:
         return Cepstra(np.empty((0, columns), np.float32), np.empty(0, np.bool_), word)

@@ -1,6 +1,7 @@
 """The exported library, to call from tests: on the host, or on an emulated core."""
 
 import ctypes
+import re
 import subprocess
 from functools import cache
 
@@ -14,6 +15,17 @@ from fixedvq import load_design
 from fixedvq.background_training.synthetic import synthetic_background
 
 ENROLMENT = [f"fvq_enroll_{each}" for each in ("begin", "update", "next_recording", "push", "progress", "finish")]
+SANITISED = "-O1 -g -Werror -fsanitize=address,undefined -fno-sanitize-recover=all"
+
+
+def make(folder, *arguments):
+    return subprocess.run(["make", "-sC", folder, *arguments], capture_output=True, text=True)
+
+
+def passes_check(folder, *arguments):
+    made = make(folder, "check", *arguments)
+    assert made.returncode == 0, made.stdout + made.stderr
+    return int(re.search(r"ok: 0 of (\d+) values", made.stdout)[1]) > 1000
 
 
 @cache

@@ -12,7 +12,7 @@ import pytest
 import soundfile
 from _channels import non_speech
 from designs import either_fft, straining_audio
-from exported import lean_background
+from exported import SANITISED, lean_background, make, passes_check
 from programs import static_ram_bytes
 from tools import needs
 
@@ -33,19 +33,8 @@ from fixedvq.workflows.sources import open_background
 pytestmark = [needs("gcc", "g++", "make"), pytest.mark.filterwarnings("ignore:this background was trained on synth")]
 
 STRICT = "-O2 -Werror -pedantic -Wshadow"
-SANITISED = "-O1 -g -Werror -fsanitize=address,undefined -fno-sanitize-recover=all"
 CLANG = shutil.which("clang") or f"{sys.executable} -m ziglang cc"
 RANDOM_DESIGNS = int(os.environ.get("FIXEDVQ_RANDOM_DESIGNS", "8"))
-
-
-def make(folder, *arguments):
-    return subprocess.run(["make", "-sC", folder, *arguments], capture_output=True, text=True)
-
-
-def passes_check(folder, *arguments):
-    made = make(folder, "check", *arguments)
-    assert made.returncode == 0, made.stdout + made.stderr
-    return int(re.search(r"ok: 0 of (\d+) values", made.stdout)[1]) > 1000
 
 
 @pytest.fixture(scope="module")

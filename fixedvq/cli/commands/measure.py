@@ -11,6 +11,7 @@ from fixedvq.cli.terminal import print_json, printable
 
 if TYPE_CHECKING:
     from firmware_model.deadline import Deadline
+    from firmware_model.frontend_measurement import FrontendMeasurement
     from firmware_model.measurement import Measurement
     from fixedvq.report.page import Cell, Table
 
@@ -37,6 +38,7 @@ def measure(
     settings: options.Settings = None,
     trainer: options.Trainer = None,
     seed: options.Seed = None,
+    only: options.Only = None,
     audio: options.SampleAudio = None,
     raw_rate: options.RawRate = None,
     raw_format: options.RawFormat = None,
@@ -54,6 +56,7 @@ def measure(
         core,
         options.design_over(model, design, settings, trainer, seed),
         model=model,
+        only=only,
         audio=audio,
         raw_rate=raw_rate,
         raw_format=raw_format,
@@ -70,16 +73,19 @@ def measure(
     raise typer.Exit(not result.bit_exact)
 
 
-def _summary(result: Measurement) -> Iterator[str]:
+def _summary(result: Measurement | FrontendMeasurement) -> Iterator[str]:
+    from firmware_model.frontend_measurement import FrontendMeasurement
+
     multiplier = " and the slow multiplier" if result.slow_multiplier else ""
     yield f"{result.core}, with {result.wait_states} wait state{'s' * (result.wait_states != 1)}{multiplier}"
     yield f"Built by {printable(result.compiler)}. Timed from {result.timing_source}.\n"
-    yield _stages(result).text() + "\n"
+    yield (_frontend_stages(result) if isinstance(result, FrontendMeasurement) else _stages(result)).text() + "\n"
     yield _costs(result).text() + "\n"
     if result.deadline:
         yield from _deadline(result.deadline)
-    yield f"To verify: {result.flash_bytes:,} bytes of flash, {result.ram_bytes:,} of RAM with the stack"
-    if enrolment := result.enrolment:
+    purpose = "The front end" if isinstance(result, FrontendMeasurement) else "To verify"
+    yield f"{purpose}: {result.flash_bytes:,} bytes of flash, {result.ram_bytes:,} of RAM with the stack"
+    if not isinstance(result, FrontendMeasurement) and (enrolment := result.enrolment):
         yield f"To enrol too: {enrolment.flash_bytes:,} bytes of flash, {enrolment.ram_bytes:,} of RAM"
     differences = ", ".join(result.mismatches)
     yield f"DIFFERS from Python in: {differences}" if differences else "Every stage is bit-exact with Python"
@@ -104,7 +110,14 @@ def _stages(result: Measurement) -> Table:
     return Table(header, rows, f"In each of {result.scored_frames} scored frames")
 
 
-def _costs(result: Measurement) -> Table:
+def _frontend_stages(result: FrontendMeasurement) -> Table:
+    from fixedvq.report.page import Table
+
+    rows = [(stage, round(cycles)) for stage, cycles in result.stage_cycles.items()]
+    return Table(("Stage", "Mean cycles"), rows, f"In each of {result.frames} frames")
+
+
+def _costs(result: Measurement | FrontendMeasurement) -> Table:
     from fixedvq.report.page import Table
 
     costs = result.costs.values()

@@ -59,7 +59,7 @@ static void compare_spectra(void)
         expect("exponent", t, fvq_power_spectrum(samples, work), golden_exponent[t]);
         for (size_t k = 0; k < FVQ_LENGTH(fvq_bin_offsets) && bin < FVQ_LENGTH(golden_power); k++) {
             if (fvq_bin_offsets[k] != 0) {
-                expect("power", bin, (uint32_t)work[fvq_bin_offsets[k] / 4 % FVQ_FFT_SIZE], golden_power[bin]);
+                expect("power", bin, (uint32_t)work[fvq_bin_offsets[k] / 4 % FVQ_WORK_WORDS], golden_power[bin]);
                 bin++;
             }
         }
