@@ -21,7 +21,7 @@ from fixedvq.files.text import read_text
 Values = NDArray[np.int64]
 
 UNKNOWN = -(2**63)  # an x or a z, or an address that was never written
-MOST_ADDRESS = 1 << 26
+SPARE_ADDRESSES = 1 << 20  # that a memory may have past a stage's end
 HEX_SUFFIXES, DECIMAL_SUFFIXES = (".hex", ".mem", ".memh", ".vmem"), (".csv", ".tsv")
 
 COMMENT = re.compile(r"(?://|# ).*|/\*(?s:.*?)(?:\*/|\Z)")
@@ -37,7 +37,7 @@ def read_dump(path: Path, stage: Table) -> Values:
     text = COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), read_text(path))
     try:
         if path.suffix.lower() in HEX_SUFFIXES:
-            return _signed(*_hex_words(text), stage)
+            return _signed(*_hex_words(text, stage.values.size + SPARE_ADDRESSES), stage)
         return _signed(_decimals(text, stage), 0, stage)
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from None
@@ -48,7 +48,7 @@ def width_of(stage: Table) -> int:
     return int(np.prod(stage.values.shape[1:]))
 
 
-def _hex_words(text: str) -> tuple[Values, int]:
+def _hex_words(text: str, addresses: int) -> tuple[Values, int]:
     """What $readmemh would load, and the digits of the longest word."""
     if not re.search(r"(?<![^\s,])(?!0[xX]|@)[^\s,]", text):  # among other words, 0x12 has an unknown digit
         text = re.sub(r"\b0[xX](?=\w)", "", text)
@@ -60,7 +60,7 @@ def _hex_words(text: str) -> tuple[Values, int]:
             plain = None if re.search("[^0-9a-fA-F\\s]", lines) else array("Q", map(int, tokens, repeat(16)))
         except OverflowError:
             plain = None
-        for piece in [plain] if plain is not None else _hex_pieces(lines, line):
+        for piece in [plain] if plain is not None else _hex_pieces(lines, line, addresses):
             if isinstance(piece, int):
                 words.extend(array("Q", [-UNKNOWN]) * (piece - len(words)))
                 address = piece
@@ -71,11 +71,11 @@ def _hex_words(text: str) -> tuple[Values, int]:
     return np.array(words, np.uint64).view(np.int64), digits
 
 
-def _hex_pieces(lines: str, first: int) -> Iterator[int | array[int]]:
+def _hex_pieces(lines: str, first: int, addresses: int) -> Iterator[int | array[int]]:
     """Each token as an address, or as an array of one word."""
     for number, line in enumerate(lines.split("\n"), first):
         for token in line.replace(",", " ").replace("_", "").split():
-            if re.fullmatch("@[0-9a-fA-F]+", token) and int(token[1:], 16) < MOST_ADDRESS:
+            if re.fullmatch("@[0-9a-fA-F]+", token) and int(token[1:], 16) < addresses:
                 yield int(token[1:], 16)
             elif len(token) > 16 or not UNKNOWN_HEX.fullmatch(token):
                 raise InputError(
