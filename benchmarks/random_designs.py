@@ -38,7 +38,7 @@ def _frontend(random: Random) -> dict[str, Any]:
         "frontend.log_bits": pick((16, 16, 11)),
         "frontend.rounding": pick(("nearest", "nearest", "floor")),
         "frontend.fft_rounding": pick(("floor", "floor", "nearest")),
-        "frontend.fft": pick(("wide", "wide", "packed")),
+        "frontend.fft": pick(("wide", "wide", "wide", "packed", "packed", "long")),
         "firmware.unroll": pick((True, False)),
     }
 

@@ -6,17 +6,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from math import prod
 
-from fixedvq.costs import gates, memory, workload
+from fixedvq.costs import device, gates
+from fixedvq.costs.device import Device, Task
 from fixedvq.costs.engines import SHARE_FRACTION, Sizes, training_iterations
 from fixedvq.costs.fits import weighed
 from fixedvq.costs.functions import Function
 from fixedvq.costs.gates import Part
+from fixedvq.costs.memory import Build
 from fixedvq.costs.profiles import Area, Energy
-from fixedvq.costs.workload import Task
 from fixedvq.design import Design
-from fixedvq.design.formats import MEAN
-from fixedvq.kernels.scoring import ScoringPlan
-from fixedvq.verifier.mixture import Mixture
 from fixedvq.verifier.training import Job
 
 ENGINE = "engine"  # the kind of a task whose counts hold its `cycle`s, and the memory `bit`s that it moves
@@ -25,27 +23,22 @@ TRAINING_KINDS = ("assign", "accumulate", "shares", "moments")
 LOGIC_TABLES = ("log_table", "exp_table")  # small enough to be gates, as in the engines
 
 
-def verification(design: Design) -> list[Task]:
-    """As `workload.verification`, with the engine in place of the C that scores."""
-    engine = _engine_tasks("scoring", Sizes.of("scoring", design), 1 / design.scoring.frame_step)
-    observed = workload.verification(with_plain_means(design))
-    return [*_kept(task for task in observed if task.part != "scoring"), *engine]
+def with_scoring_engine(design: Design, tasks: Iterable[Task], runs: float, speaker: bool = True) -> list[Task]:
+    """The engine takes the place of the C that scores. Hardware keeps samples in a ring, and copies none."""
+    sizes = Sizes.of("scoring", design)
+    engine = _engine_tasks("scoring", sizes if speaker else replace(sizes, mixtures=sizes.mixtures[:1]), runs)
+    return [*(task for task in tasks if task.part != "scoring" and task.kind != "shell"), *engine]
 
 
-def listening(design: Design, pauses: float) -> list[Task]:
-    engine = _engine_tasks("scoring", replace(Sizes.of("scoring", design), mixtures=(design.background.components,)), 1)
-    observed = workload.listening(with_plain_means(design), pauses)
-    return [*_kept(task for task in observed if task.kind not in SCORING_KINDS), *engine]
-
-
-def training(design: Design, job: Job) -> list[Task]:
-    """The engines take every iteration that the design allows. The rest is counted with plain means."""
-    plain = replace(job, design=with_plain_means(design))
-    assert job.background is not None
-    job = replace(plain, background=Mixture.quantised(ScoringPlan.of(plain.design), *job.background.parameters()))
-    runs, replaced = training_iterations(design), TRAINING_KINDS + SCORING_KINDS
-    engines = (task for sizes, times in runs for task in _engine_tasks("training", sizes, times * len(job.frames)))
-    return [*(task for task in workload.training(job) if not runs or task.kind not in replaced), *engines]
+def enrolment(job: Job, pause_frames: int) -> tuple[list[Task], list[Task]]:
+    """As `device.enrolment`. The engines take every iteration of the textbook's training that the design allows."""
+    design, (listening, training) = job.design, device.enrolment(job, pause_frames)
+    if runs := training_iterations(design):
+        training = [task for task in device.host_training(job) if task.kind not in TRAINING_KINDS + SCORING_KINDS]
+        training += (
+            task for sizes, times in runs for task in _engine_tasks("training", sizes, times * len(job.frames))
+        )
+    return with_scoring_engine(design, listening, len(job.frames), speaker=False), training
 
 
 def with_plain_fft(design: Design) -> Design:
@@ -56,23 +49,13 @@ def with_plain_fft(design: Design) -> Design:
     )
 
 
-def with_plain_means(design: Design) -> Design:
-    """The same design, with means too long for the C to pack into bytes."""
-    return design.with_settings({"model.mean_bits": MEAN.bits})
-
-
-def _kept(tasks: Iterable[Task]) -> Iterator[Task]:
-    """Hardware keeps samples in a ring, so it does not slide them along."""
-    return (task for task in tasks if task.kind != "overlap")
-
-
 def _engine_tasks(part: str, sizes: Sizes, runs: float) -> Iterator[Task]:
     """A frame in an engine: one task for each multiplier, since each has word lengths of its own."""
     components, function = sum(sizes.scored), Function(sizes.engine, stage=f"{sizes.engine} engine")
     terms, feature, share = components * sizes.dimensions, sizes.feature_bits, SHARE_FRACTION + 1
 
     def task(data_bits: int, coefficient_bits: int, **counts: float) -> Task:
-        return Task(part, function, ENGINE, counts, data_bits, coefficient_bits, runs)
+        return Task(part, function, function.name, ENGINE, counts, data_bits, coefficient_bits, runs)
 
     read = terms * (feature + sizes.mean_bits + sizes.precision_bits) + components * sizes.constant_bits
     yield task(sizes.total_bits, 0, cycle=sizes.cycles_per_frame, bit=read, compare=components * max(1, sizes.best))
@@ -113,13 +96,13 @@ def switching_pj(energy: Energy, task: Task) -> float:
 def area_by_part(design: Design, area: Area, ram_bytes: int) -> dict[str, float]:
     """In µm². No multiplier is shared between stages, so each is only as wide as its own signals."""
     parts: dict[str, set[tuple[str, Part]]] = {}
-    for task in verification(design):
+    for task in with_scoring_engine(design, device.speech_frames(design)[1], 1):
         if task.kind != ENGINE and task.stage != "shell" and task.counts.keys() - {"load", "store", "loop", "call"}:
             name, unit = (task.stage, task.kind) if task.part == "frontend" else (task.part, task.part)
             parts.setdefault(name, set()).update((unit, each) for each in _datapath(design, task))
     logic = {name: sum(_um2(area, part) for part in _widest(found)) for name, found in parts.items()}
     (factor, control), scorer = gates.correction("scoring"), gates.engine_parts(Sizes.of("scoring", design))
-    rom_bits = sum(each.bits for each in memory.tables(design, 2) if each.name not in LOGIC_TABLES)
+    rom_bits = sum(each.bits for each in Build(Device.of(design)).tables(2) if each.name not in LOGIC_TABLES)
     ram_bits = 8 * ram_bytes - design.frontend.points * (31 - design.frontend.fft_bits)
     return logic | {
         "scoring": factor * sum(_um2(area, part) for part in scorer) + control * area.gate_um2,

@@ -10,20 +10,23 @@ from typing import Any, NamedTuple, get_args
 
 from fixedvq.api import brief_repr
 from fixedvq.compiler.counting import observe
-from fixedvq.costs import asic, memory, workload
+from fixedvq.costs import asic, device
+from fixedvq.costs.device import Device, Task, scaled
 from fixedvq.costs.engines import ENGINES, Sizes
-from fixedvq.costs.fits import DEFAULT, QUANTITIES, fit_of, weighed
-from fixedvq.costs.functions import Function, reached
+from fixedvq.costs.fits import QUANTITIES, fit_of, weighed
+from fixedvq.costs.functions import Function
 from fixedvq.costs.gates import EngineCost
+from fixedvq.costs.memory import Build
 from fixedvq.costs.operations import Operations
 from fixedvq.costs.profiles import DEFAULT_PROFILE, Operation, Profile, ProfileSource, load_profile
 from fixedvq.costs.table3 import Counts
-from fixedvq.costs.workload import Task, Tasks
 from fixedvq.design import Design, DesignSource, load_design
 from fixedvq.errors import InputError
+from fixedvq.kernels import enroller
 from fixedvq.verifier.training import Job, train
 
 PARTS = ("frontend", "scoring", "decision")
+ON_REQUEST = ("idle_cycles_per_second", "idle_load", "idle_energy_uj_per_second", "deadline_mhz")
 
 
 @dataclass(frozen=True)
@@ -99,11 +102,42 @@ class Estimate:
 
     def _enrolling(self, frames: int) -> Memory | None:
         """Of a build that keeps so many frames, or as many as the default one if that is more."""
-        design, kept = _as_built(self.design, self.profile), memory.enrolment_frames(self.design)
-        if kept is None:
+        if enroller.enrolment_frames(self.design) is None:
             return None
-        state_bytes = max(memory.enroller_bytes(design, max(kept, frames)), memory.verifier_bytes(design))
-        return _memory(self.profile, workload.whole_library(design), state_bytes)
+        return _memory(self.profile, Build(Device.of(self._built), frames))
+
+    @cached_property
+    def _built(self) -> Design:
+        return _as_built(self.design, self.profile)
+
+    @cached_property
+    def _idle(self) -> tuple[StageEstimate, ...]:
+        tasks = device.idle_frame(self._built)
+        tasks = asic.with_scoring_engine(self._built, tasks, 0) if self.profile.is_datapath else tasks
+        second = scaled(tasks, self.design.frontend.frames_per_second)
+        return (*_stages(self.profile, self._built, second), *_leakage(self.profile, self.area_um2, 1))
+
+    @property
+    def idle_cycles_per_second(self) -> float:
+        """For a second of a quiet room, in which no one speaks."""
+        return sum(each.cycles for each in self._idle)
+
+    @property
+    def idle_load(self) -> float:
+        return self.idle_cycles_per_second / (1e6 * self.profile.clock_mhz)
+
+    @property
+    def idle_energy_uj_per_second(self) -> float:
+        return sum(each.energy_uj for each in self._idle)
+
+    @cached_property
+    def deadline_mhz(self) -> float:
+        """The least clock at which every frame is done before the next, even those that make a decision."""
+        design, frames = self._built, device.ending_frames(self._built)
+        if self.profile.is_datapath:
+            frames = (asic.with_scoring_engine(design, tasks, 1) for tasks in frames)
+        worst = max(sum(each.cycles for each in _stages(self.profile, design, tasks)) for tasks in frames)
+        return worst * design.frontend.frames_per_second / 1e6
 
     @cached_property
     def enroll_flash_bytes(self) -> int | None:
@@ -118,26 +152,23 @@ class Estimate:
     @cached_property
     def enrolment(self) -> EnrolmentEstimate | None:
         """On a synthetic voice, or None if only the host runs the trainer. It trains, so it waits to be asked for."""
-        if memory.enrolment_frames(self.design) is None:
+        if enroller.enrolment_frames(self.design) is None:
             return None
-        job, pauses = workload.stand_in_enrolment(self.design, self.enrolment_frames)
-        return self.enrolment_on(
-            job, round(pauses * len(job.frames)) if self.pause_frames is None else self.pause_frames
-        )
+        job, pauses = device.stand_in_enrolment(self.design, self.enrolment_frames)
+        return self.enrolment_on(job, pauses if self.pause_frames is None else self.pause_frames)
 
     def enrolment_on(self, job: Job, pause_frames: int = 0) -> EnrolmentEstimate:
         """Run a training of this design, and price it with the listening to its frames and to the pauses among them."""
-        design, profile, frames = _as_built(self.design, self.profile), self.profile, len(job.frames)
+        design, profile, frames = self._built, self.profile, len(job.frames)
         with observe() as seen:
             train(design.training.trainer, job)
-        if profile.is_datapath:
-            training, listening = asic.training(design, job), asic.listening(design, pause_frames / frames)
-        else:
-            training, listening = workload.training(job), workload.listening(design, pause_frames / frames)
-        trained, hertz = _stages(profile, design, training, 1), 1e6 * profile.clock_mhz
+        listening, training = (asic if profile.is_datapath else device).enrolment(
+            replace(job, design=design), pause_frames
+        )
+        trained, hertz = _stages(profile, design, training), 1e6 * profile.clock_mhz
         training_cycles, sizes = sum(each.cycles for each in trained), self._enrolling(frames)
         awake = (frames + pause_frames) / design.frontend.frames_per_second + training_cycles / hertz
-        stages = (*_stages(profile, design, listening, frames), *trained, *_leakage(profile, self.area_um2, awake))
+        stages = (*_stages(profile, design, listening + training), *_leakage(profile, self.area_um2, awake))
         cycles, leaked = sum(each.cycles for each in stages), _leakage(profile, self.area_um2, training_cycles / hertz)
         return EnrolmentEstimate(
             frames=frames,
@@ -164,6 +195,7 @@ class Estimate:
             "profile": self.profile.name,
             "clock_mhz": self.profile.clock_mhz,
             **figures,
+            **{name: getattr(self, name) for name in ON_REQUEST},
             "stages": [asdict(each) for each in self.stages],
             "engines": self.engines and {name: asdict(each) for name, each in self.engines.items()},
             "enrolment": self.enrolment and asdict(self.enrolment),
@@ -186,15 +218,19 @@ def estimate(
     asked, profile = design if isinstance(design, Design) else load_design(design), load_profile(profile)
     design = _as_built(asked, profile)
     if enrolment_frames is None:
-        enrolment_frames = max(design.frontend.frames_for(memory.ENROLMENT_SECONDS), design.speaker_components)
+        enrolment_frames = max(design.frontend.frames_for(enroller.ENROLMENT_SECONDS), design.speaker_components)
     if enrolment_frames < design.speaker_components:
         raise InputError(f"{enrolment_frames} frames cannot train {design.speaker_components} components; give more")
-    tasks = asic.verification(design) if profile.is_datapath else workload.verification(design)
-    sizes = _memory(profile, workload.verification(design), memory.verifier_bytes(design))
+    mean, scored = device.speech_frames(design)
+    if profile.is_datapath:
+        mean = asic.with_scoring_engine(design, mean, 1 / design.scoring.frame_step)
+        scored = asic.with_scoring_engine(design, scored, 1)
+    sizes = _memory(profile, Build(Device.of(design)))
     areas = asic.area_by_part(design, profile.area, sizes.ram_bytes) if profile.area else None
     area_um2 = sum(areas.values()) if areas else None
-    stages = (*_stages(profile, design, tasks, design.frontend.frames_per_second), *_leakage(profile, area_um2, 1))
-    scored = _stages(profile, design, (replace(task, runs=1) for task in tasks if task.runs), 1)
+    second = scaled(mean, design.frontend.frames_per_second)
+    stages = (*_stages(profile, design, second), *_leakage(profile, area_um2, 1))
+    frame = _stages(profile, design, scored)
     cycles = sum(each.cycles for each in stages)
     return Estimate(
         design=asked,
@@ -202,9 +238,9 @@ def estimate(
         enrolment_frames=enrolment_frames,
         pause_frames=pause_frames,
         stages=stages,
-        instructions_per_frame={part: sum(each.instructions for each in scored if each.part == part) for part in PARTS},
+        instructions_per_frame={part: sum(each.instructions for each in frame if each.part == part) for part in PARTS},
         instructions_per_second=sum(each.instructions for each in stages),
-        cycles_per_frame={part: sum(each.cycles for each in scored if each.part == part) for part in PARTS},
+        cycles_per_frame={part: sum(each.cycles for each in frame if each.part == part) for part in PARTS},
         cycles_per_second=cycles,
         load=cycles / (1e6 * profile.clock_mhz),
         energy_uj_per_second=sum(each.energy_uj for each in stages),
@@ -223,8 +259,8 @@ def price(counts: Mapping[str, float], profile: ProfileSource = DEFAULT_PROFILE)
     known, chip = get_args(Operation), load_profile(profile)
     if not isinstance(counts, Mapping) or not all(name in known and isinstance(n, Real) for name, n in counts.items()):
         raise InputError(f"give a dict of counts, whose keys are among {', '.join(known)}")
-    task = Task("training", Function(DEFAULT), "training", counts, 16, 16)
-    (total,) = _stages(chip, Design(), [task], 1)
+    task = Task("training", Function("counts"), "counts", "training", counts, 16, 16)
+    (total,) = _stages(chip, Design(), [task])
     return Price(total.instructions, total.cycles, total.cycles / (1e6 * chip.clock_mhz), total.energy_uj)
 
 
@@ -242,7 +278,7 @@ def _instructions_and_cycles(profile: Profile, design: Design, task: Task) -> tu
         executed = weighed(counts, profile.weights(*_tables_for(design, task)))
         return executed, executed + extra
     executed, cycles, multiplies, reads = (
-        fit_of(profile.core).of_run(each, task.function, counts) for each in QUANTITIES
+        fit_of(profile.core).prices[each].of(task.routine, counts) for each in QUANTITIES
     )
     cycles += multiplies * profile.extra_multiply_cycles + reads * profile.wait_states
     return profile.compiler_factor * executed, profile.compiler_factor * cycles + extra
@@ -253,42 +289,41 @@ def _tables_for(design: Design, task: Task) -> list[str]:
     kind = task.kind if task.stage in ("shell", task.kind) else task.stage
     if task.part == "training" and kind not in ("assign", "gaussians", "best", "log-sum-exp", "ratio"):
         return ["training"]
-    if task.function.name == "component_key":
-        packing = "compact" if design.model.mean_bits <= 8 else "single"
-        return [f"gaussians {'codebook' if design.scoring.method == 'codebook' else packing}", kind]
-    return [f"{kind} unrolled", kind] if design.firmware.unroll else [kind]
+    forms = [f"{kind} unrolled", kind] if design.firmware.unroll else [kind]
+    if kind == "gaussians" and design.scoring.method == "codebook":
+        return ["gaussians codebook", *forms]
+    if kind == "gaussians" and design.model.mean_bits <= 8:
+        return ["gaussians compact", *forms]
+    return ["gaussians single", *forms] if task.function.name == "component_key" else forms
 
 
 def _in_words(profile: Profile, task: Task) -> dict[str, float]:
     """An operation on several words is as many operations, and a product is one for each pair of words."""
     data, coefficient = (-(-bits // profile.word_bits) for bits in (task.data_bits, task.coefficient_bits))
-    times = {"mul": data * coefficient, "loop": 1, "call": 1}
+    times = {"mul": data * coefficient, "loop": 1, "call": task.routine.split()[0] == task.function.name}
     return {name: count * times.get(name, data) for name, count in task.counts.items()}
 
 
-def _stages(profile: Profile, design: Design, tasks: Iterable[Task], frames: float) -> tuple[StageEstimate, ...]:
+def _stages(profile: Profile, design: Design, tasks: Iterable[Task]) -> tuple[StageEstimate, ...]:
     totals: dict[tuple[str, str], list[float]] = {}
     for task in (task for task in tasks if task.runs):
         executed, cycles = _instructions_and_cycles(profile, design, task)
         energy_uj = 1e-6 * (cycles * profile.energy.cycle_pj + asic.switching_pj(profile.energy, task))
         total = totals.setdefault((task.part, task.stage), [0, 0, 0])
         for place, cost in enumerate((executed, cycles, energy_uj)):
-            total[place] += cost * task.runs * frames
-    return tuple(StageEstimate(*key, *total) for key, total in totals.items())
+            total[place] += cost * task.runs
+    ordered = sorted(totals, key=lambda key: (*PARTS, "training").index(key[0]))
+    return tuple(StageEstimate(*key, *totals[key]) for key in ordered)
 
 
-def _memory(profile: Profile, tasks: Tasks, state_bytes: int) -> Memory:
-    design, chip = tasks.design, fit_of(profile.core) if profile.core else profile
-    arrays, frames = memory.local_arrays(design, tasks), dict[str, float](chip.stack_bytes.items())
-    stack = round(max(size + frames.get(path, frames["scoring"]) for path, size in arrays.items()))
-    stored, code = memory.tables(design, chip.twiddle_bytes, tasks), 0.0
+def _memory(profile: Profile, build: Build) -> Memory:
+    fit = fit_of(profile.core) if profile.core else None
+    frames = dict[str, float]((fit or profile).stack_bytes.items())
+    stack = round(max(size + frames.get(path, frames["scoring"]) for path, size in build.local_bytes().items()))
+    stored = build.tables((fit or profile).twiddle_bytes)
     tables = sum(-(-table.bits // 8) if profile.is_datapath else table.bytes for table in stored)
-    if profile.core:
-        fit = fit_of(profile.core)
-        shells = [each for each in memory.shell_code(design).items() if each[0] == "shell" or "training" in arrays]
-        code = fit.code(reached(task.function for task in tasks).values())
-        code += sum(weighed(terms, fit.code_bytes[name]) for name, terms in shells)
-    return Memory(tables + round(code), tables, state_bytes + stack, stack)
+    code = fit.code_bytes(build.roots) + fit.other_code_bytes[build.name] if fit else 0
+    return Memory(tables + round(code), tables, build.state_bytes + stack, stack)
 
 
 def _leakage(profile: Profile, area_um2: float | None, seconds: float) -> list[StageEstimate]:

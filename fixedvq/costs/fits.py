@@ -1,48 +1,64 @@
-"""What each C function's operations were measured to cost on a core. benchmarks/calibrate_profiles.py writes these."""
+"""What operations and kernels were measured to cost on a core. benchmarks/calibrate_profiles.py writes the files."""
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterable, Mapping
+import tomllib
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from math import fsum
 from pathlib import Path
 from typing import Any
 
-from fixedvq.costs.functions import Function
+from fixedvq.costs.functions import Function, reached
 
 FOLDER = Path(__file__).with_name("fitted")
-QUANTITIES = ("instructions", "cycles", "multiplies", "flash_reads")
-DEFAULT = "default"  # the weights of a function that no design in the fit ran
+QUANTITIES = ("instructions", "cycles", "multiplies", "flash_reads")  # of running code
+OVERHEADS = ("call", "loop")
 
-Weights = Mapping[str, Mapping[str, float]]  # by function, then by term
+
+@dataclass(frozen=True)
+class Prices:
+    """Of one quantity. A routine that has no row of its own pays the operations' prices."""
+
+    operations: Mapping[str, float]
+    routines: Mapping[str, Sequence[float]]  # a call, a pass of a loop, and a factor on the other operations' prices
+
+    def terms(self, counts: Mapping[str, float]) -> tuple[float, float, float]:
+        """What a routine's row weighs."""
+        others = fsum(count * self.operations[name] for name, count in counts.items() if name not in OVERHEADS)
+        return counts.get("call", 0), counts.get("loop", 0), others
+
+    def row(self, routine: str) -> Sequence[float]:
+        return self.routines.get(routine) or (self.operations["call"], self.operations["loop"], 1)
+
+    def of(self, routine: str, counts: Mapping[str, float]) -> float:
+        return sum(weight * term for weight, term in zip(self.row(routine), self.terms(counts), strict=True))
 
 
 @dataclass(frozen=True)
 class Fit:
+    kernels_hash: str  # of the code that was measured
     twiddle_bytes: int
     stack_bytes: Mapping[str, float]  # beyond the local arrays, by path of calls
-    code_bytes: Weights
-    running: Mapping[str, Weights]  # by quantity
+    other_code_bytes: Mapping[str, float]  # the handwritten C and the compiler's helpers, to verify and to enrol too
+    prices: Mapping[str, Prices]  # of QUANTITIES, and of `code_bytes`
 
-    def of_run(self, quantity: str, function: Function, counts: Mapping[str, float]) -> float:
-        weights = self.running[quantity]
-        return max(0, weighed(function.terms(counts), weights.get(function.name, weights[DEFAULT])))
-
-    def code(self, functions: Iterable[Function]) -> float:
-        """A function that only the host has costs nothing."""
-        return sum(weighed(each.terms(each.operations), self.code_bytes.get(each.name, {})) for each in functions)
+    def code_bytes(self, roots: Iterable[Function]) -> float:
+        """Of these functions and all that they call."""
+        routines = (each for function in reached(roots).values() for each in function.code)
+        return fsum(self.prices["code_bytes"].of(*each) for each in routines)
 
 
 def fitted_cores() -> list[str]:
-    return sorted(path.stem for path in FOLDER.glob("*.json"))
+    return sorted(path.stem for path in FOLDER.glob("*.toml"))
 
 
 @cache
 def fit_of(core: str) -> Fit:
-    fields = json.loads((FOLDER / f"{core}.json").read_text("utf-8"))
-    return Fit(fields["twiddle_bytes"], fields["stack_bytes"], fields["code_bytes"], {q: fields[q] for q in QUANTITIES})
+    fields = tomllib.loads((FOLDER / f"{core}.toml").read_text("utf-8"))
+    prices = {name: Prices(**fields.pop(name)) for name in (*QUANTITIES, "code_bytes")}
+    return Fit(**fields, prices=prices)
 
 
 def weighed(counts: Mapping[Any, float], weights: Mapping[Any, float]) -> float:

@@ -3,47 +3,44 @@
 from __future__ import annotations
 
 import ast
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from importlib import import_module
-from math import fsum
 from pkgutil import iter_modules
 from typing import Any
 
 from fixedvq import kernels
 from fixedvq.compiler.counting import operations_in
-from fixedvq.compiler.kinds import BITS, Array, Definition, Plan, is_plan
+from fixedvq.compiler.kinds import BITS, Array, Definition, Record, Struct, Variant, annotations_of, is_plan
 from fixedvq.compiler.syntax import check
 from fixedvq.compiler.tree import Checked, Variable, word_of
-
-UNROLLED = "unrolled"  # the choice that `firmware.unroll` makes
-Facts = frozenset[tuple[str, str]]  # a parameter's or a constant's name, and something that is true of it
 
 
 @dataclass(eq=False)
 class Function:
-    """A kernel with all that is inlined into it, or a piece of the handwritten C."""
+    """A kernel with all that is inlined into it."""
 
     name: str
     stage: str = "shell"
-    operations: Counter[str] = field(default_factory=Counter)  # in its code, so an unrolled loop's count for each copy
-    choices: set[str] = field(default_factory=set)  # the conditions in it that the design makes true
+    # By routine, those in its code, so an unrolled loop's count for each copy.
+    operations: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    # By routine, what makes its code another: `firmware.unroll`, and each Variant that turns a branch on.
+    variants: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     tables: dict[str, str] = field(default_factory=dict)  # the element type of each that it reads
     scratch_bytes: int = 0
+    records: list[type[Record]] = field(default_factory=list)  # local ones
     inlined: set[str] = field(default_factory=set)  # kernels, which on some core may be symbols of their own
     callees: dict[str, Function] = field(default_factory=dict)
 
-    @property
-    def deepest_scratch_bytes(self) -> int:
-        return self.scratch_bytes + max((each.deepest_scratch_bytes for each in self.callees.values()), default=0)
+    def form(self, routine: str) -> str:
+        """The name that a fit knows a routine by, such as `middle_stages packed unrolled`."""
+        return " ".join([routine, *sorted(self.variants.get(routine, ()))])
 
-    def terms(self, counts: Mapping[str, float]) -> dict[str, float]:
-        """What a fit weighs. Each choice makes other code, and so changes the cost of every operation a little."""
-        terms = dict(counts) | {f"if {choice}": fsum(counts.values()) for choice in self.choices}
-        terms |= {f"if {choice}, a call": counts.get("call", 0) for choice in self.choices if choice.startswith("d.")}
-        return terms | {"unrolled loop": counts.get("loop", 0) * (UNROLLED in self.choices)}
+    @property
+    def code(self) -> list[tuple[str, Counter[str]]]:
+        return [(self.form(routine), counts) for routine, counts in self.operations.items()]
 
 
 @cache
@@ -54,22 +51,16 @@ def all_kernels() -> dict[str, Definition]:
 
 def reached(roots: Iterable[Function]) -> dict[str, Function]:
     """These functions and all that they call, by name."""
-    return {name: each for root in roots for name, each in [(root.name, root), *reached(root.callees.values()).items()]}
+    found = list(roots)
+    for each in found:
+        found += [callee for callee in each.callees.values() if callee not in found]
+    return {each.name: each for each in found}
 
 
-def plan_fields(plans: Iterable[Plan]) -> dict[str, Any]:
-    """Constants and tables by name, those of the plans' parts included."""
-    fields: dict[str, Any] = {}
-    for plan in plans:
-        for name, value in vars(plan).items():
-            fields |= plan_fields([value]) if isinstance(value, Plan) else {name: value}
-    return fields
-
-
-def describe(kernel: Definition, fields: Mapping[str, Any], unroll: bool, sizes: Facts) -> Function:
-    """`sizes` are what a C compiler may specialise on, beyond what the kernel's source shows."""
+def describe(kernel: Definition, fields: Mapping[str, Any], unroll: bool) -> Function:
+    """`fields` are the constants of the plans."""
     checked = check(kernel)
-    return _describe(checked, tuple((name, int(fields[name])) for name in _constants_read(checked)), unroll, sizes)
+    return _describe(checked, tuple((name, int(fields[name])) for name in _constants_read(checked)), unroll)
 
 
 @cache
@@ -83,13 +74,11 @@ def _constants_read(checked: Checked) -> tuple[str, ...]:
 
 
 @lru_cache(4096)
-def _describe(checked: Checked, constants: tuple[tuple[str, int], ...], unroll: bool, sizes: Facts) -> Function:
+def _describe(checked: Checked, constants: tuple[tuple[str, int], ...], unroll: bool) -> Function:
     """A search changes few constants at a time, so most functions come from the cache."""
     kernel = checked.kernel
-    function = Function(kernel.name, str(kernel.stage) if kernel.stands_alone else "shell", Counter(call=1))
-    _Reader(function, checked, dict(constants), unroll, sizes).block(checked.body, 1)
-    read = {each.name for each in checked.parameters} | {choice.split()[0] for choice in function.choices}
-    function.choices |= {fact for name, fact in sizes if name in read}
+    function = Function(kernel.name, str(kernel.stage) if kernel.stands_alone else "shell")
+    _Reader(function, checked, dict(constants), unroll, kernel.name).routine(1)
     return function
 
 
@@ -104,8 +93,7 @@ class _Reader:
     checked: Checked
     constants: dict[str, int]
     unroll: bool
-    sizes: Facts
-    prefix: str = ""  # of the operations of a kernel that some cores have in assembly
+    owner: str  # the routine: the function, or a nearer caller that has a loop
 
     def __post_init__(self) -> None:
         self.folded = replace(self.checked, constants=dict(self.checked.constants))
@@ -118,9 +106,17 @@ class _Reader:
             self.folded.constants |= {node: value for node, each in self.checked.variables.items() if each is variable}
 
     def choose(self, test: ast.expr) -> int | None:
-        if taken := self.known(test):
-            self.function.choices.add(ast.unparse(test))
+        taken, plan = self.known(test), self.checked.types.get(getattr(test, "value", test))
+        if taken and isinstance(test, ast.Attribute) and isinstance(plan, type):
+            self.function.variants[self.owner] |= {test.attr} if annotations_of(plan)[test.attr] is Variant else set()
         return taken
+
+    def count(self, name: str, times: int) -> None:
+        self.function.operations[self.owner][name] += times
+
+    def routine(self, copies: int) -> None:
+        self.count("call", copies * (self.owner == self.checked.kernel.name))
+        self.block(self.checked.body, copies)
 
     def block(self, body: list[ast.stmt], copies: int) -> bool:
         """Return whether it always returns."""
@@ -145,7 +141,7 @@ class _Reader:
         loop = self.checked.loops[node]
         self.expression(node.iter, 0)
         if self.unroll and loop.kind.startswith("unrolled"):
-            self.function.choices.add(UNROLLED)
+            self.function.variants[self.owner].add("unrolled")
         start, stop, step = map(self.known, (loop.start, loop.stop, loop.step))
         turns = None if start is None or stop is None or not step else range(start, stop, step)
         if turns is not None and (loop.kind == "unrolled" or len(turns) < 2):
@@ -154,21 +150,25 @@ class _Reader:
                 self.block(node.body, copies)
             return
         factor = loop.factor if loop.kind == "unrolled_by" and self.unroll else 1
-        self.function.operations[self.prefix + "loop"] += copies * (turns is None or len(turns) >= 2 * factor)
+        self.count("loop", copies * (turns is None or len(turns) >= 2 * factor))
         bodies = factor + (factor > 1) if turns is None else min(len(turns), factor + len(turns) % factor)
         self.block(node.body, copies * bodies)
 
     def expression(self, node: ast.AST, copies: int) -> None:
         function, types = self.function, self.checked.types
         for name, count in _operations_in(self.checked, node).items():
-            function.operations[self.prefix + name] += copies * count
+            self.count(name, copies * count)
         for part in self.kept_parts(node):
-            if isinstance(part, ast.Attribute) and isinstance(table := types[part], Array):
+            if (
+                isinstance(part, ast.Attribute)
+                and is_plan(types[part.value])
+                and isinstance(table := types[part], Array)
+            ):
                 function.tables[part.attr] = table.element
-            elif isinstance(part, ast.Attribute) and (value := self.known(part)) is not None:
-                function.choices.add(f"{part.attr} == {value}")
             elif isinstance(part, ast.Call) and word_of(part) == "scratch" and isinstance(array := types[part], Array):
                 function.scratch_bytes += BITS[array.element] // 8 * (self.known(part.args[1]) or 0)
+            elif isinstance(part, ast.Call) and word_of(part) == "local" and isinstance(local := types[part], Struct):
+                function.records.append(local.record)
             elif isinstance(part, ast.Call) and part in self.checked.callees:
                 self.call(part, copies)
 
@@ -183,13 +183,11 @@ class _Reader:
     def call(self, node: ast.Call, copies: int) -> None:
         callee = self.checked.callees[node]
         if callee.kernel.stands_alone:
-            self.function.operations["call"] += copies
-            self.function.callees[callee.kernel.name] = describe(callee.kernel, self.constants, self.unroll, self.sizes)
+            self.count("call", copies)
+            self.function.callees[callee.kernel.name] = describe(callee.kernel, self.constants, self.unroll)
             return
         self.function.inlined.add(callee.kernel.name)
-        inner = replace(
-            self, checked=callee, prefix="native " if isinstance(callee.kernel.native, str) else self.prefix
-        )
+        inner = replace(self, checked=callee, owner=callee.kernel.name if callee.has_loop else self.owner)
         for parameter, argument in zip(callee.parameters, node.args, strict=True):
             inner.bind(parameter, self.known(argument))
-        inner.block(callee.body, copies * (callee.kernel.counts_as is None))
+        inner.routine(copies * (callee.kernel.counts_as is None))

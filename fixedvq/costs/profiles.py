@@ -28,7 +28,7 @@ Operation = Literal[
 ]  # fmt: skip
 CallPath = Literal["fft", "mel", "scoring", "training"]
 SOME_STACK = "{fft = 128, mel = 128, scoring = 128, training = 192}"
-OTHER_TABLES = ("default", "training", "shell", "samples", "overlap")  # of [instructions], beside the kernels' stages
+OTHER_TABLES = ("default", "training")  # of [instructions], beside the kernels' stages
 SCORER_FORMS = ("gaussians single", "gaussians compact", "gaussians codebook")
 
 

@@ -9,7 +9,6 @@ from pathlib import Path
 from firmware_model.toolchain import require_firmware_extra
 from fixedvq.corpus import load_corpus
 from fixedvq.costs.estimates import estimate
-from fixedvq.costs.memory import enrolment_frames
 from fixedvq.costs.profiles import DEFAULT_PROFILE, Profile, ProfileSource, load_profile
 from fixedvq.design import Design, DesignSource, load_design
 from fixedvq.errors import InputError
@@ -38,6 +37,7 @@ from fixedvq.exploration.speaker_split import check_size, split_speakers
 from fixedvq.exploration.study import Optimum, Study
 from fixedvq.files.kinds import STAMP
 from fixedvq.files.outputs import Location, check_folder, write_folder
+from fixedvq.kernels.enroller import enrolment_frames
 from fixedvq.progress import SILENT, Progress
 from fixedvq.report.optimum import optimum_page
 from fixedvq.report.page import FIGURES

@@ -1,4 +1,0 @@
-from fixedvq.costs import operations
-
-FrameWork = operations.FrameOperations
-TrainingWork = operations.TrainingOperations
