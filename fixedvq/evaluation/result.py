@@ -90,20 +90,23 @@ class Evaluation:
         return self.comparison.budget.entries if self.comparison and self.comparison.budget else ()
 
     @property
-    def damage(self) -> tuple[BudgetEntry, ...]:
-        """The settings to blame, if the frames' ratios are far from float's or the trials show a loss.
+    def damaged(self) -> bool:
+        """Whether the frames' ratios are far from float's, or the trials show a loss that some setting explains.
 
         The EER alone can miss it, since training in the same arithmetic learns around some errors.
         """
         if not (self.comparison and self.comparison.budget):
-            return ()
-        losses = (each.loss for each in (self.fixed, self.comparison.scoring_alone))
-        lost = any(loss and loss.low > 0 for loss in losses)
+            return False
+        lost = any(each.loss and each.loss.low > 0 for each in (self.fixed, self.comparison.scoring_alone))
         if self.decisions and (exact := self.decisions.in_float):
             ours = self.decisions.operating
             lost |= ours.false_reject.low > exact.false_reject.high or ours.false_accept.low > exact.false_accept.high
         far = (self.comparison.snr_db("frame ratios") or np.inf) < DAMAGED_DB
-        return self.comparison.budget.causes if lost or far else ()
+        return far or (lost and bool(self.comparison.budget.causes))
+
+    @property
+    def damaged_by(self) -> tuple[BudgetEntry, ...]:
+        return self.comparison.budget.causes if self.damaged and self.comparison and self.comparison.budget else ()
 
     def summary(self) -> dict[str, Any]:
         """The content of result.json, which docs/evaluation.md describes."""
@@ -125,7 +128,8 @@ class Evaluation:
             "stages": comparison and [asdict(stage) for stage in comparison.stages],
             "error_budget": comparison and [asdict(entry) for entry in self.error_budget],
             "floor_snr_db": comparison and comparison.budget and comparison.budget.floor_snr_db,
-            "damaged_by": comparison and [entry.field for entry in self.damage],
+            "damaged": comparison and self.damaged,
+            "damaged_by": comparison and [entry.field for entry in self.damaged_by],
             "silence": comparison and asdict(comparison.silence),
             "counts": sample.training.summary() | sample.frame.summary(),
             "signals": {

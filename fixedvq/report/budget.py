@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from fixedvq.evaluation.result import Evaluation
+from fixedvq.design import Design
+from fixedvq.design.formats import PRECISION
+from fixedvq.evaluation.result import DAMAGED_DB, Evaluation
 from fixedvq.report.drawing import COLOURS, GREY, draw
 from fixedvq.report.intervals import percent
 from fixedvq.report.page import Cell, Figure, Section, Table
@@ -19,11 +21,14 @@ MOST_CAUSES = 4
 
 def damage(evaluation: Evaluation) -> list[str]:
     """What short words have done, and which they are. It is empty if they have done little."""
-    comparison, causes = evaluation.comparison, evaluation.damage
-    if not (causes and comparison):
+    comparison = evaluation.comparison
+    if not (evaluation.damaged and comparison and comparison.budget):
         return []
     ratios, features = (decibels(comparison.snr_db(stage)) for stage in ("frame ratios", "features"))
-    named = ", then ".join(map(_blamed, causes[:MOST_CAUSES]))
+    causes = [_blamed(each) for each in evaluation.damaged_by[:MOST_CAUSES]]
+    if not causes or comparison.budget.floor_snr_db < DAMAGED_DB:
+        causes.insert(0, _floor_cause(evaluation.design, comparison.budget))
+    named = ", then ".join(causes)
     text = (
         f"The arithmetic damages the scores. The cause is {named}. Against float, the frames' ratios have an SNR of "
         f"{ratios} dB, and the features {features} dB. Float-trained models score at "
@@ -37,6 +42,13 @@ def damage(evaluation: Evaluation) -> list[str]:
             f"and false accepts {percent(ours.false_accept)} against {percent(exact.false_accept)}."
         )
     return [text]
+
+
+def _floor_cause(design: Design, budget: Budget) -> str:
+    floor, least = design.training.variance_floor, 1 / float(PRECISION.real(PRECISION.highest))
+    if floor < least:
+        return f"`training.variance_floor = {floor:g}` (a stored variance is never under {least:.3f})"
+    return f"the floor, which no longer word lowers ({decibels(budget.floor_snr_db)} dB)"
 
 
 def _blamed(cause: BudgetEntry) -> str:

@@ -39,7 +39,7 @@ def verdict(evaluation: Evaluation) -> list[str]:
         return [*decided, f"{rate} {in_brackets(evaluation.fixed.eer)}. The float reference was not run."]
     if loss.low > 0:
         finding = "Fixed point is worse on these speakers."
-    elif evaluation.damage:
+    elif evaluation.damaged:
         finding = "Its models were trained in the same arithmetic, which can hide the damage."
     else:
         finding = "Fixed point is better on these speakers." if loss.high < 0 else CANNOT_TELL
@@ -54,7 +54,7 @@ def answer(evaluation: Evaluation) -> Section:
     fixed, sample = evaluation.fixed, evaluation.sample
     cards = operating_point.cards(evaluation.decisions.operating) if evaluation.decisions else []
     cards.append(rate_card("EER", fixed.eer))
-    if evaluation.damage and evaluation.comparison:
+    if evaluation.damaged and evaluation.comparison:
         snr_db = decibels(evaluation.comparison.snr_db("frame ratios"))
         cards.insert(0, Headline("Frames' ratios", f"{snr_db} dB", "SNR against float"))
         cards.insert(1, rate_card("EER, float-trained", evaluation.comparison.scoring_alone.eer))

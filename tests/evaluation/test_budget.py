@@ -75,7 +75,7 @@ def test_the_gain_is_what_the_next_bit_gives(manifest):
 def test_a_mode_is_blamed_only_where_a_short_word_makes_it_matter(manifest):
     short, long = (evaluate(manifest, {"features.rounding": "floor", "features.bits": bits}) for bits in (3, 8))
     assert [each.field for each in short.comparison.budget.causes] == ["features.bits", "features.rounding"]
-    assert not long.damage
+    assert not long.damaged
 
 
 def test_a_word_that_is_unused_or_at_its_longest_has_no_error_of_its_own(manifest):
@@ -105,6 +105,12 @@ def test_a_collapse_leads_the_terminal_and_the_page(run, manifest, tmp_path):
     assert CANNOT_TELL not in printed + page
     assert found["damaged_by"][0] == found["error_budget"][0]["field"] == "features.bits"
     assert [each["snr_db"] for each in found["error_budget"]] == sorted(e["snr_db"] for e in found["error_budget"])
+
+
+@pytest.mark.filterwarnings("ignore:an EER")
+def test_damage_that_no_longer_word_cures_is_reported_too(manifest):
+    (text,) = damage(evaluate(manifest, {"features.cepstra": 1, "training.variance_floor": 0.001}))
+    assert "The cause is `training.variance_floor = 0.001`" in text
 
 
 def test_wrapped_values_are_counted_like_saturated_ones(manifest):
