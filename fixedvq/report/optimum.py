@@ -120,7 +120,8 @@ def _confirmation(optimum: Optimum, points_file: str) -> Section:
 def _measured(optimum: Optimum) -> Section:
     heading, finalists = "Estimated and measured", [each for each in optimum.attempts if each.measured]
     if not finalists:
-        return Section(heading, [f"Every cost here is an estimate. `measure` was not run: {optimum.unmeasured}."])
+        cause = f"was not run: {optimum.unmeasured}" if optimum.unmeasured else "failed"
+        return Section(heading, [f"Every cost here is an estimate. `measure` {cause}."])
     rows: list[list[Cell]] = [
         [
             "passed over" if attempt.fault else "chosen",

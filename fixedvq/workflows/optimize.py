@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -11,7 +12,7 @@ from fixedvq.corpus import load_corpus
 from fixedvq.costs.estimates import estimate
 from fixedvq.costs.profiles import DEFAULT_PROFILE, Profile, ProfileSource, load_profile
 from fixedvq.design import Design, DesignSource, load_design
-from fixedvq.errors import InputError
+from fixedvq.errors import InputError, InputWarning
 from fixedvq.evaluation.accuracy import seeded
 from fixedvq.evaluation.assessment import assess
 from fixedvq.evaluation.decisions import Decisions, OperatingPoint, decide
@@ -107,7 +108,11 @@ def optimize(
         return decide(point, confirming.analysed(design), progress)
 
     def measured(design: Design) -> dict[Resource, float]:
-        return _measured(background_of(design), chip, enrolment if goal.resource is TRAINING else None)
+        try:
+            return _measured(background_of(design), chip, enrolment if goal.resource is TRAINING else None)
+        except InputError as error:  # not worth losing the search for
+            warnings.warn(f"a finalist's costs stay estimates, since `measure` failed: {error}", InputWarning, 2)
+            return {}
 
     try:
         decisions_of(start)  # before the search, whose result could not be confirmed without it
@@ -174,6 +179,8 @@ def _measured(background: Background, chip: Profile, enrolment: Enrolment | None
     design = background.design
     audio = enrolment.samples(design)[: MOST_MEASURED_SECONDS * design.frontend.sample_rate] if enrolment else None
     found = measure(str(chip.core), model=background, audio=audio, wait_states=int(chip.wait_states))
+    if not found.bit_exact:
+        raise InputError(f"its C differs from Python in {', '.join(found.mismatches)}; please report this")
     amounts = {INSTRUCTIONS: found.instructions_per_second, CLOCK: found.cycles_per_second / 1e6}
     amounts |= {FLASH: found.flash_bytes, RAM: found.ram_bytes}
     if enrolled := found.enrolment:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from fixedvq.corpus import load_corpus
-from fixedvq.costs.profiles import DEFAULT_PROFILE, ProfileSource, load_profile
+from fixedvq.costs.estimates import Estimate
+from fixedvq.costs.profiles import DEFAULT_PROFILE, Profile, ProfileSource, load_profile
 from fixedvq.design import Design, DesignSource, load_design
 from fixedvq.errors import InputError, InputWarning
 from fixedvq.evaluation.accuracy import seeded
@@ -79,33 +79,36 @@ def sweep(
             (each for each in designs if each not in kept), evaluate, executor, checkpoints, progress
         )
 
-    def outcome_of(design: Design) -> Outcome | str:
-        return kept.get(design) or fresh[score_key(design)]
+    outcomes = {design: kept.get(design) or fresh[score_key(design)] for design in designs}
+    trained = sorted((design for design, each in outcomes.items() if isinstance(each, Outcome)), key=work_keys)
+    if not trained:
+        raise InputError(f"no point could be evaluated; the first: {outcomes[designs[0]]}")
+    enrolment = Enrolment.typical(evaluator, start if start in trained else trained[0])
+    priced = list(dict.fromkeys([*trained, start]))
+    costs = dict(zip(priced, in_parallel(partial(_cost, enrolment, chip), priced, progress, "Costs"), strict=True))
 
     def row(settings: dict[str, grid.Value], design: Design | str) -> Row:
-        outcome = design if isinstance(design, str) else outcome_of(design)
-        if isinstance(design, str) or isinstance(outcome, str):
-            return Row(settings, None, str(outcome))
-        return Row(settings, Point(costs[design], outcome, reference))
+        if isinstance(design, str):
+            return Row(settings, None, design)
+        if isinstance(outcome := outcomes[design], str):
+            return Row(settings, None, outcome)
+        if isinstance(cost := costs[design], str):
+            return Row(settings, None, cost)
+        return Row(settings, Point(cost, outcome, reference))
 
-    trained = sorted((each for each in designs if isinstance(outcome_of(each), Outcome)), key=work_keys)
-    enrolment = Enrolment.typical(evaluator, start)
-    priced = in_parallel(partial(enrolment.cost, profile=chip), trained, progress, "Costs")
-    costs = dict(zip(trained, priced, strict=True))
     rows = tuple(row(*each) for each in wanted)
     if not (points := tuple(each.point for each in rows if each.point)):
-        raise InputError(f"no point could be evaluated; the first: {rows[0].reason}")
+        raise InputError(f"no point could be priced; the first: {costs[trained[0]]}")
     ties = choosing.ties(points, resource, max_eer_loss)
     chosen = choosing.nearest(ties, start)
     evaluation = assess(Path(corpus).absolute().name, loaded, chosen.design, with_float=False)
     curves = sweeping.curves_through(chosen, rows, axes)
-    with suppress(InputError):
-        costs[start] = costs.get(start) or enrolment.cost(start, chip)
+    before = cost if isinstance(cost := costs[start], Estimate) else None
     study = Study(
         loaded,
         enrolment.speaker,
         start,
-        costs.get(start),
+        before,
         resource,
         max_eer_loss,
         seeds,
@@ -126,6 +129,13 @@ def check_outputs(out: Location | None, inputs: Sequence[Location]) -> None:
     if out is not None:
         check_folder(out, "sweep", [REPORT, FIGURES, POINTS, CHOSEN], inputs)
         check_folder(Path(out, RESUME), "sweep")
+
+
+def _cost(enrolment: Enrolment, chip: Profile, design: Design) -> Estimate | str:
+    try:
+        return enrolment.cost(design, chip)
+    except InputError as error:
+        return str(error)
 
 
 def _reference(
