@@ -127,7 +127,11 @@ def front_figure(
         colours, markers = key.colours(), key.markers()
         key.add_entries(axes)
         for each, own in key.settings.items():
-            style = {"color": colours[own[key.colour]], "transform": at[each], "alpha": 1 if each in eligible else 0.25}
+            style: dict[str, Any] = {
+                "color": colours[own[key.colour]],
+                "transform": at[each],
+                "alpha": 1 if each in eligible else 0.25,
+            }
             axes.plot(
                 *places[each], markers[own[key.shape]], ms=9 if few else 7, mec="white", mew=0.6, zorder=3, **style
             )
