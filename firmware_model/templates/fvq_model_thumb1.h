@@ -71,6 +71,7 @@ FVQ_ROUTINE int32_t group_keys(
     "cmp " #sum ", r7; bge 5f; mov r7, " #sum "; adds r7, #32; lsrs r7, #6\n" \
     "lsls r3, r7, #9; adds r3, r2; str r3, [sp, #16]; lsls r7, #6; subs r7, #32; 5: adds r2, #1\n"
 
+#define FVQ_NEAREST_CODE
 FVQ_ROUTINE int32_t nearest_code(const int32_t *terms FVQ_UNUSED, const int32_t *model FVQ_UNUSED, int codes FVQ_UNUSED)
 {
     __asm__(
@@ -81,11 +82,14 @@ FVQ_ROUTINE int32_t nearest_code(const int32_t *terms FVQ_UNUSED, const int32_t 
         "cmp r2, #0; bne 1f; b 6f; .ltorg\n"
         "1: adds r0, #16; ldr r1, [sp]; movs r2, #0; mov r8, r2; mov r10, r2; mov r11, r2; mov r12, r2\n"
         ".rept " FVQ_TEXT(FVQ_DIMENSIONS & 3) "\n" "ldm r1!, {r2}; ldm r0!, {r4}\n" FVQ_GAPS(r4, r2) ".endr\n"
-        ".if " FVQ_TEXT(FVQ_DIMENSIONS >= 4) "\n"
+#if FVQ_UNROLLS && FVQ_DIMENSIONS >= 8 /* a group is seldom lost this early */
+        FVQ_TWO_GAPS FVQ_TWO_GAPS
+#endif
+#if FVQ_DIMENSIONS >= 4
         "2:\n" FVQ_TWO_GAPS FVQ_TWO_GAPS
         "cmp r1, lr; beq 3f; cmp r8, r7; blt 2b; cmp r10, r7; blt 2b; cmp r11, r7; blt 2b; cmp r12, r7; blt 2b\n"
         "mov r2, lr; subs r2, r1; adds r0, r2; ldr r2, [sp, #12]; adds r2, #4; b 4f\n" /* none of the four can win */
-        ".endif\n"
+#endif
         "3: ldr r2, [sp, #12]\n"
         FVQ_OFFER_CODE(r8) FVQ_OFFER_CODE(r10) FVQ_OFFER_CODE(r11) FVQ_OFFER_CODE(r12)
         "4: str r2, [sp, #12]; ldr r3, [sp, #8]; cmp r2, r3; beq 6f; b 1b\n"

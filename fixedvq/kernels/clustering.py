@@ -22,11 +22,12 @@ from fixedvq.compiler.language import (
 )
 from fixedvq.kernels.gaussians import CODEBOOK, MixturePlan, carry, clear_statistics, fit_mixture
 from fixedvq.kernels.primitives import add_squared_gaps, divide, maximum, pair, wrapping_mac
-from fixedvq.kernels.screening import SearchPlan, make_screen, nearest_mean
+from fixedvq.kernels.screening import NO_LABEL, SearchPlan, make_screen, nearest_means
 
 # Table 3 counts the stages assign, accumulate, update and split. The rest of an iteration is bookkeeping.
 
 SPLIT_Q9 = 5  # how far LBG moves each half of a split mean: a hundredth of a standard deviation
+RELABELLED_FRAMES = 64  # whose old and new labels are held at once
 SQUARED_FRAMES = 1 << 16  # whose squares fit a word
 GOLDEN, MIX_1, MIX_2 = 0x1E3779B9, 0x7FEB352D, 0x2C1B3C6D  # odd multipliers that spread a word's bits
 
@@ -136,7 +137,7 @@ def change_members(d: MixturePlan, frame: In[i8], label: Index, change: i32, sta
     """Add a frame to a cluster if `change` is 1, or take it away if that is -1."""
     sums = statistics[label * (2 * d.dimensions + 1) :]
     sums[0] += change
-    for i in unrolled_by(4, d.dimensions):
+    for i in unrolled_by(64, d.dimensions):
         sums[1 + i] += change * frame[i]
 
 
@@ -147,25 +148,31 @@ def reassign(
     count: Index,
     means: In[i32],
     clusters: Index,
-    labelled: bool,
     labels: Out[u16],
     statistics: Out[i32],
     screen: Out[i32],
 ) -> None:
-    """Label the frames by the shortcut. Only a frame that changes its cluster changes the statistics.
-
-    The guess is a frame's last label or, if frames are not yet `labelled`, the label of the frame before.
-    """
+    """Label the frames by the shortcut. Only a frame that changes its cluster changes the statistics."""
+    dimensions, earlier = d.mixture.dimensions, scratch(u16, RELABELLED_FRAMES)
     make_screen(d, means, clusters, screen)
-    label: Index = 0
-    for t in range(count):
-        frame, guess = frames[t * d.mixture.dimensions :], Index(labels[t]) if labelled else label
-        label = nearest_mean(d, frame, means, screen, clusters, guess)
-        if label != guess or not labelled:
-            if labelled:
-                change_members(d.mixture, frame, guess, -1, statistics)
-            change_members(d.mixture, frame, label, 1, statistics)
-            labels[t] = label
+    for first in range(0, count, RELABELLED_FRAMES):
+        block, own = frames[first * dimensions :], labels[first:]
+        length = RELABELLED_FRAMES if first + RELABELLED_FRAMES < count else count - first
+        for t in range(length):
+            earlier[t] = own[t]
+        nearest_means(d, block, length, means, screen, clusters, own)
+        for t in range(length):
+            if own[t] != earlier[t]:
+                change_members(d.mixture, block[t * dimensions :], Index(own[t]), 1, statistics)
+                if earlier[t] != NO_LABEL:
+                    change_members(d.mixture, block[t * dimensions :], Index(earlier[t]), -1, statistics)
+
+
+@kernel("accumulate")
+def empty_clusters(d: SearchPlan, count: Index, clusters: Index, labels: Out[u16], statistics: Out[i32]) -> None:
+    clear_statistics(d.mixture, statistics, clusters)
+    for t in range(count if d.shortcuts else 0):
+        labels[t] = NO_LABEL
 
 
 @kernel("bookkeeping", inline=True)
@@ -209,10 +216,10 @@ def kmeans(
 ) -> Index:
     """Improve `means` until none moves, and return the iterations that it took."""
     for iteration in range(iterations):
-        if iteration == 0 or not d.screens:
-            clear_statistics(d.mixture, statistics, clusters)
-        if d.screens:
-            reassign(d, frames, count, means, clusters, iteration > 0, labels, statistics, screen)
+        if iteration == 0 or not d.shortcuts:
+            empty_clusters(d, count, clusters, labels, statistics)
+        if d.shortcuts:
+            reassign(d, frames, count, means, clusters, labels, statistics, screen)
         else:
             assign(d.mixture, frames, count, means, clusters, labels)
             accumulate(d.mixture, frames, count, labels, statistics)
@@ -273,7 +280,7 @@ def fit_clusters(
     """After the last iteration, add each frame's squares to its cluster's statistics, and make the mixture."""
     for t in range(0 if d.layout == CODEBOOK else count):
         frame, sums = frames[t * d.dimensions :], statistics[Index(labels[t]) * (2 * d.dimensions + 1) :]
-        for i in unrolled_by(4, d.dimensions):
+        for i in unrolled_by(64, d.dimensions):
             sums[1 + d.dimensions + i] += frame[i] * frame[i]
         if (t + 1) & (SQUARED_FRAMES - 1) == 0:
             carry(d, statistics, clusters)

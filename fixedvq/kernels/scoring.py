@@ -32,14 +32,11 @@ from fixedvq.design import Design
 from fixedvq.design.formats import RATIO
 from fixedvq.kernels.elementary import exp_negative_q15, log2_q15, nats_q14
 from fixedvq.kernels.gaussians import CODEBOOK, COMPACT, GROUP, WIDE, MixturePlan
+from fixedvq.kernels.model_primitives import add_narrow_gap, may_skip, narrow_quadratic, narrow_term
 from fixedvq.kernels.primitives import (
     NEAREST,
-    add_narrow_gap,
     clamp,
-    may_skip,
     minimum,
-    narrow_quadratic,
-    narrow_term,
     quadratic,
     quadratic_shortfall,
     quadratic_term,
@@ -48,6 +45,7 @@ from fixedvq.kernels.primitives import (
 
 IMPOSSIBLE = 1 << 30  # more than any cost
 KEY_STEP = 512  # 1/32 nat in Q14
+CODE_BIAS = 32  # half a key's step, as a squared distance in Q10
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +79,7 @@ class ScoringPlan(Plan):
 @kernel("gaussians", inline=True)
 def prepare_terms(d: MixturePlan, features: In[i8], terms: Out[i32]) -> None:
     """Put a frame's Q2.5 features in the form that every component's cost is computed from."""
-    for i in unrolled_by(4, d.dimensions):
+    for i in unrolled_by(64, d.dimensions):
         terms[i] = quadratic_term(features[i]) if d.layout == WIDE else narrow_term(features[i])
 
 
@@ -117,15 +115,15 @@ def add_term(d: MixturePlan, cost: i32, words: In[i32], at: Index, member: Index
 
 @kernel(inline=True)
 def code_key(distance_q10: i32, m: Index) -> i32:
-    """A code vector's cost is half its squared distance."""
-    return key_of((distance_q10 << 3) + (KEY_STEP >> 1), m)
+    """A code vector's cost is half its squared distance, which was started at CODE_BIAS to round it."""
+    return ((distance_q10 >> 6) << 9) + m
 
 
 @kernel("gaussians")
 def component_key(d: MixturePlan, terms: In[i32], model: In[i32], m: Index, bias: i32) -> i32:
     """Return the key of c + sum(a x^2 + b x), or of a code vector."""
     start, member = (m >> 2) * d.group_words, m & 3
-    cost: i32 = 0 if d.layout == CODEBOOK else model[start + member] + bias
+    cost: i32 = CODE_BIAS if d.layout == CODEBOOK else model[start + member] + bias
     for i in range(d.dimensions):
         cost = add_term(d, cost, model, start + GROUP + d.layout * i, member, terms[i])
     return code_key(cost, m) if d.layout == CODEBOOK else key_of(cost, m)
@@ -152,17 +150,17 @@ def all_reach(bound: i32, a: i32, b: i32, c: i32, e: i32) -> bool:
     return may_skip(a >= bound and b >= bound and c >= bound and e >= bound)
 
 
-@kernel("gaussians", inline=True, native="FVQ_THUMB1")
+@kernel("gaussians", inline=True, native="FVQ_NEAREST_CODE")
 def nearest_code(d: MixturePlan, terms: In[i32], model: In[i32], codes: Index) -> i32:
     """Return the least key of a codebook's whole groups. A device leaves a group once none of it can win."""
     least: i32 = IMPOSSIBLE
+    bound_q10: i32 = IMPOSSIBLE
     words = model
     for m in range(0, codes, GROUP):
-        bound_q10 = (cost_of(least) - (KEY_STEP >> 1)) >> 3
-        sum_0: i32 = 0
-        sum_1: i32 = 0
-        sum_2: i32 = 0
-        sum_3: i32 = 0
+        sum_0: i32 = CODE_BIAS
+        sum_1: i32 = CODE_BIAS
+        sum_2: i32 = CODE_BIAS
+        sum_3: i32 = CODE_BIAS
         for i in unrolled_by(64, d.dimensions):
             at, term = GROUP + i, terms[i]
             sum_0, sum_1 = add_narrow_gap(sum_0, words, at, 0, term), add_narrow_gap(sum_1, words, at, 1, term)
@@ -172,6 +170,7 @@ def nearest_code(d: MixturePlan, terms: In[i32], model: In[i32], codes: Index) -
         if not all_reach(bound_q10, sum_0, sum_1, sum_2, sum_3):
             least = minimum(minimum(least, code_key(sum_0, m)), code_key(sum_1, m + 1))
             least = minimum(minimum(least, code_key(sum_2, m + 2)), code_key(sum_3, m + 3))
+            bound_q10 = cost_of(least) >> 3
         words = cursor(words[d.group_words :])
     return least
 

@@ -70,4 +70,4 @@ def train_mixture(
         kmeans(d.search, frames, count, work.means, clusters, d.kmeans_iterations, labels, work.statistics, work.screen)
     fit_clusters(mixture, frames, count, labels, clusters, work.statistics, model)
     for _ in range(d.em_iterations):
-        em_iteration(mixture, frames, count, model, clusters, work.statistics)
+        em_iteration(d.search, frames, count, model, clusters, work.statistics)

@@ -49,7 +49,7 @@ class Vectors:
     @staticmethod
     def of_kmeans(sizes: Sizes, means_q9: NDArray[np.int32], frames: Features) -> Vectors:
         means, labels, count = means_q9.copy(), np.empty(len(frames), np.uint16), len(means_q9)
-        plan = SearchPlan.of(sizes.design, screens=False)
+        plan = SearchPlan.of(sizes.design, shortcuts=False)
         statistics, no_screen = np.empty(plan.mixture.statistics_length(count), np.int32), np.empty(1, np.int32)
         clustering.kmeans(plan, frames, len(frames), means, count, 1, labels, statistics, no_screen)
         expected = [*labels.tolist(), *means.ravel().tolist()]
@@ -60,7 +60,9 @@ class Vectors:
         plan, count = MixturePlan.of(sizes.design), start.components
         improved, plain = Mixture(start.plan, count, start.words.copy()), Mixture.blank(start.plan, count)
         statistics = np.empty(plan.statistics_length(count), np.int32)
-        em_iteration(plan, frames, len(frames), improved.words, count, statistics)
+        em_iteration(
+            SearchPlan.of(sizes.design, shortcuts=False), frames, len(frames), improved.words, count, statistics
+        )
         # The kernels store precision x mean, rounded. Fitted again with unit variances, that is the mean itself.
         fit_mixture(plan, statistics, count, 1 << 29, plain.words)
         return Vectors(_terms(sizes, start), _narrow(sizes, frames), _terms(sizes, improved, means_of=plain))

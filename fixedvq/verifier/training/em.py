@@ -14,7 +14,7 @@ def improve(job: Job, mixture: Mixture, iterations: int) -> Mixture:
     mixture.check_frames(job.frames.values)
     words, statistics = mixture.words.copy(), np.empty(job.plan.statistics_length(mixture.components), np.int32)
     for _ in range(iterations):
-        em_iteration(job.plan, job.frames.values, len(job.frames), words, mixture.components, statistics)
+        em_iteration(job.search, job.frames.values, len(job.frames), words, mixture.components, statistics)
     return Mixture(mixture.plan, mixture.components, words)
 
 

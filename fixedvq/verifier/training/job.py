@@ -24,7 +24,7 @@ class Job:
     frames: Frames
     components: int  # in each state
     background: Mixture | None = None
-    on_device: bool = False  # search by the device's shortcut: the same model, from other operations
+    on_device: bool = False  # take the device's shortcuts: the same model, from other operations
 
     def __post_init__(self) -> None:
         count, dimensions = self.frames.values.shape
@@ -41,6 +41,10 @@ class Job:
     def plan(self) -> gaussians.MixturePlan:
         return gaussians.MixturePlan.of(self.design, self.frames.values.shape[1])
 
+    @property
+    def search(self) -> SearchPlan:
+        return SearchPlan.of(self.design, self.plan.dimensions, self.on_device)
+
     def blank(self, components: int) -> Mixture:
         return Mixture.blank(ScoringPlan.of(self.design, self.plan.dimensions), components)
 
@@ -52,14 +56,15 @@ class Clusters:
         self.job = job
         self.means: NDArray[np.int32] = np.zeros((job.components, job.plan.dimensions), np.int32)
         self.labels: NDArray[np.uint16] = np.zeros(len(job.frames), np.uint16)
-        self.search = SearchPlan.of(job.design, job.plan.dimensions, job.on_device)
         self.statistics = np.zeros(job.plan.statistics_length(job.components), np.int32)
-        self.screen = np.empty(self.search.screen_length(job.components), np.int32)
+        self.screen = np.empty(job.search.screen_length(job.components), np.int32)
 
     def improve(self, iterations: int) -> int:
         """Run K-means from the present means, and return the iterations that it took."""
         frames, work = self.job.frames.values, (self.labels, self.statistics, self.screen)
-        return clustering.kmeans(self.search, frames, len(frames), self.means, self.job.components, iterations, *work)
+        return clustering.kmeans(
+            self.job.search, frames, len(frames), self.means, self.job.components, iterations, *work
+        )
 
     def mixture(self) -> Mixture:
         """Weights are the clusters' shares, and variances their spreads. It completes the statistics: call it once."""

@@ -14,7 +14,7 @@ def cluster(job: Job) -> Clusters:
     clusters, frames = Clusters(job), job.frames
     levels, passes = job.components.bit_length() - 1, job.design.training.lbg_passes
     work = clusters.labels, clusters.statistics, clusters.screen
-    clustering.lbg(clusters.search, frames.values, len(frames), clusters.means, levels, passes, *work)
+    clustering.lbg(job.search, frames.values, len(frames), clusters.means, levels, passes, *work)
     return clusters
 
 
