@@ -31,6 +31,7 @@ def demo(out: Location | None = None, design: DesignSource = "paper", *, progres
     so it is given more speech for the same trials.
     """
     chosen = load_design(design)
+    chosen.require_verifier()
     if out is not None:
         check_outputs(out, [design])
     with TemporaryDirectory() as folder:

@@ -141,6 +141,7 @@ def _background(design: DesignSource | None, source: BackgroundSource | None) ->
     if design is None:
         return open_background("accurate" if source is None else source)
     wanted = load_design(design)
+    wanted.require_verifier()
     if source is None:
         if shipped := shipped_background(wanted):
             return shipped

@@ -78,6 +78,7 @@ def optimize(
     extra and `with_measure`, the finalists must also keep the limits on the profile's emulated core.
     """
     start, chip, inputs = load_design(design), load_profile(profile), paths_among([corpus, trials, design, profile])
+    start.require_verifier()
 
     def as_built(resource: Resource) -> Resource:
         return WITH_ENROLMENT.get(resource, resource) if with_enrolment else resource

@@ -36,6 +36,7 @@ def reproduce(
     `design` applies to the corpora. With `out`, write the report into that folder.
     """
     chosen = seeded(load_design(design), seeds)[0]
+    chosen.require_verifier()
     given = corpora if isinstance(corpora, list | tuple) else [corpora]
     paths = [as_path(each, "the path of a corpus") for each in given]
     if out is not None:

@@ -55,6 +55,7 @@ def sweep(
     what an earlier run left there.
     """
     start, chip, inputs = load_design(design), load_profile(profile), paths_among([corpus, trials, design, profile])
+    start.require_verifier()
     axes, resource = grid.checked_axes(start, vary), resource_named(minimize, chip)
     check_budget(max_eer_loss)
     seeded(start, seeds)

@@ -39,6 +39,7 @@ def train(
     `effort` scales how much audio is simulated, and so the time.
     """
     chosen = load_design(design)
+    chosen.require_verifier()
     if out is not None:
         check_file(out, Kind.BACKGROUND)
     if not 0.01 <= effort <= 10:
