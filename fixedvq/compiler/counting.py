@@ -121,13 +121,13 @@ class Tally(NamedTuple):
         return self.signals[name]
 
     def report(self, counters: list[int], seen: Observation) -> None:
-        stages = [stage for _, (*_, stage), _ in self.blocks]
-        for slot, (*code, stage), operations in sorted(self.blocks, key=lambda block: stages.index(block[1][-1])):
-            if counters[slot]:
-                counts = {name: count * counters[slot] for name, count in operations.items()}
-                seen.sites[Site._make([*code, stage])].update(counts)
-                counts.pop("call", None)
-                seen.stages[stage].update(counts)
+        for slot, site, operations in self.blocks:
+            if times := counters[slot]:
+                at_site, in_stage = seen.sites[Site._make(site)], seen.stages[site[-1]]
+                for name, count in operations.items():
+                    at_site[name] = at_site.get(name, 0) + count * times
+                    if name != "call":
+                        in_stage[name] = in_stage.get(name, 0) + count * times
         for name, slot in self.signals.items():
             if (extent := Range(*counters[slot : slot + 4])).values:
                 seen.record(name, extent)

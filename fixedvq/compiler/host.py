@@ -136,7 +136,9 @@ def _bound(kernel: Definition, counting: bool, *plans: Plan) -> tuple[_Build, Ca
         return whole[name].itemsize if size else whole.fields[name][1] if name else whole.itemsize
 
     with _compiling:
-        build = _build(kernel, counting, *[each.choices for each in packed.values()])
+        # To count a step of the stream takes far less time than to compile it, so one build serves every design.
+        varies = not counting or any("lanes" in each.function.__code__.co_names for each in _reached(kernel))
+        build = _build(kernel, counting, *[each.choices for each in packed.values() if varies])
         table = np.array(list(starmap(laid_out, build.places)), np.int64)
         parameters = [Parameter("", word=table.ctypes.data, owner=table), *starmap(parameter, kinds.items())]
         return build, builtin(kernel.name, build.code, parameters, build.has_lanes)
@@ -148,13 +150,19 @@ def _signature(kernel: Definition) -> dict[str, Any]:
     return {name: type_of(each) for name, each in inspect.get_annotations(kernel.function, eval_str=True).items()}
 
 
-def _source(kernel: Definition) -> str:
-    """All that a kernel's machine code is made from. Checking the kernel to find that would slow every command."""
+@cache
+def _reached(kernel: Definition) -> list[Definition]:
+    """It and all that it calls. Checking the kernel to find them would slow every command."""
     reached = [kernel]
     for each in reached:
         used = map(each.outside.get, each.function.__code__.co_names)
         reached += [callee for callee in used if isinstance(callee, Definition) and callee not in reached]
-    return "".join(map(_own_source, reached))
+    return reached
+
+
+def _source(kernel: Definition) -> str:
+    """All that a kernel's machine code is made from."""
+    return "".join(map(_own_source, _reached(kernel)))
 
 
 @cache

@@ -15,6 +15,9 @@ from fixedvq.costs.gates import Part
 from fixedvq.costs.memory import Build
 from fixedvq.costs.profiles import Area, Energy
 from fixedvq.design import Design
+from fixedvq.design.formats import MEAN
+from fixedvq.kernels.scoring import ScoringPlan
+from fixedvq.verifier.mixture import Mixture
 from fixedvq.verifier.training import Job
 
 ENGINE = "engine"  # the kind of a task whose counts hold its `cycle`s, and the memory `bit`s that it moves
@@ -32,7 +35,8 @@ def with_scoring_engine(design: Design, tasks: Iterable[Task], runs: float, spea
 
 def enrolment(job: Job, pause_frames: int) -> tuple[list[Task], list[Task]]:
     """As `device.enrolment`. The engines take every iteration of the textbook's training that the design allows."""
-    design, (listening, training) = job.design, device.enrolment(job, pause_frames)
+    design, job = job.design, _with_plain_means(job)
+    listening, training = device.enrolment(job, pause_frames)
     if runs := training_iterations(design):
         training = [task for task in device.host_training(job) if task.kind not in TRAINING_KINDS + SCORING_KINDS]
         training += (
@@ -46,6 +50,15 @@ def with_plain_fft(design: Design) -> Design:
     data_bits, bin_bits = design.frontend.data_bits
     return design.with_settings(
         {"frontend.fft": "wide", "frontend.fft_bits": data_bits, "frontend.spectrum_bits": bin_bits}
+    )
+
+
+def _with_plain_means(job: Job) -> Job:
+    """The same training, with means too long for the C to pack into bytes."""
+    assert job.background is not None
+    design = job.design.with_settings({"model.mean_bits": MEAN.bits})
+    return replace(
+        job, design=design, background=Mixture.quantised(ScoringPlan.of(design), *job.background.parameters())
     )
 
 

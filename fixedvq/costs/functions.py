@@ -85,6 +85,15 @@ def _describe(checked: Checked, constants: tuple[tuple[str, int], ...], unroll: 
 _operations_in = cache(operations_in)
 
 
+@cache
+def _calls_and_fields(node: ast.AST) -> list[ast.AST]:
+    """Those in an expression or statement. A choice stands for all that is inside it."""
+    if isinstance(node, ast.IfExp):
+        return [node]
+    inner = [part for child in ast.iter_child_nodes(node) for part in _calls_and_fields(child)]
+    return [node, *inner] if isinstance(node, ast.Call | ast.Attribute) else inner
+
+
 @dataclass
 class _Reader:
     """Adds one inlined call of a kernel to a function. Like a C compiler, it follows constants into arguments."""
@@ -173,12 +182,13 @@ class _Reader:
                 self.call(part, copies)
 
     def kept_parts(self, node: ast.AST) -> Iterator[ast.AST]:
-        if isinstance(node, ast.IfExp) and (taken := self.choose(node.test)) is not None:
-            yield from self.kept_parts(node.body if taken else node.orelse)
-        else:
-            yield node
-            for child in ast.iter_child_nodes(node):
-                yield from self.kept_parts(child)
+        for part in _calls_and_fields(node):
+            if not isinstance(part, ast.IfExp):
+                yield part
+            elif (taken := self.choose(part.test)) is None:
+                yield from (each for arm in (part.test, part.body, part.orelse) for each in self.kept_parts(arm))
+            else:
+                yield from self.kept_parts(part.body if taken else part.orelse)
 
     def call(self, node: ast.Call, copies: int) -> None:
         callee = self.checked.callees[node]

@@ -86,8 +86,10 @@ def test_lean_is_cheaper_than_paper_on_every_profile(profile):
 def test_a_second_is_its_frames_with_only_every_nth_scored():
     every, third = (estimate(load_design("paper", {"scoring.frame_step": step})) for step in (1, 3))
     assert every.instructions_per_second == pytest.approx(100 * sum(every.instructions_per_frame.values()))
-    scoring = sum(stage.instructions for stage in third.stages if stage.part == "scoring")
-    assert scoring == pytest.approx(100 / 3 * every.instructions_per_frame["scoring"])
+    always, thinned = ({stage.stage: stage.instructions for stage in each.stages} for each in (every, third))
+    for stage in ("gaussians", "best", "log-sum-exp", "ratio"):
+        assert thinned[stage] == pytest.approx(always[stage] / 3)
+    assert third.instructions_per_frame["scoring"] == pytest.approx(every.instructions_per_frame["scoring"], rel=0.001)
 
 
 @pytest.mark.parametrize(
