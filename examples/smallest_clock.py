@@ -1,6 +1,6 @@
 """Estimate the smallest clock that verifies in real time: python examples/smallest_clock.py --design lean
 
-It is for a second in which every frame is speech, so samples need a buffer while a scored frame is worked on.
+The first clock keeps up with steady speech, if samples wait in a buffer. At the second no frame is ever late.
 """
 
 import argparse
@@ -23,4 +23,5 @@ except fixedvq.InputError as error:
 
 print(f"Estimated smallest clock for {arguments.design}, at a load of {arguments.load:.0%}")
 for cost in costs:
-    print(f"{cost.profile.name:16}{cost.cycles_per_second / arguments.load / 1e6:8.2f} MHz")
+    mean, deadline = cost.cycles_per_second / 1e6 / arguments.load, cost.deadline_mhz / arguments.load
+    print(f"{cost.profile.name:16}{mean:8.2f} MHz, or with no late frame{deadline:8.2f}")

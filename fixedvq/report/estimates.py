@@ -40,24 +40,24 @@ def stage_table(estimate: Estimate) -> Table:
 
 def total_table(estimate: Estimate) -> Table:
     enrolment, profile = estimate.enrolment, estimate.profile
-    rows: list[list[Cell]] = [
-        ["instructions", round(estimate.instructions_per_second), round(enrolment.instructions) if enrolment else None],
-        ["cycles", round(estimate.cycles_per_second), round(enrolment.cycles) if enrolment else None],
-        [f"seconds at {profile.clock_mhz:g} MHz", estimate.load, enrolment.seconds if enrolment else None],
-        ["of those, after the last sample", None, enrolment.training_seconds if enrolment else None],
-        ["energy, µJ", estimate.energy_uj_per_second, enrolment.energy_uj if enrolment else None],
-        [
-            "flash, bytes" if profile.counts_code else "flash without code, bytes",
-            estimate.flash_bytes,
-            enrolment.flash_bytes if enrolment else None,
-        ],
-        ["RAM, bytes", estimate.ram_bytes, enrolment.ram_bytes if enrolment else None],
+    idle_cycles = round(estimate.idle_cycles_per_second)
+    flash = "flash, bytes" if profile.counts_code else "flash without code, bytes"
+    figures: list[tuple[str, Cell, Cell, str]] = [
+        ("instructions", round(estimate.instructions_per_second), None, "instructions"),
+        ("cycles", round(estimate.cycles_per_second), idle_cycles, "cycles"),
+        (f"seconds at {profile.clock_mhz:g} MHz", estimate.load, estimate.idle_load, "seconds"),
+        ("of those, after the last sample", None, None, "training_seconds"),
+        ("energy, µJ", estimate.energy_uj_per_second, estimate.idle_energy_uj_per_second, "energy_uj"),
+        ("MHz at which no frame is late", estimate.deadline_mhz, None, ""),
+        (flash, estimate.flash_bytes, None, "flash_bytes"),
+        ("RAM, bytes", estimate.ram_bytes, None, "ram_bytes"),
     ]
+    rows: list[list[Cell]] = [[*cells, getattr(enrolment, field, None)] for *cells, field in figures]
     if estimate.area_um2 is not None:
-        rows.append(["area, µm²", round(estimate.area_um2), None])
+        rows.append(["area, µm²", round(estimate.area_um2), None, None])
     enrol = f"enrol on {enrolment.frames:,} frames" if enrolment else "enrol (on the host only)"
     caption = "In all. Energy rests on the profile's assumptions."
     if enrolment:
         source = "as given" if estimate.pause_frames is not None else "a guess that `cost --pause-frames` replaces"
         caption += f" The enrolment also hears {enrolment.pause_frames:,} frames of pause, {source}."
-    return Table(["", "verify for a second", enrol], rows, caption)
+    return Table(["", "a second of speech", "of a quiet room", enrol], rows, caption)

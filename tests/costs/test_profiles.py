@@ -222,7 +222,8 @@ def test_an_estimate_needs_no_firmware_tools():
 def test_the_battery_example_spends_the_battery_at_the_mean_power():
     printed = example("battery_life.py", "--duty", 0.5, "--battery-mwh", 2400, "--other-uw", 20).stdout
     lean = estimate("lean")
-    microwatts = lean.energy_uj_per_second / 2 + 5 * (1 - lean.load / 2) + 20
+    awake = (lean.load + lean.idle_load) / 2
+    microwatts = (lean.energy_uj_per_second + lean.idle_energy_uj_per_second) / 2 + 5 * (1 - awake) + 20
     assert f"{microwatts:.1f} uW on average and {1e5 / microwatts:.0f} days" in printed
     assert example("battery_life.py", "--duty", 5).returncode == 2
 
