@@ -254,12 +254,10 @@ def c_table(c_type: str, name: str, values: np.ndarray) -> str:
     return f"static const _Alignas(4) {c_type} {name}[] = {{{', '.join(map(str, values.ravel().tolist()))}}};"
 
 
-def program_sources(program: str, setup: list[str]) -> dict[str, str]:
+def program_sources(program: str, setup: list[str], **other_sizes: int) -> dict[str, str]:
     """The program, the headers that stand in for libc and CMSIS-Core, and a `setup.h` that ends with `setup`."""
-    sizes = [
-        f"enum {{ {FRAME_SIZE=}, {FFT_SIZE=}, {FILTERS=}, {CEPSTRA=} }};",
-        f"enum {{ {SPEAKER_COMPONENTS=}, {BACKGROUND_COMPONENTS=} }};",
-    ]
+    names = ("FRAME_SIZE", "FFT_SIZE", "FILTERS", "CEPSTRA", "SPEAKER_COMPONENTS", "BACKGROUND_COMPONENTS")
+    sizes = [f"enum {{ {name} = {size} }};" for name, size in ({n: globals()[n] for n in names} | other_sizes).items()]
     files = [PEERS_FOLDER / program, *PEERS_FOLDER.glob("shim/*.h")]
     texts = {file.relative_to(PEERS_FOLDER).as_posix(): file.read_text(encoding="utf-8") for file in files}
     return texts | {"setup.h": "\n".join([*sizes, *setup, ""])}

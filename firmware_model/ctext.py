@@ -86,8 +86,10 @@ def identifiers(names: Iterable[str]) -> list[str]:
     return taken
 
 
-def stamp(design: Design) -> str:
-    return f"{STAMP} {__version__} from design {design.fingerprint()} (design.toml). Do not edit."
+def stamp(source: Design | str) -> str:
+    """`source` is a design, or our own words for a model that has none."""
+    name = source if isinstance(source, str) else f"design {source.fingerprint()} (design.toml)"
+    return f"{STAMP} {__version__} from {name}. Do not edit."
 
 
 def template_names(pattern: str) -> list[str]:
@@ -117,12 +119,13 @@ def _environment(prefix: str) -> jinja2.Environment:
 class Templates:
     """Renders this package's templates for one design. Templates and kernels say fvq where the prefix goes."""
 
-    def __init__(self, design: Design, prefix: str = DEFAULT_PREFIX) -> None:
+    def __init__(self, design: Design | str, prefix: str = DEFAULT_PREFIX) -> None:
         if not re.fullmatch("[a-z][a-z0-9]{0,15}(_[a-z0-9]{1,15}){0,3}", prefix):
             raise InputError(f"--prefix {prefix!r} cannot start C names; use a short lower-case word such as door_lock")
         for owner, words in RESERVED_PREFIXES.items():
             if prefix in words.split():
                 raise InputError(f"--prefix {prefix} clashes with {owner}; use another word, such as {prefix}_voice")
+        self.has_design = isinstance(design, Design)
         self.prefix, self._shared = prefix, {"stamp": stamp(design), "design": design, "version": __version__}
 
     def prefixed(self, text: str) -> str:

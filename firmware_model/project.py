@@ -34,7 +34,7 @@ class Example:
     source: str  # a phrase for comments, and never a user's text
 
 
-def hex_files(design: Design, tables: Iterable[Table], folder: str = "") -> dict[str, str]:
+def hex_files(design: Design | str, tables: Iterable[Table], folder: str = "") -> dict[str, str]:
     def text(table: Table) -> str:
         shape = " x ".join(map(str, table.values.shape))
         return f"// {table.name}: {shape} of {table.values.dtype.name}. {table.note}\n// {stamp(design)}\n{table.hex()}"

@@ -11,7 +11,7 @@ from firmware_model.sections import block_comment, field_notes, in_c_names, macr
 from fixedvq.compiler.kinds import DTYPES, Array, Overlay, Record, Struct, fields_of, layout_of
 
 C_TYPES = {name: f"{dtype}_t" for name, dtype in DTYPES.items()}
-C_TYPES |= {"Index": "int", "bool": "int", "None": "void", "fast16": "fvq_fast16_t"}
+C_TYPES |= {"Index": "int", "bool": "int", "None": "void", "fast16": "fvq_fast16_t", "word": "fvq_word_t"}
 STORED = C_TYPES | {"bool": "uint8_t", "Address": "const int32_t *"}
 
 

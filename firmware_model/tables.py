@@ -69,5 +69,5 @@ def table_headers(plans: Sequence[Plan], templates: Templates, source: str = "")
         **templates.render("fvq_config.h", constants=constants_of(plans)),
         **templates.render("fvq_tables.h", tables=[each for each in tables if each not in learnt]),
         **(templates.render("fvq_background.h", tables=learnt, source=source) if learnt else {}),
-        **templates.render("design.toml"),
+        **(templates.render("design.toml") if templates.has_design else {}),
     }

@@ -29,8 +29,6 @@ from .papers.result import Reproduction as Reproduction
 from .verifier.decision import Decision as Decision
 from .verifier.models import Background as Background
 from .verifier.models import Speaker as Speaker
-from .verifier.storage import load as load
-from .verifier.storage import save as save
 from .version import __version__ as __version__
 from .workflows.convert import convert as convert
 from .workflows.cost import Cost as Cost
@@ -46,7 +44,11 @@ from .workflows.identify import Identification as Identification
 from .workflows.identify import identify as identify
 from .workflows.inspect import Inspection as Inspection
 from .workflows.inspect import inspect as inspect
+from .workflows.loss import Loss as Loss
+from .workflows.loss import quantisation_loss as quantisation_loss
 from .workflows.measure import measure as measure
+from .workflows.models import load as load
+from .workflows.models import save as save
 from .workflows.optimize import optimize as optimize
 from .workflows.reproduce import reproduce as reproduce
 from .workflows.sweep import sweep as sweep

@@ -47,6 +47,8 @@ int start(void) { return 0; }
 
 void process(const float *features, float *log_ratio)
 {
-    *log_ratio = log_likelihood(features, (const gaussian *)speaker, SPEAKER_COMPONENTS) -
-                 log_likelihood(features, (const gaussian *)background, BACKGROUND_COMPONENTS);
+    *log_ratio = log_likelihood(features, (const gaussian *)speaker, SPEAKER_COMPONENTS);
+#ifndef ONE_MIXTURE
+    *log_ratio -= log_likelihood(features, (const gaussian *)background, BACKGROUND_COMPONENTS);
+#endif
 }

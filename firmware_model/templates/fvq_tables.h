@@ -1,5 +1,5 @@
 {% from "tables.jinja" import define %}
-/* The window, twiddles, mel filters, DCT, and log and exp tables.
+/* The tables that the kernels read.
    {{ stamp }} */
 #ifndef FVQ_TABLES_H
 #define FVQ_TABLES_H

@@ -8,6 +8,14 @@
 
 #include "fvq_config.h"
 
+{% if "fvq_word_t" in structs %}
+#if FVQ_BYTE_WORDS
+typedef int8_t fvq_word_t;
+#else
+typedef int16_t fvq_word_t;
+#endif
+
+{% endif %}
 {{ structs }}
 
 #endif

@@ -21,12 +21,13 @@ Corpus = Annotated[Path, Argument(help="A manifest, a folder of speakers' folder
 Trials = Annotated[Path | None, Option(help="A Kaldi or VoxCeleb trial list.")]
 Audio = Annotated[Path, Argument(help="An audio file.")]
 SpeakerModel = Annotated[Path, Argument(help="A speaker's model: a file from `enroll`, or a device's bytes.")]
-Model = Annotated[Path | None, Option(help="A speaker's or a background's file; it brings its design.")]
+Model = Annotated[Path | None, Option(help="A model's file. A speaker's or a background's brings its design.")]
 SampleAudio = Annotated[Path | None, Option("--audio", help="Audio to run; by default a synthetic voice.")]
 DeviceBackground = Annotated[
     str | None, Option("--background", help="For a device's bytes: their background's file, or its design's name.")
 ]
 Only = Annotated[str | None, Option(help="frontend: just the part from samples to log mel powers and cepstra.")]
+InputFraction = Annotated[int | None, Option(help="For an estimator: bits below the point in the rows that C takes.")]
 RawRate = Annotated[int | None, Option(help="Sample rate of headerless PCM.")]
 RawFormat = Annotated[
     str | None, Option(help="Its samples, by FFmpeg's name: s16le (the default), s16be, u16le, s32le, f32le, u8...")

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Protocol, TypeVar, cast, get_a
 import numpy as np
 
 SCALARS = ("Index", "i32", "i64")  # each converts to those after it without a cast
-ELEMENTS = ("i8", "u8", "i16", "u16", "fast16", "i32", "i64")
-BITS = {"bool": 1, "i8": 8, "u8": 8, "i16": 16, "u16": 16, "fast16": 16, "Index": 32, "i32": 32, "i64": 64}
+ELEMENTS = ("i8", "u8", "i16", "u16", "fast16", "word", "i32", "i64")
+BITS = {"bool": 1, "i8": 8, "u8": 8, "Index": 32, "i32": 32, "i64": 64}
+BITS |= dict.fromkeys(("i16", "u16", "fast16", "word"), 16)
 DTYPES = {name: f"{'u' * (name[0] == 'u')}int{BITS[name]}" for name in ("Index", *ELEMENTS)}
 
 
@@ -45,8 +46,9 @@ if TYPE_CHECKING:
     i16 = int
     u16 = int
     fast16 = int  # in a table: 16-bit values that Arm stores as words, since it loads two words at once
+    word = int  # 16 bits, or in C a byte where the plan's `byte_words` says that every value fits one
 else:  # called, each is a cast
-    Index, Variant, i8, u8, i16, u16, fast16, i32, i64 = map(_word, ("Index", "Index", *ELEMENTS))
+    Index, Variant, i8, u8, i16, u16, fast16, word, i32, i64 = map(_word, ("Index", "Index", *ELEMENTS))
 
 Element_co = TypeVar("Element_co", covariant=True)
 

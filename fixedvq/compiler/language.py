@@ -31,10 +31,11 @@ from fixedvq.compiler.kinds import (
     sized,
     u8,
     u16,
+    word,
 )
 
 __all__ = ["Address", "Const", "In", "Index", "Out", "Overlay", "Plan", "Record", "Variant", "place_of", "sized"]
-__all__ += ["fast16", "i8", "i16", "i32", "i64", "u8", "u16"]
+__all__ += ["fast16", "i8", "i16", "i32", "i64", "u8", "u16", "word"]
 
 Kind = TypeVar("Kind", bound=Record)
 Function = TypeVar("Function", bound=Callable[..., Any])

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from copy import copy as shallow_copy
 from dataclasses import dataclass, fields, replace
 from functools import lru_cache
+from math import prod
 from numbers import Integral, Real
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
@@ -129,14 +130,24 @@ class Estimator:
             scaling = WideScaling.spanning(scaling.centre, MARGIN * REACH * scaling.unit, self._ONE_UNIT)
         return replace(self, arithmetic="integer", bits=bits).restored(scaling, self._learnt)
 
-    def restored(self, scaling: WideScaling, learnt: Mapping[str, Floats]) -> Self:
-        """A copy that is fitted with this scaling and these attributes, without training."""
+    def learnt(self) -> dict[str, Floats]:
+        """The attributes that define the fitted model, by name."""
+        self._check_fitted()
+        return {name: getattr(self, name) for name in self._learnt}
+
+    def restored(self, scaling: WideScaling, learnt: Mapping[str, ArrayLike]) -> Self:
+        """A copy that is fitted with this scaling and these attributes, which may be flat, without training."""
         copy = replace(self)
         copy._choose_arithmetic()
         if len(scaling.unit) > (most := copy._engine.most_columns):
             raise InputError(f"the model has {len(scaling.unit):,} columns, over the limit of {most}; use fewer")
         copy._set_scaling(scaling)
-        copy._adopt(dict(learnt))
+        shapes = copy._shapes()
+        if {name: np.size(each) for name, each in learnt.items()} != {
+            name: prod(each) for name, each in shapes.items()
+        }:
+            raise InputError(f"its arrays do not have the shapes {shapes}; fit it again after changing its parameters")
+        copy._adopt({name: checked_numbers(name, learnt[name]).reshape(shape) for name, shape in shapes.items()})
         return copy
 
     def clipped(self, X: ArrayLike | Fxp) -> NDArray[np.bool_]:
@@ -151,6 +162,11 @@ class Estimator:
             return FEATURE.fxp(self.scaling_.narrow(rows))
         bits = feature_bits(self._FORM, self._bits)
         return feature_format(bits).fxp(self.scaling_.features(rows, bits))
+
+    def integer_rows(self, X: ArrayLike | Fxp, input_fraction: ArrayLike | None = None) -> NDArray[np.int32]:
+        """`X` as the exported C takes it: round(X 2^input_fraction), for the `input_fraction` given to `export`."""
+        self.integer_model()
+        return self.scaling_.integers(self._rows(X)[0], self.scaling_.fractions(input_fraction))
 
     def integer_model(self) -> IntegerModel:
         """The words that `export` writes."""
@@ -183,7 +199,7 @@ class Estimator:
         _check_range("n_init", starts, Integral, 1, MOST_STARTS)
         for number in range(starts):
             copy, seed = shallow_copy(self), (self.design_.training.seed + number) % 2**31
-            copy.design_ = _changed(self.design_, seed=seed) if number else self.design_
+            copy.design_ = with_training(self.design_, seed=seed) if number else self.design_
             copy._publish(copy._train(frames), rows, frames)
             yield copy
 
@@ -290,6 +306,10 @@ class Estimator:
         """Of the training rows. The start with the highest is kept."""
         raise NotImplementedError
 
+    def _shapes(self) -> dict[str, tuple[int, ...]]:
+        """Of the `Learnt` attributes."""
+        raise NotImplementedError
+
     def _adopt(self, learnt: dict[str, Floats]) -> None:
         """Check the `Learnt` attributes, keep them, and make the model that they stand for."""
         self._learnt = learnt
@@ -345,8 +365,8 @@ def _cached_design(is_verifier: bool, **parameters: Any) -> Design:
     if floor is None:
         return design
     _check_range("variance_floor", floor, Real, 0, 1)
-    return _changed(design, variance_floor=max(floor, LEAST_FLOOR))
+    return with_training(design, variance_floor=max(floor, LEAST_FLOOR))
 
 
-def _changed(design: Design, **training: Any) -> Design:
+def with_training(design: Design, **training: Any) -> Design:
     return design.model_copy(update={"training": design.training.model_copy(update=training)})

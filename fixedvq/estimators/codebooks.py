@@ -82,6 +82,9 @@ class Codebook(Estimator):
     def _fitness(self, frames: Any) -> float:
         return -self.inertia_
 
+    def _shapes(self) -> dict[str, tuple[int, ...]]:
+        return {"cluster_centers_": (self.design_.speaker_components, self.n_features_in_)}
+
     def _adopt(self, learnt: dict[str, Floats]) -> None:
         self._means, self._learnt = self._scaled_means("cluster_centers_", learnt["cluster_centers_"]), learnt
 

@@ -77,6 +77,11 @@ class Density(Estimator):
         covariances = covariances * self._squared_unit()
         return {"weights_": weights, "means_": self.scaling_.undo(means), "covariances_": covariances}
 
+    def _shapes(self) -> dict[str, tuple[int, ...]]:
+        weights = (self.design_.states,) * self._HAS_STATES + (self.design_.speaker_components,)
+        means, covariances = (*weights, self.n_features_in_), (*weights, *self._squared_unit().shape)
+        return {"weights_": weights, "means_": means, "covariances_": covariances}
+
     def _adopt(self, learnt: dict[str, Floats]) -> None:
         weights, covariances = learnt["weights_"], learnt["covariances_"] / self._squared_unit()
         if weights.min() < 0 or not np.allclose(weights.sum(axis=-1), 1, atol=1e-4):

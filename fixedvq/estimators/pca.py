@@ -116,6 +116,11 @@ class PCA(Estimator):
         model = self._words()
         return model.projection_format.real(model.project(frames.values))
 
+    def _shapes(self) -> dict[str, tuple[int, ...]]:
+        axes, columns = self.n_components, self.n_features_in_
+        variances = dict.fromkeys(("explained_variance_", "explained_variance_ratio_"), (axes,))
+        return {"components_": (axes, columns), "mean_": (columns,), **variances}
+
     def _adopt(self, learnt: dict[str, Floats]) -> None:
         if np.abs(learnt["components_"]).max() > 1 + 1e-6:
             raise InputError("components: an entry is beyond ±1; give axes of length 1")

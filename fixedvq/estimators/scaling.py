@@ -140,6 +140,15 @@ class WideScaling(Scaling):
             raise InputError(f"input_fraction: column {too_fine[0]} would not fit 32 bits; give it fewer")
         return np.broadcast_to(bits, self.unit.shape).astype(np.int64)
 
+    @staticmethod
+    def integers(rows: Rows, fractions: NDArray[np.int64]) -> NDArray[np.int32]:
+        """The device's inputs, saturated. Ties go up."""
+        return (
+            np.floor(np.ldexp(np.asarray(rows, np.float64), fractions) + 0.5)
+            .clip(INPUT.min, INPUT.max)
+            .astype(np.int32)
+        )
+
     def input_plan(self, bits: int, fractions: NDArray[np.int64]) -> InputPlan:
         """The device's form of `features`, for inputs with these fractions."""
         shift, unused = SCALED_BITS - bits, []

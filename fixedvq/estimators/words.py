@@ -74,7 +74,7 @@ class IntegerModel:
     def nearest(self, rows: Features) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
         """Each row's code, and its squared distance in squared steps."""
         keys = np.empty(len(rows), np.int64)
-        densities.nearest_codes(self.plan, rows, len(rows), self.constants, self.words, self.plan.components, keys)
+        densities.nearest_keys(self.plan, rows, len(rows), self.constants, self.words, self.plan.components, keys)
         return keys & 511, keys >> 9
 
     def costs(self, rows: Features, shares: bool = False) -> tuple[NDArray[np.int32], NDArray[np.int64], np.ndarray]:
@@ -131,12 +131,12 @@ def _container_bits(plan: ModelPlan) -> int:
 
 
 def _sum_fraction(plan: ModelPlan) -> int:
-    """The bits below the point in `weighted_sum`, if its gains were whole numbers."""
+    """The bits below the point in `row_product`, if its gains were whole numbers."""
     return feature_format(plan.feature_bits).fraction - (0 if plan.byte_words else 16)
 
 
 def _offsets(plan: ModelPlan, gains: NDArray[np.int64], means: Floats) -> NDArray[np.int64]:
-    """What brings each `weighted_sum` to exactly zero at the means, however large the gains."""
+    """What brings each `row_product` to exactly zero at the means, however large the gains."""
     products = gains * feature_format(plan.feature_bits).quantise(means)[..., None, :]
     return -(products >> (0 if plan.byte_words else 16)).sum(axis=-1)
 

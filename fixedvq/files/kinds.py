@@ -9,6 +9,7 @@ STAMP = "Made by fixedvq"  # at the top of generated source, and at the foot of 
 END_BYTES = 1024
 MODEL_BYTES = 8 << 20
 MODEL_FILE = re.compile(rb'\s*\{\s*"fixedvq":\s*(\d+)')
+ESTIMATOR_FILE = re.compile(MODEL_FILE.pattern + rb'[^{]{0,200}\{\s*"estimator"')
 DEVICE_BYTES = re.compile(rb"FVQ([\x01-\x08])")
 FEATURES_START = b"\x93NUMPY\x01\x00\xf6\x00"  # format 1.0, and a header that ends at byte 256
 
@@ -18,6 +19,7 @@ class Kind(Enum):
 
     SPEAKER = "a speaker's model"
     BACKGROUND = "a background"
+    ESTIMATOR = "an estimator"
     DEVICE = "a device's stored model"
     FEATURES = "an array of features"
 
@@ -25,6 +27,8 @@ class Kind(Enum):
 def kinds_of(path: Path) -> list[Kind]:
     """What the file may be. A model that is too damaged to tell may be either kind, so that it can be made again."""
     start = head(path)
+    if ESTIMATOR_FILE.match(start):
+        return [Kind.ESTIMATOR]
     if MODEL_FILE.match(start):
         speaker = re.search(rb'"speaker":\s*(null|\{)', head(path, MODEL_BYTES))
         if speaker is None:

@@ -12,7 +12,7 @@ A z is under 2^27, so 128 of their squares fit.
 
 from __future__ import annotations
 
-from fixedvq.compiler.language import In, Index, Out, i16, i32, i64, kernel, lanes, row, scratch, u16, unrolled_by
+from fixedvq.compiler.language import In, Index, Out, i32, i64, kernel, lanes, row, scratch, u16, unrolled_by, word
 from fixedvq.kernels.elementary import exp_negative_q15, log2_q15, nats_q14
 from fixedvq.kernels.pairs import add_dot, add_scaled
 from fixedvq.kernels.primitives import pair, saturate
@@ -22,14 +22,14 @@ Z_BITS = 28  # with the sign
 NEGLIGIBLE_Q14 = 1 << 18  # a component that costs this much more than the best has no share
 
 
-@kernel(counts_as=("mul", "add", "wide"), inline=True)
+@kernel(counts_as=("mul", "add", "wide"), native="FVQ_THUMB1")
 def add_square(total: i64, x: i32) -> i64:
     """Return total + x^2."""
     return total + i64(x) * x
 
 
 @kernel("bookkeeping", inline=True)
-def split_row(d: ModelPlan, x: In[i16], halves: Out[i32]) -> i64:
+def split_row(d: ModelPlan, x: In[word], halves: Out[i32]) -> i64:
     """Write -2 x as a pair of high bytes and a pair of low bytes for each two columns, and return |x|^2.
 
     An odd last column is written as -x.
@@ -54,7 +54,7 @@ def add_low_bytes(total: i32, means: i32, low_bytes: i32) -> i32:
 
 
 @kernel(inline=True)
-def code_excess(d: ModelPlan, halves: In[i32], norms: In[i32], means: In[i16], m: Index) -> i64:
+def code_excess(d: ModelPlan, halves: In[i32], norms: In[i32], means: In[word], m: Index) -> i64:
     """Return |mean|^2 - 2 x . mean, the part of a squared distance that differs between codes.
 
     It is exact. With x split into bytes, each of the two sums fits 32 bits.
@@ -70,7 +70,7 @@ def code_excess(d: ModelPlan, halves: In[i32], norms: In[i32], means: In[i16], m
 
 
 @kernel("bookkeeping")
-def code_norms(d: ModelPlan, means: In[i16], codes: Index, norms: Out[i32]) -> None:
+def code_norms(d: ModelPlan, means: In[word], codes: Index, norms: Out[i32]) -> None:
     """Write a codebook's constants."""
     for m in range(codes):
         norm: i64 = 0
@@ -80,7 +80,7 @@ def code_norms(d: ModelPlan, means: In[i16], codes: Index, norms: Out[i32]) -> N
 
 
 @kernel("assign")
-def nearest_code(d: ModelPlan, x: In[i16], norms: In[i32], means: In[i16], codes: Index) -> i64:
+def nearest_key(d: ModelPlan, x: In[word], norms: In[i32], means: In[word], codes: Index) -> i64:
     """Return 512 times the squared distance to the nearest code, plus its number. Ties go to the lowest."""
     halves = scratch(i32, d.columns)
     norm = split_row(d, x, halves)
@@ -92,11 +92,11 @@ def nearest_code(d: ModelPlan, x: In[i16], norms: In[i32], means: In[i16], codes
 
 
 @kernel("assign")
-def nearest_codes(
-    d: ModelPlan, rows: In[i16], count: Index, norms: In[i32], means: In[i16], codes: Index, keys: Out[i64]
+def nearest_keys(
+    d: ModelPlan, rows: In[word], count: Index, norms: In[i32], means: In[word], codes: Index, keys: Out[i64]
 ) -> None:
     for t in lanes(count, 64):
-        keys[t] = nearest_code(d, row(rows, t, d.columns, d.columns), norms, means, codes)
+        keys[t] = nearest_key(d, row(rows, t, d.columns, d.columns), norms, means, codes)
 
 
 @kernel(inline=True)
@@ -105,7 +105,7 @@ def gaussian_cost(d: ModelPlan, c: i32, squares: i64) -> i64:
 
 
 @kernel("gaussians")
-def diagonal_costs(d: ModelPlan, x: In[i16], constants: In[i32], words: In[i16], costs: Out[i64]) -> None:
+def diagonal_costs(d: ModelPlan, x: In[word], constants: In[i32], words: In[word], costs: Out[i64]) -> None:
     for m in range(d.components):
         squares: i64 = 0
         terms = words[3 * m * d.columns :]
@@ -115,7 +115,7 @@ def diagonal_costs(d: ModelPlan, x: In[i16], constants: In[i32], words: In[i16],
 
 
 @kernel(inline=True)
-def weighted_sum(d: ModelPlan, x: In[i32], gains: In[i16], length: Index) -> i32:
+def row_product(d: ModelPlan, x: In[i32], gains: In[word], length: Index) -> i32:
     """Return the sum of x gain. Each product is cut to 23 bits, unless the gains are bytes and it has no more."""
     total: i32 = 0
     for i in unrolled_by(16, length):
@@ -124,7 +124,7 @@ def weighted_sum(d: ModelPlan, x: In[i32], gains: In[i16], length: Index) -> i32
 
 
 @kernel("gaussians")
-def full_costs(d: ModelPlan, x: In[i32], constants: In[i32], words: In[i16], costs: Out[i64]) -> None:
+def full_costs(d: ModelPlan, x: In[i32], constants: In[i32], words: In[word], costs: Out[i64]) -> None:
     sums = scratch(i32, d.columns)
     for m in range(d.components):
         squares: i64 = 0
@@ -132,7 +132,7 @@ def full_costs(d: ModelPlan, x: In[i32], constants: In[i32], words: In[i16], cos
         for j in unrolled_by(16, d.columns):
             line = words[(triangle if d.form == FULL else 0) + ((j * (j + 3)) >> 1) :]
             if d.form == FULL or m == 0:
-                sums[j] = weighted_sum(d, x, line[1:], j + 1)
+                sums[j] = row_product(d, x, line[1:], j + 1)
             z, shift = sums[j] + own[1 + j], Index(line[0])
             z = saturate(z >> shift, Z_BITS) if shift >= 0 else saturate(z, Z_BITS + shift) << -shift
             squares = add_square(squares, z)
@@ -172,11 +172,11 @@ def component_shares(d: ModelPlan, costs: In[i64], total: i64, shares: Out[u16])
 @kernel("gaussians")
 def score_rows(
     d: ModelPlan,
-    rows: In[i16],
+    rows: In[word],
     fine_rows: In[i32],
     count: Index,
     constants: In[i32],
-    words: In[i16],
+    words: In[word],
     totals: Out[i64],
     labels: Out[i32],
     wanted: Index,
@@ -198,11 +198,11 @@ def score_rows(
 
 
 @kernel("projection")
-def project_rows(d: ModelPlan, rows: In[i32], count: Index, offsets: In[i32], axes: In[i16], out: Out[i32]) -> None:
+def project_rows(d: ModelPlan, rows: In[i32], count: Index, offsets: In[i32], axes: In[word], out: Out[i32]) -> None:
     """Write offset + axis . x for each row and axis."""
     for t in lanes(count):
         x, own = row(rows, t, d.columns, d.columns), scratch(i32, d.components)
         for k in range(d.components):
-            own[k] = offsets[k] + weighted_sum(d, x, axes[k * d.columns :], d.columns)
+            own[k] = offsets[k] + row_product(d, x, axes[k * d.columns :], d.columns)
         for k in range(d.components):
             out[t * d.components + k] = own[k]

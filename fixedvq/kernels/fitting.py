@@ -6,14 +6,14 @@ They take rows a block at a time and keep no labels, so their memory does not gr
 
 from __future__ import annotations
 
-from fixedvq.compiler.language import In, Index, Out, i16, i32, i64, kernel, lanes, quotient, row, scratch, u16
+from fixedvq.compiler.language import In, Index, Out, i32, i64, kernel, lanes, quotient, row, scratch, u16, word
 from fixedvq.kernels.clustering import start_rank
 from fixedvq.kernels.densities import (
     code_excess,
     code_norms,
     component_shares,
     diagonal_costs,
-    nearest_codes,
+    nearest_keys,
     split_row,
     total_cost,
 )
@@ -33,7 +33,7 @@ def sampled_row(count: Index, n: Index) -> Index:
 
 
 @kernel("bookkeeping", inline=True)
-def copy_row(d: ModelPlan, source: In[i16], target: Out[i16]) -> None:
+def copy_row(d: ModelPlan, source: In[word], target: Out[word]) -> None:
     for i in range(d.columns):
         target[i] = source[i]
 
@@ -45,10 +45,10 @@ def block_length(d: ModelPlan, first: Index, count: Index) -> Index:
 
 @kernel("start")
 def try_codes(
-    d: ModelPlan, rows: In[i16], count: Index, codes: In[i16], tried: Index, nearest: Out[i64], totals: Out[i64]
+    d: ModelPlan, rows: In[word], count: Index, codes: In[word], tried: Index, nearest: Out[i64], totals: Out[i64]
 ) -> None:
     """For each code, sum what the sample's distances to their nearest means would be with it. A lone code is kept."""
-    block, distances = scratch(i16, d.block * d.columns), scratch(i64, d.block * d.trials)
+    block, distances = scratch(word, d.block * d.columns), scratch(i64, d.block * d.trials)
     norms, sampled = scratch(i32, 2 * d.trials), count if count < START_ROWS else START_ROWS
     code_norms(d, codes, tried, norms)
     for n in range(tried):
@@ -85,12 +85,12 @@ def draw_row(nearest: In[i64], sampled: Index, total: i64, rank: i32) -> Index:
 
 
 @kernel("start")
-def spread_means(d: ModelPlan, rows: In[i16], count: Index, seed: i32, means: Out[i16], nearest: Out[i64]) -> None:
+def spread_means(d: ModelPlan, rows: In[word], count: Index, seed: i32, means: Out[word], nearest: Out[i64]) -> None:
     """Greedy k-means++: for each mean, draw a few rows and keep the one that most lowers the summed distance.
 
     `nearest` is working memory, with a word for each row up to START_ROWS.
     """
-    codes, totals = scratch(i16, d.trials * d.columns), scratch(i64, d.trials)
+    codes, totals = scratch(word, d.trials * d.columns), scratch(i64, d.trials)
     sampled = count if count < START_ROWS else START_ROWS
     for t in range(sampled):
         nearest[t] = i64(1) << 39  # over any squared distance
@@ -115,7 +115,7 @@ def clear_sums(d: ModelPlan, statistics: Out[i64]) -> None:
 
 
 @kernel("moments")
-def add_row(d: ModelPlan, x: In[i16], share: i32, sums: Out[i64]) -> None:
+def add_row(d: ModelPlan, x: In[word], share: i32, sums: Out[i64]) -> None:
     """Add a share of a row to one component's statistics."""
     sums[0] += share
     for i in range(d.columns):
@@ -126,7 +126,7 @@ def add_row(d: ModelPlan, x: In[i16], share: i32, sums: Out[i64]) -> None:
 
 @kernel("accumulate")
 def tally_clusters(
-    d: ModelPlan, rows: In[i16], count: Index, means: In[i16], codes: Index, squares: Index, statistics: Out[i64]
+    d: ModelPlan, rows: In[word], count: Index, means: In[word], codes: Index, squares: Index, statistics: Out[i64]
 ) -> None:
     """Add each row to the statistics of its nearest mean. Its squares are added only if `squares` is set."""
     norms, keys = scratch(i32, 2 * d.components), scratch(i64, d.block)
@@ -134,7 +134,7 @@ def tally_clusters(
     clear_sums(d, statistics)
     for first in range(0, count, d.block):
         block, length = rows[first * d.columns :], block_length(d, first, count)
-        nearest_codes(d, block, length, norms, means, codes, keys)
+        nearest_keys(d, block, length, norms, means, codes, keys)
         for t in range(length):
             x, sums = block[t * d.columns :], statistics[Index(i32(keys[t]) & 511) * (2 * d.columns + 1) :]
             if squares:
@@ -147,7 +147,7 @@ def tally_clusters(
 
 @kernel("update")
 def improve_means(
-    d: ModelPlan, rows: In[i16], count: Index, means: Out[i16], codes: Index, iterations: Index, statistics: Out[i64]
+    d: ModelPlan, rows: In[word], count: Index, means: Out[word], codes: Index, iterations: Index, statistics: Out[i64]
 ) -> None:
     """K-means: move each mean to the centroid of its rows, until none moves. An empty cluster keeps its mean."""
     for _ in range(iterations):
@@ -164,7 +164,9 @@ def improve_means(
 
 
 @kernel("split")
-def grow_means(d: ModelPlan, rows: In[i16], count: Index, means: Out[i16], passes: Index, statistics: Out[i64]) -> None:
+def grow_means(
+    d: ModelPlan, rows: In[word], count: Index, means: Out[word], passes: Index, statistics: Out[i64]
+) -> None:
     """LBG: from the mean of all rows, split every mean in two and run K-means, until there are enough."""
     for i in range(d.columns):
         means[i] = 0
@@ -186,7 +188,7 @@ def scatter_about(weight: i32, total: i64, squares: i64, mean: i32) -> i64:
 
 
 @kernel()
-def put_column(d: ModelPlan, term: Out[i16], mean: i32, scatter: i64, weight: i32, floor_q8: i64) -> i32:
+def put_column(d: ModelPlan, term: Out[word], mean: i32, scatter: i64, weight: i32, floor_q8: i64) -> i32:
     """Store a mean, and 1 / sigma for a variance of scatter / weight. Return ln(sigma) in Q14, with sigma in units."""
     spare = 0 if scatter >> 54 > 0 else 8
     variance_q8 = quotient(scatter << spare, weight) << (8 - spare)
@@ -200,7 +202,7 @@ def put_column(d: ModelPlan, term: Out[i16], mean: i32, scatter: i64, weight: i3
 
 @kernel("model")
 def fit_gaussians(
-    d: ModelPlan, statistics: In[i64], one_row: i32, floor_q8: i64, constants: Out[i32], words: Out[i16]
+    d: ModelPlan, statistics: In[i64], one_row: i32, floor_q8: i64, constants: Out[i32], words: Out[word]
 ) -> None:
     """weight = n / sum(n), mean = sum(x) / n, and variance = sum((x - mean)^2) / n, no less than the floor.
 
@@ -226,10 +228,10 @@ def fit_gaussians(
 @kernel("shares")
 def improve_gaussians(
     d: ModelPlan,
-    rows: In[i16],
+    rows: In[word],
     count: Index,
     constants: Out[i32],
-    words: Out[i16],
+    words: Out[word],
     iterations: Index,
     floor_q8: i64,
     statistics: Out[i64],
@@ -258,7 +260,7 @@ def improve_gaussians(
 @kernel("adaptation")
 def adapt_gaussians(
     d: ModelPlan,
-    rows: In[i16],
+    rows: In[word],
     count: Index,
     labels: In[i32],
     variances_q8: In[i64],
@@ -266,7 +268,7 @@ def adapt_gaussians(
     variance_relevance: i32,
     floor_q8: i64,
     constants: Out[i32],
-    words: Out[i16],
+    words: Out[word],
     statistics: Out[i64],
 ) -> None:
     """MAP: the background's means and variances count as so many rows beside those that each Gaussian fits best.

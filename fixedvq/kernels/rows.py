@@ -21,7 +21,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from math import log
 
-from fixedvq.compiler.language import In, Index, Out, Plan, Variant, i16, i32, kernel, unrolled_by
+from fixedvq.compiler.language import In, Index, Out, Plan, Variant, i32, kernel, scratch, unrolled_by, word
 from fixedvq.design import Design
 from fixedvq.design.formats import COST
 from fixedvq.kernels.elementary import ExpPlan, LogPlan
@@ -111,13 +111,21 @@ def scale_value(d: InputPlan, inputs: In[i32], i: Index, clipped: Out[i32]) -> i
     return wrapping_mac(scaling[3], value, scaling[2]) >> d.feature_shift
 
 
-@kernel("scaling", inline=True)
-def scale_row(d: InputPlan, inputs: In[i32], features: Out[i16], clipped: Out[i32]) -> None:
+@kernel("scaling")
+def scale_row(d: InputPlan, inputs: In[i32], features: Out[word]) -> i32:
+    """Write a row's features, and return how many were clipped."""
+    clipped = scratch(i32, 1)
+    clipped[0] = 0
     for i in unrolled_by(16, d.columns):
         features[i] = scale_value(d, inputs, i, clipped)
+    return clipped[0]
 
 
-@kernel("scaling", inline=True)
-def scale_row_finely(d: InputPlan, inputs: In[i32], features: Out[i32], clipped: Out[i32]) -> None:
+@kernel("scaling")
+def scale_row_finely(d: InputPlan, inputs: In[i32], features: Out[i32]) -> i32:
+    """Write a row's features, and return how many were clipped."""
+    clipped = scratch(i32, 1)
+    clipped[0] = 0
     for i in unrolled_by(16, d.columns):
         features[i] = scale_value(d, inputs, i, clipped)
+    return clipped[0]

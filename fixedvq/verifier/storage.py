@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from itertools import chain
 from pathlib import Path
@@ -16,7 +16,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from fixedvq.design import Design
 from fixedvq.design.design import RETIRED_SETTINGS
 from fixedvq.errors import InputError
-from fixedvq.files.kinds import Kind
+from fixedvq.files.kinds import ESTIMATOR_FILE, Kind
 from fixedvq.files.outputs import Location, as_path, write_file
 from fixedvq.kernels import decision, stored
 from fixedvq.verifier import migration
@@ -27,6 +27,7 @@ from fixedvq.verifier.scorer import Scorer
 FORMAT = 2
 # Settings, and sections of them, that format 2 did not have at first.
 NEWER = (
+    "network.",
     *("frontend.emphasis_in_frame", "frontend.remove_dc", "frontend.window_shape", "frontend.periodic"),
     *("frontend.taper_ms", "frontend.mel_scale", "output."),
 )
@@ -40,11 +41,11 @@ Halfword = Annotated[int, Field(ge=-(2**15), lt=2**15)]
 Word = Annotated[int, Field(ge=-(2**31), lt=2**31)]
 
 
-class _Record(BaseModel):
+class Strict(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
 
 
-class _Tables(_Record):
+class _Tables(Strict):
     """What every format holds."""
 
     design: dict[str, Any]
@@ -65,7 +66,7 @@ class _Tables(_Record):
         )
 
 
-class _Voice(_Record):
+class _Voice(Strict):
     name: str
     profile: list[Word] = Field(fail_fast=True)
     mixture: list[Word] = Field(fail_fast=True)
@@ -90,7 +91,7 @@ class _Format2(_Tables):
         return Speaker.sealed(voice.name, background, *(np.array(x, np.int32) for x in (voice.profile, voice.mixture)))
 
 
-class _Voice1(_Record):
+class _Voice1(Strict):
     name: str
     anchor_q8: Halfword
     mixture: list[Word] = Field(fail_fast=True)
@@ -143,15 +144,23 @@ def save_for_device(
 
 def load(path: Location, background: Background | None = None) -> Background | Speaker:
     """Read a model file, or, given the `background` that it was enrolled with, a speaker's bytes from a device."""
-    path = as_path(path, "a model or its file")
     if not isinstance(background, Background | None):
         raise InputError(f"{type(background).__name__} was given for a Background; `load` the background first")
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
+
+    def opened(data: bytes) -> Background | Speaker:
         if not data.startswith(DEVICE_SIGNATURE):
             return decode(data)
-        return _speaker_of_bytes(data, background, _as_text(path.stem))
+        return _speaker_of_bytes(data, background, _as_text(Path(path).stem))
+
+    return read(path, opened)
+
+
+def read(path: Location, opened: Callable[[bytes], Any]) -> Any:
+    """What a file's bytes stand for. Any error names the file."""
+    path = as_path(path, "a model or its file")
+    try:
+        with path.open("rb") as file:
+            return opened(file.read(MAX_BYTES + 1))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; check the path and its permissions") from None
     except InputError as error:
@@ -204,23 +213,31 @@ def encode(model: Background | Speaker) -> bytes:
     return enveloped(contents.model_dump_json().encode())
 
 
-def enveloped(body: bytes) -> bytes:
-    return b'{"fixedvq":%d,"sha256":"%s","model":%s}\n' % (FORMAT, _digest(body), body)
+def enveloped(body: bytes, version: int = FORMAT) -> bytes:
+    return b'{"fixedvq":%d,"sha256":"%s","model":%s}\n' % (version, _digest(body), body)
 
 
 def decode(data: bytes) -> Background | Speaker:
+    if ESTIMATOR_FILE.match(data):
+        raise InputError("it holds an estimator, which verifies no one; give a file that `train` or `enroll` wrote")
+    return unwrapped(data, FORMATS)
+
+
+def unwrapped(data: bytes, formats: Mapping[int, Any]) -> Any:
+    """Check the envelope, and open its model with the record of its format."""
     version = VERSION.match(data)
     if not version:
         raise InputError("it is not a fixedvq model; give a file that `train` or `enroll` wrote")
-    if int(version[1]) not in FORMATS:
-        raise InputError(f"it has format {int(version[1])}, and this release reads up to {FORMAT}; upgrade fixedvq")
+    if int(version[1]) not in formats:
+        newest = max(formats)
+        raise InputError(f"it has format {int(version[1])}, and this release reads up to {newest}; upgrade fixedvq")
     if len(data) > MAX_BYTES:
         raise InputError(f"it is over the limit of {MAX_BYTES >> 20} MB, which no model reaches; copy it again")
     envelope = ENVELOPE.fullmatch(data, version.end())
     try:
         if not envelope or envelope[1] != _digest(envelope[2]):
             raise InputError("its checksum does not match")
-        return FORMATS[int(version[1])].model_validate_json(envelope[2]).opened()
+        return formats[int(version[1])].model_validate_json(envelope[2]).opened()
     except ValidationError as error:
         fault = error.errors(include_input=False)[0]
         cause = f"{'.'.join(map(str, fault['loc']))!r}: {fault['msg']}"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from fixedvq.api import brief_repr
 from fixedvq.design import NAMED_DESIGNS, Design, load_design
@@ -14,7 +14,11 @@ from fixedvq.files.outputs import Location, as_path
 from fixedvq.kernels.stored import SpeakerPlan
 from fixedvq.verifier import storage
 from fixedvq.verifier.models import Background, Speaker
+from fixedvq.workflows.models import is_estimator, open_estimator
 from fixedvq.workflows.sources import BackgroundSource, background_of, is_name, open_model
+
+if TYPE_CHECKING:
+    from fixedvq.estimators.base import Estimator
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,16 +33,18 @@ class Inspection:
     __repr__ = brief_repr
 
     def to_json(self) -> dict[str, Any]:
-        design, plan = self.design, SpeakerPlan.of(self.design)
+        design = self.design
         facts: dict[str, Any] = {"kind": "speaker" if self.speaker else "background" if self.background else "design"}
         if self.speaker:
             facts |= {"name": self.speaker.name, "speech_seconds": self.speaker.speech_seconds}
         facts |= {
             "named_design": next((name for name in NAMED_DESIGNS if load_design(name) == design), None),
             "dimensions": design.features.dimensions,
-            "background_bytes": 4 * plan.enrolment.mixture.words(design.background.components),
-            "speaker_bytes": 4 * plan.model_words,
         }
+        if design.output.plain:  # any other design is a front end alone
+            plan = SpeakerPlan.of(design)
+            facts["background_bytes"] = 4 * plan.enrolment.mixture.words(design.background.components)
+            facts["speaker_bytes"] = 4 * plan.model_words
         if self.background:
             decider = self.background.decider
             facts |= {
@@ -50,10 +56,24 @@ class Inspection:
         return facts | {"design": design.model_dump(mode="json")}
 
 
+@dataclass(frozen=True, eq=False)
+class EstimatorInspection:
+    estimator: Estimator
+
+    def to_json(self) -> dict[str, Any]:
+        fitted = self.estimator
+        shapes = {name: each.shape for name, each in fitted.learnt().items()}
+        plain = {name: each for name, each in fitted.get_params().items() if isinstance(each, int | float | str | None)}
+        return {"kind": "estimator", "class": type(fitted).__name__, "shapes": shapes, "parameters": plain}
+
+
 def inspect(
-    source: Design | Background | Speaker | Location, *, background: BackgroundSource | None = None
-) -> Inspection:
+    source: Design | Background | Speaker | Estimator | Location, *, background: BackgroundSource | None = None
+) -> Any:
     """Describe a model file, a device's bytes with their `background`, a design's TOML file, or a named design."""
+    if is_estimator(source):
+        return EstimatorInspection(open_estimator(source))
+    source = cast("Design | Background | Speaker | Location", source)
     if isinstance(source, Design) or (not isinstance(source, Background | Speaker) and is_design(source)):
         return Inspection(load_design(source))
     model = open_model(source, background)

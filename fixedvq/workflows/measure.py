@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from os import PathLike
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, cast, overload
 
 from firmware_model.cores import core_named
 from firmware_model.deadline import check_clock
@@ -14,13 +14,20 @@ from fixedvq.audio.reading import AudioSource
 from fixedvq.design import DesignSource
 from fixedvq.errors import InputError
 from fixedvq.workflows.device import ModelSource, example_for, frontend_for, is_frontend_only
+from fixedvq.workflows.models import deployment_of, is_estimator, refuse_given
 from fixedvq.workflows.requantising import models_to_study
 
 if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, NDArray
+
+    from firmware_model.estimator_measurement import EstimatorMeasurement
     from firmware_model.frontend_measurement import FrontendMeasurement
     from firmware_model.measurement import Measurement
+    from fixedvq.estimators.base import Estimator
 
 
+@overload
+def measure(core: str = ..., *, model: Estimator, **options: Any) -> EstimatorMeasurement: ...
 @overload
 def measure(
     core: str = ..., design: DesignSource | None = ..., *, only: str, **options: Any
@@ -31,7 +38,7 @@ def measure(  # type: ignore[misc]
     core: str = "cortex-m0plus",
     design: DesignSource | None = None,
     *,
-    model: ModelSource | None = None,
+    model: ModelSource | Estimator | None = None,
     only: str | None = None,
     audio: AudioSource | None = None,
     raw_rate: int | None = None,
@@ -41,11 +48,14 @@ def measure(  # type: ignore[misc]
     mhz: float | None = None,
     wait_states: int = 0,
     slow_multiplier: bool = False,
-) -> Measurement | FrontendMeasurement:
+    rows: ArrayLike | None = None,
+    input_fraction: int | Sequence[int] | NDArray[Any] | None = None,
+) -> Measurement | FrontendMeasurement | EstimatorMeasurement:
     """Cross-compile and run the library. Without a `model` or `audio`, synthetic voices stand in.
 
     `cc` is a GCC or clang to use in place of Zig's. With `mhz`, the result has a `deadline`.
-    `only="frontend"` measures what `export` writes with it.
+    `only="frontend"` measures what `export` writes with it. So does an estimator as the `model`, with the `rows` and
+    `input_fraction` of `export`.
     """
     chosen = core_named(core).configured(wait_states=wait_states, slow_multiplier=slow_multiplier)
     compiler = Compiler.of(cc, cflags)
@@ -58,6 +68,13 @@ def measure(  # type: ignore[misc]
 
     raw = raw_pcm(raw_rate, raw_format)
     try:
+        if is_estimator(model):
+            from firmware_model.estimator_measurement import measure_estimator
+
+            refuse_given("a verifier", design=design, only=only, audio=audio, raw_rate=raw_rate, mhz=mhz)
+            return measure_estimator(deployment_of(model, rows, input_fraction), chosen, compiler)
+        refuse_given("an estimator", rows=rows, input_fraction=input_fraction)
+        model = cast("ModelSource | None", model)
         if is_frontend_only(only):
             trained = None if model is None else models_to_study(model, design)[0]
             return measure_frontend(frontend_for(trained, design, audio, raw), chosen, compiler, mhz)

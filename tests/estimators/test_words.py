@@ -28,13 +28,13 @@ def test_the_device_scales_integers_as_the_host_scales_floats(octaves, offset, f
     ends = np.add.outer(plan.input_scaling[0, :2].astype(int), [-1, 0, 1]).ravel()
     inside = (np.random.default_rng(seed).uniform(-1.2, 1.2, 12) + offset) * reach * 2.0**fraction
     for value in np.clip([*ends, *inside, -(2**31), 2**31 - 1], -(2**31), 2**31 - 1).astype(np.int32):
-        feature, clipped, real = np.empty(1, np.int32), np.zeros(1, np.int32), np.array([[value * 2.0**-fraction]])
-        scale_row_finely(plan, np.array([value]), feature, clipped)
-        assert (feature[0], clipped[0]) == (scaling.features(real, bits)[0, 0], scaling.beyond(real, bits)[0, 0])
+        feature, real = np.empty(1, np.int32), np.array([[value * 2.0**-fraction]])
+        clipped = scale_row_finely(plan, np.array([value]), feature)
+        assert (feature[0], clipped) == (scaling.features(real, bits)[0, 0], scaling.beyond(real, bits)[0, 0])
         exact = (
             (Fraction(real[0, 0]) - Fraction(scaling.centre[0])) / Fraction(scaling.unit[0]) * Fraction(2) ** (bits - 5)
         )
-        assert clipped[0] or abs(feature[0] - floor(exact + Fraction(1, 2))) <= 1
+        assert clipped or abs(feature[0] - floor(exact + Fraction(1, 2))) <= 1
 
 
 def extreme_words(shape, bits, seed):

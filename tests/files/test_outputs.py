@@ -30,6 +30,7 @@ FOLDERS = {
     "synthesize": ("synthesize", "design.toml"),
     "trace": ("trace", "samples.hex"),
 }
+PYTHON_ONLY = ("loss", "models")  # tests/estimators covers what these replace
 # These write caches, or temporary folders of their own.
 MAY_WRITE_DIRECTLY = {"machine_code.py", "checkpoints.py", "synthesis.py", "simulation.py", "toolchain.py"}
 DIRECT_WRITE = re.compile(
@@ -92,7 +93,7 @@ def test_every_command_that_writes_is_covered_here():
     for path in (*top.glob("fixedvq/**/*.py"), *top.glob("firmware_model/*.py")):
         calls = [ast.unparse(node) for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.Call)]
         if path.parent.name == "workflows" and any(re.match(r"write_f|storage\.save", call) for call in calls):
-            assert path.stem in WRITERS
+            assert path.stem in (*WRITERS, *PYTHON_ONLY)
         if path.parent.name != "files" and path.name not in MAY_WRITE_DIRECTLY:
             assert not [call for call in calls if DIRECT_WRITE.match(call)], path
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
+from sklearn import cluster
 
 import fixedvq
 from fixedvq import Design, InputError, InputWarning, Q
@@ -92,10 +93,13 @@ FUNCTIONS = [name for name in fixedvq.__all__ if inspect.isfunction(getattr(fixe
 def test_no_argument_of_any_function_takes_a_matrix_or_an_object(name, speaker, tmp_path):
     function = getattr(fixedvq, name)
     assert pickle.loads(pickle.dumps(function)) is function
-    parameters = inspect.signature(function).parameters
+    parameters = {key: each for key, each in inspect.signature(function).parameters.items() if key != "arguments"}
     fixedvq.save(speaker, path := tmp_path / "a.fvq")
     usual = {"model": speaker, "models": [speaker], "audio": PCM[:32000], "source": path, "path": path}
     usual |= {"corpus": tmp_path, "out": tmp_path / "out", "vary": {"features.bits": [4]}, "max_eer_loss": 1}
+    usual |= {"library": "kaldi", "X": np.eye(2), "means": np.eye(2)}
+    if name in ("from_sklearn", "quantisation_loss"):
+        usual["model"] = (cluster.KMeans if name == "from_sklearn" else fixedvq.KMeans)(2).fit(np.eye(2))
     required = {key: usual[key] for key, each in parameters.items() if each.default is each.empty}
     for key in parameters.keys() - {"inputs"}:
         for wrong in (np.ones((3, 3)), object()):

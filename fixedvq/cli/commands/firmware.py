@@ -18,7 +18,9 @@ app = typer.Typer()
 @app.command()
 def export(
     out: options.OutFolder,
-    models: Annotated[list[Path] | None, Argument(help="Speakers that share a background, or a background.")] = None,
+    models: Annotated[
+        list[Path] | None, Argument(help="Speakers that share a background, a background, or an estimator.")
+    ] = None,
     design: options.OptionalDesign = None,
     settings: options.Settings = None,
     trainer: options.Trainer = None,
@@ -30,6 +32,7 @@ def export(
     enrolment_seconds: Annotated[float, Option(help="Speech that K-means, LBG or EM buffers on the device.")] = 24.0,
     raw_rate: options.RawRate = None,
     raw_format: options.RawFormat = None,
+    input_fraction: options.InputFraction = None,
     as_json: options.Json = False,
 ) -> None:
     """Write the C library, with its models and golden vectors."""
@@ -48,6 +51,7 @@ def export(
         enrolment_seconds=enrolment_seconds,
         raw_rate=raw_rate,
         raw_format=raw_format,
+        input_fraction=input_fraction,
     )
     if as_json:
         print_json({"files": list(map(str, files))})

@@ -27,8 +27,8 @@ def inspect(
     facts = inspect(options.chosen_design(file, settings) if settings else file, background=background).to_json()
     if as_json:
         return print_json(facts)
-    design = facts.pop("design")
-    print("\n".join([*_lines(facts), "", *_lines(design)]))
+    design = facts.pop("design", {})
+    print("\n".join([*_lines(facts), "", *_lines(design)]).rstrip())
 
 
 def _lines(facts: Mapping[str, Any], prefix: str = "") -> Iterator[str]:

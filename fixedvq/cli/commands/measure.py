@@ -11,6 +11,7 @@ from fixedvq.cli.terminal import print_json, printable
 
 if TYPE_CHECKING:
     from firmware_model.deadline import Deadline
+    from firmware_model.estimator_measurement import EstimatorMeasurement
     from firmware_model.frontend_measurement import FrontendMeasurement
     from firmware_model.measurement import Measurement
     from fixedvq.report.page import Cell, Table
@@ -47,6 +48,7 @@ def measure(
     mhz: Annotated[float | None, Option(help="The clock: gives times, the load and the deadline.")] = None,
     wait_states: Annotated[int, Option(help="Cycles that each 32-bit read from flash waits.")] = 0,
     slow_multiplier: Annotated[bool, Option("--slow-multiplier", help="The core's small, iterative one.")] = False,
+    input_fraction: options.InputFraction = None,
     as_json: options.Json = False,
 ) -> None:
     """Run the C on an emulated core: cycles, flash and RAM. Exit 1 if any stage differs from Python."""
@@ -65,6 +67,7 @@ def measure(
         mhz=mhz,
         wait_states=wait_states,
         slow_multiplier=slow_multiplier,
+        input_fraction=input_fraction,
     )
     if as_json:
         print_json(result.to_json())
@@ -73,12 +76,31 @@ def measure(
     raise typer.Exit(not result.bit_exact)
 
 
-def _summary(result: Measurement | FrontendMeasurement) -> Iterator[str]:
-    from firmware_model.frontend_measurement import FrontendMeasurement
+def _summary(result: Measurement | FrontendMeasurement | EstimatorMeasurement) -> Iterator[str]:
+    from firmware_model.estimator_measurement import EstimatorMeasurement
 
     multiplier = " and the slow multiplier" if result.slow_multiplier else ""
     yield f"{result.core}, with {result.wait_states} wait state{'s' * (result.wait_states != 1)}{multiplier}"
     yield f"Built by {printable(result.compiler)}. Timed from {result.timing_source}.\n"
+    yield from _estimator(result) if isinstance(result, EstimatorMeasurement) else _stream(result)
+    differences = ", ".join(result.mismatches)
+    yield f"DIFFERS from Python in: {differences}" if differences else "Every stage is bit-exact with Python"
+
+
+def _estimator(result: EstimatorMeasurement) -> Iterator[str]:
+    from fixedvq.report.page import Table
+
+    cycles = [*result.stage_cycles.items(), ("all", result.cycles_per_row), ("worst row", result.worst_row_cycles)]
+    yield Table(("Stage", "Cycles"), [(name, round(each)) for name, each in cycles], f"A row, of {result.rows}").text()
+    yield f"\nThe model is {result.model_bytes:,} bytes"
+    yield f"To answer: {result.flash_bytes:,} bytes of flash with it, {result.ram_bytes:,} of stack"
+    if fit := result.fit:
+        yield f"To fit them too: {fit.cycles:,} cycles, {fit.flash_bytes:,} bytes of flash, {fit.ram_bytes:,} of RAM"
+
+
+def _stream(result: Measurement | FrontendMeasurement) -> Iterator[str]:
+    from firmware_model.frontend_measurement import FrontendMeasurement
+
     yield (_frontend_stages(result) if isinstance(result, FrontendMeasurement) else _stages(result)).text() + "\n"
     yield _costs(result).text() + "\n"
     if result.deadline:
@@ -87,8 +109,6 @@ def _summary(result: Measurement | FrontendMeasurement) -> Iterator[str]:
     yield f"{purpose}: {result.flash_bytes:,} bytes of flash, {result.ram_bytes:,} of RAM with the stack"
     if not isinstance(result, FrontendMeasurement) and (enrolment := result.enrolment):
         yield f"To enrol too: {enrolment.flash_bytes:,} bytes of flash, {enrolment.ram_bytes:,} of RAM"
-    differences = ", ".join(result.mismatches)
-    yield f"DIFFERS from Python in: {differences}" if differences else "Every stage is bit-exact with Python"
 
 
 def _stages(result: Measurement) -> Table:

@@ -1,0 +1,159 @@
+"""Runs an estimator's C on an emulated core: compares every answer with Python, and counts cycles and bytes."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from firmware_model.cores import Core
+from firmware_model.emulator import Call, Cost, Machine
+from firmware_model.estimator import can_check_fit, estimator_sources, model_tables
+from firmware_model.image import Image
+from firmware_model.parts import kernels_by_name
+from firmware_model.toolchain import Compiler, compiled
+from fixedvq.api import brief_repr
+from fixedvq.compiler.kinds import layout
+from fixedvq.estimators.device import Deployment
+from fixedvq.kernels.estimator import Likeliest
+from fixedvq.kernels.fitting import START_ROWS
+from fixedvq.kernels.rows import AXES, CODES
+
+MOST_FITTED_TERMS = 1 << 18  # rows x components x columns; a larger fit takes minutes to emulate
+# The emulator passes four arguments at most, and reads results from memory.
+CALLS = """#include "fvq.h"
+#ifdef FVQ_PROJECTION_UNIT
+void answer(const int32_t *row, fvq_answer *out, int32_t *projections)
+{ out->clipped = fvq_project(&fvq_trained, row, projections); }
+#else
+void answer(const int32_t *row, fvq_answer *out) { *out = fvq_predict(&fvq_trained, row); }
+#endif
+#ifdef FVQ_NAT
+void share(const int32_t *row, uint16_t *shares) { fvq_predict_proba(&fvq_trained, row, shares); }
+#endif
+#ifdef FVQ_SEED
+int fit(fvq_estimator *model, const fvq_word_t *features, int count, int64_t *work)
+{ return fvq_fit(model, features, count, FVQ_SEED, work, FVQ_WORK_LENGTH(count)); }
+#endif
+"""
+ANSWERS = {CODES: "fvq_nearest", AXES: "struct { int32_t unused[3], clipped; }"}  # laid out as fvq_likeliest is
+
+
+@dataclass(frozen=True)
+class FitCost:
+    rows: int
+    cycles: int
+    flash_bytes: int  # of a build that fits and answers
+    ram_bytes: int  # the rows' features, the model, the working memory and the stack
+
+
+@dataclass(frozen=True)
+class EstimatorMeasurement:
+    core: str
+    compiler: str
+    timing_source: str
+    wait_states: int
+    slow_multiplier: bool
+    mismatches: tuple[str, ...]  # outputs that differ from Python
+    rows: int
+    cycles_per_row: float  # with the row's scaling
+    instructions_per_row: float
+    worst_row_cycles: int  # among those rows, and others far out
+    stage_cycles: dict[str, float]  # in the mean row
+    flash_bytes: int  # of a build that only answers, with its model
+    model_bytes: int
+    ram_bytes: int  # all of it is stack
+    fit: FitCost | None  # None if the device does not fit such a model, or the fit is too large to emulate
+
+    __repr__ = brief_repr
+
+    @property
+    def bit_exact(self) -> bool:
+        return not self.mismatches
+
+    def to_json(self) -> dict[str, Any]:
+        return {"bit_exact": self.bit_exact, **asdict(self)}
+
+
+def measure_estimator(
+    deployment: Deployment, core: Core, compiler: Compiler, fits: bool = True
+) -> EstimatorMeasurement:
+    plan, count = deployment.model.plan, len(deployment.rows)
+    expected = deployment.answers(deployment.checked_rows)
+    fits = fits and can_check_fit(deployment) and count * plan.components * plan.columns <= MOST_FITTED_TERMS
+    calls_c = CALLS.replace("\n", f"\ntypedef {ANSWERS.get(plan.form, 'fvq_likeliest')} fvq_answer;\n", 1)
+    with compiled(estimator_sources(deployment) | {"calls.c": calls_c}, core, compiler) as link:
+        image = link("answer")
+        whole = link("answer", *["share"] * ("shares" in expected), *["fit", "fvq_scale"] * fits)
+    stage_of = {name: str(each.stage) for name, each in kernels_by_name().items() if each.stands_alone}
+    own = (*stage_of, "answer", "fvq_predict", "fvq_project")
+    machine = Machine(image, helpers={name for name in image.sizes if name.split(".")[0] not in own})
+    calls, found = _answers(machine, deployment)
+    if "shares" in expected:
+        found["shares"] = _shares(Machine(whole, count=False), deployment)
+    fit = None
+    if fits:
+        fit, found["fit"], expected["fit"] = _fit(whole, deployment)
+    mean, stages = Cost.total((each.cost for each in calls[:count]), 1 / count), Counter[str]()
+    for call in calls[:count]:
+        for function, cost in call.by_function.items():
+            stages[stage_of.get(function.split(".")[0], "shell")] += round(cost.cycles)
+    return EstimatorMeasurement(
+        core=core.name,
+        compiler=str(compiler),
+        timing_source=core.timing_source,
+        wait_states=core.wait_states,
+        slow_multiplier=core.slow_multiplier,
+        mismatches=tuple(name for name, values in expected.items() if not np.array_equal(found[name], values)),
+        rows=count,
+        cycles_per_row=mean.cycles,
+        instructions_per_row=mean.instructions,
+        worst_row_cycles=round(max(each.cost.cycles for each in calls)),
+        stage_cycles={stage: cycles / count for stage, cycles in stages.items()},
+        flash_bytes=image.flash_bytes,
+        model_bytes=deployment.model.bytes,
+        ram_bytes=machine.stack_bytes,
+        fit=fit,
+    )
+
+
+def _each_row(machine: Machine, function: str, rows: np.ndarray, *outputs: np.dtype) -> tuple[list[Call], list[Any]]:
+    """Call a function of a row and its outputs. Each buffer ends against unmapped memory."""
+    row, *places = (machine.allocate(size) for size in (rows[0].nbytes, *(each.itemsize for each in outputs)))
+    calls, results = [], [bytearray() for _ in outputs]
+    for values in rows:
+        machine.write(row, values.tobytes())
+        calls.append(machine.call(function, row, *places))
+        for result, place, dtype in zip(results, places, outputs, strict=True):
+            result += machine.read(place, dtype.itemsize)
+    return calls, [np.frombuffer(result, dtype) for result, dtype in zip(results, outputs, strict=True)]
+
+
+def _answers(machine: Machine, deployment: Deployment) -> tuple[list[Call], dict[str, np.ndarray]]:
+    outputs = layout(Likeliest), np.dtype((np.int32, (deployment.model.plan.components,)))
+    calls, (answers, projections) = _each_row(machine, "answer", deployment.checked_rows, *outputs)
+    scores = dict.fromkeys(("log_densities", "distances"), answers["log_density_q14"])
+    return calls, scores | {"labels": answers["label"], "clipped": answers["clipped"], "projections": projections}
+
+
+def _shares(machine: Machine, deployment: Deployment) -> np.ndarray:
+    shares = np.dtype((np.uint16, (deployment.model.plan.components,)))
+    return _each_row(machine, "share", deployment.checked_rows, shares)[1][0]
+
+
+def _fit(image: Image, deployment: Deployment) -> tuple[FitCost, np.ndarray, np.ndarray]:
+    """The fit's cost, and the bytes of the device's model and of Python's."""
+    machine, plan, count = Machine(image), deployment.model.plan, len(deployment.rows)
+    tables = model_tables(deployment.fitted(deployment.rows), "fitted")
+    expected = np.frombuffer(b"".join(each.values.tobytes() for each in tables), np.uint8)
+    features = _each_row(machine, "fvq_scale", deployment.rows, np.dtype((tables[1].values.dtype, (plan.columns,))))[1][
+        0
+    ]
+    work_bytes = 8 * max(plan.statistic_count, 0 if deployment.plan.grows_by_lbg else min(count, START_ROWS))
+    model, rows, work = map(machine.allocate, (expected.nbytes, features.tobytes(), work_bytes))
+    cycles = machine.call("fit", model, rows, count, work).cost.cycles
+    ram_bytes = features.nbytes + expected.nbytes + work_bytes + machine.stack_bytes
+    found = np.frombuffer(machine.read(model, expected.nbytes), np.uint8)
+    return FitCost(count, round(cycles), image.flash_bytes, ram_bytes), found, expected
