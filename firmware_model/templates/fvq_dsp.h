@@ -46,6 +46,7 @@ FVQ_INSTRUCTION(halving_subtract, "shsub16 %0, %1, %2")
 FVQ_ACCUMULATION(add_dot, "smuad", "smlad")
 FVQ_ACCUMULATION(add_product_re, "smusd", "smlsd")
 FVQ_ACCUMULATION(add_product_im, "smuadx", "smladx")
+FVQ_ACCUMULATION(add_small_products, "smuadx", "smladx")
 FVQ_ACCUMULATION(add_low_product, "smulbb", "smlabb")
 FVQ_ACCUMULATION(add_scaled, "smulwb", "smlawb")
 

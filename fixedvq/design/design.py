@@ -7,6 +7,7 @@ import math
 import warnings
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
+from operator import attrgetter
 from typing import Any, Self, get_args
 
 import numpy as np
@@ -15,6 +16,7 @@ from pydantic import Field, ValidationError, model_validator
 
 from fixedvq.design import sections
 from fixedvq.design.bounds import WORD, bounds
+from fixedvq.design.network import FRONT_END
 from fixedvq.errors import InputError, InputWarning
 
 # Settings of 0.1.0 whose work the learned decision does. Designs that hold them still load.
@@ -39,6 +41,7 @@ class Design(sections.Section):
     onepass: sections.OnePass = Field(default_factory=sections.OnePass)
     model: sections.Model = Field(default_factory=sections.Model)
     scoring: sections.Scoring = Field(default_factory=sections.Scoring)
+    network: sections.Network = Field(default_factory=sections.Network)
     decision: sections.Decision = Field(default_factory=sections.Decision)
     firmware: sections.Firmware = Field(default_factory=sections.Firmware)
 
@@ -96,6 +99,21 @@ class Design(sections.Section):
     def speaker_components(self) -> int:
         """Gaussians in each of them."""
         return self.background.components if self.adapted else self.training.components // self.states
+
+    @property
+    def has_network(self) -> bool:
+        return self.network.enabled and not self._unsuited_to_network()
+
+    @property
+    def network_note(self) -> str | None:
+        """Why the design runs without the network that it asks for."""
+        if not self.network.enabled or self.has_network:
+            return None
+        needs = ", ".join(f"{key} = {str(FRONT_END[key]).lower()}" for key in self._unsuited_to_network())
+        return f"this design runs without the speaker network, whose weights need {needs}"
+
+    def _unsuited_to_network(self) -> list[str]:
+        return [key for key, value in FRONT_END.items() if attrgetter(key)(self) != value]
 
     def require_verifier(self) -> None:
         """Refuse a design that is only a front end."""

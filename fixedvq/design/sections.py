@@ -302,6 +302,12 @@ class Scoring(Section):
     frame_step: int = _between(1, 1, 16, "score every n-th frame of speech", (1, 2, 3, 4))
 
 
+class Network(Section):
+    """A small neural network, whose embeddings of the enrolment and of an attempt are compared beside the mixtures."""
+
+    enabled: bool = _choice(False, "its weights ship with the package, and suit only `accurate`'s mel filters")
+
+
 class Decision(Section):
     """From frames' ratios to accept, reject or too little speech. `train` fits the rest."""
 

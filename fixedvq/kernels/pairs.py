@@ -6,7 +6,7 @@ A pair is written (low, high). As a complex number, low is its real part. No hal
 from __future__ import annotations
 
 from fixedvq.compiler.language import In, Index, i16, i32, i64, kernel
-from fixedvq.kernels.primitives import pair, wrapping_mac
+from fixedvq.kernels.primitives import high_half, pair, wrapping_mac, wrapping_multiply
 
 ONES = 0x10001  # the pair (1, 1)
 
@@ -91,6 +91,15 @@ def add_product_re(total: i32, a: i32, b: i32) -> i32:
 def add_product_im(total: i32, a: i32, b: i32) -> i32:
     """Return total + the imaginary part of a b."""
     return total + i16(a) * (b >> 16) + (a >> 16) * i16(b)
+
+
+@kernel(counts_as=("mul", "add") * 2, native="FVQ_DSP")
+def add_small_products(total: i32, a: i32, b: i32) -> i32:
+    """Return total + a.low b.high + a.high b.low, for halves from 0 to 255 in a and from 0 to 127 in b.
+
+    Both products land in the top half of one multiplication, and nothing carries into it or out of it.
+    """
+    return total + high_half(wrapping_multiply(a, b))
 
 
 @kernel(counts_as=("mul", "add"), native="FVQ_DSP")
