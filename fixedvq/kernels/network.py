@@ -204,7 +204,7 @@ def network_input(d: NetworkPlan, state: Const[NetworkState], logs: In[u16], ban
     return signal("inputs", saturate(rescale((logs[band] << 4) - mean_q14, INPUT_SHIFT, NEAREST), ACTIVATION_BITS))
 
 
-@kernel("network")
+@kernel("network input")
 def advance_network(d: NetworkPlan, state: NetworkState, logs: In[u16], speech: bool) -> bool:
     """Take any frame, speech or not. Say whether a step's outputs are ready."""
     if not is_heard(d, state, logs, speech):
