@@ -119,7 +119,7 @@ class NetworkPlan(Plan):
 
 
 def packed(layer: Layer) -> NDArray[np.int32]:
-    """Channels x words. The order of a word's bytes pairs each weight with its activation in `channel_output`."""
+    """Channels x words. The order of a word's bytes pairs each weight with its activation in `weighted_total`."""
     fours = (layer.weights.astype(np.int32) + WEIGHT_ZERO).astype(np.uint8).reshape(len(layer.weights), -1, 4)
     words = np.ascontiguousarray(fours[..., [1, 3, 0, 2]]).view("<i4")[..., 0]
     return np.column_stack([layer.biases, layer.gains, words]).astype(np.int32)
@@ -144,14 +144,20 @@ def weights_excess(inputs: In[i32], span: Index) -> i32:
     return ((halves & 65535) + (halves >> 16)) * WEIGHT_ZERO
 
 
-@kernel()
+@kernel("weights", native="FVQ_THUMB1")
+def weighted_total(weights: In[i32], inputs: In[i32], span: Index) -> i32:
+    """Return the sum of products of an even number of words of weights with twice as many words of inputs."""
+    total: i32 = 0
+    for i in unrolled_by(8, span):
+        total = add_small_products(total, weights[i] & ALTERNATE_BYTES, inputs[2 * i])
+        total = add_small_products(total, (weights[i] >> 8) & ALTERNATE_BYTES, inputs[2 * i + 1])
+    return total
+
+
+@kernel(inline=True)
 def channel_output(channel: In[i32], inputs: In[i32], span: Index, excess: i32) -> i32:
     """Return (weights . inputs + bias) * gain, to the nearest."""
-    total = channel[0] - excess
-    for i in unrolled_by(4, span):
-        weights = channel[CHANNEL_HEAD + i]
-        total = add_small_products(total, weights & ALTERNATE_BYTES, inputs[2 * i])
-        total = add_small_products(total, (weights >> 8) & ALTERNATE_BYTES, inputs[2 * i + 1])
+    total = weighted_total(channel[CHANNEL_HEAD:], inputs, span) - excess + channel[0]
     return rescale(total * channel[1], LAYER_GAIN_FRACTION, NEAREST)
 
 
