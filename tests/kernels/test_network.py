@@ -16,6 +16,7 @@ from fixedvq.audio.synthetic import voice
 from fixedvq.design.network import Weights
 from fixedvq.kernels import embedding
 from fixedvq.kernels.embedding import MOST_POOLED, Embedding, EmbeddingPlan, Pool, Projection
+from fixedvq.kernels.gaussians import MixturePlan
 from fixedvq.kernels.network import NetworkState
 from fixedvq.kernels.pairs import add_small_products
 from fixedvq.reference import embedding as float_embedding
@@ -130,15 +131,16 @@ def test_a_design_that_the_weights_do_not_suit_runs_without_them_and_says_why():
 @pytest.mark.parametrize("core", INSTRUCTION_SETS, ids=lambda core: core.name)
 def test_the_c_is_exact_on_each_core(core):
     recording = analyse(DESIGN, [voice(0, 0, 1, 16000)[:8000], straining_audio(16000)[::4]])
-    sources = completed({"fvq.c": SHELL}, [PLAN], Templates(DESIGN, DEFAULT_PREFIX))
+    sources = completed({"fvq.c": SHELL}, [PLAN, MixturePlan.of(DESIGN)], Templates(DESIGN, DEFAULT_PREFIX))
     machine = Machine(cross_compile(sources, core, keep=["frame", "part", "cosine"]))
     expected, other = EMBEDDER.pool(EMBEDDER.outputs(recording).values), EMBEDDER.embedding(heard(1))
     records = (each.zeroed(PLAN).tobytes() for each in (NetworkState, Pool, Projection, Embedding))
     state, pool, work, result = map(machine.allocate, records)
     logs = machine.allocate(recording.logs.tobytes())
-    frames = [machine.call("frame", state, pool, logs + 50 * t, int(x)).cost.cycles for t, x in enumerate(recording.speech)]
+    frames = [
+        machine.call("frame", state, pool, logs + 50 * t, int(x)).cost.cycles for t, x in enumerate(recording.speech)
+    ]
     parts = [machine.call("part", pool, n, work, result).cost.cycles for n in range(PLAN.embedding_parts)]
-    print(core.name, len(frames), expected.steps, sum(frames) / (expected.steps + 3), sorted(set(frames))[::-1][:60:4], parts)
     assert expected.steps > 3
     assert machine.read(pool, expected.nbytes) == expected.tobytes()
     assert machine.read(result, len(other)) == EMBEDDER.embed(expected).tobytes()
@@ -146,3 +148,4 @@ def test_the_c_is_exact_on_each_core(core):
         EMBEDDER.embed(expected), other
     )
     assert max(parts) < 50_000
+    assert max(frames) < 80_000
