@@ -127,16 +127,11 @@ def front_figure(
         colours, markers = key.colours(), key.markers()
         key.add_entries(axes)
         for each, own in key.settings.items():
-            style: dict[str, Any] = {
-                "color": colours[own[key.colour]],
-                "transform": at[each],
-                "alpha": 1 if each in eligible else 0.25,
-            }
-            axes.plot(
-                *places[each], markers[own[key.shape]], ms=9 if few else 7, mec="white", mew=0.6, zorder=3, **style
-            )
+            style: dict[str, Any] = {"color": colours[own[key.colour]], "transform": at[each]}
+            marker, size, alpha = markers[own[key.shape]], 9 if few else 7, 1 if each in eligible else 0.25
+            axes.plot(*places[each], marker, ms=size, mec="white", mew=0.6, alpha=alpha, zorder=3, **style)
             if each in bars:
-                axes.plot([places[each][0]] * 2, bars[each], linewidth=1.3, **style | {"alpha": 0.45})
+                axes.plot([places[each][0]] * 2, bars[each], linewidth=1.3, alpha=0.45, **style)
         if len(key.names) == 1 and key.shape == key.colour and not any(shifts.values()):
             for value, colour in colours.items():
                 line = sorted(places[each] for each, own in key.settings.items() if own[key.colour] == value)
