@@ -17,7 +17,7 @@ from fixedvq.kernels.network import (
     CHANNEL_HEAD,
     NetworkPlan,
     NetworkState,
-    channel_output,
+    four_outputs,
     network_output,
     packed,
     weights_excess,
@@ -178,17 +178,18 @@ def pooled_statistics(d: EmbeddingPlan, pool: Const[Pool], part: Index, work: Pr
 
 @kernel("embedding")
 def project_statistics(d: EmbeddingPlan, part: Index, work: Projection) -> None:
-    span, length = d.network.network_outputs >> 1, d.embedding_length // PARTS_OF_A_STAGE
+    span, groups = d.network.network_outputs >> 1, d.embedding_length // (4 * PARTS_OF_A_STAGE)
     excess = weights_excess(work.statistics, span)
-    for i in range(part * length, (part + 1) * length):
-        value = channel_output(d.projection_weights[i * (CHANNEL_HEAD + span) :], work.statistics, span, excess)
-        work.projected[i] = signal("projected", saturate(value, PROJECTED_BITS))
+    for i in range(part * groups, (part + 1) * groups):
+        group = d.projection_weights[4 * i * (CHANNEL_HEAD + span) :]
+        four_outputs(group, work.statistics, span, excess, work.projected[4 * i :])
 
 
 @kernel("embedding")
-def scale_to_unit_length(d: EmbeddingPlan, projected: In[i32], is_empty: bool, embedding: Embedding) -> None:
+def scale_to_unit_length(d: EmbeddingPlan, projected: Out[i32], is_empty: bool, embedding: Embedding) -> None:
     squares: i32 = 0
     for i in range(d.embedding_length):
+        projected[i] = signal("projected", saturate(projected[i], PROJECTED_BITS))
         squares += projected[i] * projected[i]
     gain_q16 = 0 if is_empty else divide_unsigned(1 << 23, maximum(short_square_root(squares), 1))
     for i in range(d.embedding_length >> 2):

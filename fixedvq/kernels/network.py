@@ -21,15 +21,17 @@ from fixedvq.compiler.language import (
     Record,
     as_record,
     clear,
+    cursor,
     i8,
     i32,
     kernel,
     local,
+    scratch,
     signal,
     sized,
     u8,
     u16,
-    unrolled_by,
+    unrolled,
 )
 from fixedvq.design import Design
 from fixedvq.design.formats import LOG_MEL, level_steps
@@ -88,7 +90,7 @@ class NetworkPlan(Plan):
     network_delay: Index  # frames heard before the first output whose span they fill
     activation_words: Index
     convolutions: In[i32]  # each layer's sizes, and then those of the outputs as another layer's input
-    network_weights: In[i32]  # for each channel: its bias, its gain, and its weights plus 128, four to a word
+    network_weights: In[i32]  # groups of four channels: their biases, their gains, then bytes of weights plus 128
 
     @staticmethod
     @lru_cache
@@ -119,10 +121,11 @@ class NetworkPlan(Plan):
 
 
 def packed(layer: Layer) -> NDArray[np.int32]:
-    """Channels x words. The order of a word's bytes pairs each weight with its activation in `weighted_total`."""
+    """Groups x words x four channels. A word's bytes are in the order in which `add_four_products` meets them."""
     fours = (layer.weights.astype(np.int32) + WEIGHT_ZERO).astype(np.uint8).reshape(len(layer.weights), -1, 4)
     words = np.ascontiguousarray(fours[..., [1, 3, 0, 2]]).view("<i4")[..., 0]
-    return np.column_stack([layer.biases, layer.gains, words]).astype(np.int32)
+    channels = np.column_stack([layer.biases, layer.gains, words]).astype(np.int32)
+    return channels.reshape(len(channels) // 4, 4, -1).transpose(0, 2, 1)
 
 
 class NetworkState(Record):
@@ -144,21 +147,37 @@ def weights_excess(inputs: In[i32], span: Index) -> i32:
     return ((halves & 65535) + (halves >> 16)) * WEIGHT_ZERO
 
 
+@kernel(inline=True)
+def add_four_products(total: i32, weights: i32, early: i32, late: i32) -> i32:
+    with_early = add_small_products(total, weights & ALTERNATE_BYTES, early)
+    return add_small_products(with_early, (weights >> 8) & ALTERNATE_BYTES, late)
+
+
 @kernel("weights", native="FVQ_THUMB1")
-def weighted_total(weights: In[i32], inputs: In[i32], span: Index) -> i32:
-    """Return the sum of products of an even number of words of weights with twice as many words of inputs."""
-    total: i32 = 0
-    for i in unrolled_by(8, span):
-        total = add_small_products(total, weights[i] & ALTERNATE_BYTES, inputs[2 * i])
-        total = add_small_products(total, (weights[i] >> 8) & ALTERNATE_BYTES, inputs[2 * i + 1])
-    return total
+def weighted_totals(weights: In[i32], inputs: In[i32], span: Index, totals: Out[i32]) -> None:
+    """Write four channels' sums of weights times inputs. Each channel in turn has a word for two words of inputs."""
+    a: i32 = 0
+    b: i32 = 0
+    c: i32 = 0
+    e: i32 = 0
+    words, pairs = weights[0:], inputs[0:]
+    for _ in range(span):
+        early, late = pairs[0], pairs[1]
+        a = add_four_products(a, words[0], early, late)
+        b = add_four_products(b, words[1], early, late)
+        c = add_four_products(c, words[2], early, late)
+        e = add_four_products(e, words[3], early, late)
+        words = cursor(words[4:])
+        pairs = cursor(pairs[2:])
+    totals[0], totals[1], totals[2], totals[3] = a, b, c, e
 
 
 @kernel(inline=True)
-def channel_output(channel: In[i32], inputs: In[i32], span: Index, excess: i32) -> i32:
-    """Return (weights . inputs + bias) * gain, to the nearest."""
-    total = weighted_total(channel[CHANNEL_HEAD:], inputs, span) - excess + channel[0]
-    return rescale(total * channel[1], LAYER_GAIN_FRACTION, NEAREST)
+def four_outputs(group: In[i32], inputs: In[i32], span: Index, excess: i32, outputs: Out[i32]) -> None:
+    """Write (weights . inputs + bias) * gain, to the nearest, for a group of four channels."""
+    weighted_totals(group[4 * CHANNEL_HEAD :], inputs, span, outputs)
+    for i in unrolled(4):
+        outputs[i] = rescale((outputs[i] - excess + group[i]) * group[4 + i], LAYER_GAIN_FRACTION, NEAREST)
 
 
 @kernel(inline=True)
@@ -175,18 +194,18 @@ def drop_oldest_step(layer: Const[Convolution], band: Out[i32]) -> None:
 @kernel("convolution")
 def convolve(d: NetworkPlan, layer: Const[Convolution], activations: Out[i32]) -> None:
     """Write the newest step of the next layer's input."""
-    after, span = layer[1], layer.span
+    after, span, outputs = layer[1], layer.span, scratch(i32, 4)
     kept = after.band_words - after.step_words
     for place in range(layer.places):
         inputs = activations[layer.first_input + BAND_STRIDE * place * layer.band_words :]
         band = activations[after.first_input + place * after.band_words :]
         drop_oldest_step(after, band)
         excess = weights_excess(inputs, span)
-        for i in range(after.step_words):
-            channel = d.network_weights[layer.first_weight + 2 * i * (CHANNEL_HEAD + span) :]
-            low = rectified(channel_output(channel, inputs, span, excess))
-            high = rectified(channel_output(channel[CHANNEL_HEAD + span :], inputs, span, excess))
-            band[kept + i] = pair(low, high)
+        for i in range(layer.channels >> 2):
+            group = d.network_weights[layer.first_weight + 4 * i * (CHANNEL_HEAD + span) :]
+            four_outputs(group, inputs, span, excess, outputs)
+            band[kept + 2 * i] = pair(rectified(outputs[0]), rectified(outputs[1]))
+            band[kept + 2 * i + 1] = pair(rectified(outputs[2]), rectified(outputs[3]))
 
 
 @kernel(inline=True)
