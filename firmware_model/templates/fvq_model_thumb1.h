@@ -58,44 +58,52 @@ FVQ_ROUTINE int32_t group_keys(
 
 /* ---- Codebooks ---- */
 
-/* Add the squared gaps from x of the outer two bytes of a word, and then of the inner two. */
-#define FVQ_OUTER_GAPS(word, x, low, high) \
-    "sxtb r6, " #word "; subs r6, " #x "; muls r6, r6; add " #low ", r6\n" \
-    "asrs r6, " #word ", #24; subs r6, " #x "; muls r6, r6; add " #high ", r6\n"
-#define FVQ_GAPS(word, x) \
-    FVQ_OUTER_GAPS(word, x, r8, r12) "rev16 " #word ", " #word "\n" FVQ_OUTER_GAPS(word, x, r10, r11)
-#define FVQ_TWO_GAPS "ldm r1!, {r2, r3}; ldm r0!, {r4, r5}\n" FVQ_GAPS(r4, r2) FVQ_GAPS(r5, r3)
+/* Add (or move) to the sums the squared gaps from x of the outer two bytes of a word, and then of the inner two. */
+#define FVQ_OUTER_GAPS(add, word, x, low, high) \
+    "sxtb r6, " #word "; subs r6, " #x "; muls r6, r6; " #add " " #low ", r6\n" \
+    "asrs r6, " #word ", #24; subs r6, " #x "; muls r6, r6; " #add " " #high ", r6\n"
+#define FVQ_GAPS(add, word, x) \
+    FVQ_OUTER_GAPS(add, word, x, r8, r12) "rev16 " #word ", " #word "\n" FVQ_OUTER_GAPS(add, word, x, r10, r11)
+#define FVQ_TWO_GAPS(first) "ldm r1!, {r2, r3}; ldm r0!, {r4, r5}\n" FVQ_GAPS(first, r4, r2) FVQ_GAPS(add, r5, r3)
 
-/* If a code vector is under the bound in r7, store its key and lower the bound for later ones. r2: its number. */
-#define FVQ_OFFER_CODE(sum) \
+/* Go on to label 2 if any of the four sums is under the bound in r7. */
+#define FVQ_IF_ANY_CAN_WIN "cmp r8, r7; blt 2f; cmp r10, r7; blt 2f; cmp r11, r7; blt 2f; cmp r12, r7; blt 2f\n"
+
+/* If a code vector is under the bound, store its key and lower the bound for later ones. r2: its group's number. */
+#define FVQ_OFFER_CODE(sum, member) \
     "cmp " #sum ", r7; bge 5f; mov r7, " #sum "; adds r7, #32; lsrs r7, #6\n" \
-    "lsls r3, r7, #9; adds r3, r2; str r3, [sp, #16]; lsls r7, #6; subs r7, #32; 5: adds r2, #1\n"
+    "lsls r3, r7, #9; adds r3, r2; adds r3, #" #member "; str r3, [sp, #12]; lsls r7, #6; subs r7, #32; 5:\n"
 
+/* After the first dimensions, the sums are checked before every four more. More would outrun the branches. */
+#if FVQ_LAYOUT == 1 && FVQ_DIMENSIONS >= 8 && FVQ_DIMENSIONS <= 44
 #define FVQ_NEAREST_CODE
+#define FVQ_FIRST_GAPS (8 + FVQ_DIMENSIONS % 4)
+
 FVQ_ROUTINE int32_t nearest_code(const int32_t *terms FVQ_UNUSED, const int32_t *model FVQ_UNUSED, int codes FVQ_UNUSED)
 {
     __asm__(
         FVQ_ENTER
-        "movs r7, #1; lsls r7, #30; str r7, [sp]\n" /* r7: the bound */
-        "movs r3, #0; push {r0-r3}\n" /* from [sp]: the terms, the group, the count, its first number, the least key */
-        "ldr r3, =" FVQ_TEXT(4 * FVQ_DIMENSIONS) "; adds r3, r0; mov lr, r3; movs r0, r1\n" /* lr: the terms' end */
-        "cmp r2, #0; bne 1f; b 6f; .ltorg\n"
-        "1: adds r0, #16; ldr r1, [sp]; movs r2, #0; mov r8, r2; mov r10, r2; mov r11, r2; mov r12, r2\n"
-        ".rept " FVQ_TEXT(FVQ_DIMENSIONS & 3) "\n" "ldm r1!, {r2}; ldm r0!, {r4}\n" FVQ_GAPS(r4, r2) ".endr\n"
-#if FVQ_UNROLLS && FVQ_DIMENSIONS >= 8 /* a group is seldom lost this early */
-        FVQ_TWO_GAPS FVQ_TWO_GAPS
-#endif
-#if FVQ_DIMENSIONS >= 4
-        "2:\n" FVQ_TWO_GAPS FVQ_TWO_GAPS
-        "cmp r1, lr; beq 3f; cmp r8, r7; blt 2b; cmp r10, r7; blt 2b; cmp r11, r7; blt 2b; cmp r12, r7; blt 2b\n"
-        "mov r2, lr; subs r2, r1; adds r0, r2; ldr r2, [sp, #12]; adds r2, #4; b 4f\n" /* none of the four can win */
-#endif
-        "3: ldr r2, [sp, #12]\n"
-        FVQ_OFFER_CODE(r8) FVQ_OFFER_CODE(r10) FVQ_OFFER_CODE(r11) FVQ_OFFER_CODE(r12)
-        "4: str r2, [sp, #12]; ldr r3, [sp, #8]; cmp r2, r3; beq 6f; b 1b\n"
-        "6: add sp, #16; ldr r0, [sp]\n"
+        "movs r7, #1; lsls r7, #30; str r7, [sp]; adds r1, #16; mov lr, r1\n" /* lr: a group's means */
+        "movs r1, #0; push {r0-r2}\n" /* from [sp]: the terms, the group's number, the codes, the least key */
+        "cmp r2, #0; bne 1f; b 6f\n"
+        "1: mov r0, lr; ldr r1, [sp]\n"
+        FVQ_TWO_GAPS(mov)
+        ".rept " FVQ_TEXT(FVQ_FIRST_GAPS / 2 - 1) "\n" FVQ_TWO_GAPS(add) ".endr\n"
+        ".rept " FVQ_TEXT(FVQ_FIRST_GAPS & 1) "\n" "ldm r1!, {r2}; ldm r0!, {r4}\n" FVQ_GAPS(add, r4, r2) ".endr\n"
+        ".rept " FVQ_TEXT(FVQ_DIMENSIONS / 4 - 2) "\n"
+        FVQ_IF_ANY_CAN_WIN "b 3f; 2:\n" FVQ_TWO_GAPS(add) FVQ_TWO_GAPS(add)
+        ".endr\n"
+        FVQ_IF_ANY_CAN_WIN
+        "3: ldr r2, [sp, #4]\n"
+        "4: adds r2, #4; str r2, [sp, #4]; movs r3, #" FVQ_TEXT(4 * FVQ_GROUP_WORDS) "; add lr, r3\n"
+        "ldr r3, [sp, #8]; cmp r2, r3; beq 6f; b 1b\n"
+        "2: ldr r2, [sp, #4]\n"
+        FVQ_OFFER_CODE(r8, 0) FVQ_OFFER_CODE(r10, 1) FVQ_OFFER_CODE(r11, 2) FVQ_OFFER_CODE(r12, 3)
+        "b 4b\n"
+        "6: add sp, #12; ldr r0, [sp]\n"
         FVQ_LEAVE);
 }
+#endif
 
 /* ---- Screening for the nearest mean ---- */
 

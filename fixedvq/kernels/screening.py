@@ -2,8 +2,11 @@
 
 Of |x - mean|^2 = |x|^2 + |mean|^2 - 2 x.mean, only the last two terms differ between means: call their sum the mean's
 excess, in Q18. The search guesses a mean, and finds its excess exactly. It then screens the others with means that are
-rounded to 8 bits, two in a word, so that one multiplication serves both. Only a mean that the rounding leaves in doubt
+rounded to 6 or 7 bits, two in a word, so that one multiplication serves both. Only a mean that the rounding leaves in doubt
 has its excess found exactly. On speech that is under one mean a frame.
+
+If a mean's rounding errors are e, in steps, then its excess is wrong by x.e <= |x|^2 / 256 + 64 |e|^2 coarse steps. The
+first term raises the bar that a mean must pass, and the second lowers the mean's coarse |mean|^2.
 
 The screen holds each mean's |mean|^2, and then a batch for every eight means: four words of |mean|^2, and for each
 dimension four words of -mean, all in coarse steps. Mean k of a batch is in the low half of word k, and mean k + 4 in
@@ -38,8 +41,8 @@ class SearchPlan(Plan):
     @lru_cache
     def of(design: Design, dimensions: int = 0, shortcuts: bool = True) -> SearchPlan:
         mixture = MixturePlan.of(design, dimensions)
-        # 16 bits of coarse steps then span about twice the squared length of a usual frame.
-        coarse_shift = 4 if mixture.dimensions <= 32 else 5
+        # 16 bits of coarse steps then reach over three times the squared length of a usual frame, so few sums wrap.
+        coarse_shift = 5 if mixture.dimensions <= 32 else 6
         return SearchPlan(mixture, shortcuts, coarse_shift, batch_words=4 + 4 * mixture.dimensions)
 
     def screen_length(self, clusters: int) -> int:
@@ -54,11 +57,16 @@ def make_screen(d: SearchPlan, means: In[i32], clusters: Index, screen: Out[i32]
     for m in range(clusters):
         mean, words, half = means[m * dimensions :], batches[(m >> 3) * d.batch_words + (m & 3) :], (m & 4) << 2
         norm_q18: i32 = 0
+        errors_q18: i32 = 0
         for i in range(dimensions):
+            coarse = rescale(mean[i], d.coarse_shift, NEAREST)
+            error = mean[i] - (coarse << d.coarse_shift)
+            words[4 + 4 * i] -= coarse << half
             norm_q18 += mean[i] * mean[i]
-            words[4 + 4 * i] -= rescale(mean[i], d.coarse_shift, NEAREST) << half
+            errors_q18 += error * error
         screen[m] = norm_q18
-        words[0] = wrapping_mac(words[0], norm_q18 >> (d.coarse_shift + 5), 1 << half)
+        lowered = (norm_q18 >> (d.coarse_shift + 5)) - (errors_q18 >> (2 * d.coarse_shift - 6))
+        words[0] = wrapping_mac(words[0], lowered, 1 << half)
 
 
 @kernel("screen", native="FVQ_THUMB1")
@@ -105,10 +113,9 @@ def nearest_mean(d: SearchPlan, frame: In[i8], means: In[i32], screen: In[i32], 
     x = scratch(i32, d.mixture.dimensions)
     energy_q10 = widen(d, frame, x)
     label, least = guess, excess_q18(d, x, means[guess * dimensions :], screen[guess])
-    # Rounding moves an excess by up to |x| / 2 <= x^2 / 128 + 8 steps a dimension. The rest is for a low half's carry.
-    margin = (energy_q10 >> 7) + 9 * dimensions + 4
+    margin = (energy_q10 >> 8) + dimensions + 4  # and more, for the floors and for a low half's carry
     # A far mean's sum may wrap, which only costs a needless check. A nearer one's could if the guess is very far.
-    is_safe = ((least + (energy_q10 << 8)) >> shift) + (margin << 1) < 32768
+    is_safe = ((least + (energy_q10 << 8)) >> shift) + (margin << 1) + 32 * dimensions < 32768
     batch = screen[clusters:]
     for first in range(0, clusters, BATCH_MEANS):
         doubts: i32 = WHOLE_BATCH
