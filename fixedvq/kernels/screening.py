@@ -2,8 +2,8 @@
 
 Of |x - mean|^2 = |x|^2 + |mean|^2 - 2 x.mean, only the last two terms differ between means: call their sum the mean's
 excess, in Q18. The search guesses a mean, and finds its excess exactly. It then screens the others with means that are
-rounded to 6 or 7 bits, two in a word, so that one multiplication serves both. Only a mean that the rounding leaves in doubt
-has its excess found exactly. On speech that is under one mean a frame.
+rounded to 7 bits or fewer, two in a word, so that one multiplication serves both. Only a mean that the rounding leaves
+in doubt has its excess found exactly. On speech that is under one mean a frame.
 
 If a mean's rounding errors are e, in steps, then its excess is wrong by x.e <= |x|^2 / 256 + 64 |e|^2 coarse steps. The
 first term raises the bar that a mean must pass, and the second lowers the mean's coarse |mean|^2.
