@@ -147,6 +147,10 @@ class Design(sections.Section):
             tables[section][name] = value
         return Design(**tables)
 
+    def without_silence_removal(self) -> Design:
+        """A copy that takes every frame for speech."""
+        return self.with_settings({"silence.margin_db": -1})
+
     def to_toml(self) -> str:
         return tomli_w.dumps(self.model_dump(mode="json", exclude_none=True))
 
@@ -176,6 +180,9 @@ class Design(sections.Section):
             yield f"features.pca = {features.pca} is more than there are cepstra; lower it to {features.cepstra}"
         if features.dimensions > sections.MAX_DIMENSIONS:
             yield f"features would have over {sections.MAX_DIMENSIONS} dimensions; lower features.cepstra"
+        if self.silence.skip_fft and (features.deltas or not self.output.plain):
+            needy = "features.deltas" if features.deltas else "[output]"
+            yield f"{needy} needs the spectrum of silent frames too; set silence.skip_fft to false"
         for key, trainer, count in (
             ("training", training.trainer, training.components),
             ("background", self.background_trainer, self.background.components),

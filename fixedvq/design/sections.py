@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -23,6 +24,7 @@ GRID_AXES = 4  # that one-pass VQ divides into cells, at most
 SPREAD_FRAMES = 512  # or up to twice as many, from which it chooses them
 NARROWEST_CELL = 1 / 15  # of a standard deviation, so that an axis has under 128 cells
 FLOOR_RISE_S, FLOOR_FALL_S = 0.04, 0.5  # time constants of the level that the filters' floor follows
+LEVEL_SPAN_S = 0.01  # a period of the buzz of 50 Hz mains, whose level would swing over any less
 STRAY_S = 0.25  # less talk than this is a click, and no attempt
 BRIEF_GAP_S = 0.4  # a gap in speech that still counts as talk
 FAINT_DB = 15.0  # sound this far under an attempt's talk is part of a pause
@@ -128,6 +130,14 @@ class Frontend(Section):
         return np.pad(weights[: self.taper], (spare // 2, spare - spare // 2))
 
     @property
+    def level_span(self) -> range:
+        """The samples that give a level without the FFT: the middle half of the window or more, in whole eights."""
+        wanted = max(self.window / 2, LEVEL_SPAN_S * self.sample_rate)
+        eights = min(math.ceil(wanted / 8), self.window // 8 - 1)
+        first = max(1, (self.window // 8 - eights) // 2)
+        return range(8 * first, 8 * (first + eights))
+
+    @property
     def hop(self) -> int:
         return round(self.hop_ms * self.sample_rate / 1000)
 
@@ -198,6 +208,7 @@ class Silence(Section):
     margin_db: float = _between(4.3, -1, 40, "how far above; -1 keeps every frame, for audio that is already trimmed")
     block_ms: float = _between(256.0, 50, 10000, "length of a block")
     floor_db: float | None = _between(None, 10, 90, "each filter is raised to this far under the running level")
+    skip_fft: bool = _choice(False, "find speech from the samples; other frames skip the FFT, and their cepstra are 0")
 
 
 class Features(Section):

@@ -29,7 +29,7 @@ FORMAT = 2
 NEWER = (
     "network.",
     *("frontend.emphasis_in_frame", "frontend.remove_dc", "frontend.window_shape", "frontend.periodic"),
-    *("frontend.taper_ms", "frontend.mel_scale", "output."),
+    *("frontend.taper_ms", "frontend.mel_scale", "silence.skip_fft", "output."),
 )
 MAX_BYTES = 8 << 20  # the largest valid design needs about 1.5 MB
 SHIPPED = Path(__file__).parents[1] / "backgrounds"  # `0.1.0` in it has that release's, as 0.2.0 converted them
