@@ -17,7 +17,7 @@ from fixedvq.kernels.fitting import START_ROWS
 from fixedvq.kernels.rows import AXES, CODES, DIAGONAL, FULL, TIED, WHOLE_BITS
 
 FOLDER, BUILD_FILES = "estimator/", ("frontend/Makefile", "frontend/CMakeLists.txt")  # of the templates
-LIBRARY = ("fvq.h", "fvq.c", "fvq_trained.h")
+LIBRARY = ("fvq.h", "fvq.c", "fvq_cores.h", "fvq_trained.h")
 PROJECT = ("INTEGRATION.md", "extras/host/fvq_check.c", "extras/host/fvq_vectors.h", "extras/host/fvq_example.c")
 FORMS = {
     CODES: ("codes", "A codebook of {} means"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -15,30 +16,18 @@ from firmware_model.image import Image
 from firmware_model.parts import kernels_by_name
 from firmware_model.toolchain import Compiler, compiled
 from fixedvq.api import brief_repr
-from fixedvq.compiler.kinds import layout
+from fixedvq.compiler.kinds import fields_of, layout
 from fixedvq.estimators.device import Deployment
-from fixedvq.kernels.estimator import Likeliest
+from fixedvq.kernels.estimator import Likeliest, Nearest
 from fixedvq.kernels.fitting import START_ROWS
 from fixedvq.kernels.rows import AXES, CODES
 
 MOST_FITTED_TERMS = 1 << 18  # rows x components x columns; a larger fit takes minutes to emulate
-# The emulator passes four arguments at most, and reads results from memory.
-CALLS = """#include "fvq.h"
-#ifdef FVQ_PROJECTION_UNIT
-void answer(const int32_t *row, fvq_answer *out, int32_t *projections)
-{ out->clipped = fvq_project(&fvq_trained, row, projections); }
-#else
-void answer(const int32_t *row, fvq_answer *out) { *out = fvq_predict(&fvq_trained, row); }
-#endif
-#ifdef FVQ_NAT
-void share(const int32_t *row, uint16_t *shares) { fvq_predict_proba(&fvq_trained, row, shares); }
-#endif
-#ifdef FVQ_SEED
+# The emulator passes four arguments at most.
+FIT = """#include "fvq.h"
 int fit(fvq_estimator *model, const fvq_word_t *features, int count, int64_t *work)
 { return fvq_fit(model, features, count, FVQ_SEED, work, FVQ_WORK_LENGTH(count)); }
-#endif
 """
-ANSWERS = {CODES: "fvq_nearest", AXES: "struct { int32_t unused[3], clipped; }"}  # laid out as fvq_likeliest is
 
 
 @dataclass(frozen=True)
@@ -83,19 +72,19 @@ def measure_estimator(
     plan, count = deployment.model.plan, len(deployment.rows)
     expected = deployment.answers(deployment.checked_rows)
     fits = fits and can_check_fit(deployment) and count * plan.components * plan.columns <= MOST_FITTED_TERMS
-    calls_c = CALLS.replace("\n", f"\ntypedef {ANSWERS.get(plan.form, 'fvq_likeliest')} fvq_answer;\n", 1)
-    with compiled(estimator_sources(deployment) | {"calls.c": calls_c}, core, compiler) as link:
-        image = link("answer")
-        whole = link("answer", *["share"] * ("shares" in expected), *["fit", "fvq_scale"] * fits)
+    answer = "fvq_project" if plan.form == AXES else "fvq_predict"
+    with compiled(estimator_sources(deployment) | ({"fit.c": FIT} if fits else {}), core, compiler) as link:
+        image = link(answer, "fvq_trained")
+        sharing = link("fvq_predict_proba", "fvq_trained") if "shares" in expected else None
+        fitting = link(answer, "fvq_scale", "fit") if fits else None
     stage_of = {name: str(each.stage) for name, each in kernels_by_name().items() if each.stands_alone}
-    own = (*stage_of, "answer", "fvq_predict", "fvq_project")
-    machine = Machine(image, helpers={name for name in image.sizes if name.split(".")[0] not in own})
-    calls, found = _answers(machine, deployment)
-    if "shares" in expected:
-        found["shares"] = _shares(Machine(whole, count=False), deployment)
+    machine = Machine(image, helpers={name for name in image.sizes if name.split(".")[0] not in (*stage_of, answer)})
+    calls, found = (_projections if plan.form == AXES else _predictions)(machine, deployment)
+    if sharing:
+        found["shares"] = _shares(Machine(sharing, count=False), deployment)
     fit = None
-    if fits:
-        fit, found["fit"], expected["fit"] = _fit(whole, deployment)
+    if fitting:
+        fit, found["fit"], expected["fit"] = _fit(fitting, deployment)
     mean, stages = Cost.total((each.cost for each in calls[:count]), 1 / count), Counter[str]()
     for call in calls[:count]:
         for function, cost in call.by_function.items():
@@ -119,28 +108,44 @@ def measure_estimator(
     )
 
 
-def _each_row(machine: Machine, function: str, rows: np.ndarray, *outputs: np.dtype) -> tuple[list[Call], list[Any]]:
-    """Call a function of a row and its outputs. Each buffer ends against unmapped memory."""
-    row, *places = (machine.allocate(size) for size in (rows[0].nbytes, *(each.itemsize for each in outputs)))
-    calls, results = [], [bytearray() for _ in outputs]
+def _each_row(
+    machine: Machine,
+    function: str,
+    rows: np.ndarray,
+    output: np.dtype,
+    arguments: Callable[[int, int], tuple[int, ...]],
+) -> tuple[list[Call], np.ndarray]:
+    """Call a function on each row, given the row's address and its output's. Each ends against unmapped memory."""
+    row, out = machine.allocate(rows[0].nbytes), machine.allocate(output.itemsize)
+    calls, results = [], bytearray()
     for values in rows:
         machine.write(row, values.tobytes())
-        calls.append(machine.call(function, row, *places))
-        for result, place, dtype in zip(results, places, outputs, strict=True):
-            result += machine.read(place, dtype.itemsize)
-    return calls, [np.frombuffer(result, dtype) for result, dtype in zip(results, outputs, strict=True)]
+        calls.append(machine.call(function, *arguments(row, out)))
+        results += machine.read(out, output.itemsize)
+    return calls, np.frombuffer(results, output)
 
 
-def _answers(machine: Machine, deployment: Deployment) -> tuple[list[Call], dict[str, np.ndarray]]:
-    outputs = layout(Likeliest), np.dtype((np.int32, (deployment.model.plan.components,)))
-    calls, (answers, projections) = _each_row(machine, "answer", deployment.checked_rows, *outputs)
-    scores = dict.fromkeys(("log_densities", "distances"), answers["log_density_q14"])
-    return calls, scores | {"labels": answers["label"], "clipped": answers["clipped"], "projections": projections}
+def _predictions(machine: Machine, deployment: Deployment) -> tuple[list[Call], dict[str, np.ndarray]]:
+    """Every core returns a struct of this size through a pointer that goes before the arguments."""
+    model, rows = machine.image.symbol("fvq_trained").address, deployment.checked_rows
+    record, score = (Nearest, "distances") if deployment.model.plan.form == CODES else (Likeliest, "log_densities")
+    calls, found = _each_row(machine, "fvq_predict", rows, layout(record), lambda row, out: (out, model, row))
+    return calls, {
+        name: found[field] for name, field in zip((score, "labels", "clipped"), fields_of(record), strict=True)
+    }
 
 
 def _shares(machine: Machine, deployment: Deployment) -> np.ndarray:
-    shares = np.dtype((np.uint16, (deployment.model.plan.components,)))
-    return _each_row(machine, "share", deployment.checked_rows, shares)[1][0]
+    model, result = machine.image.symbol("fvq_trained").address, machine.allocate(layout(Likeliest).itemsize)
+    rows, shares = deployment.checked_rows, np.dtype((np.uint16, (deployment.model.plan.components,)))
+    return _each_row(machine, "fvq_predict_proba", rows, shares, lambda row, out: (result, model, row, out))[1]
+
+
+def _projections(machine: Machine, deployment: Deployment) -> tuple[list[Call], dict[str, np.ndarray]]:
+    model = machine.image.symbol("fvq_trained").address
+    rows, axes = deployment.checked_rows, np.dtype((np.int32, (deployment.model.plan.components,)))
+    calls, found = _each_row(machine, "fvq_project", rows, axes, lambda row, out: (model, row, out))
+    return calls, {"projections": found, "clipped": np.array([each.result for each in calls])}
 
 
 def _fit(image: Image, deployment: Deployment) -> tuple[FitCost, np.ndarray, np.ndarray]:
@@ -148,9 +153,8 @@ def _fit(image: Image, deployment: Deployment) -> tuple[FitCost, np.ndarray, np.
     machine, plan, count = Machine(image), deployment.model.plan, len(deployment.rows)
     tables = model_tables(deployment.fitted(deployment.rows), "fitted")
     expected = np.frombuffer(b"".join(each.values.tobytes() for each in tables), np.uint8)
-    features = _each_row(machine, "fvq_scale", deployment.rows, np.dtype((tables[1].values.dtype, (plan.columns,))))[1][
-        0
-    ]
+    words = np.dtype((tables[1].values.dtype, (plan.columns,)))
+    features = _each_row(machine, "fvq_scale", deployment.rows, words, lambda row, out: (row, out))[1]
     work_bytes = 8 * max(plan.statistic_count, 0 if deployment.plan.grows_by_lbg else min(count, START_ROWS))
     model, rows, work = map(machine.allocate, (expected.nbytes, features.tobytes(), work_bytes))
     cycles = machine.call("fit", model, rows, count, work).cost.cycles

@@ -107,15 +107,6 @@ FVQ_INLINE int32_t saturate(int32_t x, int bits)
     const int32_t wrapped = (int32_t)((uint32_t)x << (32 - bits)) >> (32 - bits);
     return __builtin_expect(wrapped == x, 1) ? x : (opaque(x) >> 31) ^ (((int32_t)1 << (bits - 1)) - 1);
 }
-
-/* Return total + x^2. This core keeps only the low half of a product, which for most x is all of it. */
-FVQ_INLINE int64_t add_square(int64_t total, int32_t x)
-{
-    if (__builtin_expect((uint32_t)((x >> 16) + 1) <= 1 && x != -65536, 1)) {
-        return total + (uint32_t)x * (uint32_t)x;
-    }
-    return total + (int64_t)x * x;
-}
 #endif
 
 #if defined(__GNUC__) && (defined(__arm__) || (defined(__riscv) && __riscv_xlen == 32))

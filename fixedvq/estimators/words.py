@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fixedvq.design.formats import COST, Q
+from fixedvq.design.formats import COST, Overflow, Q
 from fixedvq.errors import InputError
 from fixedvq.estimators.arrays import Floats
 from fixedvq.estimators.scaling import feature_format
@@ -63,11 +63,19 @@ class IntegerModel:
         """On the device."""
         return self.constants.nbytes + self.words.size * _container_bits(self.plan) // 8
 
+    def _terms(self) -> tuple[np.ndarray, np.ndarray]:
+        """A diagonal mixture's gains and means, as components x columns."""
+        plan, width = self.plan, _container_bits(self.plan)
+        pairs = self.words.astype(np.int64).reshape(plan.components, -1, 6)
+        both = pairs[..., 1:4:2] << width | pairs[..., 0:4:2] & 2**width - 1, -pairs[..., 4:]
+        gains, means = (each.reshape(plan.components, -1)[:, : plan.columns] for each in both)
+        return gains, means
+
     def parameters(self) -> Parameters:
         """Of a diagonal mixture, as it is stored."""
         plan, word = self.plan, feature_format(self.plan.bits)
-        means, gains, shifts = self.words.reshape(plan.components, plan.columns, 3).transpose(2, 0, 1)
-        deviations = np.ldexp(1 / gains, shifts + plan.z_fraction - word.fraction)
+        gains, means = self._terms()
+        deviations = np.ldexp(1 / gains, _gain_format(plan).fraction)
         weights = np.exp(np.log(deviations).sum(axis=1) - COST.real(self.constants))
         return Parameters(weights / weights.sum(), word.real(means), deviations**2)
 
@@ -101,15 +109,14 @@ class IntegerModel:
         plan = self.plan
         if (len(self.constants), len(self.words)) != (plan.constant_count, plan.word_count):
             return False
+        top = 2 ** (_container_bits(plan) - 1)
+        ranges = [(self.words, -top, top - 1), (self.constants, -(2**30), 2**30)]
         if plan.form == DIAGONAL:
-            shifts, least, most = self.words[2::3], plan.bits - 2 - plan.z_fraction, 31
+            ranges += [(self._terms()[0], 1, _gain_format(plan).highest)]
         else:
             lines = np.arange(plan.columns)
             triangles = self.words.reshape(-1, plan.columns * (plan.columns + 3) // 2)
-            shifts, least, most = triangles[:, lines * (lines + 3) // 2], STEEPEST_SHIFT, 31
-        top = 2 ** ((plan.bits if plan.form == DIAGONAL else _container_bits(plan)) - 1)
-        words = self.words.reshape(-1, 3)[:, :2] if plan.form == DIAGONAL else self.words
-        ranges = (shifts, least, most), (words, -top, top - 1), (self.constants, -(2**30), 2**30)
+            ranges += [(triangles[:, lines * (lines + 3) // 2], STEEPEST_SHIFT, 31)]
         return all(low <= values.min() and values.max() <= high for values, low, high in ranges)
 
 
@@ -145,17 +152,23 @@ def _constants(weights: Floats, gains: Floats) -> NDArray[np.int64]:
     return COST.quantise(-np.log(np.maximum(weights, LEAST_WEIGHT)) - np.log(gains).sum(axis=-1))
 
 
+def _gain_format(plan: ModelPlan) -> Q:
+    """Of a diagonal Gaussian's 1 / sigma, with sigma in units. It ends at two for each step of a feature."""
+    bits = 15 if plan.byte_words else 27
+    return Q(bits, bits - 1 - feature_format(plan.bits).fraction, signed=False)
+
+
 def _diagonal(mixture: Parameters, bits: int) -> IntegerModel:
     """A deviation under half a step gets the gain of half a step, and keeps its own c: a row on the mean is right."""
-    plan, word, gains = (
-        ModelPlan.of(DIAGONAL, *mixture.means.shape, bits),
-        feature_format(bits),
-        mixture.covariances**-0.5,
+    plan, exact = ModelPlan.of(DIAGONAL, *mixture.means.shape, bits), mixture.covariances**-0.5
+    width, terms = (
+        _container_bits(plan),
+        (_gain_format(plan).quantise(exact).clip(1), feature_format(bits).quantise(-mixture.means)),
     )
-    steps = np.ldexp(gains, plan.z_fraction - word.fraction)
-    shifts = np.clip(bits - 1 - np.frexp(steps)[1], bits - 2 - plan.z_fraction, 31)
-    words = np.stack([word.quantise(mixture.means), Q(bits, 0).quantise(np.ldexp(steps, shifts)), shifts], axis=2)
-    return IntegerModel(plan, _constants(mixture.weights, gains).astype(np.int32), words.astype(np.int16).ravel())
+    gains, means = (np.pad(each, ((0, 0), (0, plan.columns % 2))).reshape(-1, 2) for each in terms)
+    halves = np.stack([Q(width, 0).quantise(gains, overflow=Overflow.WRAP), gains >> width], axis=2)
+    words = np.column_stack([halves.reshape(-1, 4), means]).astype(np.int16)
+    return IntegerModel(plan, _constants(mixture.weights, exact).astype(np.int32), words.ravel())
 
 
 def _full(mixture: Parameters, bits: int) -> IntegerModel:
@@ -164,9 +177,9 @@ def _full(mixture: Parameters, bits: int) -> IntegerModel:
     plan = ModelPlan.of(TIED if tied else FULL, *means.shape, bits)
     triangles, spare = whiteners(covariances[:1] if tied else covariances), _container_bits(plan) - bits
     exponents = bits - 1 - np.frexp(np.abs(triangles).max(axis=2))[1]
-    exponents = np.minimum(exponents, 31 + plan.z_fraction - _sum_fraction(plan) - spare)
+    exponents = np.minimum(exponents, 31 + densities.Z_FRACTION - _sum_fraction(plan) - spare)
     gains = Q(bits, 0).quantise(np.ldexp(triangles, exponents[..., None])) << spare
-    shifts = exponents + spare + _sum_fraction(plan) - plan.z_fraction
+    shifts = exponents + spare + _sum_fraction(plan) - densities.Z_FRACTION
     if shifts.min() < STEEPEST_SHIFT:
         raise _singular(int(shifts.min(axis=1).argmin()))
     offsets = _offsets(plan, gains, means) + (1 << shifts.clip(0, 29).astype(np.int64) >> 1)  # z rounds to the nearest

@@ -2,24 +2,40 @@
 
 A Gaussian's cost is -ln(weight * density), without the terms that all share:
 
-    cost = c + sum(z^2) / 2                 Q14 nats in 64 bits, so that a far row never costs less than a near one
-    z    = (x - mean) * gain >> shift       diagonal: the gain and the shift are 1 / sigma
+    cost = c + sum(z^2) / 2                 Q21 nats in 64 bits, so that a far row never costs less than a near one
+    z    = (x - mean) * gain                diagonal: the gain is 1 / sigma
     z    = (offset + W x) >> shift          full: W is the inverse of the covariance's Cholesky factor, a triangle
     c    = -ln(weight) + sum(ln(sigma))     Q14
 
-A z is under 2^27, so 128 of their squares fit.
+A z is Q10 and under 2^27, so 128 of their squares fit. A key is a cost or a distance with its component's number in
+the low 9 bits. The least key therefore gives both the least value and the component that has it.
 """
 
 from __future__ import annotations
 
-from fixedvq.compiler.language import In, Index, Out, i32, i64, kernel, lanes, row, scratch, u16, unrolled_by, word
-from fixedvq.kernels.elementary import exp_negative_q15, log2_q15, nats_q14
+from fixedvq.compiler.language import (
+    In,
+    Index,
+    Out,
+    cursor,
+    i32,
+    i64,
+    kernel,
+    lanes,
+    row,
+    scratch,
+    u16,
+    unrolled_by,
+    word,
+)
+from fixedvq.kernels.elementary import EXP_RANGE_BITS, log2_q15, nats_q14
 from fixedvq.kernels.pairs import add_dot, add_scaled
 from fixedvq.kernels.primitives import pair, saturate
 from fixedvq.kernels.rows import DIAGONAL, FULL, ModelPlan
 
-Z_BITS = 28  # with the sign
-NEGLIGIBLE_Q14 = 1 << 18  # a component that costs this much more than the best has no share
+Z_FRACTION, Z_BITS = 10, 28
+Q14_TO_Q21 = 7
+NO_SHARE_Q21 = 1 << (EXP_RANGE_BITS + 21)  # a component that costs this much more than the best is left out
 
 
 @kernel(counts_as=("mul", "add", "wide"), native="FVQ_THUMB1")
@@ -100,18 +116,44 @@ def nearest_keys(
 
 
 @kernel(inline=True)
-def gaussian_cost(d: ModelPlan, c: i32, squares: i64) -> i64:
-    return c + ((squares << d.cost_rise) >> d.cost_fall)
+def keep_key(cost: i64, m: Index, keys: Out[i64], least: i64) -> i64:
+    """Write component m's key, and return the least so far."""
+    key = (cost & -512) | m
+    keys[m] = key
+    return key if key < least else least
+
+
+@kernel(counts_as=("add", "mul", "shift"), inline=True)
+def deviations(d: ModelPlan, x: i32, minus_mean: i32, low: i32, high: i32) -> i32:
+    """Return z, given the two words of a gain. With long words it is (x gain >> 16) + (-mean gain >> 16) + 1.
+
+    The 1 is what the two shifts lose on average.
+    """
+    if d.byte_words:
+        return ((x + minus_mean) * ((high << 8) | (low & 255))) >> 4
+    return (x + minus_mean) * high + ((x * (low & 65535)) >> 16) + ((minus_mean * (low & 65535)) >> 16) + 1
+
+
+@kernel(inline=True, native="FVQ_OWN_DIAGONAL")
+def add_deviations(d: ModelPlan, c: i64, x: In[word], terms: In[word]) -> i64:
+    """Return the cost under one diagonal Gaussian, given its c in Q21."""
+    cost = c
+    for i in unrolled_by(16, d.columns):
+        term, second = terms[6 * (i >> 1) :], i & 1
+        cost = add_square(cost, deviations(d, x[i], term[4 + second], term[2 * second], term[2 * second + 1]))
+    return cost
 
 
 @kernel("gaussians")
-def diagonal_costs(d: ModelPlan, x: In[word], constants: In[i32], words: In[word], costs: Out[i64]) -> None:
+def diagonal_keys(d: ModelPlan, x: In[word], constants: In[i32], words: In[word], keys: Out[i64]) -> i64:
+    """Write every Gaussian's key, and return the least."""
+    least: i64 = i64(1) << 62
+    terms = words
     for m in range(d.components):
-        squares: i64 = 0
-        terms = words[3 * m * d.columns :]
-        for i in unrolled_by(16, d.columns):
-            squares = add_square(squares, ((x[i] - terms[3 * i]) * terms[3 * i + 1]) >> terms[3 * i + 2])
-        costs[m] = gaussian_cost(d, constants[m], squares)
+        cost = add_deviations(d, i64(constants[m]) << Q14_TO_Q21, x, terms)
+        least = keep_key(cost, m, keys, least)
+        terms = cursor(terms[d.component_words :])
+    return least
 
 
 @kernel(inline=True)
@@ -124,49 +166,46 @@ def row_product(d: ModelPlan, x: In[i32], gains: In[word], length: Index) -> i32
 
 
 @kernel("gaussians")
-def full_costs(d: ModelPlan, x: In[i32], constants: In[i32], words: In[word], costs: Out[i64]) -> None:
+def full_keys(d: ModelPlan, x: In[i32], constants: In[i32], words: In[word], keys: Out[i64]) -> i64:
+    """Write every Gaussian's key, and return the least."""
     sums = scratch(i32, d.columns)
+    least: i64 = i64(1) << 62
     for m in range(d.components):
-        squares: i64 = 0
-        own, triangle = constants[m * (d.columns + 1) :], m * ((d.columns * (d.columns + 3)) >> 1)
+        own, triangle = constants[m * (d.columns + 1) :], m * d.component_words
+        cost = i64(own[0]) << Q14_TO_Q21
         for j in unrolled_by(16, d.columns):
             line = words[(triangle if d.form == FULL else 0) + ((j * (j + 3)) >> 1) :]
             if d.form == FULL or m == 0:
                 sums[j] = row_product(d, x, line[1:], j + 1)
             z, shift = sums[j] + own[1 + j], Index(line[0])
             z = saturate(z >> shift, Z_BITS) if shift >= 0 else saturate(z, Z_BITS + shift) << -shift
-            squares = add_square(squares, z)
-        costs[m] = gaussian_cost(d, own[0], squares)
+            cost = add_square(cost, z)
+        least = keep_key(cost, m, keys, least)
+    return least
 
 
-@kernel(inline=True)
-def share_q15(d: ModelPlan, excess: i64) -> i32:
-    """Return exp(-excess), for an excess in Q14 nats that is over minus half a step of the table."""
-    nearest = i32(excess if excess < NEGLIGIBLE_Q14 else NEGLIGIBLE_Q14) + (1 << (d.exp.exp_shift - 1))
-    return exp_negative_q15(d.exp, nearest)
+@kernel(counts_as=("exp",), inline=True)
+def share_q15(d: ModelPlan, key: i64, total: i64) -> i32:
+    """Return exp(total - key), by the nearest entry of the table. The key is no less than the total."""
+    shift = d.exp.exp_shift + Q14_TO_Q21
+    excess, half = key - total, 1 << (shift - 1)
+    return d.exp.exp_table[Index((i32(excess) + half) >> shift)] if excess < NO_SHARE_Q21 - half else 0
 
 
 @kernel("log-sum-exp")
-def total_cost(d: ModelPlan, costs: In[i64], label: Out[i32]) -> i64:
-    """Return -ln(sum(exp(-cost))) = least - ln(sum(exp(least - cost))), and write which component costs least."""
-    least = costs[0]
-    best: i32 = 0
-    for m in unrolled_by(8, 1, d.components):
-        better = costs[m] < least
-        least = costs[m] if better else least
-        best = m if better else best
+def total_cost(d: ModelPlan, keys: In[i64], least: i64) -> i64:
+    """Return -ln(sum(exp(-cost))) = least - ln(sum(exp(least - cost))), in Q21 nats."""
     total_q15: i32 = 0
     for m in unrolled_by(8, d.components):
-        total_q15 += share_q15(d, costs[m] - least)
-    label[0] = best
-    return least - nats_q14(log2_q15(d.log, total_q15) - (15 << 15))
+        total_q15 += share_q15(d, keys[m], least)
+    return (least & -512) - (nats_q14(log2_q15(d.log, total_q15) - (15 << 15)) << Q14_TO_Q21)
 
 
 @kernel("shares")
-def component_shares(d: ModelPlan, costs: In[i64], total: i64, shares: Out[u16]) -> None:
+def component_shares(d: ModelPlan, keys: In[i64], total: i64, shares: Out[u16]) -> None:
     """Write each component's posterior probability, UQ1.15."""
     for m in range(d.components):
-        shares[m] = share_q15(d, costs[m] - total)
+        shares[m] = share_q15(d, keys[m], total)
 
 
 @kernel("gaussians")
@@ -184,15 +223,16 @@ def score_rows(
 ) -> None:
     """Score many rows, of whichever width the form reads. `wanted` is the number of components, or 0 for no shares."""
     for t in lanes(count, 32):
-        costs, label, own = scratch(i64, d.components), scratch(i32, 1), scratch(u16, d.components)
+        keys, own = scratch(i64, d.components), scratch(u16, d.components)
+        least: i64 = 0
         if d.form == DIAGONAL:
-            diagonal_costs(d, row(rows, t, d.columns, d.columns), constants, words, costs)
+            least = diagonal_keys(d, row(rows, t, d.columns, d.columns), constants, words, keys)
         else:
-            full_costs(d, row(fine_rows, t, d.columns, d.columns), constants, words, costs)
-        total = total_cost(d, costs, label)
-        totals[t], labels[t] = total, label[0]
+            least = full_keys(d, row(fine_rows, t, d.columns, d.columns), constants, words, keys)
+        total = total_cost(d, keys, least)
+        totals[t], labels[t] = total >> Q14_TO_Q21, i32(least) & 511
         if wanted > 0:
-            component_shares(d, costs, total, own)
+            component_shares(d, keys, total, own)
             for m in range(wanted):
                 shares[t * wanted + m] = own[m]
 

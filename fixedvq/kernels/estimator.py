@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from fixedvq.compiler.language import Const, In, Index, Out, Plan, Record, i32, i64, kernel, scratch, sized, u16, word
 from fixedvq.kernels.densities import (
+    Q14_TO_Q21,
     code_norms,
     component_shares,
-    diagonal_costs,
-    full_costs,
+    diagonal_keys,
+    full_keys,
     nearest_key,
     row_product,
     total_cost,
@@ -62,31 +63,32 @@ def find_nearest(d: EstimatorPlan, model: Const[Estimator], features: In[word], 
 
 
 @kernel(inline=True)
-def find_likeliest(d: EstimatorPlan, costs: In[i64], out: Likeliest, has_shares: Index, shares: Out[u16]) -> None:
-    label = scratch(i32, 1)
-    total = total_cost(d.model, costs, label)
-    out.log_density_q14, out.label = d.log_normaliser - total, label[0]
+def find_likeliest(
+    d: EstimatorPlan, keys: In[i64], least: i64, out: Likeliest, has_shares: Index, shares: Out[u16]
+) -> None:
+    total = total_cost(d.model, keys, least)
+    out.log_density_q14, out.label = d.log_normaliser - (total >> Q14_TO_Q21), i32(least) & 511
     if has_shares:
-        component_shares(d.model, costs, total, shares)
+        component_shares(d.model, keys, total, shares)
 
 
 @kernel(inline=True)
 def score_diagonal(
     d: EstimatorPlan, model: Const[Estimator], features: In[word], out: Likeliest, has_shares: Index, shares: Out[u16]
 ) -> None:
-    costs = scratch(i64, d.model.components)
-    diagonal_costs(d.model, features, model.constants, model.words, costs)
-    find_likeliest(d, costs, out, has_shares, shares)
+    keys = scratch(i64, d.model.components)
+    least = diagonal_keys(d.model, features, model.constants, model.words, keys)
+    find_likeliest(d, keys, least, out, has_shares, shares)
 
 
 @kernel(inline=True)
 def score_full(
     d: EstimatorPlan, model: Const[Estimator], inputs: In[i32], out: Likeliest, has_shares: Index, shares: Out[u16]
 ) -> None:
-    features, costs = scratch(i32, d.model.columns), scratch(i64, d.model.components)
+    features, keys = scratch(i32, d.model.columns), scratch(i64, d.model.components)
     out.clipped = scale_row_finely(d.inputs, inputs, features)
-    full_costs(d.model, features, model.constants, model.words, costs)
-    find_likeliest(d, costs, out, has_shares, shares)
+    least = full_keys(d.model, features, model.constants, model.words, keys)
+    find_likeliest(d, keys, least, out, has_shares, shares)
 
 
 @kernel("projection")

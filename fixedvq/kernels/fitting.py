@@ -12,13 +12,13 @@ from fixedvq.kernels.densities import (
     code_excess,
     code_norms,
     component_shares,
-    diagonal_costs,
+    diagonal_keys,
     nearest_keys,
     split_row,
     total_cost,
 )
 from fixedvq.kernels.elementary import log2_q15, nats_q14, square_root
-from fixedvq.kernels.primitives import NEAREST, bit_length, divide, maximum, minimum, rescale, saturate
+from fixedvq.kernels.primitives import NEAREST, divide, maximum, minimum, rescale, saturate, wrap
 from fixedvq.kernels.rows import WHOLE_BITS, ModelPlan
 
 START_ROWS = 2048  # that k-means++ looks at, at most
@@ -188,15 +188,18 @@ def scatter_about(weight: i32, total: i64, squares: i64, mean: i32) -> i64:
 
 
 @kernel()
-def put_column(d: ModelPlan, term: Out[word], mean: i32, scatter: i64, weight: i32, floor_q8: i64) -> i32:
-    """Store a mean, and 1 / sigma for a variance of scatter / weight. Return ln(sigma) in Q14, with sigma in units."""
+def put_column(d: ModelPlan, terms: Out[word], i: Index, mean: i32, scatter: i64, weight: i32, floor_q8: i64) -> i32:
+    """Store a mean, and the gain for a variance of scatter / weight. Return ln(sigma) in Q14, with sigma in units."""
     spare = 0 if scatter >> 54 > 0 else 8
     variance_q8 = quotient(scatter << spare, weight) << (8 - spare)
     sigma_q12 = square_root((variance_q8 if variance_q8 > floor_q8 else floor_q8) << 16)
-    length = bit_length(sigma_q12)
-    term[0] = mean
-    term[1] = minimum(divide(i64(1) << (length + d.bits - 2), sigma_q12), (1 << (d.bits - 1)) - 1)
-    term[2] = length + d.bits - 14 - d.z_fraction
+    width, gain_bits = 8 if d.byte_words else 16, 15 if d.byte_words else 27
+    gain = minimum(divide(i64(1) << (gain_bits + 11), sigma_q12), (1 << gain_bits) - 1)
+    term, second = terms[6 * (i >> 1) :], i & 1
+    if i == d.columns - 1 and not second:
+        term[2], term[3], term[5] = 0, 0, 0
+    term[2 * second], term[2 * second + 1] = wrap(gain, width), gain >> width
+    term[4 + second] = saturate(-mean, d.bits)
     return nats_q14(log2_q15(d.log, sigma_q12) - ((12 + d.bits - WHOLE_BITS) << 15))
 
 
@@ -221,7 +224,7 @@ def fit_gaussians(
             scatter = scatter_about(weight, sums[1 + i], sums[1 + d.columns + i], mean)
             if weight < 2 * one_row:
                 scatter = (i64(weight) << (2 * d.bits)) >> (2 * WHOLE_BITS)
-            c += put_column(d, words[3 * (m * d.columns + i) :], mean, scatter, weight, floor_q8)
+            c += put_column(d, words[m * d.component_words :], i, mean, scatter, weight, floor_q8)
         constants[m] = c
 
 
@@ -243,10 +246,9 @@ def improve_gaussians(
         for first in range(0, count, d.block):
             block, length = rows[first * d.columns :], block_length(d, first, count)
             for t in lanes(length, 32):
-                costs, own = scratch(i64, d.components), scratch(u16, d.components)
-                diagonal_costs(d, row(block, t, d.columns, d.columns), constants, words, costs)
-                label = scratch(i32, 1)
-                component_shares(d, costs, total_cost(d, costs, label), own)
+                keys, own = scratch(i64, d.components), scratch(u16, d.components)
+                least = diagonal_keys(d, row(block, t, d.columns, d.columns), constants, words, keys)
+                component_shares(d, keys, total_cost(d, keys, least), own)
                 for m in range(d.components):
                     shares[t * d.components + m] = own[m]
             for t in range(length):
@@ -282,8 +284,9 @@ def adapt_gaussians(
         sums = statistics[m * (2 * d.columns + 1) :]
         members = i32(sums[0])
         for i in range(d.columns):
-            term = words[3 * (m * d.columns + i) :]
-            mean = divide(sums[1 + i] + mean_relevance * term[0], members + mean_relevance)
+            terms = words[m * d.component_words :]
+            prior = -terms[6 * (i >> 1) + 4 + (i & 1)]
+            mean = divide(sums[1 + i] + mean_relevance * prior, members + mean_relevance)
             scatter = scatter_about(members, sums[1 + i], sums[1 + d.columns + i], mean)
             scatter += (variances_q8[m * d.columns + i] * variance_relevance) >> 8
-            constants[m] += put_column(d, term, mean, scatter, members + variance_relevance, floor_q8)
+            constants[m] += put_column(d, terms, i, mean, scatter, members + variance_relevance, floor_q8)

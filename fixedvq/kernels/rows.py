@@ -4,11 +4,15 @@ A feature spans ±16 units, where a unit is about one standard deviation of its 
 Full covariances and projections amplify the rounding of a feature, so theirs is finer: 24 bits, or 16 beside
 coefficients that fit a byte.
 
+A diagonal Gaussian's gain, 1 / sigma, takes a low and a high word, since its columns' deviations may differ by
+thousands. Sigma is over half a step.
+
 A model is an array of 32-bit constants and an array of words:
 
     form         constants                                    words
     CODES        for each code, |mean|^2 >> 8 and its low 8   each code's means
-    DIAGONAL     for each Gaussian, its c                     for each Gaussian and column: mean, gain, shift
+    DIAGONAL     for each Gaussian, its c                     for each Gaussian and two columns: both gains, and then
+                                                              minus both means
     FULL         for each Gaussian, its c and an offset for   for each Gaussian and row j of its triangle: a shift, and
                  each row of its triangle                     j + 1 gains
     TIED         as FULL                                      one triangle, which all share
@@ -23,7 +27,6 @@ from math import log
 
 from fixedvq.compiler.language import In, Index, Out, Plan, Variant, i32, kernel, scratch, unrolled_by, word
 from fixedvq.design import Design
-from fixedvq.design.formats import COST
 from fixedvq.kernels.elementary import ExpPlan, LogPlan
 from fixedvq.kernels.primitives import wrapping_mac
 
@@ -45,14 +48,12 @@ class ModelPlan(Plan):
     columns: Index  # of a row
     components: Index  # codes, Gaussians or axes
     form: Variant  # 0 CODES, 1 DIAGONAL, 2 FULL, 3 TIED or 4 AXES
-    bits: Index  # of a mean or a gain
+    bits: Index  # of a mean, or of a gain in a triangle or an axis
     byte_words: Variant  # a word fits a byte
     constant_count: Index  # in a model
     word_count: Index  # in a model
+    component_words: Index  # of those, for each component
     statistic_count: Index  # sums that training keeps
-    z_fraction: Index  # bits below the point in z, a gap in standard deviations
-    cost_rise: Index  # a sum of z^2 is shifted left by this
-    cost_fall: Index  # and then right by this, to give Q14 nats
     trials: Index  # rows that k-means++ tries for each mean
     block: Index  # rows that training holds on the stack. It changes no result
     unrolls: Index  # flash is spent on unrolled loops
@@ -60,11 +61,9 @@ class ModelPlan(Plan):
     @staticmethod
     @lru_cache
     def of(form: int, components: int, columns: int, bits: int, block: int = 64) -> ModelPlan:
-        z_fraction = min(10, feature_bits(form, bits) - 2)
-        excess = 2 * z_fraction + 1 - COST.fraction
         triangle = columns * (columns + 3) // 2
         constants = {CODES: 2, FULL: columns + 1, TIED: columns + 1}.get(form, 1)
-        words = {DIAGONAL: 3 * columns, FULL: triangle}.get(form, columns)
+        words = {DIAGONAL: 6 * ((columns + 1) // 2), FULL: triangle}.get(form, columns)
         return ModelPlan(
             log=LogPlan.of(Design()),
             exp=ExpPlan.of(Design()),
@@ -75,10 +74,8 @@ class ModelPlan(Plan):
             byte_words=bits <= 8,
             constant_count=components * constants,
             word_count=triangle if form == TIED else components * words,
+            component_words=words,
             statistic_count=components * (2 * columns + 1),
-            z_fraction=z_fraction,
-            cost_rise=max(-excess, 0),
-            cost_fall=max(excess, 0),
             trials=2 + int(log(components)),
             block=block,
             unrolls=True,
@@ -99,13 +96,19 @@ class InputPlan(Plan):
     input_scaling: In[i32]  # for each column: the lowest and highest input in range, a gain, and an offset
 
 
+@kernel(counts_as=(), native="FVQ_BRANCH_HINTS")
+def rarely(condition: bool) -> bool:
+    """Return a condition, and tell a C compiler that it seldom holds."""
+    return condition
+
+
 @kernel(inline=True)
 def scale_value(d: InputPlan, inputs: In[i32], i: Index, clipped: Out[i32]) -> i32:
     """Return (input - centre) gain as a feature. If it is beyond the range, count it and return the range's end."""
     value, scaling = inputs[i], d.input_scaling[4 * i :]
     if d.coarsens and d.unused_bits[i] > 0:
         value = (value >> d.unused_bits[i]) + ((value >> (d.unused_bits[i] - 1)) & 1)
-    if value < scaling[0] or value > scaling[1]:
+    if rarely(value < scaling[0] or value > scaling[1]):
         clipped[0] += 1
         return d.highest_feature if value > scaling[1] else -d.highest_feature - 1
     return wrapping_mac(scaling[3], value, scaling[2]) >> d.feature_shift

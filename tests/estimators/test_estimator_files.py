@@ -63,7 +63,7 @@ def test_what_cannot_be_saved_is_named(tmp_path):
         lambda model: model["parameters"].pop("reach"),
         lambda model: model["learnt"].pop("means_"),
         lambda model: model["mixtures"][0]["words"].pop(),
-        lambda model: model["mixtures"][0].update(words=[99] * len(model["mixtures"][0]["words"])),
+        lambda model: model["mixtures"][0].update(words=[-99] * len(model["mixtures"][0]["words"])),
     ],
 )
 def test_a_forged_file_is_refused(kind, damage, tmp_path):

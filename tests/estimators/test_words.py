@@ -58,7 +58,7 @@ def test_distances_are_exact(columns, bits):
 @pytest.mark.parametrize("full", [False, True])
 @pytest.mark.parametrize("deviation", [2.0**-12, 1, 300])
 def test_the_farthest_rows_do_not_overflow_a_cost(deviation, full):
-    means = feature_format(16).real(extreme_words((2, MOST_COLUMNS), 16, 0))
+    means = feature_format(16).real(extreme_words((2, MOST_COLUMNS), 16, 0).clip(-32767))  # a mean is stored negated
     variances = np.full(means.shape, deviation**2)
     covariances = variances[..., None] * np.eye(MOST_COLUMNS) if full else variances
     model = IntegerModel.of_mixture(Parameters(np.array([1.0, 0.0]), means[[0, 0]], covariances), 16)

@@ -2,6 +2,7 @@
    {{ stamp }} */
 #include "fvq.h"
 
+#include "fvq_cores.h" /* first, so that it stands in for kernels */
 #include "fvq_kernels.h"
 #include "fvq_trained.h"
 
