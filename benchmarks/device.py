@@ -124,10 +124,10 @@ def print_training(speech: Path) -> None:
         print(f"{core:14}{compiler:6}{form:18}{cycles:8,.0f} cycles a frame, {cycles / default:.2f}x", *each.mismatches)
 
 
-def print_settings(speech: Path, only: str) -> None:
+def print_settings(speech: Path, only: list[str]) -> None:
     cores = ", ".join(core.name for core in device_training.TIMED_CORES)
     print(f"Over `paper`: arithmetic | cycles a second on {cores} | cycles to train")
-    for change in device_settings.run(speech, recordings(speech)[0], only):
+    for change in device_settings.run(speech, recordings(speech)[0], tuple(only)):
         ratios = change.ratios
         figures = (
             " ".join(f"{each:5.2f}" for each in part) for part in ([ratios.arithmetic], ratios.second, ratios.training)
@@ -140,7 +140,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("speech", type=Path, help="the folder that holds speakers/")
     parser.add_argument("parts", nargs="*", metavar="PART", default=[], help="by default, all three")
-    parser.add_argument("--only", default="", metavar="KEY", help="time the settings whose keys start with this")
+    parser.add_argument("--only", nargs="+", default=[""], metavar="KEY", help="settings whose keys start so")
     given = parser.parse_args()
     parts = {"frames": print_frames, "training": print_training, "settings": partial(print_settings, only=given.only)}
     if unknown := set(given.parts) - set(parts):

@@ -20,7 +20,7 @@ from fixedvq.costs.counting import count_frame
 from fixedvq.design.arithmetic import STEPS
 from fixedvq.errors import InputError
 
-SECONDS = 5
+SECONDS = 1.5
 TOLERANCE = 1.03  # cycles that depend on the data move by less
 # Fields that act only under another setting are changed under it, and compared with it.
 NEEDS: dict[str, dict[str, object]] = {
@@ -56,14 +56,15 @@ class Change:
 
 
 def _values(key: str, field: FieldInfo) -> list[list[Any]]:
-    """For each change, the values to try until one is valid: every choice, a search's two ends, or half the default."""
+    """For each change, the values to try until one is valid: every named choice, both ends of a list, or half the default."""
     kind: Any = field.annotation
     if steps := STEPS[key].values:
         return [list(steps), list(steps[::-1])]
     if kind is bool or (isinstance(kind, type) and issubclass(kind, Enum)):
         return [[not field.default]] if kind is bool else [[each.value] for each in kind]
     if not (highest := [each.le for each in field.metadata if hasattr(each, "le")]):
-        return [[each] for each in get_args(kind) if isinstance(each, str | int)]
+        choices = [[each] for each in get_args(kind) if isinstance(each, str | int)]
+        return choices[:: len(choices) - 1] if choices and isinstance(field.default, int) else choices
     number = int if int in (kind, *get_args(kind)) else float
     return [[number((field.default or highest[0]) / 2), number(highest[0] / 4)]]
 
@@ -83,7 +84,10 @@ def settings_to_time() -> Iterator[tuple[str, object]]:
 def _timed(settings: dict[str, object], speech: Path, recording: Path) -> Timed:
     design = fixedvq.load_design("paper", settings)
     enrolment: Pcm = read_audio(recording, design.frontend.sample_rate, end=24)
-    speaker, talk = speaker_under(settings, speech, enrolment), enrolment[: SECONDS * design.frontend.sample_rate]
+    speaker, talk = (
+        speaker_under(settings, speech, enrolment),
+        enrolment[-round(SECONDS * design.frontend.sample_rate) :],
+    )
     scorer, found = speaker.background.scorer, [measure_core(speaker, core, talk) for core in TIMED_CORES]
     counted = count_frame(scorer.features, scorer.background, speaker.mixture)
     a_frame = sum(part.totals[name] for part in (counted.frontend, counted.scoring) for name in ("add", "mul"))
@@ -95,8 +99,8 @@ def _timed(settings: dict[str, object], speech: Path, recording: Path) -> Timed:
     )
 
 
-def run(speech: Path, recording: Path, only: str = "") -> Iterator[Change]:
-    """`only` keeps the fields whose keys start with it."""
+def run(speech: Path, recording: Path, only: tuple[str, ...] = ("",)) -> Iterator[Change]:
+    """`only` keeps the fields whose keys start with one of these."""
     bases: dict[str, Timed] = {}
     for key, value in settings_to_time():
         if key.startswith(only):

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import sys
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import astuple
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,12 +13,16 @@ from _conditions import CREDIT
 
 from firmware_model.cores import CORES
 from firmware_model.emulator import Cost
+from firmware_model.measurement import Measurement
+from fixedvq.costs.table3 import OPERATIONS
 from fixedvq.files.atomic import replace_files
 from fixedvq.report import Headline, Headlines, Page, Section, Table, draw
 
 sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
 
 import device
+import device_settings
+import device_training
 from device_peers import Row
 
 if TYPE_CHECKING:
@@ -34,7 +40,9 @@ NOTES = {
 
 
 def build(speech: Path, out: Path) -> None:
-    results = device.run(speech)
+    with ProcessPoolExecutor(1) as pool:  # the settings take as long as all the rest
+        settings = pool.submit(_changes, speech)
+        results, training = device.run(speech), device_training.run(speech, *device.audio(speech))
     stages = {stage: [row for row in results.rows if row.stage == stage] for stage in TITLES}
     headlines = [
         Headline(
@@ -53,6 +61,7 @@ def build(speech: Path, out: Path) -> None:
     timing = Table(("core", "timing from"), [(core.name, core.timing_source) for core in CORES])
     sections = [Section("The answer", [Headlines(headlines), method, timing])]
     sections += [_comparison(stage, rows) for stage, rows in stages.items()]
+    sections += [_training(training), _scorers(training), _settings(settings.result())]
     sections += [_whole_designs(results), Section("The speech", [CREDIT])]
     replace_files(out, Page("Cost on each core", sections).files("device-cost.html"))
 
@@ -109,6 +118,104 @@ def _comparison(stage: str, rows: list[Row]) -> Section:
         ),
     ]
     return Section(TITLES[stage], blocks)
+
+
+def _builds(measured: dict[tuple[str, str, str], Measurement]) -> list[tuple[str, str]]:
+    return list(dict.fromkeys(key[1:] for key in measured))
+
+
+def _exact(measured: dict[tuple[str, str, str], Measurement], build: tuple[str, str]) -> str:
+    return "yes" if all(each.bit_exact for key, each in measured.items() if key[1:] == build) else "NO"
+
+
+def _training(found: device_training.Training) -> Section:
+    builds, cores = _builds(found.trainers), [core.name for core in device_training.TIMED_CORES]
+    cycles = {key: each.costs["training"].cycles for key, each in found.trainers.items()}
+    a_term = {(f"{peer}, to label only", core): each for (peer, core), each in found.peers.items()}
+    for compiler, core in builds:
+        a_term[f"fixedvq by {compiler}, the whole training", core] = cycles["kmeans", compiler, core] / found.terms
+    terms = [
+        [name, *(f"{a_term[name, core]:.2f}" if (name, core) in a_term else None for core in cores)]
+        for name in dict.fromkeys(name for name, _ in a_term)
+    ]
+    whole = [
+        [
+            *build[::-1],
+            *(f"{cycles[trainer, *build] / 1e6:.1f}" for trainer in device_training.TRAINERS),
+            _exact(found.trainers, build),
+        ]
+        for build in builds
+    ]
+    counts = [
+        [trainer, label, *astuple(each), each.total]
+        for trainer, pair in found.operations.items()
+        for label, each in zip(("textbook", "shortcut"), pair, strict=True)
+    ]
+    gcc = {each.compiler for key, each in found.trainers.items() if key[1] == device_training.GCC}
+    note = (
+        "`paper` enrols one speaker from 24 s of audio. The figures are for the work after the last sample. A term is "
+        "one frame, mean and dimension in one iteration, as Table 3 counts them. "
+        + (f"GCC is {'; '.join(sorted(gcc))}." if gcc else "No GCC for these cores was installed.")
+    )
+    shortcut = (
+        "The device gives the textbook's labels and models from fewer operations. It screens the means with two "
+        "products in each multiplication, moves only the frames that change cluster, and finds only the shares that "
+        "can be above zero. Cores with DSP instructions search in full instead, at two products an instruction."
+    )
+    blocks = [
+        note,
+        Table(("K-means", *cores), terms, "Cycles a term."),
+        Table(("core", "compiler", *device_training.TRAINERS, "bit-exact"), whole, "Millions of cycles."),
+        shortcut,
+        Table(("trainer", "method", *OPERATIONS, "all"), counts, "Operations in that whole training."),
+    ]
+    return Section("Training", blocks)
+
+
+def _scorers(found: device_training.Training) -> Section:
+    cycles = {key: each.cycles_per_frame["scoring"] for key, each in found.scorers.items()}
+    rows = [
+        [
+            *build[::-1],
+            *(
+                f"{cycles[form, *build]:,.0f} ({cycles[form, *build] / cycles['default', *build]:.2f}×)"
+                for form in device_training.SCORERS
+            ),
+            _exact(found.scorers, build),
+        ]
+        for build in _builds(found.scorers)
+    ]
+    note = (
+        "Means of 8 bits halve a model's flash, and cost a second multiplication. A codebook's search leaves a group "
+        "of four as soon as none can win, so its time depends on the frame."
+    )
+    header = ("core", "compiler", *device_training.SCORERS, "bit-exact")
+    return Section("Smaller models", [note, Table(header, rows, "Cycles to score a frame against 32 + 64 components.")])
+
+
+def _changes(speech: Path) -> list[device_settings.Change]:
+    return list(device_settings.run(speech, device.recordings(speech)[0]))
+
+
+def _settings(changes: list[device_settings.Change]) -> Section:
+    cores = [core.name for core in device_training.TIMED_CORES]
+    header = ("setting", "arithmetic", *cores, *(f"to train, {core}" for core in cores), "bit-exact")
+
+    def row(change: device_settings.Change) -> list[str | None]:
+        ratios = change.ratios
+        cells = [f"{each:.2f}" for each in (ratios.arithmetic, *ratios.second, *ratios.training)]
+        untrained = [None] * (len(cores) - len(ratios.training))
+        return [f"{change.key} = {change.value}", *cells, *untrained, "yes" if ratios.bit_exact else "NO"]
+
+    slower = sorted((each for each in changes if each.is_slower_for_nothing), key=lambda each: -max(each.ratios.second))
+    note = (
+        f"Each field of `paper` is changed alone, on {device_settings.SECONDS:g} s of speech. Each figure is a "
+        "ratio to `paper`'s: the additions and multiplications in a second of speech, its cycles on each core, and the "
+        "cycles to train. A field that acts only under another trainer or scorer is compared under that one."
+    )
+    caption = f"No more arithmetic, yet over {device_settings.TOLERANCE - 1:.0%} more cycles on some core."
+    blocks = [Table(header, [*map(row, slower)], caption)] if slower else []
+    return Section("Every setting", [note, *blocks, Table(header, [*map(row, changes)], "Every setting", folded=True)])
 
 
 def _cycles(cost: Cost) -> str:
