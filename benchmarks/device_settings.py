@@ -56,7 +56,7 @@ class Change:
 
 
 def _values(key: str, field: FieldInfo) -> list[list[Any]]:
-    """For each change, the values to try until one is valid: every named choice, both ends of a list, or half the default."""
+    """For each change, values to try until one is valid: each choice, both ends of a list, or half the default."""
     kind: Any = field.annotation
     if steps := STEPS[key].values:
         return [list(steps), list(steps[::-1])]
