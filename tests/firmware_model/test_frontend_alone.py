@@ -100,6 +100,13 @@ def test_what_needs_more_than_a_front_end_is_refused_by_name(tmp_path):
         fixedvq.measure(only="scorer")
 
 
+def test_the_manuals_python_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    soundfile.write("door.wav", TALK, 16000)
+    exec(re.search("```python(.*?)```", (EXAMPLE.parents[1] / "docs/front-ends.md").read_text(), re.DOTALL)[1], {})
+    assert fixedvq.load_design("kws.toml").frontend.points == 400
+
+
 @needs_gcc
 @pytest.mark.filterwarnings("ignore::DeprecationWarning:audioread")
 def test_the_keyword_example_runs(tmp_path, monkeypatch, capsys):
