@@ -246,7 +246,7 @@ class Estimator:
         scaling = WideScaling.learn(rows, self._bounds, self._ONE_UNIT, self._bits, self.reach, means, self._moments)
         return replace(scaling, input_fraction=int(given.n_frac)) if is_fxp(given) and given.n_word <= 32 else scaling
 
-    def _moments(self, rows: Rows, centre: Floats) -> Floats:
+    def _moments(self, rows: Rows, centre: Floats, spread: Floats) -> Floats:
         return moments(rows, centre)
 
     def _parameters(self) -> dict[str, Any]:

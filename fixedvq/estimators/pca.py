@@ -75,15 +75,14 @@ class PCA(Estimator):
     def _scaling(self, rows: Rows, given: Any) -> Any:
         scaling = super()._scaling(rows, given)
         if is_feature_format(given):  # nothing has measured the rows
-            self._moments(rows, scaling.centre)
+            self._moments(rows, scaling.centre, scaling.unit)
         return scaling
 
-    def _moments(self, rows: Rows, centre: Floats) -> Floats:
+    def _moments(self, rows: Rows, centre: Floats, spread: Floats) -> Floats:
         """One pass gives the scaling its moments, and the axes their scatter."""
-        span = largest(self._bounds[1] - self._bounds[0])
-        squares_fit = 1e-9 < span < 1e9  # then float32 rows stay float32
+        squares_fit = spread[0] > 1e-9 and largest(np.abs(self._bounds)) < 1e9  # then float32 rows stay float32
         # Columns that lie around zero lose no precision in their squares, so they are not moved first.
-        in_place = squares_fit and largest(np.abs(centre)) < span / 16
+        in_place = squares_fit and largest(np.abs(centre)) < 2 * spread[0]
         origin = (0 * centre if in_place else centre).astype(rows.dtype if squares_fit else np.float64)
         total, products = np.zeros(rows.shape[1]), np.zeros((rows.shape[1],) * 2)
         ones = np.ones(min(len(rows), SUMMED_ROWS), origin.dtype)

@@ -21,9 +21,10 @@ UNIT = 2.0 ** (SCALED_BITS - WHOLE_BITS)  # as an input times its gain
 MARGIN = 1.02  # so that a row at the full reach is still inside
 HEADROOM = 1.25  # beyond the farthest training row
 NARROW_FENCE = 10  # spreads from the centre, past which the 8-bit scaling takes a value for an outlier
+LEAST_INPUT_STEPS = 512  # in a unit, where the fraction is ours to choose
 INPUT = np.iinfo(np.int32)
 
-Moments = Callable[[Rows, Floats], Floats]
+Moments = Callable[[Rows, Floats, Floats], Floats]  # of rows, given their `middles`
 
 
 def feature_format(bits: int) -> Q:
@@ -95,7 +96,7 @@ class WideScaling(Scaling):
         `measure` gives the `moments` of all the rows; a caller may have another use for that pass.
         """
         centre, spread = middles(rows, one_unit)
-        offset, square = measure(rows, centre)
+        offset, square = measure(rows, centre, spread)
         fence = spread * 2 ** max(bits - 4, 4)
         if np.count_nonzero(spread[np.maximum(centre - bounds[0], bounds[1] - centre) > fence]):
             kept = np.where((np.abs(rows - centre) > fence) & (spread > 0), centre, rows)
@@ -132,6 +133,9 @@ class WideScaling(Scaling):
         given = self.input_fraction if given is None else given
         if given is None:
             room = 31 - np.frexp(np.abs(self.centre) + 2 ** (WHOLE_BITS - 1) * self.unit)[1]
+            if (coarse := np.flatnonzero(np.ldexp(self.unit, room) < LEAST_INPUT_STEPS)).size:
+                cure = "subtract an offset from it, or give an input_fraction"
+                raise InputError(f"column {coarse[0]} varies too little beside its size for 32-bit inputs; {cure}")
             return np.minimum(self._grids[0], room).astype(np.int64)
         bits = np.asarray(given)
         if bits.dtype.kind not in "iu" or bits.shape not in ((), self.unit.shape) or np.abs(bits).max() > 512:

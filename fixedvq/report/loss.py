@@ -37,6 +37,8 @@ def loss_page(title: str, lengths: Sequence[WordLength], unit: str, core: str | 
             axes.set(xlabel="Word length, bits", ylabel=label, xticks=[each.bits for each in lengths])
             if name == "error" and all(series["RMS"]):
                 axes.set_yscale("log")
+                axes.yaxis.set_major_formatter("{x:g}")
+                axes.yaxis.set_minor_formatter("")
             else:
                 axes.set_ylim(0, 1.1 * max(value or 0 for values in series.values() for value in values) or 1)
             if len(series) > 1:
@@ -64,7 +66,7 @@ def _summary(lengths: Sequence[WordLength], unit: str) -> list[Block]:
     blocks: list[Block] = []
     if lengths[0].label_agreement is not None:
         in_nats = unit == "nats"
-        rule = f"keeps {KEPT_LABELS:.1%} of the labels" + f", within {KEPT_NATS} nats RMS" * in_nats
+        rule = f"that keeps at least {KEPT_LABELS:.1%} of the labels" + f", within {KEPT_NATS} nats RMS" * in_nats
         kept = [each for each in lengths if (each.label_agreement or 0) >= KEPT_LABELS]
         kept = [each for each in kept if not in_nats or (each.rms_error is not None and each.rms_error <= KEPT_NATS)]
         blocks.append(Headlines([Headline("Shortest word", f"{kept[0].bits} bits" if kept else "None of these", rule)]))

@@ -122,6 +122,7 @@ def test_the_commands_take_an_estimators_file(run, tmp_path):
         (PCA().fit(X), {"input_fraction": [1, 2]}, "one for each of 5"),
         (PCA().fit(X), {"rows": X * np.nan}, "NaN"),
         (PCA().fit(X), {"rows": np.tile(X, (20, 1))}, "over the limit"),
+        (KMeans(2).fit(X + 1.7e12), {}, "subtract an offset"),
         ([], {"rows": X}, "only to an estimator"),
     ],
 )

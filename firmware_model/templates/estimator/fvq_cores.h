@@ -29,7 +29,6 @@ FVQ_INLINE int64_t add_square(int64_t total, int32_t x)
 FVQ_INLINE int64_t add_deviations(int64_t cost, const fvq_word_t *x, const fvq_word_t *terms)
 {
     uint32_t low = (uint32_t)cost, high = (uint32_t)((uint64_t)cost >> 32);
-    const int32_t one = opaque(1);
     FVQ_UNROLL_BY(8) for (int i = 0; i < FVQ_COLUMNS; i += 2) {
         const int32_t both = i + 1 < FVQ_COLUMNS ? pair_at(x, i) : x[i], means = pair_at(terms, 3 * i + 4);
         int32_t first = pair_at(terms, 3 * i), second = pair_at(terms, 3 * i + 2), z;
@@ -40,7 +39,7 @@ FVQ_INLINE int64_t add_deviations(int64_t cost, const fvq_word_t *x, const fvq_w
                          "smlawt %[z], %[second], %[x], %[z]\n\t"
                          "smlal %[low], %[high], %[z], %[z]"
                          : [low] "+&r"(low), [high] "+&r"(high), [z] "=&r"(z)
-                         : [x] "r"(both), [means] "r"(means), [first] "r"(first), [second] "r"(second), [one] "r"(one)
+                         : [x] "r"(both), [means] "r"(means), [first] "r"(first), [second] "r"(second), [one] "r"(1)
                          : "memory");
     }
     return (int64_t)((uint64_t)high << 32 | low);
