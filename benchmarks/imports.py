@@ -1,7 +1,8 @@
-"""Imported mixtures beside emlearn, CMSIS-DSP and plain float C: python benchmarks/imports.py SPEECH
+"""Imported mixtures: their loss against scikit-learn, and their cycles. python benchmarks/imports.py SPEECH
 
-Each side scores the same scikit-learn mixture on the same held-out MFCCs, with one compiler and one emulator. Ours
-starts from the user's integers and so pays for its scaling; the peers start from floats. It needs the `bench` extra.
+The peers are emlearn, CMSIS-DSP and plain float C. Each side scores the same mixture on the same held-out MFCCs, with
+one compiler and one emulator. Ours starts from the user's integers and so pays for its scaling; the peers start from
+floats. It needs the `bench` extra.
 """
 
 from __future__ import annotations
@@ -9,6 +10,7 @@ from __future__ import annotations
 import argparse
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import emlearn
@@ -24,6 +26,7 @@ from device_peers import (
     run,
 )
 from programs import cross_compile
+from sklearn import datasets
 from sklearn.mixture import GaussianMixture
 
 import fixedvq
@@ -31,6 +34,7 @@ from firmware_model.cores import core_named
 from firmware_model.emulator import Machine
 
 COMPONENTS, COLUMNS, TIMED_ROWS = 8, 12, 64
+SEEDS = (11, 12, 13)
 CORES = ("cortex-m0plus", "cortex-m4")
 
 
@@ -82,9 +86,29 @@ def fastest(peer: Peer, core: str, rows: Floats) -> tuple[float, int]:
     return min(results)
 
 
-def results(speech: Path, cores: Sequence[str] = CORES) -> Iterator[Result]:
+def cepstra_of(speech: Path) -> Floats:
     recordings = [fixedvq.features(min(folder.iterdir())) for folder in sorted((speech / "speakers").iterdir())[:4]]
-    cepstra = np.concatenate([each.values[each.speech][::8, :COLUMNS] for each in recordings]).astype(np.float64)
+    return np.concatenate([each.values[each.speech][::8, :COLUMNS] for each in recordings]).astype(np.float64)
+
+
+def losses(training: Floats, rows: Floats, sizes: Sequence[int]) -> Iterator[tuple[float, float]]:
+    """The RMS error in nats and the share of labels kept, for each covariance type, size and seed."""
+    for kind, components, seed in product(("full", "tied", "diag", "spherical"), sizes, SEEDS):
+        model = GaussianMixture(components, covariance_type=kind, random_state=seed).fit(training)
+        ours = fixedvq.from_sklearn(model, training)
+        errors = ours.score_samples(rows) - model.score_samples(rows)
+        yield np.sqrt(np.mean(errors**2)), np.mean(ours.predict(rows) == model.predict(rows))
+
+
+def nats_behind(deviation: float) -> Iterator[float]:
+    """Of our default fit to eight blobs, whose centres lie within ±10."""
+    for columns, seed in product((2, COLUMNS), SEEDS):
+        rows, _ = datasets.make_blobs(3000, columns, centers=COMPONENTS, cluster_std=deviation, random_state=seed)
+        model = GaussianMixture(COMPONENTS, covariance_type="diag", random_state=0).fit(rows)
+        yield model.score(rows) - fixedvq.GaussianMixture(COMPONENTS).fit(rows).score(rows)
+
+
+def results(cepstra: Floats, cores: Sequence[str] = CORES) -> Iterator[Result]:
     training, held_out = cepstra[::2], cepstra[1 :: 2 * (len(cepstra) // (2 * TIMED_ROWS))][:TIMED_ROWS]
     for kind in ("full", "diag"):
         model = GaussianMixture(COMPONENTS, covariance_type=kind, random_state=0).fit(training)
@@ -101,8 +125,17 @@ def results(speech: Path, cores: Sequence[str] = CORES) -> Iterator[Result]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("speech", type=Path, help="the folder that holds speakers/")
-    print(f"{'':6}{'':15}{'':25}{'cycles a row':>13}{'over ours':>11}{'flash':>8}")
-    for each in results(parser.parse_args().speech):
+    np.seterr(under="ignore")  # importing emlearn makes it an error
+    cepstra = cepstra_of(parser.parse_args().speech)
+    sets = {name: (getattr(datasets, f"load_{name}")().data,) * 2 for name in ("iris", "wine", "breast_cancer")}
+    for name, rows in (sets | {"held-out MFCCs": (cepstra[::2], cepstra[1::2])}).items():
+        errors, kept = np.transpose(list(losses(*rows, (2, 3, 5) if name in sets else (COMPONENTS,))))
+        nats = f"median {np.median(errors):.4f} and worst {errors.max():.4f} nats RMS"
+        print(f"{name:15}{len(errors)} mixtures: {nats}; at worst {kept.min():.2%} of labels kept")
+    for deviation in (1, 0.1, 0.01, 0.003):
+        print(f"blobs of deviation {deviation}: at worst {max(nats_behind(deviation)):.3f} nats behind")
+    print(f"{'':46}{'cycles a row':>13}{'over ours':>11}{'flash':>8}")
+    for each in results(cepstra):
         print(
             f"{each.covariances:6}{each.core:15}{each.name:25}{each.cycles:13,.0f}{each.ratio:11.2f}{each.flash_bytes:8,}"
         )

@@ -178,6 +178,7 @@ class FloatArithmetic:
     def parameters(self, model: Model) -> list[Parameters]:
         return [Parameters(state.weights, state.means, state.variances) for state in model]
 
+    @np.errstate(under="ignore")  # a far component's share is zero, whatever the caller's settings
     def log_densities(self, model: Model, frames: float_frontend.Frames, unit: Floats) -> Floats:
         parts = (replace(frames, values=block) for block in blocks(frames.values))
         return (
@@ -187,6 +188,7 @@ class FloatArithmetic:
     def likeliest(self, model: Model, frames: float_frontend.Frames) -> Labels:
         return np.concatenate([model[0].log_densities(block).argmax(axis=1) for block in blocks(frames.values)])
 
+    @np.errstate(under="ignore")
     def shares(self, model: Model, frames: float_frontend.Frames) -> Floats:
         parts = (model[0].log_densities(block) for block in blocks(frames.values))
         return np.concatenate([np.exp(part - log_sum_exp(part)[:, None]) for part in parts])

@@ -151,3 +151,11 @@ def test_the_example_takes_a_mixture_to_c(tmp_path, monkeypatch, capfd):
 def test_the_example_detector_learns_on_the_device(tmp_path, monkeypatch, capfd):
     printed = run_example("anomaly_detector.py", tmp_path, monkeypatch, capfd)
     assert re.search(r"Alarms: 0 in 500 normal readings, 100 in 100", printed)
+
+
+def test_the_manuals_example_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(
+        re.search(r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/models.md").read_text(), re.DOTALL)[1], {}
+    )
+    assert type(fixedvq.load("wine.fvq")) is FullGaussian and (tmp_path / "wine/wine_trained.h").exists()
