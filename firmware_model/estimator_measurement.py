@@ -156,7 +156,8 @@ def _fit(image: Image, deployment: Deployment) -> tuple[FitCost, np.ndarray, np.
     words = np.dtype((tables[1].values.dtype, (plan.columns,)))
     features = _each_row(machine, "fvq_scale", deployment.rows, words, lambda row, out: (row, out))[1]
     work_bytes = 8 * max(plan.statistic_count, 0 if deployment.plan.grows_by_lbg else min(count, START_ROWS))
-    model, rows, work = map(machine.allocate, (expected.nbytes, features.tobytes(), work_bytes))
+    model, work = map(machine.allocate, (expected.nbytes, work_bytes))
+    rows = machine.allocate(features.tobytes())
     cycles = machine.call("fit", model, rows, count, work).cost.cycles
     ram_bytes = features.nbytes + expected.nbytes + work_bytes + machine.stack_bytes
     found = np.frombuffer(machine.read(model, expected.nbytes), np.uint8)

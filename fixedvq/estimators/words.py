@@ -110,7 +110,7 @@ class IntegerModel:
         if (len(self.constants), len(self.words)) != (plan.constant_count, plan.word_count):
             return False
         top = 2 ** (_container_bits(plan) - 1)
-        ranges = [(self.words, -top, top - 1), (self.constants, -(2**30), 2**30)]
+        ranges: list[tuple[np.ndarray, int, int]] = [(self.words, -top, top - 1), (self.constants, -(2**30), 2**30)]
         if plan.form == DIAGONAL:
             ranges += [(self._terms()[0], 1, _gain_format(plan).highest)]
         else:
