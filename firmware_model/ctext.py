@@ -58,7 +58,7 @@ class Table:
 
 def initialiser(values: ArrayLike) -> str:
     # -2147483648 is not a 32-bit literal in C, but the negation of a wider one.
-    words = [str(each) if each > -(2**31) else "INT32_MIN" for each in np.ravel(values).tolist()] or ["0"]
+    words = [str(each) if each != -(2**31) else "INT32_MIN" for each in np.ravel(values).tolist()] or ["0"]
     width = max(map(len, words))
     each_line = 116 // (width + 2)
     rows = (words[start : start + each_line] for start in range(0, len(words), each_line))

@@ -27,6 +27,7 @@ MODELS = {
     "tied": lambda bits: fixedvq.from_sklearn(TIED, X, bits),
     "lbg": lambda bits: LBG(2, bits=bits).fit(X.round()[:, :4]),
     "axes": lambda bits: PCA(2, bits=bits).fit(X),
+    "tight": lambda bits: GaussianMixture(2, bits=bits).fit(X[:, :3] / 1e4 + (X[:, :1] > 50)),  # far rows need 64 bits
     "one column": lambda bits: GaussianMixture(1, trainer="lbg", bits=bits).fit(X[:, :1]),
 }
 COMPILES = needs("cc", "make")
@@ -34,7 +35,7 @@ COMPILES = needs("cc", "make")
 
 @COMPILES
 @pytest.mark.parametrize(
-    ("name", "bits"), zip([*MODELS, "diagonal", "full"], [16, 16, 16, 12, 8, 7, 4, 8, 5], strict=True)
+    ("name", "bits"), zip([*MODELS, "diagonal", "full"], [16, 16, 16, 12, 8, 7, 16, 4, 8, 5], strict=True)
 )
 def test_the_export_passes_its_check_under_the_sanitisers(name, bits, tmp_path):
     export(MODELS[name](bits), tmp_path, prefix="pump", input_fraction=20 if bits == 12 else None)
