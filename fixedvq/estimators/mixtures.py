@@ -2,23 +2,29 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from copy import copy as shallow_copy
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fixedvq.design.sections import BackgroundTrainer
 from fixedvq.errors import InputError
-from fixedvq.estimators.arithmetic import FloatArithmetic, Labels
+from fixedvq.estimators.arithmetic import FloatArithmetic, IntegerArithmetic, Labels
 from fixedvq.estimators.arrays import LARGEST, Floats, Rows
-from fixedvq.estimators.base import Arithmetic, Estimator, Learnt, Seed
+from fixedvq.estimators.base import REACH, Arithmetic, Estimator, Learnt, Seed, with_training
+from fixedvq.estimators.scaling import WideScaling
+from fixedvq.estimators.trainers import SPREAD
 from fixedvq.estimators.words import LEAST_WEIGHT, IntegerModel, Parameters, whiteners
-from fixedvq.kernels.rows import FULL
+from fixedvq.kernels.rows import DIAGONAL, FULL
 from fixedvq.reference import full_covariance
 
 if TYPE_CHECKING:
     from fxpmath import Fxp
+
+UNEVEN = 3  # a ratio of two columns' units
 
 
 class Density(Estimator):
@@ -101,8 +107,40 @@ class Density(Estimator):
         return self.model_[0]
 
 
+class ClusteredDensity(Density):
+    """A mixture that starts from K-means."""
+
+    init: str | None
+    means_init: ArrayLike | None
+
+    def _trained_copies(self, rows: Rows, frames: Any) -> Iterator[Self]:
+        """Scaling each column by itself magnifies one that holds only noise, and K-means then splits along it.
+
+        So where the columns' units differ much, the default start has a second try, from K-means in the units of X.
+        """
+        unit, by_default = self.scaling_.unit, self.init is None and self.means_init is None and self._start() == SPREAD
+        tries_again = (
+            by_default and self.design_.training.trainer in ("em", "kmeans") and unit.max() > UNEVEN * unit.min()
+        )
+        for own in super()._trained_copies(rows, frames):
+            yield own
+            if tries_again:
+                other = shallow_copy(self)
+                other.means_init, other.design_ = own._unscaled_start(rows), with_training(own.design_, iterations=1)
+                other._publish(other._train(frames), rows, frames)
+                other.means_init, other.design_ = None, own.design_
+                yield other
+
+    def _unscaled_start(self, rows: Rows) -> Floats:
+        engine = self._engine if self._FORM == DIAGONAL else FloatArithmetic()
+        even = WideScaling.spanning(self.scaling_.centre, REACH * self.scaling_.unit, one_unit=True)
+        means = engine.codebook(with_training(self.design_, trainer="kmeans"), engine.frames(rows, even), SPREAD)
+        limit = IntegerArithmetic.sure_reach
+        return self.scaling_.undo(self.scaling_.apply(even.undo(means)).clip(-limit, limit))
+
+
 @dataclass(eq=False)
-class GaussianMixture(Density):
+class GaussianMixture(ClusteredDensity):
     """Diagonal Gaussians by `max_iter` K-means and `em_iter` EM iterations, or from the clusters of a VQ `trainer`.
 
     `init` and `n_init` are as for `KMeans`, and EM starts from the rows nearest to `means_init`, if it is given.
@@ -155,7 +193,7 @@ class AdaptedMixture(Density):
 
 
 @dataclass(eq=False)
-class FullGaussian(Density):
+class FullGaussian(ClusteredDensity):
     """Gaussians with full `covariances_`, one for each K-means cluster. `init` and the rest are `GaussianMixture`'s.
 
     They are always fitted in float, and `arithmetic` is that of the scoring.

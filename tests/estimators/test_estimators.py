@@ -288,6 +288,18 @@ def test_the_start_finds_every_cluster_of_a_long_array(order):
     np.testing.assert_allclose(np.sort(KMeans(8, max_iter=1).fit(rows).cluster_centers_[:, 0]), range(8), atol=0.01)
 
 
+@pytest.mark.parametrize(
+    ("kind", "covariances", "noise"),
+    [(GaussianMixture, "diag", 0.2), (GaussianMixture, "diag", 200), (FullGaussian, "full", 0.2)],
+)
+def test_columns_of_noise_do_not_mislead_the_default_start(kind, covariances, noise):
+    blobs, labels = datasets.make_blobs(2000, 6 if noise > 1 else 3, centers=8, cluster_std=0.2, random_state=0)
+    rows = np.column_stack([blobs, np.random.default_rng(0).normal(0, noise, (2000, 1 if noise > 1 else 3))])
+    truth = [rows[labels == each].mean(axis=0) for each in range(8)]
+    best = mixture.GaussianMixture(8, covariance_type=covariances, means_init=truth, random_state=0).fit(rows)
+    assert kind(8).fit(rows).score(rows) > best.score(rows) - 0.2
+
+
 def test_a_small_far_cluster_is_no_outlier():
     rows = np.vstack([RANDOM.normal(0, 0.01, (1900, 2)), RANDOM.normal(10, 0.01, (100, 2))])
     peer = mixture.GaussianMixture(2, covariance_type="diag", random_state=0).fit(rows)

@@ -69,7 +69,7 @@ class Likeliest(ctypes.Structure):
 @pytest.mark.filterwarnings("ignore::fixedvq.InputWarning")
 def test_the_c_scores_and_fits_as_the_estimator_does(tmp_path):
     rows = np.random.default_rng(0).normal([[40, -3.5], [70, 2.5]] * 1500, [3, 0.1])  # more than a start looks at
-    fitted = GaussianMixture(2, random_state=5).fit(rows)
+    fitted = GaussianMixture(2, init="k-means++", random_state=5).fit(rows)
     export(fitted, tmp_path)
     subprocess.run(["cc", "-O1", "-shared", "-fPIC", "fvq.c", "-o", "fvq.so"], cwd=tmp_path, check=True)
     library = ctypes.CDLL(tmp_path / "fvq.so")
