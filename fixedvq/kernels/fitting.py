@@ -13,7 +13,7 @@ from fixedvq.kernels.densities import (
     code_norms,
     component_shares,
     diagonal_keys,
-    nearest_keys,
+    nearest_key,
     split_row,
     total_cost,
 )
@@ -129,14 +129,15 @@ def tally_clusters(
     d: ModelPlan, rows: In[word], count: Index, means: In[word], codes: Index, squares: Index, statistics: Out[i64]
 ) -> None:
     """Add each row to the statistics of its nearest mean. Its squares are added only if `squares` is set."""
-    norms, keys = scratch(i32, 2 * d.components), scratch(i64, d.block)
+    norms, labels = scratch(i32, 2 * d.components), scratch(i32, d.block)
     code_norms(d, means, codes, norms)
     clear_sums(d, statistics)
     for first in range(0, count, d.block):
         block, length = rows[first * d.columns :], block_length(d, first, count)
-        nearest_keys(d, block, length, norms, means, codes, keys)
+        for t in lanes(length, 64):
+            labels[t] = i32(nearest_key(d, row(block, t, d.columns, d.columns), norms, means, codes)) & 511
         for t in range(length):
-            x, sums = block[t * d.columns :], statistics[Index(i32(keys[t]) & 511) * (2 * d.columns + 1) :]
+            x, sums = block[t * d.columns :], statistics[Index(labels[t]) * (2 * d.columns + 1) :]
             if squares:
                 add_row(d, x, 1, sums)
             else:
