@@ -20,7 +20,7 @@ from fixedvq.costs.counting import count_frame
 from fixedvq.design.arithmetic import STEPS
 from fixedvq.errors import InputError
 
-SECONDS = 1.5
+FRAMES = 150
 TOLERANCE = 1.03  # cycles that depend on the data move by less
 # Fields that act only under another setting are changed under it, and compared with it.
 NEEDS: dict[str, dict[str, object]] = {
@@ -86,7 +86,7 @@ def _timed(settings: dict[str, object], speech: Path, recording: Path) -> Timed:
     enrolment: Pcm = read_audio(recording, design.frontend.sample_rate, end=24)
     speaker, talk = (
         speaker_under(settings, speech, enrolment),
-        enrolment[-round(SECONDS * design.frontend.sample_rate) :],
+        enrolment[-FRAMES * design.frontend.hop :],
     )
     scorer, found = speaker.background.scorer, [measure_core(speaker, core, talk) for core in TIMED_CORES]
     counted = count_frame(scorer.features, scorer.background, speaker.mixture)

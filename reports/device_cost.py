@@ -209,7 +209,7 @@ def _settings(changes: list[device_settings.Change]) -> Section:
 
     slower = sorted((each for each in changes if each.is_slower_for_nothing), key=lambda each: -max(each.ratios.second))
     note = (
-        f"Each field of `paper` is changed alone, on {device_settings.SECONDS:g} s of speech. Each figure is a "
+        f"Each field of `paper` is changed alone, on {device_settings.FRAMES} frames of talk. Each figure is a "
         "ratio to `paper`'s: the additions and multiplications in a second of speech, its cycles on each core, and the "
         "cycles to train. A field that acts only under another trainer or scorer is compared under that one."
     )

@@ -74,10 +74,16 @@ FVQ_ROUTINE int32_t group_keys(
     "cmp " #sum ", r7; bge 5f; mov r7, " #sum "; adds r7, #32; lsrs r7, #6\n" \
     "lsls r3, r7, #9; adds r3, r2; adds r3, #" #member "; str r3, [sp, #12]; lsls r7, #6; subs r7, #32; 5:\n"
 
-/* After the first dimensions, the sums are checked before every four more. More would outrun the branches. */
-#if FVQ_LAYOUT == 1 && FVQ_DIMENSIONS >= 8 && FVQ_DIMENSIONS <= 44
+/* The last dimensions come in fours, with a check before each. Any between those and the first are in a loop, or the
+   code would outrun its branches. */
+#if FVQ_LAYOUT == 1 && FVQ_DIMENSIONS >= 8
 #define FVQ_NEAREST_CODE
 #define FVQ_FIRST_GAPS (8 + FVQ_DIMENSIONS % 4)
+#if FVQ_DIMENSIONS < 40
+#define FVQ_CHECKS (FVQ_DIMENSIONS / 4 - 2)
+#else
+#define FVQ_CHECKS 7
+#endif
 
 FVQ_ROUTINE int32_t nearest_code(const int32_t *terms FVQ_UNUSED, const int32_t *model FVQ_UNUSED, int codes FVQ_UNUSED)
 {
@@ -90,12 +96,16 @@ FVQ_ROUTINE int32_t nearest_code(const int32_t *terms FVQ_UNUSED, const int32_t 
         FVQ_TWO_GAPS(mov)
         ".rept " FVQ_TEXT(FVQ_FIRST_GAPS / 2 - 1) "\n" FVQ_TWO_GAPS(add) ".endr\n"
         ".rept " FVQ_TEXT(FVQ_FIRST_GAPS & 1) "\n" "ldm r1!, {r2}; ldm r0!, {r4}\n" FVQ_GAPS(add, r4, r2) ".endr\n"
-        ".rept " FVQ_TEXT(FVQ_DIMENSIONS / 4 - 2) "\n"
+#if FVQ_DIMENSIONS >= 40
+        "2:\n" FVQ_TWO_GAPS(add) FVQ_TWO_GAPS(add)
+        "ldr r2, [sp]; adds r2, #" FVQ_TEXT(4 * (FVQ_DIMENSIONS - 4 * FVQ_CHECKS)) "; cmp r1, r2; bne 2b\n"
+#endif
+        ".rept " FVQ_TEXT(FVQ_CHECKS) "\n"
         FVQ_IF_ANY_CAN_WIN "b 3f; 2:\n" FVQ_TWO_GAPS(add) FVQ_TWO_GAPS(add)
         ".endr\n"
         FVQ_IF_ANY_CAN_WIN
         "3: ldr r2, [sp, #4]\n"
-        "4: adds r2, #4; str r2, [sp, #4]; movs r3, #" FVQ_TEXT(4 * FVQ_GROUP_WORDS) "; add lr, r3\n"
+        "4: adds r2, #4; str r2, [sp, #4]; movs r3, #" FVQ_TEXT(FVQ_GROUP_WORDS) "; lsls r3, #2; add lr, r3\n"
         "ldr r3, [sp, #8]; cmp r2, r3; beq 6f; b 1b\n"
         "2: ldr r2, [sp, #4]\n"
         FVQ_OFFER_CODE(r8, 0) FVQ_OFFER_CODE(r10, 1) FVQ_OFFER_CODE(r11, 2) FVQ_OFFER_CODE(r12, 3)

@@ -32,7 +32,7 @@ from fixedvq.design import Design
 from fixedvq.design.formats import RATIO
 from fixedvq.kernels.elementary import exp_negative_q15, log2_q15, nats_q14
 from fixedvq.kernels.gaussians import CODEBOOK, COMPACT, GROUP, WIDE, MixturePlan
-from fixedvq.kernels.model_primitives import add_narrow_gap, may_skip, narrow_quadratic, narrow_term
+from fixedvq.kernels.model_primitives import add_narrow_gap, may_skip, narrow_quadratic, narrow_term, running
 from fixedvq.kernels.primitives import (
     NEAREST,
     clamp,
@@ -204,12 +204,19 @@ def combined_cost(d: MixturePlan, keys: In[i32], count: Index, least: i32) -> i3
     return cost_of(least) - nats_q14(log2_q15(d.log, total_q15) - (15 << 15))
 
 
+@kernel(counts_as=(), inline=True)
+def reaches(bound: i32, key: i32) -> bool:
+    return may_skip(key >= bound)
+
+
 @kernel("best")
 def next_key(keys: In[i32], count: Index, after: i32) -> i32:
     """Return the least key above `after`. No two keys are equal."""
     least: i32 = IMPOSSIBLE
-    for m in range(count):
-        least = minimum(least, keys[m] if keys[m] > after else IMPOSSIBLE)
+    for m in unrolled_by(8, count):
+        key = keys[m]
+        if not reaches(least, key):
+            least = running(minimum(least, key) if key > after else least)
     return least
 
 
