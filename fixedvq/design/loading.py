@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import tomllib
+import warnings
 from collections.abc import Iterable, Mapping
 from functools import cache
 from os import PathLike
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from fixedvq.design.design import Design
-from fixedvq.errors import InputError
+from fixedvq.errors import InputError, InputWarning
 from fixedvq.files.outputs import as_path
 from fixedvq.files.text import read_text
 
@@ -27,7 +28,7 @@ def load_design(source: DesignSource = "paper", settings: Mapping[str, Any] | No
     if isinstance(source, str) and source in NAMED_DESIGNS and not settings:
         return _named(source)
     if isinstance(source, Design):
-        return source.with_settings(settings) if settings else source
+        return _noted(source.with_settings(settings)) if settings else source
     path = NAMED_DESIGNS.get(str(source), as_path(source, "a Design, its name or its file"))
     if not exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
         raise InputError(f"{source}: no such design; use {', '.join(NAMED_DESIGNS)} or the path of a TOML file")
@@ -35,11 +36,17 @@ def load_design(source: DesignSource = "paper", settings: Mapping[str, Any] | No
     if not text.strip():
         raise InputError(f"{source}: the design file is empty; write it again, or use --design paper")
     try:
-        return Design().with_settings(_flattened(tomllib.loads(text)) | dict(settings or {}))
+        return _noted(Design().with_settings(_flattened(tomllib.loads(text)) | dict(settings or {})))
     except InputError as error:
         raise InputError(f"design {source}: {error}") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f'{source}: not TOML: {error}; write lines such as bits = 6 or trainer = "lbg"') from None
+
+
+def _noted(design: Design) -> Design:
+    if design.network_note:
+        warnings.warn(design.network_note, InputWarning, 3)
+    return design
 
 
 @cache

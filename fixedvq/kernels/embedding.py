@@ -10,13 +10,29 @@ from functools import lru_cache
 
 import numpy as np
 
-from fixedvq.compiler.language import Const, In, Index, Out, Plan, Record, i32, i64, kernel, signal, sized, u8
+from fixedvq.compiler.language import (
+    Const,
+    In,
+    Index,
+    Out,
+    Plan,
+    Record,
+    i32,
+    i64,
+    kernel,
+    local,
+    signal,
+    sized,
+    u8,
+    u16,
+)
 from fixedvq.design import Design
 from fixedvq.design.network import ACTIVATION_BITS, ACTIVATION_ZERO, LAYER_GAIN_FRACTION, STATISTIC_FRACTION, Weights
 from fixedvq.kernels.network import (
     CHANNEL_HEAD,
     NetworkPlan,
     NetworkState,
+    advance_network,
     four_outputs,
     network_output,
     packed,
@@ -45,6 +61,7 @@ class EmbeddingPlan(Plan):
     """Without a network, every size is zero."""
 
     network: NetworkPlan
+    has_network: Index
     embedding_length: Index
     embedding_parts: Index
     standardising: In[i32]  # for each output's mean, and then for each one's deviation: its bias and its gain
@@ -54,10 +71,11 @@ class EmbeddingPlan(Plan):
     @lru_cache
     def of(design: Design) -> EmbeddingPlan:
         if not design.has_network:
-            return EmbeddingPlan(NetworkPlan.of(design), 0, 0, np.empty(0, np.int32), np.empty(0, np.int32))
+            return EmbeddingPlan(NetworkPlan.of(design), 0, 0, 0, np.empty(0, np.int32), np.empty(0, np.int32))
         weights = Weights.shipped()
         return EmbeddingPlan(
             network=NetworkPlan.of(design),
+            has_network=1,
             embedding_length=len(weights.projection.weights),
             embedding_parts=2 * PARTS_OF_A_STAGE + 1,
             standardising=np.column_stack([weights.standardising.biases, weights.standardising.gains]).ravel(),
@@ -117,6 +135,13 @@ def pool_step(d: EmbeddingPlan, state: Const[NetworkState], pool: Pool) -> None:
     count_steps(d, pool, 1)
 
 
+@kernel(inline=True)
+def pool_frame(d: EmbeddingPlan, state: NetworkState, logs: In[u16], speech: bool, pool: Pool) -> None:
+    """Take any frame, speech or not."""
+    if advance_network(d.network, state, logs, speech):
+        pool_step(d, state, pool)
+
+
 @kernel("pooling")
 def pool_steps(d: EmbeddingPlan, outputs: In[u8], steps: Index, pool: Pool) -> None:
     for step in range(steps):
@@ -131,19 +156,6 @@ def add_pool(d: EmbeddingPlan, pool: Pool, other: Const[Pool]) -> None:
         pool.sums[i] += other.sums[i]
         pool.squares[i] += other.squares[i]
     count_steps(d, pool, other.steps)
-
-
-@kernel("checksum")
-def is_safe_to_embed(d: EmbeddingPlan, pool: Const[Pool]) -> bool:
-    """Say whether a pool that was stored can make no kernel overflow."""
-    if pool.steps < 0 or pool.steps > MOST_POOLED:
-        return False
-    for i in range(d.network.network_outputs):
-        if pool.sums[i] < 0 or pool.sums[i] > pool.steps << ACTIVATION_BITS:
-            return False
-        if pool.squares[i] < 0 or pool.squares[i] > pool.steps << (2 * ACTIVATION_BITS):
-            return False
-    return True
 
 
 @kernel(counts_as=("sqrt",))
@@ -217,10 +229,25 @@ def embed(d: EmbeddingPlan, pool: Const[Pool], work: Projection, embedding: Embe
         embed_part(d, pool, part, work, embedding)
 
 
+@kernel(inline=True)
+def embedded_q7(embedding: Const[Embedding], i: Index) -> i32:
+    return wrap(byte_of(embedding.words[i >> 2], i & 3), 8)
+
+
+@kernel("embedding")
+def blend_embedding(d: EmbeddingPlan, embedding: Embedding, pool: Const[Pool], share_q8: i32) -> None:
+    """Move an embedding toward a pool's, by a share from 0 to 256."""
+    work, new = local(Projection, d), local(Embedding, d)
+    embed(d, pool, work, new)
+    for i in range(d.embedding_length):
+        blended_q15 = embedded_q7(new, i) * share_q8 + embedded_q7(embedding, i) * (256 - share_q8)
+        work.projected[i] = rescale(blended_q15, 16 - PROJECTED_BITS, NEAREST)
+    scale_to_unit_length(d, work.projected, False, embedding)
+
+
 @kernel("embedding")
 def cosine_q14(d: EmbeddingPlan, a: Const[Embedding], b: Const[Embedding]) -> i32:
     total: i32 = 0
-    for i in range(d.embedding_length >> 2):
-        for place in range(4):
-            total += wrap(byte_of(a.words[i], place), 8) * wrap(byte_of(b.words[i], place), 8)
+    for i in range(d.embedding_length):
+        total += embedded_q7(a, i) * embedded_q7(b, i)
     return clamp(total, -(1 << 14), 1 << 14)

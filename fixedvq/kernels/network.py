@@ -60,7 +60,7 @@ from fixedvq.kernels.primitives import (
 from fixedvq.kernels.silence import SilencePlan, followed
 
 GATE_DEPTH = level_steps(GATE_DB)  # UQ6.10 octaves
-INPUT_SHIFT = LOG_MEL.fraction + 4 - INPUT_FRACTION  # from Q14 octaves
+NETWORK_INPUT_SHIFT = LOG_MEL.fraction + 4 - INPUT_FRACTION  # from Q14 octaves
 WEIGHT_ZERO = 128  # added to each stored weight
 ALTERNATE_BYTES = 0x00FF00FF
 CHANNEL_HEAD = 2  # a channel's bias and gain come before its weights
@@ -226,7 +226,9 @@ def is_heard(d: NetworkPlan, state: NetworkState, logs: In[u16], speech: bool) -
 def network_input(d: NetworkPlan, state: Const[NetworkState], logs: In[u16], band: Index) -> i32:
     """Return a filter's log, less 3/4 of its running mean and 1/4 of the level's, in signed quarters of an octave."""
     mean_q14 = MEAN_QUARTERS * state.means_q12[band] + (4 - MEAN_QUARTERS) * state.means_q12[d.silence.filters]
-    return signal("inputs", saturate(rescale((logs[band] << 4) - mean_q14, INPUT_SHIFT, NEAREST), ACTIVATION_BITS))
+    return signal(
+        "inputs", saturate(rescale((logs[band] << 4) - mean_q14, NETWORK_INPUT_SHIFT, NEAREST), ACTIVATION_BITS)
+    )
 
 
 @kernel("network input")

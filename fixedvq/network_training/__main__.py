@@ -43,7 +43,7 @@ def train_network(speech: Path, count: int, recipe: Recipe) -> Weights:
     model = Model()
     for _ in track(learn(model, pieces, recipe), "Training", recipe.steps):
         pass
-    typical, _ = batch_of(pieces, replace(recipe, batch=2000), np.random.default_rng(0))
+    typical, _ = batch_of(pieces, replace(recipe, batch=5000), np.random.default_rng(0))
     return quantised(model, typical, f"{CREDIT}; {MORE_CREDIT}")
 
 

@@ -21,7 +21,7 @@ INPUT_SCALE = 1 / 8  # brings the inputs' deviation near 1
 
 @dataclass(frozen=True)
 class Recipe:
-    steps: int = 30_000
+    steps: int = 40_000
     batch: int = 128
     frames: int = 140  # heard of a piece: about 2.5 s of talk
     rate: float = 0.006  # the highest learning rate

@@ -21,6 +21,7 @@ from fixedvq.reference.frontend import Floats
 UNSATURATED = 0.9999  # share of a channel's activations
 STATISTIC_DEVIATIONS = 5  # each way that a standardised statistic spans
 PROJECTED_STEP = 1 / 128  # of a deviation
+WHITENING_FLOOR = 0.2  # added to each variance, whose mean is 1, so that faint directions stay faint
 UNIT_GAIN = 2**LAYER_GAIN_FRACTION
 
 
@@ -43,9 +44,17 @@ def quantised(model: Model, inputs: Tensor, credit: str) -> Weights:
     gains = np.rint(UNIT_GAIN * ACTIVATION_ZERO / STATISTIC_DEVIATIONS * step / deviations).clip(1, UNIT_GAIN)
     standardising = Layer(np.ones(len(gains), np.int8), -np.rint(centres / step).astype("i4"), gains.astype("i4"))
     weights, biases = _folded(model.projection.weight, model.embedding_norm)
+    whitening = whitening_of(model(inputs).numpy())
+    weights, biases = whitening @ weights, whitening @ biases
     weights *= step / deviations * UNIT_GAIN / gains
     projection = _rounded(weights[:, None, None] / PROJECTED_STEP, biases / PROJECTED_STEP, ACTIVATION_ZERO)
     return Weights(tuple(convolutions), standardising, projection, credit)
+
+
+def whitening_of(embeddings: Floats) -> Floats:
+    """Otherwise a few directions, such as that of the talker's sex, would decide most of a cosine."""
+    variances, axes = np.linalg.eigh(np.cov(embeddings.T))
+    return (axes / np.sqrt(variances + WHITENING_FLOOR)) @ axes.T
 
 
 def _moments(norm: nn.BatchNorm1d) -> tuple[Floats, Floats]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ from fixedvq.design.network import FRAMES_A_STEP
 from fixedvq.errors import InputError
 from fixedvq.kernels import embedding, network
 from fixedvq.kernels.embedding import Embedding, EmbeddingPlan, Pool, Projection
+from fixedvq.verifier.attempts import Attempt
 from fixedvq.verifier.frontend import Analysis
 
 
@@ -19,6 +21,10 @@ from fixedvq.verifier.frontend import Analysis
 class Steps:
     values: NDArray[np.uint8]  # steps x the network's outputs
     positions: NDArray[np.int32]  # the frame that completed each, among all frames, silent ones included
+
+    def between(self, start: int, stop: int) -> NDArray[np.uint8]:
+        """The values of the steps that these frames complete."""
+        return self.values[slice(*np.searchsorted(self.positions, [start, stop]))]
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +49,12 @@ class Embedder:
         values, positions = np.empty((most, plan.network_outputs), np.uint8), np.empty(most, np.int32)
         steps = network.run_network(plan, state, *self._frames(recording), values, positions)
         return Steps(values[:steps], positions[:steps])
+
+    def outputs_of_attempts(self, attempts: Sequence[Attempt]) -> Steps:
+        """Each attempt starts afresh, as on a device. The positions are in the recording that they are cut from."""
+        runs = [self.outputs(Analysis(each.logs, each.speech)) for each in attempts]
+        positions = [run.positions + each.start for run, each in zip(runs, attempts, strict=True)]
+        return Steps(np.concatenate([each.values for each in runs]), np.concatenate(positions))
 
     def pool(self, values: NDArray[np.uint8]) -> Pool:
         """The sums over some steps' values."""

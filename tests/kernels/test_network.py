@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 from assembly import INSTRUCTION_SETS
 from designs import straining_audio
+from network import equal_error_rates
 from programs import cross_compile
 
 from firmware_model.ctext import DEFAULT_PREFIX, Templates
 from firmware_model.emulator import Machine
 from firmware_model.parts import completed
-from fixedvq import InputError, load_design
+from fixedvq import InputError, InputWarning, load_design
 from fixedvq.audio.synthetic import voice
 from fixedvq.design.network import Weights
 from fixedvq.kernels import embedding
@@ -105,6 +106,15 @@ def test_the_fullest_pool_does_not_overflow():
     assert (pool.steps, set(pool["squares"][0])) == (MOST_POOLED, {127**2 * MOST_POOLED})
 
 
+def test_the_weights_are_those_that_stored_models_were_enrolled_with():
+    """Other weights need a design field that chooses between them and these."""
+    assert Weights.shipped().digest == "85da576393aa5c7e"
+
+
+def test_the_cosine_tells_apart_real_speakers_that_it_was_not_trained_on(speech):
+    assert equal_error_rates(speech / "cross-chapter.csv", ["integer"])["integer"] < 0.08
+
+
 def test_no_input_can_overflow_a_layer():
     weights = Weights.shipped()
     highest = [(each, 127) for each in (*weights.convolutions, weights.projection)] + [(weights.standardising, 2**14)]
@@ -120,7 +130,8 @@ def test_one_multiplication_gives_two_products(a, b):
 
 
 def test_a_design_that_the_weights_do_not_suit_runs_without_them_and_says_why():
-    other = DESIGN.with_settings({"frontend.filters": 32})
+    with pytest.warns(InputWarning, match="runs without the speaker network"):
+        other = load_design(DESIGN, {"frontend.filters": 32})
     assert DESIGN.with_settings({"frontend.fft": "packed", "features.bits": 4}).has_network
     assert (other.has_network, DESIGN.network_note, load_design("lean").network_note) == (False, None, None)
     assert EmbeddingPlan.of(other).projection_weights.size == 0
