@@ -56,6 +56,27 @@ FVQ_ROUTINE void emphasise_run(
         FVQ_LEAVE);
 }
 
+/* ---- Silence ---- */
+
+/* Add to (r3, r4) the square of the step from `before` to the sample at r0 + offset. r5 is zero. */
+#define FVQ_ADD_STEP(before, now, offset) \
+    "ldrsh " #now ", [r0, " #offset "]; subs " #before ", " #now "; muls " #before ", " #before "\n" \
+    "adds r3, " #before "; adcs r4, r5\n"
+
+FVQ_ROUTINE int64_t slot_energy(const int32_t *slots FVQ_UNUSED, int32_t before FVQ_UNUSED, int count FVQ_UNUSED)
+{
+    __asm__(
+        ".syntax unified; push {r4-r7, lr}\n"
+        "lsls r2, #3; adds r2, r0; mov lr, r2\n" /* lr: the end */
+        "movs r3, #0; movs r4, #0; movs r5, #0; movs r6, #8; movs r7, #16\n"
+        "1:\n"
+        FVQ_ADD_STEP(r1, r2, r5) FVQ_ADD_STEP(r2, r1, r6) FVQ_ADD_STEP(r1, r2, r7) "adds r0, #24\n"
+        FVQ_ADD_STEP(r2, r1, r5) FVQ_ADD_STEP(r1, r2, r6) FVQ_ADD_STEP(r2, r1, r7) "adds r0, #24\n"
+        FVQ_ADD_STEP(r1, r2, r5) FVQ_ADD_STEP(r2, r1, r6) "adds r0, #16\n"
+        "cmp r0, lr; bne 1b\n"
+        "movs r0, r3; movs r1, r4; pop {r4-r7, pc}");
+}
+
 /* ---- FFT ---- */
 
 /* From a block at r0 and its step in r1. A butterfly loads its slots from e down to a, and stores them from a up.

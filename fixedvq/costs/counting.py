@@ -60,8 +60,7 @@ def count_frame(features: FeatureMap, background: Mixture, speaker: Mixture) -> 
     """Count the front end and the scorer on noise that is taken as speech; what a frame holds hardly matters."""
     design = features.transform.design
     with observe() as seen:
-        recording = analyse(design, [_noise(design)])
-        features.frames([replace(recording, speech=np.ones(PHRASE_FRAMES, np.bool_))])
+        features.frames([analyse(design.without_silence_removal(), [_noise(design)])])
     count = PHRASE_FRAMES * design.scoring.frame_step
     with observe() as scored:
         Probe(design, background, Frames.of(stand_in_frames(count, background.plan.mixture.dimensions).values)).scores(
@@ -74,8 +73,7 @@ def count_design(design: Design, frames: int, dimensions: int = 0) -> tuple[Trai
     """Count without audio, on seeded random frames. `dimensions` replaces the design's in training and scoring."""
     job = stand_in_job(design, frames, dimensions or design.features.dimensions)
     assert job.background is not None
-    recording = analyse(design, [_noise(design)])
-    features = FeatureMap.learn(design, [replace(recording, speech=np.ones(PHRASE_FRAMES, np.bool_))])
+    features = FeatureMap.learn(design, [analyse(design.without_silence_removal(), [_noise(design)])])
     return count_training(job), count_frame(features, job.background, train(design.training.trainer, job))
 
 

@@ -120,6 +120,8 @@ class _Sample:
 
 def error_budget(twin: Scorer, speaker: Model, recordings: Sequence[Pcm]) -> Budget | None:
     """None if the recordings give no ratios."""
+    # Float and the variants may differ on which frames are speech, so every frame needs its spectrum.
+    twin = replace(twin, design=twin.design.with_settings({"silence.skip_fft": False}))
     sample, entries = _Sample(twin, speaker, recordings), []
     if not (signal := _power(sample.exact)):
         return None

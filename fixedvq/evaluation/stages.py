@@ -57,7 +57,9 @@ def frame_errors(
 ) -> list[StageError]:
     """Compare the same speech frames under the same learnt parameters, so that only the arithmetic differs."""
     scorer, twin = quantiser.scorer(), quantiser.twin
-    ours = [Analysis(each.logs[:SAMPLE_FRAMES], each.speech[:SAMPLE_FRAMES]) for each in fixed]
+    skips = twin.design.silence.skip_fft  # then a frame has a spectrum only where that side takes it for speech
+    marks = (a.speech & b.speech if skips else a.speech for a, b in zip(fixed, exact, strict=True))
+    ours = [Analysis(a.logs[:SAMPLE_FRAMES], speech[:SAMPLE_FRAMES]) for a, speech in zip(fixed, marks, strict=True)]
     theirs = [
         float_frontend.Analysis(b.logs[:SAMPLE_FRAMES], a.speech, b.levels[:SAMPLE_FRAMES])
         for a, b in zip(ours, exact, strict=True)

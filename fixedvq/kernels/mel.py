@@ -266,10 +266,10 @@ def log_mel(d: MelPlan, work: In[i32], exponent: i32, logs: Out[u16]) -> None:
 
 
 @kernel("window")
-def analyse_frames(d: MelPlan, samples: In[i16], frames: Index, out: Out[u16]) -> None:
+def analyse_frames(d: MelPlan, samples: In[i16], hop: Index, frames: Index, out: Out[u16]) -> None:
     """Each frame is window_length + 1 samples, the first of them before it, and gives filters + 1 logs."""
     for t in lanes(frames, 8):
-        frame = row(samples, t, d.spectrum.hop_length, d.spectrum.window_length + 1)
+        frame = row(samples, t, hop, d.spectrum.window_length + 1)
         work, logs = scratch(i32, d.spectrum.fft.work_words), scratch(u16, d.filters + 1)
         place_frame(d.spectrum, frame, work)
         log_mel(d, work, transform_frame(d.spectrum, frame, work), logs)

@@ -1,18 +1,73 @@
-"""The front end on a stream: it collects samples into frames, and gives each frame's logs and cepstra."""
+"""The front end on a stream: it collects samples into frames, and gives each frame's logs and cepstra.
+
+A design that skips the FFT of silence takes a level from the samples first. The step from one sample to the next is
+nearly the pre-emphasised signal, so the steps' energy is nearly the band's power, but for a constant.
+"""
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
+from functools import lru_cache
 
-from fixedvq.compiler.language import In, Index, Out, Plan, Record, clear, i16, i32, kernel, scratch, sized, u16
+import numpy as np
+
+from fixedvq.compiler.language import (
+    In,
+    Index,
+    Out,
+    Plan,
+    Record,
+    clear,
+    cursor,
+    i16,
+    i32,
+    i64,
+    kernel,
+    lanes,
+    row,
+    scratch,
+    sized,
+    u8,
+    u16,
+    unrolled_by,
+)
 from fixedvq.design import Design
 from fixedvq.kernels.cepstrum import CepstrumPlan, cepstrum
+from fixedvq.kernels.elementary import LogPlan, log2_q15
 from fixedvq.kernels.features import DELTA_HISTORY, DeltaPlan, append_deltas
 from fixedvq.kernels.mel import MelPlan, log_mel
-from fixedvq.kernels.silence import SilencePlan, SilenceState, floor_filters, is_speech
+from fixedvq.kernels.primitives import (
+    NEAREST,
+    high_half,
+    low_half_of,
+    multiplier,
+    rescale,
+    wrapping_add,
+    wrapping_multiply,
+    wrapping_subtract,
+)
+from fixedvq.kernels.silence import SilencePlan, SilenceState, floor_filters, followed, is_speech
 from fixedvq.kernels.spectrum import SpectrumPlan, transform_frame, word_of_sample
 
 BEFORE = 1  # the place in the line of the sample before the frame, so that the frame starts at a word
+
+
+@dataclass(frozen=True, eq=False)
+class LevelPlan(Plan):
+    log: LogPlan
+    skips_fft: Index  # in frames that are not speech
+    level_start: Index  # the first sample whose step counts
+    level_samples: Index  # a multiple of 8, as the start is
+    level_offset_q15: Index  # from log2 of the steps' energy to a level
+
+    @staticmethod
+    @lru_cache
+    def of(design: Design) -> LevelPlan:
+        front, span = design.frontend, design.frontend.level_span
+        gain = front.points / 2 * np.square(front.window_weights).sum() / len(span)  # by Parseval's theorem
+        offset_q15 = round((math.log2(gain) - design.mel_floor_log2) * 2**15)
+        return LevelPlan(LogPlan.of(design), design.silence.skip_fft, span.start, len(span), offset_q15)
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +75,7 @@ class MfccPlan(Plan):
     spectrum: SpectrumPlan
     mel: MelPlan
     silence: SilencePlan
+    level: LevelPlan
     cepstrum: CepstrumPlan
     features: DeltaPlan
     sample_rate: Index
@@ -36,6 +92,7 @@ class MfccPlan(Plan):
             spectrum=spectrum,
             mel=mel,
             silence=SilencePlan.of(design),
+            level=LevelPlan.of(design),
             cepstrum=cepstrum,
             features=DeltaPlan.for_statics(design, statics),
             sample_rate=design.frontend.sample_rate,
@@ -129,24 +186,101 @@ def logs_of_line(d: MelPlan, samples: In[i16], logs: Out[u16]) -> None:
 
 
 @kernel(inline=True)
+def whole_sum(high: i32, wrapped: i32) -> i64:
+    """Return the sum of unsigned words, from that of their top halves and their own sum modulo 2^32."""
+    return (i64(high) << 16) + wrapping_subtract(wrapped, wrapping_multiply(high, 1 << 16))
+
+
+@kernel("silence")
+def line_energy(samples: In[i16], count: Index) -> i64:
+    """Return the sum of (x[n] - x[n-1])^2. samples[0] is the one before the first."""
+    high: i32 = 0
+    wrapped: i32 = 0
+    for n in unrolled_by(8, count):
+        step = samples[n + 1] - samples[n]
+        square = wrapping_multiply(step, step)
+        high, wrapped = high + high_half(square), wrapping_add(wrapped, square)
+    return whole_sum(high, wrapped)
+
+
+@kernel("silence", native="FVQ_WIDE_THUMB1")
+def slot_energy(slots: In[i32], before: i32, count: Index) -> i64:
+    """Return the same for samples in every other word, of which there are a multiple of 8."""
+    high: i32 = 0
+    wrapped: i32 = 0
+    previous, x = before, cursor(slots)
+    for _ in unrolled_by(4, count):
+        now = low_half_of(x)
+        square = wrapping_multiply(now - previous, now - previous)
+        high, wrapped = high + high_half(square), wrapping_add(wrapped, square)
+        previous, x = now, x[2:]
+    return whole_sum(high, wrapped)
+
+
+@kernel("silence", inline=True)
+def level_of_energy(d: LevelPlan, energy: i64) -> i32:
+    """Return the level, UQ6.10, that the band would have if it held all of the steps' energy."""
+    large = (energy >> 31) != 0
+    octaves_q15 = log2_q15(d.log, i32(energy >> 16) if large else i32(energy)) + (16 << 15 if large else 0)
+    return rescale(octaves_q15 + d.level_offset_q15, 5, NEAREST)
+
+
+@kernel(inline=True)
+def step_energy(d: MfccPlan, mfcc: Mfcc) -> i64:
+    """In the FFT's slots, a frame's second half lies between the samples of its first."""
+    start, count, half = d.level.level_start, d.level.level_samples, d.spectrum.fft.fft_slots
+    if not d.spectrum.in_place:
+        return line_energy(mfcc.line[BEFORE + start :], count)
+    early = count if start + count <= half else half - start
+    energy = slot_energy(mfcc.work[2 * start :], low_half_of(mfcc.work[2 * start - 2 :]), early)
+    if start + count > half:
+        energy += slot_energy(mfcc.work[1:], low_half_of(mfcc.work[2 * half - 2 :]), count - early)
+    return energy
+
+
+@kernel("silence")
+def passes_gate(d: MfccPlan, mfcc: Mfcc, logs: Out[u16], cepstra: Out[i16]) -> bool:
+    """Say from its samples whether a frame is speech. If it is not, write that level, and zeros for the rest."""
+    level = level_of_energy(d.level, step_energy(d, mfcc))
+    if is_speech(d.silence, mfcc.silence, level):
+        return True
+    zero = multiplier(0)  # a C compiler that saw it would call memset, which may take a byte at a time
+    for i in range(d.cepstrum.statics):
+        logs[i], cepstra[i] = zero, zero
+    for i in range(d.cepstrum.statics, d.mel.filters):
+        logs[i] = zero
+    logs[d.mel.filters] = level
+    if d.silence.floor_depth:
+        mfcc.silence.running = followed(d.silence, mfcc.silence.running, level)
+    return False
+
+
+@kernel(inline=True)
 def analyse_frame(d: MfccPlan, mfcc: Mfcc, logs: Out[u16], cepstra: Out[i16]) -> bool:
     """Write a complete frame's logs and cepstra, make room for the next frame, and say whether this one is speech."""
-    spectrum = d.spectrum
+    spectrum, has_spectrum = d.spectrum, True
+    if d.level.skips_fft:
+        has_spectrum = passes_gate(d, mfcc, logs, cepstra)
     if spectrum.in_place:
-        exponent = transform_frame(spectrum, mfcc.line[BEFORE:], mfcc.work)
-        log_mel(d.mel, mfcc.work, exponent, logs)
+        if has_spectrum:
+            exponent = transform_frame(spectrum, mfcc.line[BEFORE:], mfcc.work)
+            log_mel(d.mel, mfcc.work, exponent, logs)
         mfcc.line[BEFORE] = mfcc.latest
     else:
-        logs_of_line(d.mel, mfcc.line[BEFORE:], logs)
+        if has_spectrum:
+            logs_of_line(d.mel, mfcc.line[BEFORE:], logs)
         if spectrum.hop_length <= spectrum.window_length:
             copy_samples(mfcc.line[spectrum.hop_length :], d.line_samples - spectrum.hop_length, mfcc.line)
-    if d.silence.floor_depth:
-        floor_filters(d.silence, mfcc.silence, logs)
-    cepstrum(d.cepstrum, logs, cepstra)
+    if has_spectrum:
+        if d.silence.floor_depth:
+            floor_filters(d.silence, mfcc.silence, logs)
+        cepstrum(d.cepstrum, logs, cepstra)
     if d.features.deltas:
         append_deltas(d.features, mfcc.history, 0 if mfcc.has_frame else 1, cepstra)
     mfcc.filled -= spectrum.hop_length
     mfcc.has_frame = True
+    if d.level.skips_fft:
+        return has_spectrum
     return is_speech(d.silence, mfcc.silence, logs[d.mel.filters])
 
 
@@ -160,3 +294,28 @@ def next_recording(mfcc: Mfcc) -> None:
 @kernel(inline=True)
 def forget_audio(mfcc: Mfcc) -> None:
     clear(mfcc)
+
+
+@kernel("silence")
+def levels_of_frames(d: LevelPlan, samples: In[i16], hop: Index, frames: Index, levels: Out[u16]) -> None:
+    """samples[0] is the one before the first frame."""
+    for t in lanes(frames):
+        frame = row(samples, t, hop, d.level_start + d.level_samples + 1)
+        levels[t] = level_of_energy(d, line_energy(frame[d.level_start :], d.level_samples))
+
+
+@kernel("silence")
+def gate_frames(d: SilencePlan, state: SilenceState, levels: In[u16], frames: Index, speech: Out[u8]) -> None:
+    for t in range(frames):
+        speech[t] = 1 if is_speech(d, state, levels[t]) else 0
+
+
+@kernel("floor")
+def floor_speech(d: SilencePlan, state: SilenceState, logs: Out[u16], frames: Index, speech: In[u8]) -> None:
+    """The running level follows every frame, but only those of speech have filters to floor."""
+    for t in range(frames):
+        frame = logs[t * (d.filters + 1) :]
+        if speech[t] != 0:
+            floor_filters(d, state, frame)
+        else:
+            state.running = followed(d, state.running, frame[d.filters])

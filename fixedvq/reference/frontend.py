@@ -67,6 +67,13 @@ def power_spectra(frontend: Frontend, samples: Pcm) -> Floats:
     return spectra.real**2 + spectra.imag**2
 
 
+def step_powers(frontend: Frontend, samples: Pcm) -> Floats:
+    """Each frame's power in the band, estimated from the steps between its middle samples."""
+    steps = sliding_window_view(np.diff(samples.astype(np.float64)), frontend.window)[:: frontend.hop]
+    span, gain = frontend.level_span, frontend.points / 2 * np.square(frontend.window_weights).sum()
+    return gain * np.maximum(np.square(steps[:, span.start : span.stop]).sum(axis=1), 1) / len(span)
+
+
 def find_speech(design: Design, powers: Floats) -> NDArray[np.bool_]:
     """Mark frames that stand above the quietest of this block so far and of the block before."""
     frontend, block = design.frontend, design.frontend.frames_for(design.silence.block_ms / 1000)
@@ -81,15 +88,21 @@ def analyse(design: Design, blocks: Iterable[Pcm]) -> Analysis:
     filters, edges, floor = mel_filters(frontend), frontend.edges, 2.0**design.mel_floor_log2
     band = (bins > edges[0]) & (bins <= edges[-1])
     logs, powers = [np.empty((0, frontend.filters), np.float32)], [np.empty(0)]
+    skips, estimates = design.silence.skip_fft, [np.empty(0)]
     for samples, _ in whole_frames(frontend, blocks):
         spectra = power_spectra(frontend, samples)
         logs.append(np.log(np.maximum(spectra @ filters.T, floor)).astype(np.float32))
         powers.append(spectra @ band)
-    whole, levels = np.concatenate(logs), np.log(np.maximum(np.concatenate(powers), floor))
+        estimates.append(step_powers(frontend, samples) if skips else powers[-1])
+    whole, judged = np.concatenate(logs), np.concatenate(estimates)
+    speech = find_speech(design, judged)
+    levels = np.log(np.maximum(np.where(speech, np.concatenate(powers), judged), floor))
     if design.silence.floor_db:
         lowest = running_level(frontend, levels) - design.silence.floor_db * np.log(10) / 10
         np.maximum(whole, lowest[:, None], out=whole)
-    return Analysis(whole, find_speech(design, np.concatenate(powers)), levels)
+    if skips:
+        whole[~speech] = np.log(floor)
+    return Analysis(whole, speech, levels)
 
 
 def running_level(frontend: Frontend, levels: Floats) -> Floats:

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from fixedvq.audio.framing import Pcm, whole_frames
 from fixedvq.design import Design
 from fixedvq.design.formats import CEPSTRUM
 from fixedvq.errors import InputError
-from fixedvq.kernels import cepstrum, features, mel, silence, units
+from fixedvq.kernels import cepstrum, features, mel, mfcc, silence, units
 from fixedvq.reference.principal_axes import principal_axes
 
 RUN_SAMPLES = 1 << 20  # enough to hide the cost of the calls
@@ -21,7 +22,7 @@ RUN_SAMPLES = 1 << 20  # enough to hide the cost of the calls
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    """What a recording gives before anything learnt is applied."""
+    """What a recording gives before anything learnt is applied. A frame that skips the FFT has only its level."""
 
     logs: NDArray[np.uint16]  # frames x (filters, then the level), UQ6.10
     speech: NDArray[np.bool_]
@@ -58,13 +59,28 @@ def analyse(design: Design, blocks: Iterable[Pcm]) -> Analysis:
 
 def analyse_runs(design: Design, blocks: Iterable[Pcm]) -> Iterator[Analysis]:
     """Yield a recording's analysis in runs of frames that fit the processor's cache."""
-    plan, silence_plan = mel.MelPlan.of(design), silence.SilencePlan.of(design)
-    state = silence.SilenceState.zeroed()
-    for samples, count in whole_frames(design.frontend, blocks, RUN_SAMPLES):
-        logs, speech = np.empty((count, plan.filters + 1), np.uint16), np.empty(count, np.uint8)
-        mel.analyse_frames(plan, samples, count, logs)
-        silence.mark_speech(silence_plan, state, logs, count, speech)
+    front, plan, state = design.frontend, silence.SilencePlan.of(design), silence.SilenceState.zeroed()
+    for samples, count in whole_frames(front, blocks, RUN_SAMPLES):
+        speech = np.empty(count, np.uint8)
+        if design.silence.skip_fft:
+            levels, logs = np.empty(count, np.uint16), np.zeros((count, front.filters + 1), np.uint16)
+            mfcc.levels_of_frames(mfcc.LevelPlan.of(design), samples, front.hop, count, levels)
+            mfcc.gate_frames(plan, state, levels, count, speech)
+            spoken = np.flatnonzero(speech)
+            frames = sliding_window_view(samples, front.window + 1)[spoken * front.hop]
+            logs[:, -1], logs[spoken] = levels, _logs(design, frames, front.window + 1, len(frames))
+            if plan.floor_depth:
+                mfcc.floor_speech(plan, state, logs, count, speech)
+        else:
+            logs = _logs(design, samples, front.hop, count)
+            silence.mark_speech(plan, state, logs, count, speech)
         yield Analysis(logs, speech.view(np.bool_))
+
+
+def _logs(design: Design, samples: Pcm, hop: int, count: int) -> NDArray[np.uint16]:
+    logs = np.empty((count, design.frontend.filters + 1), np.uint16)
+    mel.analyse_frames(mel.MelPlan.of(design), samples, hop, count, logs)
+    return logs
 
 
 @dataclass(frozen=True, eq=False)

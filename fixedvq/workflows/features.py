@@ -32,7 +32,10 @@ FRAMES_AT_ONCE = 1 << 14  # so that hours of features are held once
 
 @dataclass(frozen=True, eq=False)
 class Cepstra:
-    """Every frame, silent ones included, before deltas, PCA, scaling and narrowing."""
+    """Every frame, silent ones included, before deltas, PCA, scaling and narrowing.
+
+    Under `silence.skip_fft`, the rows that are not speech are the device's too: cepstra of 0, and the least logs.
+    """
 
     values: NDArray[np.float32]  # frames x cepstra or filters, in nats or decibels; the integers fit exactly
     speech: NDArray[np.bool_]  # the frames that silence removal keeps

@@ -8,8 +8,6 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from fixedvq.api import brief_repr
 from fixedvq.audio.raw import RawPcm, raw_pcm
 from fixedvq.audio.reading import AudioSource
@@ -24,7 +22,7 @@ from fixedvq.progress import SILENT, Progress
 from fixedvq.rtl import synthesis
 from fixedvq.rtl.liberty import merged
 from fixedvq.rtl.vectors import TRAINING_FRAMES, Features, Vectors
-from fixedvq.verifier.frontend import Analysis, FeatureMap
+from fixedvq.verifier.frontend import FeatureMap
 from fixedvq.version import __version__
 from fixedvq.workflows.sources import listen
 
@@ -105,8 +103,8 @@ def synthesize(
 def _speech(design: Design, audio: AudioSource | None, raw: RawPcm | None, progress: Progress) -> Features:
     """Features scaled to the recording itself, so that any design will do, with a background or without."""
     if audio is None:
-        heard = listen(design, voice(0, 0, SYNTHETIC_SECONDS, design.frontend.sample_rate), None, SILENT)
-        heard = Analysis(heard.logs, np.ones_like(heard.speech))
+        sound = voice(0, 0, SYNTHETIC_SECONDS, design.frontend.sample_rate)
+        heard = listen(design.without_silence_removal(), sound, None, SILENT)
     else:
         heard = listen(design, audio, raw, progress)
     if (frames := heard.speech.sum()) < TRAINING_FRAMES:

@@ -27,6 +27,7 @@ PACKED = {"frontend.fft": "packed"}
 DESIGNS = {
     "paper": load_design("paper"),
     "lean": load_design("lean"),
+    "skipping": load_design("lean", {"silence.skip_fft": True, "features.pca": 9}),
     "accurate": load_design("accurate"),
     "packed": load_design("paper", PACKED | {"model.mean_bits": 8, "background.components": 6}),
     "packed, nearest": load_design("lean", PACKED | {"frontend.fft_rounding": "nearest", "features.pca": 9}),
@@ -40,6 +41,7 @@ SMALL = {
         "frontend.hop_ms": 10,
         "model.mean_bits": 8,
         "features.deltas": True,
+        "silence.skip_fft": False,
     },
     "kmeans": {"training.trainer": "kmeans", "training.components": 6, "scoring.method": "logsumexp"},
     "codebook": {"training.trainer": "lbg", "training.components": 4, "scoring.method": "codebook"},
@@ -84,19 +86,18 @@ def words(record):
     return np.frombuffer(record, np.int32).tolist()
 
 
-def attempts_of(page, logs):
+def attempts_of(page, logs, speech):
     """Each attempt's talk, and its frames as (logs, vector, features or None)."""
     levels, cepstra = [each[-1] for each in logs], [page.cepstrum(each) for each in logs]
     vectors = [page.with_deltas(cepstra, t) for t in range(len(logs))] if page.DELTAS else cepstra
-    speech = page.find_speech(levels)
     for start, stop, talk in page.attempts(levels, speech):
         running = [0] * page.STATICS
         features = [page.features(vectors[t], running) if speech[t] else None for t in range(start, stop)]
         yield talk, list(zip(logs[start:stop], vectors[start:stop], features, strict=True))
 
 
-def frames_in(page, logs):
-    return [frame for _, frames in attempts_of(page, logs) for frame in frames]
+def frames_in(page, logs, speech):
+    return [frame for _, frames in attempts_of(page, logs, speech) for frame in frames]
 
 
 def stream(design):
@@ -112,12 +113,12 @@ def test_the_page_gives_the_kernels_bits_on_every_frame(background):
     pcm = straining_audio(design.frontend.sample_rate)[2 * design.frontend.sample_rate :]
     kernels = trace_recording(background, speaker, pcm, 0.01)
 
-    logs = list(page.floored(page.log_mel(x) for x in frames_of(design, pcm).tolist()))
-    assert logs == kernels["logs"].tolist()
-    frames = frames_in(page, logs)
+    logs, speech = zip(*page.analysed(frames_of(design, pcm).tolist()), strict=True)
+    assert list(logs) == kernels["logs"].tolist()
+    frames = frames_in(page, logs, speech)
     assert [x is not None for _, _, x in frames] == kernels["speech"].tolist()
     assert [vector for _, vector, _ in frames] == kernels["cepstra"].tolist()
-    features = [[x for _, _, x in each if x] for _, each in attempts_of(page, logs)]
+    features = [[x for _, _, x in each if x] for _, each in attempts_of(page, logs, speech)]
     assert list(chain(*features)) == kernels["features"].tolist()
     scored = [x for each in features for x in each[:: design.scoring.frame_step]]
     assert len(scored) >= 5
@@ -129,7 +130,7 @@ def test_the_page_gives_the_kernels_bits_on_every_frame(background):
 def test_the_page_gives_the_kernels_verdicts(small):
     page, speaker, recording = Page(small), synthetic_speaker(small), stream(small.design)
     verifier, summaries, verdicts = Verifier(small, list(cut_at_pauses(small.design, recording))), [], []
-    for talk, frames in attempts_of(page, recording.logs.tolist()):
+    for talk, frames in attempts_of(page, recording.logs.tolist(), recording.speech):
         recent = page.Window()
         for frame in frames:
             recent.push(*frame)
@@ -146,7 +147,7 @@ def test_the_page_enrols_and_updates_as_the_kernels_do(small):
     if page.STATES > 1:  # a take of a pass-phrase is one attempt
         recording = analyse(small.design, [voice(0, 1, 3, small.design.frontend.sample_rate)])
     sitting = Sitting.of(small.scorer, small.plan, [recording])
-    summaries, features = zip(*page.segments(frames_in(page, recording.logs.tolist())), strict=True)
+    summaries, features = zip(*page.segments(frames_in(page, recording.logs.tolist(), recording.speech)), strict=True)
     features = list(chain(*features))
     assert features == sitting.frames.values.tolist()
 
