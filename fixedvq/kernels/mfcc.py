@@ -30,6 +30,7 @@ from fixedvq.compiler.language import (
     sized,
     u8,
     u16,
+    unrolled,
     unrolled_by,
 )
 from fixedvq.design import Design
@@ -209,11 +210,12 @@ def slot_energy(slots: In[i32], before: i32, count: Index) -> i64:
     high: i32 = 0
     wrapped: i32 = 0
     previous, x = before, cursor(slots)
-    for _ in unrolled_by(4, count):
-        now = low_half_of(x)
-        square = wrapping_multiply(now - previous, now - previous)
-        high, wrapped = high + high_half(square), wrapping_add(wrapped, square)
-        previous, x = now, x[2:]
+    for _ in range(count >> 2):
+        for k in unrolled(4):
+            now = low_half_of(x[2 * k :])
+            square = wrapping_multiply(now - previous, now - previous)
+            high, wrapped, previous = high + high_half(square), wrapping_add(wrapped, square), now
+        x = cursor(x[8:])
     return whole_sum(high, wrapped)
 
 
