@@ -72,8 +72,9 @@ def test_extreme_signals_give_features_near_the_floats(name):
     ("name", "settings", "digest"),
     [
         ("paper", {}, "211025a3ab78b542"),
-        ("lean", {"frontend.hop_ms": 33, "silence.floor_db": None}, "6dbb1534aa139f2d"),  # as in 0.1.0
-        ("lean", {}, "2f275bcc92e11ccf"),
+        ("lean", {"frontend.hop_ms": 33, "silence.floor_db": None, "silence.skip_fft": False}, "6dbb1534aa139f2d"),
+        ("lean", {"silence.skip_fft": False}, "2f275bcc92e11ccf"),  # 0.2.0's, and the row above is 0.1.0's
+        ("lean", {"silence.skip_fft": True, "silence.margin_db": 4}, "3c9ef3aa9adab189"),
     ],
 )
 def test_the_front_end_gives_its_frozen_bits(name, settings, digest):

@@ -13,7 +13,7 @@ extern "C" {
 typedef struct {
     int16_t log_mel[FVQ_FILTERS];    /* {{ unit }}, with FVQ_LOG_MEL_FRACTION fraction bits */
     int16_t cepstra[FVQ_DIMENSIONS]; /* {{ cepstra }}, with FVQ_CEPSTRUM_FRACTION fraction bits */
-    uint8_t speech;                  /* the frame stands above the recent noise floor */
+    uint8_t speech;                  /* the frame stands above the recent noise floor{{ '; if not, cepstra are 0' if plan.level.skips_fft else '' }} */
     uint8_t ready;                   /* nothing else is set unless this is */
 } fvq_mfcc_frame;
 
