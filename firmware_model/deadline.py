@@ -20,28 +20,30 @@ class Deadline:
     mhz: float
     load: float  # seconds of the core's time in a second, if every frame is speech
     hop_ms: float  # the deadline: the time from one frame to the next
-    worst_frame_ms: float  # with a decision
-    decision_ms: float
+    worst_frame_ms: float  # with a share of a decision
+    decision_ms: float  # all its shares
     holds: bool
     least_mhz: float  # at which it holds
     buffer_samples: int | None  # that arrive during the longest backlog and a decision; None if it cannot keep up
 
     @staticmethod
-    def of(design: Design, mhz: float, per_second: float, frames: Sequence[float], decision: float) -> Deadline:
-        """Given the cycles of a second of speech, of each frame in turn, and of a decision that any may make."""
+    def of(design: Design, mhz: float, per_second: float, frames: Sequence[float], *shares: float) -> Deadline:
+        """Given the cycles of a second of speech, of each frame in turn, and of each share of a decision after any."""
         hertz, front = 1e6 * mhz, design.frontend
         hop = hertz * front.hop / front.sample_rate
         backlog = max(accumulate(frames, lambda waiting, frame: max(waiting - hop, 0) + frame))
-        worst = max(frames) + decision
+        worst = max(frames) + max(shares)
+        for share in shares[1:]:
+            backlog = max(backlog, backlog - hop + max(frames) + share)
         return Deadline(
             mhz=mhz,
             load=per_second / hertz,
             hop_ms=1e3 * hop / hertz,
             worst_frame_ms=1e3 * worst / hertz,
-            decision_ms=1e3 * decision / hertz,
+            decision_ms=1e3 * sum(shares) / hertz,
             holds=worst <= hop,
             least_mhz=mhz * worst / hop,
-            buffer_samples=ceil((backlog + decision) / hertz * front.sample_rate) if per_second < hertz else None,
+            buffer_samples=ceil((backlog + shares[0]) / hertz * front.sample_rate) if per_second < hertz else None,
         )
 
 

@@ -35,7 +35,7 @@ from fixedvq.verifier.models import Background, Speaker
 
 VERIFY = ("fvq_init", "fvq_reset", "fvq_push", "fvq_decide", "fvq_take_verdict")
 ENROLL = ("fvq_enroll_begin", "fvq_enroll_next_recording", "fvq_enroll_push", "fvq_enroll_finish")
-STAGEWISE = ("fvq_frontend_push", "fvq_push_frame", "fvq_power_spectrum")
+STAGEWISE = ("fvq_end_attempt", "fvq_frontend_push", "fvq_push_frame", "fvq_power_spectrum")
 PARTS = ("frontend", "scoring", "decision")
 DECISION_STAGES = (
     "attempts",
@@ -156,28 +156,39 @@ class Device:
         cost = self.machine.call("fvq_decide", verifier, address := self.machine.allocate(fields.itemsize)).cost
         return Verdict.of(self.read(address, fields).item()), cost
 
-    def longest_decision(self, verifier: int, pcm: Pcm) -> tuple[Cost, Cost]:
-        """The cost of fvq_decide on an open attempt, and what a frame costs more if it ends that attempt.
+    def longest_decision(self, verifier: int, pcm: Pcm) -> tuple[dict[str, Cost], list[Cost]]:
+        """The costs of the calls that decide at once, and what a decision adds to each of the frames that share it.
 
         An attempt that is short, or is not speech, skips most of the work. So its talk is lengthened, and the network
-        that finds speech is given zeros, with which it passes everything.
+        that finds speech is given zeros, with which it passes everything. Speech follows the attempt at once.
         """
-        machine, state = self.machine, self.verifier_at(verifier)
+        machine, state, frame = self.machine, self.verifier_at(verifier), Frame.zeroed(self.plan)
+        state.turn.talk, state.turn.held_for, state.frontend.attempt.talk = MOST_TALK, 0, MOST_TALK
+        frame.ready, frame.speech, frame.talk = True, True, 1
         samples = machine.allocate(pcm[: self.hop].tobytes())
+        speech = machine.allocate(frame.tobytes()), machine.allocate(self.score.itemsize)
         networks = [each for each in machine.image.symbols if each.name.startswith("fvq_speech_network")]
         weights = {each.address: machine.read(each.address, each.size) for each in networks}
 
-        def push_frame(pause: int) -> Cost:
-            state.turn.talk, state.frontend.attempt.talk, state.frontend.attempt.pause = MOST_TALK, MOST_TALK, pause
+        def call(function: str, *arguments: int, pause: int = 0) -> Cost:
+            state.frontend.attempt.pause = pause
             machine.write(verifier, state.tobytes())
-            return machine.call("fvq_push", verifier, samples, self.hop).cost
+            return machine.call(function, verifier, *arguments).cost
+
+        def next_frames() -> list[Cost]:
+            return [machine.call("fvq_push_frame", verifier, *speech).cost for _ in range(self.plan.by_name["delay"])]
 
         for address, table in weights.items():
             machine.write(address, bytes(len(table)))
-        ending, plain, (_, deciding) = push_frame(pause=MOST_TALK), push_frame(pause=0), self.verdict(verifier)
+        calls = {"decision": call("fvq_decide", 0), "forced_end": call("fvq_end_attempt")}
+        deciding = [call("fvq_push", samples, self.hop, pause=MOST_TALK), *next_frames()]
+        plain = [call("fvq_push", samples, self.hop)]
+        machine.call("fvq_reset", verifier)
         for address, table in weights.items():
             machine.write(address, table)
-        return deciding, Cost.total([ending, Cost.total([plain], -1)])
+        return calls, [
+            Cost.total([a, Cost.total([b], -1)]) for a, b in zip(deciding, plain + next_frames(), strict=True)
+        ]
 
 
 def _offset(record: Any, field: str) -> int:
@@ -209,9 +220,9 @@ def _run_frames(device: Device, pcm: Pcm) -> tuple[np.ndarray, np.ndarray, list[
             frames.append(device.read(frame, device.frame))
             scores.append(device.read(score, device.score))
             costs.append(_by_stage(front, back, device.stage_of))
-            if (talk := device.verifier_at(verifier).turn.talk) > most_talk:
-                most_talk = talk
-                machine.write(fullest, machine.read(verifier, device.verifier_bytes))
+            if (state := device.verifier_at(verifier)).turn.talk > most_talk and not state.shares_left:
+                most_talk = state.turn.talk
+                machine.write(fullest, state.tobytes())
     return np.concatenate(frames), np.concatenate(scores), costs, fullest
 
 
@@ -297,11 +308,13 @@ def measure_core(
     device.stream("fvq_push", verifier, pcm, CHUNK)
     mismatches = [] if device.verdict(verifier)[0] == expected.verdict else ["verdict"]
     frames, scores, by_stage, fullest = _run_frames(device, pcm)
-    deciding, ending = device.longest_decision(fullest, pcm)
+    long_calls, shares = device.longest_decision(fullest, pcm)
+    ending = _worst(shares)
     stack = device.machine.stack_bytes
     mismatches += _differences(expected, frames, scores, _spectra(device, design, pcm))
 
-    plain = frames["ends_attempt"] == 0  # any frame may end an attempt, so that is costed apart and added to the worst
+    # Any frame may have a share of a decision, so that is costed apart and added to the worst.
+    plain = np.convolve(frames["ends_attempt"], np.ones(len(shares)))[: len(frames)] == 0
     whole = [Cost.total(by_stage[t].values()) for t in np.flatnonzero(plain)]
     scored = [by_stage[t] for t in np.flatnonzero(plain & (scores["scored"] != 0))]
     spoken = [whole[t] for t in np.flatnonzero(frames["speech"][plain])]
@@ -316,7 +329,7 @@ def measure_core(
         "mean_frame": Cost.total(_mean(each) for each in parts.values()),
         "worst_frame": Cost.total([_worst(whole), ending]),
         "attempt_end": ending,
-        "decision": deciding,
+        **long_calls,
         "init": init,
     }
     enrolment = None
@@ -351,7 +364,9 @@ def measure_core(
         worst_frame_cycles={part: round(each.cycles) for part, each in worst.items()},
         cycles_per_second=second.cycles,
         costs=costs,
-        deadline=Deadline.of(design, mhz, second.most_cycles, slowest, ending.most_cycles) if mhz else None,
+        deadline=Deadline.of(design, mhz, second.most_cycles, slowest, *(each.most_cycles for each in shares))
+        if mhz
+        else None,
         flash_bytes=flash,
         frontend_flash_bytes=frontend_flash,
         ram_bytes=device.verifier_bytes + stack,

@@ -32,7 +32,7 @@ SHARED_HEADERS = ("fvq_primitives.h", "fvq_dsp.h", "fvq_thumb1.h")
 _MODULES = {
     "arithmetic": "primitives elementary pairs",
     "frontend": "spectrum fft mixed_radix mel cepstrum units silence features mfcc",
-    "verifier": "attempts recent moments summary decision enrolment stored frames verifier enroller",
+    "verifier": "attempts recent moments summary decision deliberation enrolment stored frames verifier enroller",
 }
 
 

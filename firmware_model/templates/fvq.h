@@ -64,7 +64,7 @@ void fvq_push(fvq_verifier *verifier, const int16_t *samples, size_t count);
 void fvq_push_frame(fvq_verifier *verifier, const fvq_frame *frame, fvq_frame_score *score);
 
 /* Return 1 and fill `verdict`, once for each attempt that has ended. A pause of {{ "%g" % design.decision.pause_s }} s ends an attempt, or of {{ "%g" % (2 * design.decision.pause_s) }} s
-   in its first {{ "%g" % (3 * design.decision.least_speech_s) }} s. A verdict is held until someone talks again, or for {{ "%g" % (3 * design.decision.window_s) }} s, so ask after every push. */
+   in its first {{ "%g" % (3 * design.decision.least_speech_s) }} s. A verdict comes up to 0.25 s after that, and is held until someone talks again, or for {{ "%g" % (3 * design.decision.window_s) }} s, so ask after every push. */
 int fvq_take_verdict(fvq_verifier *verifier, fvq_verdict *verdict);
 
 /* End the attempt now, as when a button is released or a recording is over. Silence or a click leaves no verdict. */

@@ -52,11 +52,11 @@ class AttemptPlan(Plan):
 class AttemptState(Record):
     """All zeros means that no attempt is open."""
 
-    talk: i32  # frames
-    age: i32  # frames since the first of them
-    gap: i32  # frames since the last frame of talk
-    pause: i32  # frames of pause that talk has not taken back
-    level: i32  # the talk's running mean level, UQ6.10
+    talk: u16  # frames
+    age: u16  # frames since the first of them
+    gap: u16  # frames since the last frame of talk
+    pause: u16  # frames of pause that talk has not taken back
+    level: u16  # the talk's running mean level, UQ6.10
 
 
 @kernel("attempts")
@@ -78,8 +78,8 @@ def ends_attempt(d: AttemptPlan, state: AttemptState, level: i32, speech: bool) 
 class Turn(Record):
     """Whose verdict stands. It counts talk for itself, since a front end that is shared does not see its resets."""
 
-    talk: i32  # frames of it in the open attempt
     held_for: i32  # frames for which the last attempt's verdict still stands
+    talk: u16  # frames of it in the open attempt
     untaken: bool  # that verdict has not yet been taken
 
 

@@ -127,19 +127,24 @@ def owner_inputs(
     inputs.distance = size_q8(d.summary, pooled.distance_q12)
 
 
-@kernel("decision")
-def hindrance(d: DecisionPlan, measures: Const[Measures], talk: i32) -> i32:
-    """Return why no speaker can be accepted on an attempt with `talk` frames of talk, or NO_REASON."""
+@kernel("decision", inline=True)
+def shortfall(d: DecisionPlan, frames: i32, talk: i32) -> i32:
+    """Return why no one can be accepted on so many scored frames and frames of talk, or NO_REASON."""
     if d.retired:
         return MUST_ENROLL_AGAIN
-    if talk < d.attempts.least_talk or measures.frames < d.summary.recent.states:
-        return TOO_SHORT
-    return NO_REASON if sounds_like_speech(d, measures) else NOT_SPEECH
+    return TOO_SHORT if talk < d.attempts.least_talk or frames < d.summary.recent.states else NO_REASON
+
+
+@kernel("decision")
+def hindrance(d: DecisionPlan, measures: Const[Measures], talk: i32) -> i32:
+    """Return a `shortfall`, or else whether the sound is not speech."""
+    reason = shortfall(d, measures.frames, talk)
+    return NOT_SPEECH if reason == NO_REASON and not sounds_like_speech(d, measures) else reason
 
 
 @kernel("decision", inline=True)
 def begin_verdict(verdict: Verdict, frames: i32, total_q8: i32, reason: i32) -> None:
-    """Write a verdict that accepts no one, given an attempt's summed ratio and its `hindrance`."""
+    """Write a verdict that accepts no one, given an attempt's summed ratio and any reason against it."""
     verdict.frames, verdict.total_q8, verdict.score_q8 = frames, total_q8, mean_of(total_q8, frames)
     verdict.decision, verdict.reason, verdict.odds_q8 = TOO_LITTLE_SPEECH, reason, 0
 

@@ -37,9 +37,10 @@ from fixedvq.kernels.enrolment import (
     progress_percent,
     tally_own_components,
 )
-from fixedvq.kernels.frames import Frame, FrameScore, Frontend, StreamPlan, add_to_recent, push_samples, score_frame
+from fixedvq.kernels.frames import Frame, FrameScore, Frontend, StreamPlan, push_samples, score_frame
+from fixedvq.kernels.moments import add_frame
 from fixedvq.kernels.primitives import wrapping_add
-from fixedvq.kernels.recent import RecentSpeech, forget_speech, note_frame, ring_sum
+from fixedvq.kernels.recent import RecentSpeech, forget_speech, note_frame, note_score, ring_sum
 from fixedvq.kernels.stored import VALID, StoredModel, seal
 from fixedvq.kernels.summary import Summary, summarise
 from fixedvq.kernels.training import TrainingMemory, TrainingPlan, train_mixture
@@ -205,7 +206,8 @@ def enrol_frame(d: EnrollerPlan, enroller: Enroller, samples: In[i16], count: In
             score_frame(stream, frame, enroller.model, False, score)
             add_pending(d, enroller, frame, score.best)
         if scored:
-            add_to_recent(stream, recent, frame, score)
+            note_score(stream.recent, recent, frame.logs, score.background_cost, score.best, score.ratios)
+            add_frame(stream.recent.moments, recent.moments, stream.learnt.scaling, frame.cepstra)
             if ring_sum(stream.recent, recent.sums.frames) == d.enrolment.segment_frames:
                 close_segment(d, enroller, 0)
         enroller.position = wrapping_add(enroller.position, 1)

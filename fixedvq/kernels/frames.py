@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from fixedvq.compiler.kinds import layout
 from fixedvq.compiler.language import (
     Const,
     In,
@@ -25,13 +24,12 @@ from fixedvq.design import Design
 from fixedvq.kernels.attempts import AttemptState, ends_attempt
 from fixedvq.kernels.cepstrum import CepstrumPlan
 from fixedvq.kernels.decision import DecisionPlan
+from fixedvq.kernels.deliberation import DeliberationPlan
 from fixedvq.kernels.features import FeaturePlan, normalise
 from fixedvq.kernels.mfcc import Mfcc, MfccPlan, analyse_frame, is_complete, take_samples
-from fixedvq.kernels.moments import add_frame
-from fixedvq.kernels.recent import RecentPlan, RecentSpeech, note_score
+from fixedvq.kernels.recent import RecentPlan
 from fixedvq.kernels.scoring import mixture_cost, prepare_terms, ratio_q8
 from fixedvq.kernels.stored import SpeakerPlan
-from fixedvq.kernels.summary import Summary
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,22 +45,27 @@ class StreamPlan(Plan):
     speaker: SpeakerPlan
     recent: RecentPlan
     decision: DecisionPlan
+    deliberation: DeliberationPlan
     learnt: BackgroundPlan
     running_words: Index
-    lends_fft_words: Index  # an open attempt's summary is kept in the FFT's idle words, and not on the stack
+    most_waiting: Index  # frames that can arrive while a decision holds the moments
+    lends_fft_words: Index  # an open attempt's Gaussian is kept in the FFT's idle words, and not on the stack
 
     @staticmethod
     def of(design: Design, cepstrum: CepstrumPlan, learnt: BackgroundPlan, decision: DecisionPlan) -> StreamPlan:
         mfcc, features = MfccPlan.of(design, cepstrum), FeaturePlan.of(design)
-        fits = layout(Summary, decision).itemsize <= 4 * (design.frontend.points // 2)
+        deliberation = DeliberationPlan.of(design, decision)
+        fits = deliberation.moments.gaussian_words <= design.frontend.points // 2
         return StreamPlan(
             mfcc=mfcc,
             features=features,
             speaker=SpeakerPlan.of(design),
             recent=decision.summary.recent,
             decision=decision,
+            deliberation=deliberation,
             learnt=learnt,
             running_words=features.statics * bool(features.mean_eighths),
+            most_waiting=max(deliberation.delay - 1, 0),
             lends_fft_words=fits and mfcc.spectrum.in_place,
         )
 
@@ -123,9 +126,3 @@ def score_frame(d: StreamPlan, frame: Const[Frame], mixtures: In[i32], compares:
     score.background_cost, score.best = cost, Index(picks[0])
     for state in range(d.recent.states):
         score.ratios[state] = ratio_q8(scoring, terms, mixtures[state * stride :], picks, cost) if compares else 0
-
-
-@kernel(inline=True)
-def add_to_recent(d: StreamPlan, recent: RecentSpeech, frame: Const[Frame], score: Const[FrameScore]) -> None:
-    note_score(d.recent, recent, frame.logs, score.background_cost, score.best, score.ratios)
-    add_frame(d.recent.moments, recent.moments, d.learnt.scaling, frame.cepstra)

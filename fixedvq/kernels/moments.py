@@ -14,15 +14,60 @@ Both of these have a row for each cepstrum, and keep only a lower triangle:
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cache
+from itertools import chain, count
 
-from fixedvq.compiler.language import Const, In, Index, Out, Plan, Record, cursor, i16, i32, kernel, scratch, sized
+import numpy as np
+
+from fixedvq.compiler.language import (
+    Const,
+    In,
+    Index,
+    Out,
+    Plan,
+    Record,
+    cursor,
+    i16,
+    i32,
+    kernel,
+    scratch,
+    sized,
+    u16,
+)
 from fixedvq.design import Design
 from fixedvq.kernels.elementary import LogPlan, log2_q15
 from fixedvq.kernels.features import FeaturePlan, standardised_q9
-from fixedvq.kernels.primitives import NEAREST, absolute, clamp, divide, minimum, pair, rescale, saturate, wrapping_mac
+from fixedvq.kernels.primitives import (
+    NEAREST,
+    absolute,
+    clamp,
+    divide,
+    maximum,
+    minimum,
+    pair,
+    rescale,
+    saturate,
+    wrapping_mac,
+)
 
 MOST_PAIRED_FRAMES = 127  # a product is at most 256, so the sum of this many fits half a word
 RIDGE_Q24 = 1 << 20  # added to every variance, so that a second of speech gives a covariance that has an inverse
+
+
+@cache
+def _row_starts(statics: int) -> list[int]:
+    """Row i of a Cholesky factor gains an entry with each column before i, and is last read for column i.
+
+    So a row can start in the part of a longer one that is filled later. Each of the longest third gets such a partner.
+    """
+    starts: dict[int, int] = {}
+    third = -(-statics // 3)
+    partners = (row for longer in range(statics, statics - third, -1) for row in (longer, longer - third))
+    for i in dict.fromkeys(chain(partners, range(statics, -1, -1))):
+        clashes = (range(start - min(i, row + 1) + 1, start + min(row, i + 1)) for row, start in starts.items())
+        taken = set(chain(*clashes))
+        starts[i] = next(start for start in count() if start not in taken)
+    return [starts[i] for i in range(statics + 1)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,22 +77,27 @@ class MomentPlan(Plan):
     statics: Index
     recent_frames: Index  # the sums are halved when they count this many, so that old speech fades
     paired_sums: Index
+    row_groups: Index  # rows of sums
     moment_words: Index
     gaussian_words: Index
     factor_entries: Index  # that Cholesky's method needs at once
+    row_starts: In[u16]  # where each row of the factor is kept
 
     @staticmethod
     def of(design: Design, recent_frames: int) -> MomentPlan:
         statics, paired = design.features.statics, recent_frames <= MOST_PAIRED_FRAMES
+        starts = _row_starts(statics)
         return MomentPlan(
             features=FeaturePlan.of(design),
             log=LogPlan.of(design),
             statics=statics,
             recent_frames=recent_frames,
             paired_sums=paired,
+            row_groups=len(range(0, statics, 1 + paired)),
             moment_words=sum(2 + (row | 1) for row in range(0, statics, 1 + paired)),
             gaussian_words=(statics * (statics + 3) // 2 + 1) // 2,
-            factor_entries=sum(range(statics // 2 + 1, statics + 1)),
+            factor_entries=max(start + i for i, start in enumerate(starts)),
+            row_starts=np.array(starts),
         )
 
 
@@ -94,14 +144,29 @@ def log2_q8(d: LogPlan, x: i32) -> i32:
     return log2_q15(d, x) >> 7
 
 
-@kernel("summary", counts_as=("load",))
+@kernel(counts_as=("load",), native="FVQ_LITTLE_ENDIAN")
 def entry_q10(gaussian: In[i32], place: Index) -> i32:
     return i16(gaussian[place >> 1] >> ((place & 1) << 4))
 
 
+@kernel(counts_as=("store",), native="FVQ_LITTLE_ENDIAN")
+def put_entry(gaussian: Out[i32], place: Index, value_q10: i32) -> None:
+    word = gaussian[place >> 1]
+    gaussian[place >> 1] = pair(word, i16(value_q10)) if place & 1 else pair(value_q10, word >> 16)
+
+
 @kernel("moments")
-def add_frame(d: MomentPlan, moments: Moments, scaling: In[i16], cepstra: In[i16]) -> None:
-    """Add a frame's cepstra, from which no running mean has been subtracted."""
+def in_quarters(d: MomentPlan, scaling: In[i16], cepstra: In[i16], z_q2: Out[i32]) -> None:
+    """Write a frame's cepstra, from which no running mean has been subtracted, in quarters of a deviation."""
+    centre_and_gain = scaling[0:]
+    for i in range(d.statics):
+        z_q2[i] = saturate(rescale(standardised_q9(d.features, centre_and_gain, cepstra[i:], 0), 7, NEAREST), 5)
+        centre_and_gain = cursor(centre_and_gain[2:])
+
+
+@kernel("moments")
+def add_quarters(d: MomentPlan, moments: Moments, z_q2: Out[i32]) -> None:
+    """`z_q2` has room for an even number of cepstra."""
     if moments.frames == d.recent_frames:
         moments.frames >>= 1
         for word in range(d.moment_words):
@@ -109,13 +174,8 @@ def add_frame(d: MomentPlan, moments: Moments, scaling: In[i16], cepstra: In[i16
             odd = (moments.rows[word] + 32768) & 65536 if d.paired_sums else 0
             moments.rows[word] = (moments.rows[word] - odd) >> 1
     moments.frames += 1
-    z_q2 = scratch(i32, d.statics + (d.statics & 1))
     if d.statics & 1:
         z_q2[d.statics] = 0
-    centre_and_gain = scaling[0:]
-    for i in range(d.statics):
-        z_q2[i] = saturate(rescale(standardised_q9(d.features, centre_and_gain, cepstra[i:], 0), 7, NEAREST), 5)
-        centre_and_gain = cursor(centre_and_gain[2:])
     row = moments.rows
     for step in range((d.statics + d.paired_sums) >> d.paired_sums):
         i = step << d.paired_sums
@@ -128,24 +188,60 @@ def add_frame(d: MomentPlan, moments: Moments, scaling: In[i16], cepstra: In[i16
             row, others = cursor(row[2:]), cursor(others[2:])
 
 
+@kernel("moments", inline=True)
+def add_frame(d: MomentPlan, moments: Moments, scaling: In[i16], cepstra: In[i16]) -> None:
+    z_q2 = scratch(i32, d.statics + (d.statics & 1))
+    in_quarters(d, scaling, cepstra, z_q2)
+    add_quarters(d, moments, z_q2)
+
+
+@kernel(counts_as=("div",), inline=True)
+def mean_q10(d: MomentPlan, total_q4: i32, frames: i32, reciprocal_q21: i32) -> i32:
+    """Return `mean_of`. A paired sum is under 2^15, so the reciprocal of its frames gives that or one less."""
+    if not d.paired_sums:
+        return mean_of(total_q4 << 6, frames)
+    size = absolute(total_q4)
+    mean = (size * reciprocal_q21) >> 15
+    mean += 1 if (size << 6) - mean * frames >= frames else 0
+    return -mean if total_q4 < 0 else mean
+
+
 @kernel("summary")
-def fit_gaussian(d: MomentPlan, moments: Const[Moments], gaussian: Out[i32]) -> None:
-    means_q10, row, place = scratch(i16, d.statics + 1), moments.rows, 0
-    for i in range(d.statics):
+def fit_rows(d: MomentPlan, moments: Const[Moments], group: Index, gaussian: Out[i32]) -> None:
+    """Write the Gaussian's rows for one row of sums, or for two that share their words. Groups are fitted in turn.
+
+    The Gaussian may take the sums' own place, since it never reaches a later group's.
+    """
+    first, frames = group << d.paired_sums, maximum(moments.frames, 1)
+    sums = scratch(i32, 2 + ((d.statics - 1) | 1))
+    start = group * (group + 2) if d.paired_sums else 2 * first + ((first * first + 1) >> 1)
+    for j in range(2 + (first | 1)):
+        sums[j] = moments.rows[start + j]
+    reciprocal_q21 = mean_of(1 << 14, frames) if d.paired_sums else 0
+    if d.paired_sums:
+        reciprocal_q21 = (reciprocal_q21 << 7) + mean_of((16384 - reciprocal_q21 * frames) << 7, frames)
+    for i in range(first, first + 2 if d.paired_sums and first + 1 < d.statics else first + 1):
+        place, other, mean = i * (i + 3) >> 1, 0, i32(0)
         for j in range(i + 2):
-            total = row[j]
+            total = sums[j]
             if d.paired_sums:
                 # A negative sum in the low half of a word has borrowed from the high half.
                 total = (total + 32768) >> 16 if i & 1 else i16(total)
-            value = mean_of(total << 6, moments.frames)
+            value = mean_q10(d, total, frames, reciprocal_q21)
             if j == 0:
-                means_q10[i + 1] = value
+                mean = value
             else:
-                value -= (means_q10[i + 1] * means_q10[j]) >> 10
-            gaussian[place >> 1] = pair(gaussian[place >> 1], value) if place & 1 else value & 65535
-            place += 1
-        if i & 1 or not d.paired_sums:
-            row = row[2 + (i | 1) :]
+                value -= (mean * entry_q10(gaussian, other)) >> 10
+                other += j + 1
+            put_entry(gaussian, place + j, value)
+    if (d.statics * (d.statics + 3) >> 1) & 1 and group == d.row_groups - 1:
+        put_entry(gaussian, 2 * d.gaussian_words - 1, 0)
+
+
+@kernel("summary", inline=True)
+def fit_gaussian(d: MomentPlan, moments: Const[Moments], gaussian: Out[i32]) -> None:
+    for group in range(d.row_groups):
+        fit_rows(d, moments, group, gaussian)
 
 
 @kernel("profile")
@@ -156,19 +252,29 @@ def merge_gaussian(d: MomentPlan, gaussian: Out[i32], new: In[i32], new_frames: 
     place = 0
     for i in range(1, d.statics + 1):
         for j in range(i + 1):
-            word, old = gaussian[place >> 1], entry_q10(gaussian, place)
+            old = entry_q10(gaussian, place)
             gap = entry_q10(new, place) - old
             change_q24 = gap * share_q14
             if j == 0:
                 gaps_q10[i] = saturate(gap, 14)
             else:
                 change_q24 += ((gaps_q10[i] * gaps_q10[j]) >> 10) * both_q14
-            value = saturate(old + rescale(change_q24, 14, NEAREST), 16)
-            gaussian[place >> 1] = pair(word, value) if place & 1 else pair(value, word >> 16)
+            put_entry(gaussian, place, saturate(old + rescale(change_q24, 14, NEAREST), 16))
             place += 1
 
 
 @kernel("summary")
+def pool_column(d: MomentPlan, enrolled: In[i32], heard: In[i32], j: Index, column_q24: Out[i32]) -> None:
+    """Write column j of (3 enrolled + heard) / 4 from its diagonal down, and then the gap between the means, Q22."""
+    mean = j * (j + 3) >> 1
+    place, out = mean + 1 + j, column_q24
+    for i in range(j, d.statics):
+        out[0] = (3 * entry_q10(enrolled, place) + entry_q10(heard, place)) << 12
+        place, out = place + i + 2, out[1:]
+    out[0] = (entry_q10(heard, mean) - entry_q10(enrolled, mean)) << 12
+
+
+@kernel(native=True)
 def less_products(start: i32, a: In[i16], b: In[i16], count: Index) -> i32:
     """It wraps only for a stored matrix that is no covariance."""
     total = start
@@ -177,26 +283,24 @@ def less_products(start: i32, a: In[i16], b: In[i16], count: Index) -> i32:
     return total
 
 
-@kernel(inline=True)
-def pooled_q24(enrolled: In[i32], heard: In[i32], place: Index) -> i32:
-    return (3 * entry_q10(enrolled, place) + entry_q10(heard, place)) << 12
-
-
-@kernel(inline=True)
-def gap_q22(enrolled: In[i32], heard: In[i32], place: Index) -> i32:
-    return (entry_q10(heard, place) - entry_q10(enrolled, place)) << 12
+@kernel("summary")
+def eliminate(d: MomentPlan, entries_q12: In[i16], j: Index, column_q24: Out[i32]) -> None:
+    """Take from each entry of column j what the earlier columns explain."""
+    starts, out = d.row_starts[j:], column_q24
+    pivot_row = entries_q12[starts[0] :]
+    for _ in range(j, d.statics + 1):
+        out[0] = less_products(out[0], entries_q12[starts[0] :], pivot_row, j)
+        starts, out = cursor(starts[1:]), cursor(out[1:])
 
 
 @kernel("summary")
-def row_start(d: MomentPlan, i: Index) -> Index:
-    """Return where row i of a Cholesky factor is kept, without its diagonal.
-
-    Columns are found in turn, and row i is last read for column i. So each row of the upper half is kept at the end of
-    one in the lower half, which is not filled until later.
-    """
-    upper, lower = d.statics >> 1, (d.statics + 1) >> 1
-    offset = lower if i <= upper else 0
-    return ((i + offset) * (i + offset - 1) >> 1) + offset - (upper * (upper + 1) >> 1)
+def scale_column(d: MomentPlan, column_q24: In[i32], j: Index, root: i32, entries_q12: Out[i16]) -> None:
+    """Divide the entries below the diagonal by the root of the pivot. The limit keeps a quotient within 16 bits."""
+    reciprocal_q12, most = mean_of(1 << 24, root), (root << 3) - 1
+    starts, rest, in_column = d.row_starts[j:], column_q24, entries_q12[j:]
+    for _ in range(j, d.statics):
+        starts, rest = cursor(starts[1:]), cursor(rest[1:])
+        in_column[starts[0]] = (clamp(rest[0] >> 12, -most, most) * reciprocal_q12) >> 12
 
 
 @kernel("summary")
@@ -208,23 +312,16 @@ def factor_column(d: MomentPlan, factor: Factor, enrolled: In[i32], heard: In[i3
 
     The gap between the means is treated as one more row, so that row of L is the whitened gap, Q10.
     """
-    pivot_row, mean = factor.entries_q12[row_start(d, j) :], j * (j + 3) >> 1
-    place = mean + 1 + j
-    rest_q24 = less_products(pooled_q24(enrolled, heard, place), pivot_row, pivot_row, j)
-    pivot_q24 = clamp(rest_q24, 0, 1 << 29) + RIDGE_Q24
-    root = root_q12(pivot_q24)
-    reciprocal_q12, most = mean_of(1 << 24, root), (root << 3) - 1  # the limit keeps a quotient within 16 bits
-    entry: i32 = 0
-    for i in range(j + 1, d.statics + 1):
-        place += i + 1
-        row = factor.entries_q12[row_start(d, i) :]
-        start = pooled_q24(enrolled, heard, place) if i < d.statics else gap_q22(enrolled, heard, mean)
-        entry = (clamp(less_products(start, row, pivot_row, j) >> 12, -most, most) * reciprocal_q12) >> 12
-        row[j] = entry
+    column_q24 = scratch(i32, d.statics + 1)
+    pool_column(d, enrolled, heard, j, column_q24)
+    eliminate(d, factor.entries_q12, j, column_q24)
+    pivot_q24 = clamp(column_q24[0], 0, 1 << 29) + RIDGE_Q24
+    scale_column(d, column_q24, j, root_q12(pivot_q24), factor.entries_q12)
+    gap_q10 = factor.entries_q12[d.row_starts[d.statics] + j]
     if j == 0:
         factor.volume_q8, factor.distance_q12 = 0, 0
     factor.volume_q8 += log2_q8(d.log, pivot_q24) - (24 << 8)
-    factor.distance_q12 += (entry * entry) >> 8
+    factor.distance_q12 += (gap_q10 * gap_q10) >> 8
 
 
 @kernel("summary", inline=True)

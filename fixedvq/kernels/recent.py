@@ -83,17 +83,17 @@ class Sums(Record):
     spreads: Out[i32] = sized("blocks")  # how far the level is above the loudest filter, UQ6.10 octaves
     fluxes: Out[i32] = sized("blocks")  # how far the level moved since the frame before, UQ6.10 octaves
     paths_q8: Out[i32] = sized("path_count")  # the summed ratio along the best path into each state
-    visited: i32  # the background's components that were the likeliest for some frame
+    visited: u16  # the background's components that were the likeliest for some frame
     visits: Out[u16] = sized("visit_words")  # a bit for each
 
 
 class RecentSpeech(Record):
     block: Index  # the open one
-    level: i32  # the latest frame's, UQ6.10
-    flux: i32  # how far that frame's level moved
-    pause: i32  # frames since the last frame of speech
-    lag_phase: i32
-    step_phase: i32
+    level: u16  # the latest frame's, UQ6.10
+    flux: u16  # how far that frame's level moved
+    pause: u16  # frames since the last frame of speech
+    lag_phase: u8
+    step_phase: u8
     sums: Sums
     misses: Out[u16] = sized("last_lag - first_lag + 1")
     loudness: Out[u8] = sized("last_lag")  # past levels, in eighths of a nat
@@ -147,6 +147,15 @@ def ring_sum(d: RecentPlan, blocks: In[i32]) -> i32:
 def forget_speech(recent: RecentSpeech) -> None:
     clear(recent.sums)
     clear(recent.moments)
+
+
+@kernel(inline=True)
+def start_afresh(recent: RecentSpeech) -> None:
+    """Forget all but the moments."""
+    recent.block, recent.level, recent.pause, recent.lag_phase, recent.step_phase = 0, 0, 0, 0, 0
+    clear(recent.sums)
+    clear(recent.misses)
+    clear(recent.loudness)
 
 
 @kernel("window sums", inline=True)

@@ -50,10 +50,10 @@ class SilencePlan(Plan):
 class SilenceState(Record):
     """Levels are kept as depths below LOUDEST, so that a state of zeros means that nothing has been heard."""
 
-    deepest: i32  # the lowest level of this block
-    deepest_before: i32  # the lowest level of the block before
-    age: i32  # frames in this block
-    running: i32  # the level that the floor follows, UQ6.10; it is not a depth
+    deepest: u16  # the lowest level of this block
+    deepest_before: u16  # the lowest level of the block before
+    age: u16  # frames in this block
+    running: u16  # the level that the floor follows, UQ6.10; it is not a depth
 
 
 @kernel("silence")

@@ -94,8 +94,8 @@ def measure_gaussian(d: SummaryPlan, gaussian: In[i32], volume_q8: i32, measures
     mean_energy_q12: i32 = 0
     variance_q10: i32 = 0
     for i in range(d.statics):
-        mean_q10 = entry_q10(gaussian, place)
-        mean_energy_q12 += (mean_q10 * mean_q10) >> 8
+        mean = entry_q10(gaussian, place)
+        mean_energy_q12 += (mean * mean) >> 8
         variance_q10 += entry_q10(gaussian, place + i + 1)
         place += i + 2
     measures.volume_q8 = volume_q8

@@ -1,5 +1,6 @@
-"""The verifier on a stream: it scores each frame of speech, and judges each attempt as it ends.
+"""The verifier on a stream: it scores each frame of speech, and judges each attempt in the frames after its end.
 
+Until that verdict the attempt's moments hold its Gaussian, so the next attempt's frames wait to be added to them.
 A `model` is a stored model's words. It is read only if the verifier `has_model`.
 """
 
@@ -10,30 +11,27 @@ from fixedvq.compiler.language import (
     Const,
     In,
     Index,
+    Out,
     Record,
     as_record,
     clear,
+    i8,
     i16,
     i32,
     kernel,
     local,
+    scratch,
+    sized,
+    u8,
 )
 from fixedvq.kernels.attempts import Turn, end_turn, follow_talk, is_talking
-from fixedvq.kernels.decision import NO_MODEL, NO_REASON, Verdict, begin_verdict, hindrance, judge_summary
-from fixedvq.kernels.frames import (
-    Frame,
-    FrameScore,
-    Frontend,
-    StreamPlan,
-    add_to_recent,
-    push_samples,
-    score_frame,
-    start_attempt,
-)
+from fixedvq.kernels.decision import Verdict
+from fixedvq.kernels.deliberation import Deliberation, deliberate, open_deliberation
+from fixedvq.kernels.frames import Frame, FrameScore, Frontend, StreamPlan, push_samples, score_frame, start_attempt
+from fixedvq.kernels.moments import add_quarters, in_quarters
 from fixedvq.kernels.primitives import pair
-from fixedvq.kernels.recent import RecentSpeech, note_frame, total_ratio_q8
+from fixedvq.kernels.recent import RecentSpeech, note_frame, note_score, start_afresh
 from fixedvq.kernels.stored import StoredModel, quick_hash
-from fixedvq.kernels.summary import Summary, summarise
 
 
 class Verifier(Record):
@@ -41,15 +39,20 @@ class Verifier(Record):
     model_hash: i32
     threshold_q8: i32
     has_model: bool
+    shares_left: u8  # of the decision on the attempt that has ended
+    waiting: u8  # frames
     turn: Turn
     held: Verdict  # the latest
     recent: RecentSpeech
     frontend: Frontend
+    deliberation: Deliberation
+    waiting_q2: Out[i8] = sized("most_waiting * statics")
 
 
 @kernel()
 def reset(verifier: Verifier) -> None:
     """Forget all audio, and any verdict."""
+    verifier.shares_left, verifier.waiting = 0, 0
     clear(verifier.turn)
     clear(verifier.held)
     clear(verifier.recent)
@@ -63,93 +66,151 @@ def start_verifier(d: StreamPlan, verifier: Verifier, model: In[i32], is_valid: 
     reset(verifier)
 
 
+@kernel()
+def is_intact(d: StreamPlan, verifier: Const[Verifier], model: In[i32]) -> bool:
+    """A model that has changed since it was examined accepts no one."""
+    return verifier.has_model and quick_hash(d.speaker, model) == verifier.model_hash
+
+
+@kernel()
+def open_decision(d: StreamPlan, verifier: Verifier, intact: bool) -> None:
+    open_deliberation(d.deliberation, verifier.deliberation, verifier.recent, verifier.turn.talk, intact, verifier.held)
+
+
 @kernel(inline=True)
-def judge_in(d: StreamPlan, verifier: Verifier, model: In[i32], intact: bool, summary: Summary) -> None:
-    summarise(d.decision.summary, verifier.recent, summary)
-    reason = hindrance(d.decision, summary.measures, verifier.turn.talk) if intact else NO_MODEL
-    total_q8 = total_ratio_q8(d.recent, verifier.recent.sums)
-    begin_verdict(verifier.held, summary.measures.frames, total_q8, reason)
-    if reason == NO_REASON:
-        profile = as_record(StoredModel, d, model).profile
-        judge_summary(d.decision, profile, summary, verifier.threshold_q8, verifier.held)
+def take_shares(
+    d: StreamPlan, verifier: Verifier, model: In[i32], first: Index, stop: Index, gaussian: Out[i32]
+) -> None:
+    own, moments = verifier.deliberation, verifier.recent.moments
+    deliberate(d.deliberation, own, first, stop, moments, gaussian, model, verifier.threshold_q8, verifier.held)
+
+
+@kernel("moments")
+def add_waiting(d: StreamPlan, verifier: Verifier) -> None:
+    """Give the moments to the next attempt."""
+    plan, moments = d.recent.moments, verifier.recent.moments
+    z_q2 = scratch(i32, plan.statics + (plan.statics & 1))
+    moments.frames = 0
+    for word in range(plan.moment_words):
+        moments.rows[word] = 0
+    for t in range(Index(verifier.waiting) if d.most_waiting else 0):
+        for i in range(plan.statics):
+            z_q2[i] = verifier.waiting_q2[t * plan.statics + i]
+        add_quarters(plan, moments, z_q2)
+    verifier.waiting = 0
+
+
+@kernel()
+def advance(d: StreamPlan, verifier: Verifier, model: In[i32], most_shares: Index) -> None:
+    """Go on with the decision on the attempt that has ended, if there is one."""
+    left = Index(verifier.shares_left)
+    if left > 0:
+        first, taken = d.deliberation.delay + 1 - left, most_shares if most_shares < left else left
+        verifier.shares_left = left - taken
+        take_shares(d, verifier, model, first, first + taken, verifier.recent.moments.rows)
+        if taken == left:
+            add_waiting(d, verifier)
+
+
+@kernel(inline=True)
+def finish_decision(d: StreamPlan, verifier: Verifier, model: In[i32]) -> None:
+    advance(d, verifier, model, d.deliberation.delay + 1)
 
 
 @kernel("decision")
 def decide(d: StreamPlan, verifier: Verifier, model: In[i32]) -> None:
-    """Judge the open attempt as it stands, unless an earlier verdict does. A model that has changed accepts no one."""
-    intact = verifier.has_model and quick_hash(d.speaker, model) == verifier.model_hash
+    """Judge the open attempt as it stands, unless an earlier verdict does."""
+    finish_decision(d, verifier, model)
+    intact = is_intact(d, verifier, model)
     if intact and verifier.turn.held_for > 0:
         return
+    open_decision(d, verifier, intact)
     if d.lends_fft_words:
-        # Between calls, each of the FFT's words holds only a 16-bit sample. Pairing them frees room for the summary.
+        # Between calls, each of the FFT's words holds only a 16-bit sample. Pairing them frees room for the Gaussian.
         samples, half = verifier.frontend.mfcc.work, d.mfcc.spectrum.fft.fft_size >> 1
         for i in range(half):
             samples[i] = pair(samples[i], i16(samples[half + i]))
-        judge_in(d, verifier, model, intact, as_record(Summary, d, samples[half:]))
+        take_shares(d, verifier, model, 0, d.deliberation.delay + 1, samples[half:])
         for i in range(half):
             samples[half + i] = samples[i] >> 16
     else:
-        summary = local(Summary, d)
-        judge_in(d, verifier, model, intact, summary)
+        gaussian = scratch(i32, d.recent.moments.gaussian_words)
+        take_shares(d, verifier, model, 0, d.deliberation.delay + 1, gaussian)
 
 
 @kernel(inline=True)
 def take_verdict(verifier: Verifier) -> bool:
     """Say whether a verdict stands that has not been taken, and mark it as taken."""
+    if verifier.shares_left > 0:
+        return False
     untaken = verifier.turn.untaken and verifier.turn.held_for > 0
     verifier.turn.untaken = False
     return untaken
 
 
-@kernel()
+@kernel("decision")
 def conclude(d: StreamPlan, verifier: Verifier, model: In[i32]) -> None:
+    """End the open attempt. If it is more than a click, take the first share of its decision."""
+    finish_decision(d, verifier, model)
     if is_talking(d.decision.attempts, verifier.turn):
-        decide(d, verifier, model)
+        intact = is_intact(d, verifier, model)
+        open_decision(d, verifier, intact)
+        verifier.shares_left = d.deliberation.delay + 1
+        advance(d, verifier, model, 1)
+    else:
+        add_waiting(d, verifier)
     end_turn(d.decision.attempts, verifier.turn)
-    clear(verifier.recent)
+    start_afresh(verifier.recent)
 
 
 @kernel(inline=True)
 def end_attempt(d: StreamPlan, verifier: Verifier, model: In[i32]) -> None:
     conclude(d, verifier, model)
+    finish_decision(d, verifier, model)
     start_attempt(verifier.frontend)
 
 
-@kernel(inline=True)
-def follow_frame(d: StreamPlan, verifier: Verifier, model: In[i32], frame: Const[Frame], score: FrameScore) -> bool:
-    """Say whether the frame ends an attempt."""
+@kernel("moments")
+def add_or_keep_waiting(d: StreamPlan, verifier: Verifier, cepstra: In[i16]) -> None:
+    plan = d.recent.moments
+    z_q2 = scratch(i32, plan.statics + (plan.statics & 1))
+    in_quarters(plan, d.learnt.scaling, cepstra, z_q2)
+    if d.most_waiting and verifier.shares_left > 0:
+        for i in range(plan.statics):
+            verifier.waiting_q2[Index(verifier.waiting) * plan.statics + i] = z_q2[i]
+        verifier.waiting += 1
+    else:
+        add_quarters(plan, verifier.recent.moments, z_q2)
+
+
+@kernel("shell", inline=True)
+def push_frame(d: StreamPlan, verifier: Verifier, model: In[i32], frame: Const[Frame], score: FrameScore) -> None:
     score.scored = False
     if not frame.ready:
-        return False
+        return
+    advance(d, verifier, model, 1)
     if verifier.has_model and note_frame(d.recent, verifier.recent, frame.logs[d.recent.filters], frame.speech):
         score.scored = True
         score_frame(d, frame, as_record(StoredModel, d, model).mixtures, True, score)
-        add_to_recent(d, verifier.recent, frame, score)
+        note_score(d.recent, verifier.recent, frame.logs, score.background_cost, score.best, score.ratios)
+        add_or_keep_waiting(d, verifier, frame.cepstra)
     follow_talk(d.decision.attempts, verifier.turn, frame.talk)
-    return frame.ends_attempt
-
-
-@kernel("shell")
-def push_frame(d: StreamPlan, verifier: Verifier, model: In[i32], frame: Const[Frame], score: FrameScore) -> None:
-    if follow_frame(d, verifier, model, frame, score):
+    if frame.ends_attempt:
         conclude(d, verifier, model)
 
 
 @kernel("shell")
-def hear_frame(d: StreamPlan, verifier: Verifier, model: In[i32], samples: In[i16], count: Index) -> Index:
-    """Take samples up to the end of a frame, and return how many, negated if that ends an attempt.
-
-    It stands alone so that the frame is off the stack before a decision needs the room.
-    """
-    frame, score = local(Frame, d), local(FrameScore, d)
-    taken = push_samples(d, verifier.frontend, samples, count, frame)
-    return -taken if follow_frame(d, verifier, model, frame, score) else taken
+def follow_frame(d: StreamPlan, verifier: Verifier, model: In[i32], frame: Const[Frame]) -> None:
+    """It stands alone so that the score is not on the stack beside the FFT's sums."""
+    score = local(FrameScore, d)
+    push_frame(d, verifier, model, frame, score)
 
 
 @kernel(inline=True)
 def hear(d: StreamPlan, verifier: Verifier, model: In[i32], samples: In[i16], count: Index) -> Index:
     """Take samples up to the end of a frame, and return how many."""
-    taken = hear_frame(d, verifier, model, samples, count)
-    if taken < 0:
-        conclude(d, verifier, model)
-    return -taken if taken < 0 else taken
+    frame = local(Frame, d)
+    taken = push_samples(d, verifier.frontend, samples, count, frame)
+    if frame.ready:
+        follow_frame(d, verifier, model, frame)
+    return taken

@@ -64,7 +64,7 @@ def test_a_difference_is_found_and_named(monkeypatch):
 
 
 def test_measure_prints_its_contract(run):
-    done = run("measure", "--design", "lean", "--mhz", 6, "--json")
+    done = run("measure", "--design", "lean", "--mhz", 1.6, "--json")
     result = json.loads(done.stdout)
     assert (done.returncode, result["bit_exact"]) == (0, True)
     each_frame = sum(result["instructions_per_frame"].values())
@@ -75,10 +75,12 @@ def test_measure_prints_its_contract(run):
     assert cycles == pytest.approx(sum(stage["mean_cycles"] for stage in result["stages"]))
     assert result["cycles_per_second"] == pytest.approx(cycles * per_second)
     assert all(cost["instructions"] < cost["least_cycles"] == cost["most_cycles"] for cost in costs.values())
-    assert deadline["load"] == pytest.approx(result["cycles_per_second"] / 6e6)
-    assert deadline["worst_frame_ms"] == pytest.approx(costs["worst_frame"]["cycles"] / 6e3)
+    assert deadline["load"] == pytest.approx(result["cycles_per_second"] / 1.6e6)
+    assert deadline["worst_frame_ms"] == pytest.approx(costs["worst_frame"]["cycles"] / 1.6e3)
     assert deadline["holds"]
-    assert costs["worst_frame"]["cycles"] > cycles + costs["decision"]["cycles"]
+    assert costs["worst_frame"]["cycles"] > cycles + costs["attempt_end"]["cycles"]
+    assert 7 * costs["attempt_end"]["cycles"] > costs["forced_end"]["cycles"] > 5 * costs["attempt_end"]["cycles"]
+    assert result["flash_bytes"] <= 13.5 * 1024 and result["ram_bytes"] <= 2.75 * 1024
     assert 0 < result["stack_bytes"] < result["ram_bytes"] < result["enroll_ram_bytes"]
     assert result["frontend_flash_bytes"] < result["flash_bytes"] < result["enroll_flash_bytes"]
     assert "cortex-m0plus" in run("measure", "--core", "m7").stderr
