@@ -39,7 +39,8 @@ void fvq_frontend_reset(fvq_frontend *frontend);
 size_t fvq_frontend_push(fvq_frontend *frontend, const int16_t *samples, size_t count, fvq_frame *frame);
 
 /* For bringing up a board: the powers of samples[1..FVQ_WINDOW_LENGTH], unsigned, in the FFT's own order.
-   fvq_bin_offsets locates each bin of the band. Returns e, where they are 2^e times their true value. */
+   fvq_bin_offsets locates each bin of the band. Returns e, where they are 2^e times their true value.
+   With the packed FFT, its loads are unaligned unless samples[1] starts at a word. */
 int32_t fvq_power_spectrum(const int16_t *samples, int32_t work[FVQ_WORK_WORDS]);
 
 /* ---- Verification ---- */

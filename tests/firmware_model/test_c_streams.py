@@ -13,11 +13,11 @@ from tools import needs
 import fixedvq
 from fixedvq import Decision
 from fixedvq.audio.synthetic import voice
-from fixedvq.verifier.attempts import cut_at_pauses
-from fixedvq.verifier.frontend import analyse
 from fixedvq.kernels.silence import SilencePlan
 from fixedvq.kernels.stored import CHECKSUM, HEADER_WORDS
+from fixedvq.verifier.attempts import cut_at_pauses
 from fixedvq.verifier.decision import REASONS, Verdict
+from fixedvq.verifier.frontend import analyse
 
 pytestmark = [needs("gcc", "make"), pytest.mark.filterwarnings("ignore::fixedvq.InputWarning")]
 
