@@ -58,7 +58,6 @@ def completed(
     code = re.sub(r"/\*.*?\*/", "", "".join(shell.values()), flags=re.DOTALL)
     known, values, words = kernels_by_name(), plan_values(*plans), set(re.findall(r"\w+", code))
     functions = translated((known[name] for name in re.findall(r"\b(\w+)\(", code) if name in known), values)
-    declared = {f"FVQ_{name}" for name in re.findall(rf"\b{templates.prefix.upper()}_(\w+) = ", code)}
     records = [each for each in _defined() if isinstance(each, type) and issubclass(each, Record)]
     used = [each for each in records if templates.prefixed(struct_name(each)) in words]
     used += [record for each in functions for record in each.records]
@@ -72,7 +71,7 @@ def completed(
         includes = [*(f"fvq_{each}_kernels.h" for each in kept[: kept.index(part)] if each in earlier | {kept[0]})]
         includes = includes or ["fvq_dsp.h", "fvq_primitives.h", "fvq_tables.h", "fvq_types.h"]
         includes += ["fvq_background.h"] * (part == "verifier")
-        text = [helpers_of(functions) if part == "arithmetic" else "", listing(parts[part], values, declared)]
+        text = [helpers_of(functions) if part == "arithmetic" else "", listing(parts[part], values)]
         (header,) = templates.render(
             "fvq_part.h",
             part=part,

@@ -8,7 +8,7 @@ import io
 import re
 import sys
 import tokenize
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from textwrap import fill, indent
@@ -49,13 +49,13 @@ def helpers_of(functions: Iterable[Function]) -> str:
     return "\n\n".join(sorted({text for each in functions for text in each.helpers}))
 
 
-def listing(functions: list[Function], design_values: Mapping[str, Any], declared: Collection[str] = ()) -> str:
-    """`functions` has callees first, and the sections keep that order. A constant that is `declared` needs no macro."""
+def listing(functions: list[Function], design_values: Mapping[str, Any]) -> str:
+    """`functions` has callees first, and the sections keep that order."""
     parts: list[str] = []
     defined: dict[str, int] = {}
     for module in _depth_first(functions):
         if own := [each for each in functions if _module(each.checked) is module]:
-            macros = _macros(module, own, defined, design_values, declared)
+            macros = _macros(module, own, defined, design_values)
             parts += [_heading(module, design_values), macros, *(each.text for each in own)]
     constants = {name for each in functions for name in each.constants}
 
@@ -101,19 +101,13 @@ def _heading(module: Any, design_values: Mapping[str, Any]) -> str:
     return block_comment(f"{title}\n{module.__doc__ or ''}", design_values)
 
 
-def _macros(
-    module: Any,
-    functions: list[Function],
-    defined: dict[str, int],
-    design_values: Mapping[str, Any],
-    declared: Collection[str],
-) -> str:
+def _macros(module: Any, functions: list[Function], defined: dict[str, int], design_values: Mapping[str, Any]) -> str:
     """The constants that this section is the first to use, in the order of their source and with its comments."""
     lines = []
     for each in functions:
         for name, node in each.constants.items():
             value, macro = each.checked.constants[node], macro_name(name)
-            if macro not in defined and macro not in declared:
+            if macro not in defined:
                 lines.append((*_definition(module, name), macro, value))
             if defined.setdefault(macro, value) != value or name.lower() in design_values:
                 each.checked.refuse(node, "has another value in another module, or is the name of a plan's field")
