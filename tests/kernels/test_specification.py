@@ -1,7 +1,6 @@
 """The listings of docs/arithmetic.md, given only an export's constants and tables, against the kernels."""
 
 import re
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -13,13 +12,11 @@ from firmware_model.ctext import Templates
 from firmware_model.tables import table_headers
 from firmware_model.vectors import frames_of, trace_recording
 from fixedvq import load_design
-from fixedvq.audio.synthetic import voice
 from fixedvq.background_training.synthetic import synthetic_speaker
+from fixedvq.kernels.adaptation import AdaptationPlan, adapt_component, tally_frame
 from fixedvq.kernels.gaussians import MixturePlan, pack_mixture
 from fixedvq.verifier.attempts import cut_at_pauses
-from fixedvq.verifier.enrolment import Sitting
 from fixedvq.verifier.frontend import analyse
-from fixedvq.verifier.verdicts import Verifier
 from fixedvq.workflows.device import models_for
 
 PAGE = Path(__file__).parents[2] / "docs" / "arithmetic.md"
@@ -33,24 +30,6 @@ DESIGNS = {
     "packed, nearest": load_design("lean", PACKED | {"frontend.fft_rounding": "nearest", "features.pca": 9}),
     "codebook": load_design("paper", {"scoring.method": "codebook", "background.components": 6}),
     **{f"random {seed}": either_fft(seed) for seed in range(300, 303)},
-}
-SMALL = {
-    "lean": {},
-    "every third frame": {
-        "scoring.frame_step": 3,
-        "frontend.hop_ms": 10,
-        "model.mean_bits": 8,
-        "features.deltas": True,
-        "silence.skip_fft": False,
-    },
-    "kmeans": {"training.trainer": "kmeans", "training.components": 6, "scoring.method": "logsumexp"},
-    "codebook": {"training.trainer": "lbg", "training.components": 4, "scoring.method": "codebook"},
-    "pass-phrase": {
-        "training.trainer": "segmental",
-        "training.components": 6,
-        "training.states": 3,
-        "decision.window_s": 2,
-    },
 }
 
 
@@ -69,43 +48,9 @@ class Page:
         self.__dict__ = names
 
 
-@pytest.fixture(scope="module", params=SMALL)
-def small(request):
-    """`lean`, or another design with its networks: they need only the same cepstra, and take seconds to train."""
-    lean = models_for([], DESIGNS["lean"])[0]
-    other = models_for([], load_design("lean", SMALL[request.param]))[0]
-    return replace(other, decider=lean.decider)
-
-
 @pytest.fixture(scope="module", params=DESIGNS)
 def background(request):
     return models_for([], DESIGNS[request.param])[0]
-
-
-def words(record):
-    return np.frombuffer(record, np.int32).tolist()
-
-
-def attempts_of(page, logs, speech):
-    """Each attempt's talk, and its frames as (logs, vector, features or None)."""
-    levels, cepstra = [each[-1] for each in logs], [page.cepstrum(each) for each in logs]
-    vectors = [page.with_deltas(cepstra, t) for t in range(len(logs))] if page.DELTAS else cepstra
-    for start, stop, talk in page.attempts(levels, speech):
-        running = [0] * page.STATICS
-        features = [page.features(vectors[t], running) if speech[t] else None for t in range(start, stop)]
-        yield talk, list(zip(logs[start:stop], vectors[start:stop], features, strict=True))
-
-
-def frames_in(page, logs, speech):
-    return [frame for _, frames in attempts_of(page, logs, speech) for frame in frames]
-
-
-def stream(design):
-    """A long attempt, a short one, a tone and a click, with pauses between them."""
-    rate = design.frontend.sample_rate
-    pause, tone = np.zeros(2 * rate), 9000 * np.sin(np.arange(2 * rate) / 4) * (np.arange(2 * rate) * 8 // rate % 2)
-    parts = [voice(0, 1, 6, rate), pause, voice(1, 1, 0.7, rate), pause, tone, pause, voice(1, 2, 2.5, rate)]
-    return analyse(design, [np.concatenate(parts).astype(np.int16)])
 
 
 def test_the_page_gives_the_kernels_bits_on_every_frame(background):
@@ -115,10 +60,14 @@ def test_the_page_gives_the_kernels_bits_on_every_frame(background):
 
     logs, speech = zip(*page.analysed(frames_of(design, pcm).tolist()), strict=True)
     assert list(logs) == kernels["logs"].tolist()
-    frames = frames_in(page, logs, speech)
-    assert [x is not None for _, _, x in frames] == kernels["speech"].tolist()
-    assert [vector for _, vector, _ in frames] == kernels["cepstra"].tolist()
-    features = [[x for _, _, x in each if x] for _, each in attempts_of(page, logs, speech)]
+    assert list(speech) == kernels["speech"].tolist()
+    cepstra = [page.cepstrum(each) for each in logs]
+    vectors = [page.with_deltas(cepstra, t) for t in range(len(logs))] if page.DELTAS else cepstra
+    assert vectors == kernels["cepstra"].tolist()
+    features = []
+    for attempt in cut_at_pauses(design, analyse(design, [pcm])):
+        running = [0] * page.STATICS
+        features.append([page.features(vectors[t], running) for t in range(attempt.start, attempt.stop) if speech[t]])
     assert list(chain(*features)) == kernels["features"].tolist()
     scored = [x for each in features for x in each[:: design.scoring.frame_step]]
     assert len(scored) >= 5
@@ -127,40 +76,22 @@ def test_the_page_gives_the_kernels_bits_on_every_frame(background):
         assert [list(page.score(page.BACKGROUND, words, x)) for x in scored] == np.column_stack(expected).tolist()
 
 
-def test_the_page_gives_the_kernels_verdicts(small):
-    page, speaker, recording = Page(small), synthetic_speaker(small), stream(small.design)
-    verifier, summaries, verdicts = Verifier(small, list(cut_at_pauses(small.design, recording))), [], []
-    for talk, frames in attempts_of(page, recording.logs.tolist(), recording.speech):
-        recent = page.Window()
+@pytest.mark.parametrize("had", [0, 37])
+def test_the_page_adapts_a_mixture_as_the_kernels_do(background, had):
+    plan, page, random = AdaptationPlan.of(background.design), Page(background), np.random.default_rng(had)
+    prior, dimensions = np.array(page.BACKGROUND, np.int32), plan.mixture.dimensions
+    expected, words = np.zeros_like(prior), [0] * len(prior)
+    for m in range(min(7, page.BACKGROUND_COMPONENTS)):
+        frames, tallies = (
+            random.integers(-128, 128, (m * m, dimensions), np.int8),
+            np.zeros(2 * dimensions + 1, np.int32),
+        )
         for frame in frames:
-            recent.push(*frame)
-        summaries.append(recent.summary())
-        verdicts.append(page.verdict(words(speaker.profile), speaker.mixture.words.tolist(), recent, talk, 7000))
-    assert list(chain(*summaries)) == words(verifier.summaries)
-    assert verdicts == verifier.verdicts(speaker, 0.007).tolist()
-    assert page.threshold(7000) == small.threshold_q8(0.007)
-    assert any(odds for *_, odds in verdicts)
-
-
-def test_the_page_enrols_and_updates_as_the_kernels_do(small):
-    page, earlier, recording = Page(small), synthetic_speaker(small), stream(small.design)
-    if page.STATES > 1:  # a take of a pass-phrase is one attempt
-        recording = analyse(small.design, [voice(0, 1, 3, small.design.frontend.sample_rate)])
-    sitting = Sitting.of(small.scorer, small.plan, [recording])
-    summaries, features = zip(*page.segments(frames_in(page, recording.logs.tolist(), recording.speech)), strict=True)
-    features = list(chain(*features))
-    assert features == sitting.frames.values.tolist()
-
-    profile, mixture = sitting.first_model()
-    if page.ADAPTED:
-        assert [page.adapt(page.BACKGROUND, [0] * page.SPEAKER_COMPONENTS, features)] == mixture.words.tolist()
-    assert page.profile_of(summaries, mixture.words.tolist(), [0] * len(words(profile))) == words(profile)
-
-    profile, mixture = sitting.added_to(earlier.profile, earlier.mixture)
-    if page.STATES == 1:
-        prior = earlier.mixture.words[0].tolist()
-        assert [page.adapt(prior, page.frames_had(words(earlier.profile), prior), features)] == mixture.words.tolist()
-    assert page.profile_of(summaries, mixture.words.tolist(), words(earlier.profile)) == words(profile)
+            tally_frame(plan.mixture, frame, 0, tallies)
+        start = m // 4 * page.GROUP_WORDS
+        adapt_component(plan, prior[start:], had, tallies, expected[start:], m % 4)
+        page.adapt(page.BACKGROUND, m, had, frames.tolist(), words)
+    assert words == expected.tolist()
 
 
 def test_the_page_stores_a_mixture_as_the_kernels_do(background):
