@@ -1,7 +1,7 @@
 """Refit the cores' profiles to the emulator: python benchmarks/calibrate_profiles.py [--designs N] [--jobs N]
 
-It runs random designs on each core, and fits the cost of each C function to the operations that its kernels were
-counted to execute. It rewrites fixedvq/costs/fitted/CORE.toml. Run it after a change to the kernels or the C.
+It runs the named designs and random ones on each core, and fits the cost of each C function to the operations that its
+kernels were counted to execute. It rewrites fixedvq/costs/fitted/CORE.toml. Run it after a change to a kernel or the C.
 """
 
 from __future__ import annotations
@@ -33,22 +33,25 @@ from fixedvq.audio.framing import Pcm
 from fixedvq.audio.synthetic import voice
 from fixedvq.cli.terminal import progress_bar
 from fixedvq.costs import fits
-from fixedvq.costs.device import Device, Stream, Task
+from fixedvq.costs.device import Device, Stream, Task, make_attempt_long, room_noise
 from fixedvq.costs.functions import all_kernels, reached
 from fixedvq.costs.memory import Build
 from fixedvq.costs.profiles import Operation
+from fixedvq.design import Design
 from fixedvq.kernels import enroller, verifier
-from fixedvq.kernels.attempts import MOST_TALK
 from fixedvq.verifier.decision import Decider
 from fixedvq.verifier.frontend import analyse
 from fixedvq.verifier.models import Background, Speaker
 from fixedvq.verifier.scorer import Scorer
 
-FRAMES = 12  # that are timed: every frame step in the random designs divides it
+FRAMES = 24  # that are timed: every frame step in the random designs divides it
+ENDING_FRAMES = 12  # that follow an attempt's end, and share its decision
+TRAINING_TERMS = 150_000  # frames x components x dimensions, which the emulator trains on in well under a second
 OPERATION_PULL = 0.1  # toward a price of one. It decides between operations that always occur together
 ROUTINE_PULL = 0.05  # toward the operations' prices
+VARIANT_PULL = 0.3  # toward its routine's
 OUTLIER = 0.05  # an error at which a run counts half
-NEGLIGIBLE = 0.002  # a routine gets a row only if that moves some design's total by this share
+NEGLIGIBLE = 0.004  # a routine gets a row only if that moves some design's total by this share
 LEAST_PRICES = {"instructions": 0.5, "cycles": 0.5, "multiplies": 0, "flash_reads": 0.2, "code_bytes": 1}
 OPERATIONS = get_args(Operation)
 
@@ -67,6 +70,7 @@ class Counted:
 
     phases: Mapping[str, list[Task]]
     builds: Sequence[Build]
+    enroller: bytes = b""  # once it has heard all the audio
 
 
 @dataclass(frozen=True)
@@ -85,8 +89,12 @@ Sample = tuple[Counted, Run]
 def sample(seed: int) -> tuple[Counted, dict[str, Run]]:
     """Run one design's speaker and voice on the host and on each core."""
     design = calibration_design(seed)
-    front, frames = design.frontend, max(2 * FRAMES, design.training.components, design.background.components) + 8
-    pcm = voice(0, 0, (front.window + frames * front.hop) / front.sample_rate, front.sample_rate)
+    front, components = design.frontend, max(design.training.components, design.background.components)
+    frames = max(
+        min(TRAINING_TERMS // (design.speaker_components * design.features.dimensions), 300), components + 8, 64
+    )
+    seconds = (front.window + frames * front.hop) / front.sample_rate
+    pcm = voice(0, 0, seconds if design.silence.margin_db < 0 else max(2 * seconds, 3), front.sample_rate)
     recordings = [analyse(design, [pcm])]
     speaker = Background(Scorer.train(design, recordings), Decider.blank()).fit(recordings)
     counted, sources, runs = count(speaker, pcm), sources_for_cores(speaker), {}
@@ -109,36 +117,48 @@ def count(speaker: Speaker, pcm: Pcm) -> Counted:
     design = speaker.background.design
     device, most = Device(design, speaker.background.stream_plan), enroller.enrolment_frames(design)
     stream = Stream(device, pcm, speaker.words)
-    phases = {"verifying": stream.hear(2 * FRAMES)}
-    stream.state.turn.talk = MOST_TALK
+    phases = {"verifying": stream.hear(FRAMES)}
+    make_attempt_long(stream.state)
     with device.counted() as phases["deciding"]:
         verifier.decide(device.stream, stream.state, speaker.words)
+    phases["ending"] = stream.hear(ENDING_FRAMES)
+    phases["idle"] = Stream(device, room_noise(design, FRAMES), speaker.words).hear(FRAMES)
     if not most:
         return Counted(phases, [Build(device)])
     state, heard = enroller.Enroller.zeroed(plan := device.enroller_plan()), 0
-    state.keeps_all = True
-    with device.counted() as phases["listening"]:
-        while heard < len(pcm):
-            heard += enroller.enrol_frame(plan, state, pcm[heard:], len(pcm) - heard)
+    for phase, stop in (("listening", _timed_samples(design)), ("untimed", len(pcm))):
+        with device.counted() as phases[phase]:
+            while heard < stop:
+                heard += enroller.enrol_frame(plan, state, pcm[heard:], stop - heard)
+    full = state.tobytes()
     with device.counted() as phases["training"]:
-        enroller.finish_enrolment(plan, state, speaker.words, 0)
-    return Counted(phases, [Build(device), Build(device, most)])
+        assert enroller.finish_enrolment(plan, state, speaker.words, 0)
+    return Counted(phases, [Build(device), Build(device, most)], full)
+
+
+def _timed_samples(design: Design) -> int:
+    return design.frontend.window + (FRAMES - 1) * design.frontend.hop
 
 
 def emulate(board: measurement.Device, pcm: Pcm, counted: Counted) -> tuple[dict[str, dict[str, Cost]], list[int]]:
     """The phases that `count` runs, and the stack of each build."""
-    machine, front = board.machine, counted.builds[0].device.design.frontend
+    machine, design = board.machine, counted.builds[0].device.design
+    timed = _timed_samples(design)
     samples, (address, _) = machine.allocate(pcm.tobytes()), board.start()
-    calls = {"verifying": machine.call("fvq_push", address, samples, front.window + (2 * FRAMES - 1) * front.hop)}
+    calls = {"verifying": machine.call("fvq_push", address, samples, timed)}
     state = board.verifier_at(address)
-    state.turn.talk = MOST_TALK
+    make_attempt_long(state)
     machine.write(address, state.tobytes())
     calls["deciding"] = machine.call("fvq_decide", address, 0)
-    board.longest_decision(address, pcm)
+    calls["ending"] = machine.call("fvq_push", address, samples + 2 * timed, ENDING_FRAMES * design.frontend.hop)
+    if design.silence.margin_db >= 0:
+        noise = machine.allocate(room_noise(design, FRAMES).tobytes())
+        calls["idle"] = machine.call("fvq_push", board.start()[0], noise, timed)
     stacks = [machine.stack_bytes]
     if "training" in counted.phases:
-        address = board.start_enrolment()
-        calls["listening"] = machine.call("fvq_enroll_push", address, samples, len(pcm))
+        address = machine.allocate(len(counted.enroller))
+        calls["listening"] = machine.call("fvq_enroll_push", address, samples, timed)
+        machine.write(address, counted.enroller)
         calls["training"] = machine.call("fvq_enroll_finish", address)
         stacks.append(machine.stack_bytes)
     return {phase: _by_function(call) for phase, call in calls.items()}, stacks
@@ -182,21 +202,29 @@ def solve(rows: Sequence[Row], terms: np.ndarray, prior: np.ndarray, pull: float
 
 
 def fit_prices(quantity: str, rows: Sequence[Row]) -> fits.Prices:
-    """First one price for each operation, and then how each routine differs."""
+    """First one price for each operation, then how each routine differs, and then each variant of a routine."""
     totals = np.array([[sum(each.get(name, 0) for _, each in row.counts) for name in OPERATIONS] for row in rows])
     least = LEAST_PRICES[quantity]
     prior = np.array([1 if least else name == "mul" for name in OPERATIONS], float)
     each_price = _rounded(solve(rows, totals, prior, OPERATION_PULL, least))
     prices = fits.Prices(dict(zip(OPERATIONS, each_price, strict=True)), {})
+    by_routine = [row._replace(counts=[(name.partition(",")[0], each) for name, each in row.counts]) for row in rows]
+    return _refined(_refined(prices, by_routine, ROUTINE_PULL), rows, VARIANT_PULL)
+
+
+def _refined(prices: fits.Prices, rows: Sequence[Row], pull: float) -> fits.Prices:
+    """The prices, with a row of its own for each routine that needs one."""
     names = sorted({routine for row in rows for routine, _ in row.counts})
-    terms, usual = np.zeros((len(rows), len(names), 3)), prices.row("")
+    terms, before = np.zeros((len(rows), len(names), 3)), np.array([prices.row(name) for name in names])
     for row, own in zip(rows, terms, strict=True):
         for routine, counts in row.counts:
             own[names.index(routine)] += prices.terms(counts)
-    weights = solve(rows, terms.reshape(len(rows), -1), np.tile(usual, len(names)), ROUTINE_PULL).reshape(-1, 3)
-    effects = np.abs(np.sum(terms * (weights - usual), axis=2)).T / [row.whole or 1 for row in rows]
-    kept = np.flatnonzero(effects.max(axis=1) > NEGLIGIBLE)
-    return replace(prices, routines={names[each]: _rounded(weights[each]) for each in kept})
+    weights = solve(rows, terms.reshape(len(rows), -1), before.ravel(), pull).reshape(-1, 3)
+    wholes = np.array([row.whole or 1 for row in rows])
+    for name, own, fitted in zip(names, terms.swapaxes(0, 1), weights, strict=True):  # a routine before its variants
+        if np.max(np.abs(own @ (fitted - prices.row(name))) / wholes) > NEGLIGIBLE:
+            prices = replace(prices, routines=dict(sorted({**prices.routines, name: _rounded(fitted)}.items())))
+    return prices
 
 
 def _rounded(values: np.ndarray) -> list[float]:
@@ -204,11 +232,16 @@ def _rounded(values: np.ndarray) -> list[float]:
 
 
 def running_rows(quantity: str, counted: Counted, run: Run) -> Iterator[Row]:
-    """A row for each kernel that stands alone, and one for the public functions with all that is inlined there."""
+    """A row for each function, and one for the public ones. A core's own code may do its callees' work too."""
     for phase, costs in run.phases.items():
         counts, whole = defaultdict(list), sum(getattr(each, quantity) for each in costs.values())
+        functions = reached({task.function: None for task in counted.phases[phase]}).values()
+        callers = {callee: each.name for each in functions for callee in each.callees}
         for task in counted.phases[phase]:
-            counts[task.function.name if task.function.name in costs else ""].append((task.routine, task.counts))
+            name = task.function.name
+            while name and name not in costs:
+                name = callers.get(name, "")
+            counts[name].append((task.routine, task.counts))
         rest = Cost.total(cost for name, cost in costs.items() if name not in counts)
         yield from (Row(each, getattr(costs.get(name, rest), quantity), whole) for name, each in counts.items())
 
@@ -254,9 +287,9 @@ def fit_core(samples: Sequence[Sample]) -> fits.Fit:
 
 
 def lines_of(fit: fits.Fit, designs: int) -> Iterator[str]:
-    yield f"# Written by benchmarks/calibrate_profiles.py from {designs} random designs. Do not edit it."
+    yield f"# Written by benchmarks/calibrate_profiles.py from {designs} designs. Do not edit it."
     yield "# A routine's row holds the price of a call, that of a pass of its loops, and a factor on the prices of its"
-    yield "# other operations. A routine without a row pays the operations' prices.\n"
+    yield "# other operations. A variant, after a comma, may have its own. With no row, those prices hold.\n"
     yield f'kernels_hash = "{fit.kernels_hash}"\ntwiddle_bytes = {fit.twiddle_bytes}'
     tables: dict[str, Mapping[str, object]] = {"stack_bytes": fit.stack_bytes, "other_code_bytes": fit.other_code_bytes}
     for quantity, prices in fit.prices.items():
@@ -274,7 +307,7 @@ def write_fits(results: Sequence[tuple[Counted, Mapping[str, Run]]]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Refit the cores' profiles to the emulator.")
-    parser.add_argument("--designs", type=int, default=60, help="random designs to run, from 40 to 1000")
+    parser.add_argument("--designs", type=int, default=54, help="random designs to run, from 40 to 1000")
     parser.add_argument("--jobs", type=int, help="processes; by default one for each processor")
     arguments = parser.parse_args()
     if not 40 <= arguments.designs <= len(CALIBRATION_SEEDS):

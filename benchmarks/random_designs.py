@@ -6,7 +6,7 @@ from contextlib import suppress
 from random import Random
 from typing import Any
 
-from fixedvq.design import Design
+from fixedvq.design import NAMED_DESIGNS, Design, load_design
 from fixedvq.errors import InputError
 
 CALIBRATION_SEEDS = range(1000)  # a check of a profile takes its seeds from outside these
@@ -22,6 +22,8 @@ def random_design(seed: int) -> Design:
 def _frontend(random: Random) -> dict[str, Any]:
     pick = random.choice
     rate, points = pick((8000, 8000, 11025, 16000, 16000, 22050, 48000)), pick((64, 128, 128, 256, 256, 512, 512, 1024))
+    fft = pick(("wide",) * 4 + ("packed",) * 2 + ("long",))
+    points = pick((points, 320, 400, 480)) if fft == "long" else points
     window_ms = 1000 * points / rate * pick((1, 0.625, random.uniform(0.3, 1), random.uniform(0.5, 1)))
     return {
         "frontend.sample_rate": rate,
@@ -38,7 +40,7 @@ def _frontend(random: Random) -> dict[str, Any]:
         "frontend.log_bits": pick((16, 16, 11)),
         "frontend.rounding": pick(("nearest", "nearest", "floor")),
         "frontend.fft_rounding": pick(("floor", "floor", "nearest")),
-        "frontend.fft": pick(("wide", "wide", "wide", "packed", "packed", "long")),
+        "frontend.fft": fft,
         "firmware.unroll": pick((True, False)),
     }
 
@@ -72,14 +74,23 @@ def _models(random: Random) -> dict[str, Any]:
         "scoring.exp_table_bits": pick((8, 5)),
         "decision.blocks": pick((8, 8, 4, 2)),
         "silence.floor_db": pick((None, None, 48.0)),
+        "silence.skip_fft": pick((False, False, True)),
         "scoring.frame_step": pick((1, 1, 1, 2, 3, 4)),
     }
 
 
 def calibration_design(seed: int) -> Design:
-    """Every frame counts as speech, and training is short. Some adapt a background, which chance seldom chooses."""
-    quick = {"silence.margin_db": -1, "training.iterations": 3, "training.em_iterations": 1, "training.lbg_passes": 1}
+    """Training is short. Every frame counts as speech, unless silence is cheap. Some adapt a background."""
+    quick = {"training.iterations": 3, "training.em_iterations": 1, "training.lbg_passes": 1}
+    quick["decision.least_enrolment_s"] = 0
+    if seed < len(NAMED_DESIGNS):  # what most designs start from
+        return load_design(sorted(NAMED_DESIGNS)[seed], quick).without_silence_removal()
     design = random_design(seed).with_settings(quick)
+    if not (design.silence.skip_fft and seed % 2):
+        design = design.without_silence_removal()
+    if seed % 4 and design.training.trainer != "segmental":  # most designs have whole batches of eight components
+        sizes = {name: max(design.settings()[name], 8) for name in ("background.components", "training.components")}
+        design = design.with_settings({name: size // 8 * 8 for name, size in sizes.items()})
     if seed % 6:
         return design
     scoring = {"scoring.method": "best" if seed % 5 else "logsumexp", "scoring.best": 1, "model.mean_bits": 12}

@@ -14,11 +14,13 @@ from firmware_model.measurement import Measurement, measure_core
 from fixedvq.audio.synthetic import voice
 from fixedvq.background_training.synthetic import synthetic_background, synthetic_speaker
 from fixedvq.corpus import load_corpus
-from fixedvq.costs import Estimate, estimate
+from fixedvq.costs import EnrolmentEstimate, Estimate, estimate
 from fixedvq.design import Design
 from fixedvq.files.atomic import replace_files
 from fixedvq.report import GREY, Figure, Headline, Headlines, Page, Section, Table, draw
 from fixedvq.report.page import Cell
+from fixedvq.verifier.frontend import analyse
+from fixedvq.verifier.training import Job
 from fixedvq.workflows.device import bounded_audio
 
 sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
@@ -46,10 +48,18 @@ class Check:
     seed: int
     predicted: Estimate
     measured: Measurement
-    told: Estimate  # the same, when it is also given the frames of pause
+    told: EnrolmentEstimate | None  # from the frames and pauses that the device heard
 
     def error(self, quantity: str) -> float:
         return _percent(getattr(self.predicted, quantity), getattr(self.measured, quantity))
+
+    @property
+    def deadline_error(self) -> float:
+        hertz = self.measured.costs["worst_frame"].cycles * self.predicted.design.frontend.frames_per_second
+        return _percent(1e6 * self.predicted.deadline_mhz, hertz)
+
+    def told_error(self, quantity: str) -> float:
+        return _percent(getattr(self.told, quantity), getattr(self.measured.enrolment, quantity))
 
     def enrolment_error(self, quantity: str) -> float:
         return _percent(getattr(self.predicted.enrolment, quantity), getattr(self.measured.enrolment, quantity))
@@ -63,12 +73,15 @@ def build(speech: Path, out: Path) -> None:
         rate = design.frontend.sample_rate
         samples = max(SECONDS * rate, 4 * design.speaker_components * design.frontend.hop)
         pcm = bounded_audio(design, audio, None)[:samples] if rate <= SPEECH_RATE else voice(0, 0, samples / rate, rate)
+        scorer = speaker.background.scorer
+        job = Job(
+            design, scorer.features.frames([analyse(design, [pcm])]), design.speaker_components, scorer.background
+        )
         for core in CORES:
             measured = measure_core(speaker, core, pcm)
             heard = measured.enrolment
-            frames, pauses = (heard.frames, heard.pause_frames) if heard else (None, None)
-            predicted = estimate(design, core.name, enrolment_frames=frames)
-            told = estimate(design, core.name, enrolment_frames=frames, pause_frames=pauses)
+            predicted = estimate(design, core.name, enrolment_frames=heard.frames if heard else None)
+            told = predicted.enrolment_on(job, heard.pause_frames) if heard else None
             checks.append(Check(seed, predicted, measured, told))
     replace_files(out, _page(checks, simulators.run(DESIGNS)).files("cost-model.html"))
 
@@ -76,7 +89,9 @@ def build(speech: Path, out: Path) -> None:
 def _page(checks: list[Check], simulated: list[simulators.Check]) -> Page:
     enrolled = [each for each in checks if each.measured.enrolment]
     errors = {label: [each.error(name) for each in checks] for name, label in QUANTITIES.items()}
+    errors["the deadline's clock"] = [each.deadline_error for each in checks]
     errors["an enrolment's cycles"] = [each.enrolment_error("cycles") for each in enrolled]
+    errors["a known training's cycles"] = [each.told_error("training_cycles") for each in enrolled]
     headlines = Headlines(
         [Headline(f"Worst error, {label}", f"{max(each, key=abs):+.1f}%") for label, each in errors.items()]
     )
@@ -87,7 +102,8 @@ def _page(checks: list[Check], simulated: list[simulators.Check]) -> Page:
     )
     enrolment = (
         "The prediction knows how many frames of speech the device kept, and nothing else about the audio. Its pauses "
-        "and its trainer's iterations are those of a synthetic voice."
+        "and its trainer's iterations are those of a synthetic voice. The last two columns are for `enrolment_on`, "
+        "which `sweep` uses: it is given the frames and the pauses."
     )
     return Page(
         "Predicted against measured cost",
@@ -141,16 +157,18 @@ def _verifying(checks: list[Check], core: str) -> Table:
         for part in ("frontend", "scoring"):
             pair = each.predicted.cycles_per_frame[part], each.measured.cycles_per_frame[part]
             rows[-1].append(f"{_percent(*pair):+.1f}%")
-    return Table([*header, "front end's error", "scoring's error"], rows, f"`{core}`", folded=core != CORES[0].name)
+        rows[-1].append(f"{each.deadline_error:+.1f}%")
+    header += ["front end's error", "scoring's error", "deadline's error"]
+    return Table(header, rows, f"`{core}`", folded=core != CORES[0].name)
 
 
 def _enrolling(checks: list[Check]) -> Table:
     rows: list[list[Cell]] = []
     for each in checks:
-        assert each.predicted.enrolment and each.measured.enrolment and each.told.enrolment
+        assert each.predicted.enrolment and each.measured.enrolment
         pauses = f"{each.measured.enrolment.pause_frames} / {each.predicted.enrolment.pause_frames}"
         errors = [f"{each.enrolment_error(name):+.1f}%" for name in ENROLMENT]
-        errors.append(f"{_percent(each.told.enrolment.cycles, each.measured.enrolment.cycles):+.1f}%")
+        errors += [f"{each.told_error(name):+.1f}%" for name in ("cycles", "training_cycles")]
         rows.append([str(each.seed), each.predicted.design.training.trainer, each.measured.core, pauses, *errors])
     header = [
         "seed",
@@ -158,7 +176,8 @@ def _enrolling(checks: list[Check]) -> Table:
         "core",
         "frames of pause, true / assumed",
         *ENROLMENT.values(),
-        "cycles, given the pauses",
+        "cycles, given the frames",
+        "training, given the frames",
     ]
     return Table(header, rows, "Errors, where the device can enrol.")
 

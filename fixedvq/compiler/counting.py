@@ -85,8 +85,8 @@ class Site(NamedTuple):
 class Observation:
     """Operations by stage, and ranges by signal, of the kernels that ran.
 
-    `sites` splits the operations further, and adds each routine's calls. `entries` are the kernels that Python called,
-    with the plans that it gave them.
+    `sites` splits the operations further, and adds each routine's calls and the turns of its unrolled loops.
+    `entries` are the kernels that Python called, with the plans that it gave them.
     """
 
     stages: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
@@ -126,7 +126,7 @@ class Tally(NamedTuple):
                 at_site, in_stage = seen.sites[Site._make(site)], seen.stages[site[-1]]
                 for name, count in operations.items():
                     at_site[name] = at_site.get(name, 0) + count * times
-                    if name != "call":
+                    if name not in ("call", "turn"):
                         in_stage[name] = in_stage.get(name, 0) + count * times
         for name, slot in self.signals.items():
             if (extent := Range(*counters[slot : slot + 4])).values:

@@ -183,7 +183,7 @@ class _Call:
             after = builder.append_basic_block()
             for number in range(*bounds):
                 self.values[self.checked.variables[node.target]] = I32(number)
-                replace(self, loop_end=after).block(node.body)
+                replace(self, loop_end=after).block(node.body, "turn")
             builder.branch(after)
             builder.position_at_end(after)
             return
@@ -197,7 +197,7 @@ class _Call:
                 numbers = builder.add(*builder.alike(counter, constants(range(at_once))))
                 counter = builder.least(numbers, builder.sub(stop, I32(1)))
             self.values[self.checked.variables[node.target]] = counter
-            inner.block(node.body, None if loop.kind in ("unrolled", "lanes") else "loop")
+            inner.block(node.body, {"unrolled": "turn", "lanes": None}.get(loop.kind, "loop"))
             free_scratch()
         free_scratch()
 

@@ -1,9 +1,9 @@
 from .estimates import EnrolmentEstimate as EnrolmentEstimate
 from .estimates import Estimate as Estimate
-from .estimates import Price as Price
-from .estimates import StageEstimate as StageEstimate
 from .estimates import estimate as estimate
-from .estimates import price as price
+from .pricing import Price as Price
+from .pricing import StageEstimate as StageEstimate
+from .pricing import price as price
 from .profiles import DEFAULT_PROFILE as DEFAULT_PROFILE
 from .profiles import NAMED_PROFILES as NAMED_PROFILES
 from .profiles import Profile as Profile

@@ -9,13 +9,14 @@ from math import prod
 from fixedvq.costs import device, gates
 from fixedvq.costs.device import Device, Task
 from fixedvq.costs.engines import SHARE_FRACTION, Sizes, training_iterations
-from fixedvq.costs.fits import weighed
+from fixedvq.costs.fits import OVERHEADS, weighed
 from fixedvq.costs.functions import Function
 from fixedvq.costs.gates import Part
 from fixedvq.costs.memory import Build
 from fixedvq.costs.profiles import Area, Energy
 from fixedvq.design import Design
 from fixedvq.design.formats import MEAN
+from fixedvq.errors import InputError
 from fixedvq.kernels.scoring import ScoringPlan
 from fixedvq.verifier.mixture import Mixture
 from fixedvq.verifier.training import Job
@@ -47,6 +48,8 @@ def enrolment(job: Job, pause_frames: int) -> tuple[list[Task], list[Task]]:
 
 def with_plain_fft(design: Design) -> Design:
     """The packed FFT's pairs of words suit a processor. Hardware has an ordinary FFT of the same word lengths."""
+    if design.frontend.long:
+        raise InputError("frontend.fft = long: a datapath has no such FFT; use wide, or the profile of a processor")
     data_bits, bin_bits = design.frontend.data_bits
     return design.with_settings(
         {"frontend.fft": "wide", "frontend.fft_bits": data_bits, "frontend.spectrum_bits": bin_bits}
@@ -110,7 +113,7 @@ def area_by_part(design: Design, area: Area, ram_bytes: int) -> dict[str, float]
     """In µm². No multiplier is shared between stages, so each is only as wide as its own signals."""
     parts: dict[str, set[tuple[str, Part]]] = {}
     for task in with_scoring_engine(design, device.speech_frames(design)[1], 1):
-        if task.kind != ENGINE and task.stage != "shell" and task.counts.keys() - {"load", "store", "loop", "call"}:
+        if task.kind != ENGINE and task.stage != "shell" and task.counts.keys() - {"load", "store", *OVERHEADS}:
             name, unit = (task.stage, task.kind) if task.part == "frontend" else (task.part, task.part)
             parts.setdefault(name, set()).update((unit, each) for each in _datapath(design, task))
     logic = {name: sum(_um2(area, part) for part in _widest(found)) for name, found in parts.items()}

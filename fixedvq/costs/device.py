@@ -71,11 +71,11 @@ class Device:
     @staticmethod
     @lru_cache
     def of(design: Design, background: Mixture | None = None) -> Device:
-        """The scorer's counts do not depend on the models, so zeros stand in for whatever was not given."""
+        """What a background learns hardly changes the counts, so stand-ins serve for all that is not given."""
         features = design.features
         dct = cepstrum.dct_table(design, np.eye(features.pca, features.cepstra) if features.pca else None)
         learnt = FeatureMap(Transform(design, dct), np.ones((features.dimensions, 2), np.int16))
-        background = background or Mixture.blank(ScoringPlan.of(design), design.background.components)
+        background = background or _stand_in_mixture(design, design.background.components)
         return Device(design, stream_plan(Scorer(design, learnt, background), Decider.blank().plan(design)))
 
     def enroller_plan(self, least_frames: int = 0) -> EnrollerPlan:
@@ -118,7 +118,12 @@ class Stream:
 
     def __init__(self, device: Device, sound: Pcm, model: np.ndarray | None = None) -> None:
         self.device, self.sound, self.heard = device, sound, 0
-        self.model = np.zeros(device.stream.speaker.model_words, np.int32) if model is None else model
+        if model is None:
+            design, header = device.design, np.zeros(device.stream.speaker.first_mixture_word, np.int32)
+            model = np.append(
+                header, np.tile(_stand_in_mixture(design, design.speaker_components).words, design.states)
+            )
+        self.model = model
         self.state = verifier.Verifier.zeroed(device.stream)
         verifier.start_verifier(device.stream, self.state, self.model, True, 0)
 
@@ -131,8 +136,10 @@ class Stream:
         return tasks
 
 
-def _all_speech(design: Design) -> Design:
-    return design.with_settings({"silence.margin_db": -1})
+def _stand_in_mixture(design: Design, components: int) -> Mixture:
+    """Its means are scattered, since a search among equal ones could never stop early."""
+    means = np.random.default_rng(0).normal(size=(components, design.features.dimensions))
+    return Mixture.quantised(ScoringPlan.of(design), np.full(components, 1 / components), means, np.ones_like(means))
 
 
 def _talk(design: Design, count: int) -> Pcm:
@@ -149,7 +156,7 @@ def _voice(rate: int, seconds: float) -> Pcm:
 def speech_frames(design: Design) -> tuple[list[Task], list[Task]]:
     """The work of a mean frame of speech, and of one that is scored against the background and one speaker."""
     step = design.scoring.frame_step
-    stream = Stream(Device.of(_all_speech(design)), _talk(design, (FRAMES + 1) * step))
+    stream = Stream(Device.of(design.without_silence_removal()), _talk(design, (FRAMES + 1) * step))
     stream.hear(step)  # the first frame takes a whole window of samples
     if step == 1:
         return (scored := scaled(stream.hear(FRAMES), 1 / FRAMES)), scored
@@ -161,28 +168,36 @@ def speech_frames(design: Design) -> tuple[list[Task], list[Task]]:
 @lru_cache
 def idle_frame(design: Design) -> list[Task]:
     """The work of a mean frame of a quiet room's steady noise."""
-    front, count = design.frontend, 4 * FRAMES
-    noise = np.random.default_rng(0).integers(-ROOM_NOISE, ROOM_NOISE, front.window + (count + 1) * front.hop, np.int16)
-    stream = Stream(Device.of(design), noise)
+    count = 4 * FRAMES
+    stream = Stream(Device.of(design), room_noise(design, count))
     stream.state.recent.pause = stream.device.stream.recent.longest_pause  # as it is long after any speech
     stream.hear()
     return scaled(stream.hear(count), 1 / count)
 
 
+def make_attempt_long(state: verifier.Verifier) -> None:
+    """Give it all the talk that a decision needs, and a pause that ends it at the next frame."""
+    state.turn.talk = state.frontend.attempt.talk = state.frontend.attempt.pause = MOST_TALK
+
+
+def room_noise(design: Design, count: int) -> Pcm:
+    samples = design.frontend.window + count * design.frontend.hop
+    return np.random.default_rng(0).integers(-ROOM_NOISE, ROOM_NOISE, samples, np.int16)
+
+
 def ending_frames(design: Design) -> Iterator[list[Task]]:
     """The work of a scored frame that ends a long attempt, and of each frame of speech until its verdict is due."""
     before, after = max(FRAMES, design.states) * design.scoring.frame_step, design.frontend.frames_for(VERDICT_SECONDS)
-    stream = Stream(Device.of(_all_speech(design)), _talk(design, before + 1 + after))
+    stream = Stream(Device.of(design.without_silence_removal()), _talk(design, before + 1 + after))
     stream.hear(before)
-    attempt = stream.state.frontend.attempt
-    stream.state.turn.talk = attempt.talk = attempt.pause = MOST_TALK
+    make_attempt_long(stream.state)
     return (stream.hear() for _ in range(1 + after))
 
 
 def enrolment(job: Job, pause_frames: int) -> tuple[list[Task], list[Task]]:
     """The work of listening to a job's frames and to the pauses among them, and the work after the last sample."""
     design, count = job.design, len(job.frames)
-    device = Device.of(_all_speech(design), job.background)
+    device = Device.of(design.without_silence_removal(), job.background)
     plan, step = device.enroller_plan(count), design.scoring.frame_step
     state, sound, heard = Enroller.zeroed(plan), _talk(design, FRAMES * step), 0
     state.keeps_all = True

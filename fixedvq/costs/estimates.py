@@ -1,24 +1,23 @@
-"""Weighs a design's operations and bytes with a profile. Nothing here is measured; `measure` is the check."""
+"""What a design costs on a chip, by its profile. Nothing here is measured; `measure` is the check."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property
-from numbers import Real
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 from fixedvq.api import brief_repr
 from fixedvq.compiler.counting import observe
 from fixedvq.costs import asic, device
-from fixedvq.costs.device import Device, Task, scaled
+from fixedvq.costs.device import Device, scaled
 from fixedvq.costs.engines import ENGINES, Sizes
-from fixedvq.costs.fits import QUANTITIES, fit_of, weighed
-from fixedvq.costs.functions import Function
+from fixedvq.costs.fits import fit_of
 from fixedvq.costs.gates import EngineCost
 from fixedvq.costs.memory import Build
 from fixedvq.costs.operations import Operations
-from fixedvq.costs.profiles import DEFAULT_PROFILE, Operation, Profile, ProfileSource, load_profile
+from fixedvq.costs.pricing import StageEstimate, priced_stages
+from fixedvq.costs.profiles import DEFAULT_PROFILE, Profile, ProfileSource, load_profile
 from fixedvq.costs.table3 import Counts
 from fixedvq.design import Design, DesignSource, load_design
 from fixedvq.errors import InputError
@@ -27,27 +26,6 @@ from fixedvq.verifier.training import Job, train
 
 PARTS = ("frontend", "scoring", "decision")
 ON_REQUEST = ("idle_cycles_per_second", "idle_load", "idle_energy_uj_per_second", "deadline_mhz")
-
-
-@dataclass(frozen=True)
-class StageEstimate:
-    """A stage's share of a second of speech, or of one enrolment."""
-
-    part: str
-    stage: str
-    instructions: float
-    cycles: float
-    energy_uj: float
-
-
-@dataclass(frozen=True)
-class Price:
-    """What some operations cost, with nothing around them."""
-
-    instructions: float
-    cycles: float
-    seconds: float
-    energy_uj: float
 
 
 class Memory(NamedTuple):
@@ -100,11 +78,12 @@ class Estimate:
 
     __repr__ = brief_repr
 
-    def _enrolling(self, frames: int) -> Memory | None:
-        """Of a build that keeps so many frames, or as many as the default one if that is more."""
+    def _enrolling(self, frames: int) -> tuple[int, int] | tuple[None, None]:
+        """The flash and RAM of a build that keeps so many frames, or as many as the default one if that is more."""
         if enroller.enrolment_frames(self.design) is None:
-            return None
-        return _memory(self.profile, Build(Device.of(self._built), frames))
+            return None, None
+        sizes = _memory(self.profile, Build(Device.of(self._built), frames))
+        return sizes.flash_bytes, sizes.ram_bytes
 
     @cached_property
     def _built(self) -> Design:
@@ -115,7 +94,7 @@ class Estimate:
         tasks = device.idle_frame(self._built)
         tasks = asic.with_scoring_engine(self._built, tasks, 0) if self.profile.is_datapath else tasks
         second = scaled(tasks, self.design.frontend.frames_per_second)
-        return (*_stages(self.profile, self._built, second), *_leakage(self.profile, self.area_um2, 1))
+        return (*priced_stages(self.profile, self._built, second), *_leakage(self.profile, self.area_um2, 1))
 
     @property
     def idle_cycles_per_second(self) -> float:
@@ -136,18 +115,18 @@ class Estimate:
         design, frames = self._built, device.ending_frames(self._built)
         if self.profile.is_datapath:
             frames = (asic.with_scoring_engine(design, tasks, 1) for tasks in frames)
-        worst = max(sum(each.cycles for each in _stages(self.profile, design, tasks)) for tasks in frames)
+        worst = max(sum(each.cycles for each in priced_stages(self.profile, design, tasks)) for tasks in frames)
         return worst * design.frontend.frames_per_second / 1e6
 
     @cached_property
     def enroll_flash_bytes(self) -> int | None:
         """Of a build that verifies and enrols, with one stored model. None if only the host runs the trainer."""
-        return sizes.flash_bytes if (sizes := self._enrolling(self.enrolment_frames)) else None
+        return self._enrolling(self.enrolment_frames)[0]
 
     @cached_property
     def enroll_ram_bytes(self) -> int | None:
         """An enroller and its stack. A verifier can share that memory."""
-        return sizes.ram_bytes if (sizes := self._enrolling(self.enrolment_frames)) else None
+        return self._enrolling(self.enrolment_frames)[1]
 
     @cached_property
     def enrolment(self) -> EnrolmentEstimate | None:
@@ -162,13 +141,12 @@ class Estimate:
         design, profile, frames = self._built, self.profile, len(job.frames)
         with observe() as seen:
             train(design.training.trainer, job)
-        listening, training = (asic if profile.is_datapath else device).enrolment(
-            replace(job, design=design), pause_frames
-        )
-        trained, hertz = _stages(profile, design, training), 1e6 * profile.clock_mhz
-        training_cycles, sizes = sum(each.cycles for each in trained), self._enrolling(frames)
+        hardware = asic if profile.is_datapath else device
+        listening, training = hardware.enrolment(replace(job, design=design), pause_frames)
+        trained, hertz = priced_stages(profile, design, training), 1e6 * profile.clock_mhz
+        training_cycles, (flash_bytes, ram_bytes) = sum(each.cycles for each in trained), self._enrolling(frames)
         awake = (frames + pause_frames) / design.frontend.frames_per_second + training_cycles / hertz
-        stages = (*_stages(profile, design, listening + training), *_leakage(profile, self.area_um2, awake))
+        stages = (*priced_stages(profile, design, listening + training), *_leakage(profile, self.area_um2, awake))
         cycles, leaked = sum(each.cycles for each in stages), _leakage(profile, self.area_um2, training_cycles / hertz)
         return EnrolmentEstimate(
             frames=frames,
@@ -183,8 +161,8 @@ class Estimate:
             training_seconds=training_cycles / hertz,
             energy_uj=sum(each.energy_uj for each in stages),
             training_energy_uj=sum(each.energy_uj for each in (*trained, *leaked)),
-            flash_bytes=sizes.flash_bytes if sizes else None,
-            ram_bytes=sizes.ram_bytes if sizes else None,
+            flash_bytes=flash_bytes,
+            ram_bytes=ram_bytes,
         )
 
     def summary(self) -> dict[str, Any]:
@@ -229,8 +207,8 @@ def estimate(
     areas = asic.area_by_part(design, profile.area, sizes.ram_bytes) if profile.area else None
     area_um2 = sum(areas.values()) if areas else None
     second = scaled(mean, design.frontend.frames_per_second)
-    stages = (*_stages(profile, design, second), *_leakage(profile, area_um2, 1))
-    frame = _stages(profile, design, scored)
+    stages = (*priced_stages(profile, design, second), *_leakage(profile, area_um2, 1))
+    frame = priced_stages(profile, design, scored)
     cycles = sum(each.cycles for each in stages)
     return Estimate(
         design=asked,
@@ -251,69 +229,8 @@ def estimate(
     )
 
 
-def price(counts: Mapping[str, float], profile: ProfileSource = DEFAULT_PROFILE) -> Price:
-    """What counted operations on 16-bit words cost on a chip: a column of Table 3, or any dict of such counts.
-
-    Table 3 has no loads, stores or loops, so a real training takes more; `estimate` prices those too.
-    """
-    known, chip = get_args(Operation), load_profile(profile)
-    if not isinstance(counts, Mapping) or not all(name in known and isinstance(n, Real) for name, n in counts.items()):
-        raise InputError(f"give a dict of counts, whose keys are among {', '.join(known)}")
-    task = Task("training", Function("counts"), "counts", "training", counts, 16, 16)
-    (total,) = _stages(chip, Design(), [task])
-    return Price(total.instructions, total.cycles, total.cycles / (1e6 * chip.clock_mhz), total.energy_uj)
-
-
 def _as_built(design: Design, profile: Profile) -> Design:
     return asic.with_plain_fft(design) if profile.is_datapath else design
-
-
-def _instructions_and_cycles(profile: Profile, design: Design, task: Task) -> tuple[float, float]:
-    """Of one run of a task."""
-    if task.kind == asic.ENGINE:
-        return task.counts.get("cycle", 0), task.counts.get("cycle", 0)
-    counts = _in_words(profile, task) if not profile.core else task.counts
-    extra = weighed(counts, profile.extra_cycles)
-    if not profile.core:
-        executed = weighed(counts, profile.weights(*_tables_for(design, task)))
-        return executed, executed + extra
-    executed, cycles, multiplies, reads = (
-        fit_of(profile.core).prices[each].of(task.routine, counts) for each in QUANTITIES
-    )
-    cycles += multiplies * profile.extra_multiply_cycles + reads * profile.wait_states
-    return profile.compiler_factor * executed, profile.compiler_factor * cycles + extra
-
-
-def _tables_for(design: Design, task: Task) -> list[str]:
-    """The names that a profile's table of weights for this task can have, the most particular first."""
-    kind = task.kind if task.stage in ("shell", task.kind) else task.stage
-    if task.part == "training" and kind not in ("assign", "gaussians", "best", "log-sum-exp", "ratio"):
-        return ["training"]
-    forms = [f"{kind} unrolled", kind] if design.firmware.unroll else [kind]
-    if kind == "gaussians" and design.scoring.method == "codebook":
-        return ["gaussians codebook", *forms]
-    if kind == "gaussians" and design.model.mean_bits <= 8:
-        return ["gaussians compact", *forms]
-    return ["gaussians single", *forms] if task.function.name == "component_key" else forms
-
-
-def _in_words(profile: Profile, task: Task) -> dict[str, float]:
-    """An operation on several words is as many operations, and a product is one for each pair of words."""
-    data, coefficient = (-(-bits // profile.word_bits) for bits in (task.data_bits, task.coefficient_bits))
-    times = {"mul": data * coefficient, "loop": 1, "call": task.routine.split()[0] == task.function.name}
-    return {name: count * times.get(name, data) for name, count in task.counts.items()}
-
-
-def _stages(profile: Profile, design: Design, tasks: Iterable[Task]) -> tuple[StageEstimate, ...]:
-    totals: dict[tuple[str, str], list[float]] = {}
-    for task in (task for task in tasks if task.runs):
-        executed, cycles = _instructions_and_cycles(profile, design, task)
-        energy_uj = 1e-6 * (cycles * profile.energy.cycle_pj + asic.switching_pj(profile.energy, task))
-        total = totals.setdefault((task.part, task.stage), [0, 0, 0])
-        for place, cost in enumerate((executed, cycles, energy_uj)):
-            total[place] += cost * task.runs
-    ordered = sorted(totals, key=lambda key: (*PARTS, "training").index(key[0]))
-    return tuple(StageEstimate(*key, *totals[key]) for key in ordered)
 
 
 def _memory(profile: Profile, build: Build) -> Memory:

@@ -14,12 +14,12 @@ from fixedvq.costs.functions import Function, reached
 
 FOLDER = Path(__file__).with_name("fitted")
 QUANTITIES = ("instructions", "cycles", "multiplies", "flash_reads")  # of running code
-OVERHEADS = ("call", "loop")
+OVERHEADS = ("call", "loop", "turn")  # a turn is a pass of an unrolled loop
 
 
 @dataclass(frozen=True)
 class Prices:
-    """Of one quantity. A routine that has no row of its own pays the operations' prices."""
+    """Of one quantity. A variant without a row has its routine's, and a routine without one pays the usual prices."""
 
     operations: Mapping[str, float]
     routines: Mapping[str, Sequence[float]]  # a call, a pass of a loop, and a factor on the other operations' prices
@@ -27,10 +27,11 @@ class Prices:
     def terms(self, counts: Mapping[str, float]) -> tuple[float, float, float]:
         """What a routine's row weighs."""
         others = fsum(count * self.operations[name] for name, count in counts.items() if name not in OVERHEADS)
-        return counts.get("call", 0), counts.get("loop", 0), others
+        return counts.get("call", 0), counts.get("loop", 0) + counts.get("turn", 0), others
 
     def row(self, routine: str) -> Sequence[float]:
-        return self.routines.get(routine) or (self.operations["call"], self.operations["loop"], 1)
+        usual = self.operations["call"], self.operations["loop"], 1
+        return self.routines.get(routine) or self.routines.get(routine.partition(",")[0], usual)
 
     def of(self, routine: str, counts: Mapping[str, float]) -> float:
         return sum(weight * term for weight, term in zip(self.row(routine), self.terms(counts), strict=True))

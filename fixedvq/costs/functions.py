@@ -26,7 +26,8 @@ class Function:
     stage: str = "shell"
     # By routine, those in its code, so an unrolled loop's count for each copy.
     operations: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
-    # By routine, what makes its code another: `firmware.unroll`, and each Variant that turns a branch on.
+    unrolled: set[str] = field(default_factory=set)  # the routines whose loops `firmware.unroll` changes
+    # By routine, the Variants and their values that turn one of its branches on.
     variants: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     tables: dict[str, str] = field(default_factory=dict)  # the element type of each that it reads
     scratch_bytes: int = 0
@@ -35,8 +36,9 @@ class Function:
     callees: dict[str, Function] = field(default_factory=dict)
 
     def form(self, routine: str) -> str:
-        """The name that a fit knows a routine by, such as `middle_stages packed unrolled`."""
-        return " ".join([routine, *sorted(self.variants.get(routine, ()))])
+        """The name that a fit knows a routine by, such as `middle_stages unrolled, packed`."""
+        name = f"{routine} unrolled" if routine in self.unrolled else routine
+        return ", ".join([name, *sorted(self.variants.get(routine, ()))])
 
     @property
     def code(self) -> list[tuple[str, Counter[str]]]:
@@ -115,10 +117,16 @@ class _Reader:
             self.folded.constants |= {node: value for node, each in self.checked.variables.items() if each is variable}
 
     def choose(self, test: ast.expr) -> int | None:
-        taken, plan = self.known(test), self.checked.types.get(getattr(test, "value", test))
-        if taken and isinstance(test, ast.Attribute) and isinstance(plan, type):
-            self.function.variants[self.owner] |= {test.attr} if annotations_of(plan)[test.attr] is Variant else set()
+        match test if (taken := self.known(test)) else None:
+            case ast.Attribute() as named if self.is_variant(named):
+                self.function.variants[self.owner].add(named.attr)
+            case ast.Compare(left=left, ops=[ast.Eq()], comparators=[ast.Name(id=value)]) if self.is_variant(left):
+                self.function.variants[self.owner].add(value.lower())
         return taken
+
+    def is_variant(self, node: ast.expr) -> bool:
+        plan = self.checked.types[node.value] if isinstance(node, ast.Attribute) else None
+        return isinstance(plan, type) and annotations_of(plan)[getattr(node, "attr", "")] is Variant
 
     def count(self, name: str, times: int) -> None:
         self.function.operations[self.owner][name] += times
@@ -150,15 +158,15 @@ class _Reader:
         loop = self.checked.loops[node]
         self.expression(node.iter, 0)
         if self.unroll and loop.kind.startswith("unrolled"):
-            self.function.variants[self.owner].add("unrolled")
+            self.function.unrolled.add(self.owner)
         start, stop, step = map(self.known, (loop.start, loop.stop, loop.step))
         turns = None if start is None or stop is None or not step else range(start, stop, step)
-        if turns is not None and (loop.kind == "unrolled" or len(turns) < 2):
+        factor = loop.factor if loop.kind == "unrolled_by" and self.unroll else 1
+        if turns is not None and (loop.kind == "unrolled" or len(turns) <= factor):
             for turn in turns:
                 self.bind(self.checked.variables[node.target], turn)
                 self.block(node.body, copies)
             return
-        factor = loop.factor if loop.kind == "unrolled_by" and self.unroll else 1
         self.count("loop", copies * (turns is None or len(turns) >= 2 * factor))
         bodies = factor + (factor > 1) if turns is None else min(len(turns), factor + len(turns) % factor)
         self.block(node.body, copies * bodies)

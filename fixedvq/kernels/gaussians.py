@@ -182,7 +182,7 @@ def carry(d: MixturePlan, statistics: Out[i32], components: Index) -> None:
 
 
 @kernel(counts_as=("load",), inline=True)
-def whole_sum(sums: In[i32], carries: In[i32], i: Index) -> i64:
+def long_sum(sums: In[i32], carries: In[i32], i: Index) -> i64:
     return (i64(carries[i]) << 16) + sums[i]
 
 
@@ -196,14 +196,14 @@ def fit_mixture(d: MixturePlan, statistics: In[i32], components: Index, one_fram
     stride = 2 * d.dimensions + 1
     total_weight: i32 = 0
     for m in range(components):
-        total_weight += maximum(i32(whole_sum(statistics, statistics[components * stride :], m * stride)), 1)
+        total_weight += maximum(i32(long_sum(statistics, statistics[components * stride :], m * stride)), 1)
     for m in range(components):
         sums, carries = statistics[m * stride :], statistics[(components + m) * stride :]
         group, member = model[(m >> 2) * d.group_words :], m & 3
-        weight = maximum(i32(whole_sum(sums, carries, 0)), 1)
+        weight = maximum(i32(long_sum(sums, carries, 0)), 1)
         start_component(d, group, member)
         for i in range(d.dimensions):
-            total, squares = whole_sum(sums, carries, 1 + i), whole_sum(sums, carries, 1 + d.dimensions + i)
+            total, squares = long_sum(sums, carries, 1 + i), long_sum(sums, carries, 1 + d.dimensions + i)
             mean_q9 = divide(total << 4, weight)
             variance_q18 = divide(scatter_q18(weight, total, squares, mean_q9), weight)
             put_term(d, group, member, i, mean_q9, variance_q18 if weight >= one_frame << 1 else UNIT_VARIANCE)

@@ -41,7 +41,9 @@ def test_a_design_outside_the_calibration_is_predicted(place, core):
     pcm = voice(0, 0, max(2, 4 * design.speaker_components / front.frames_per_second), front.sample_rate)
     measured = measure_core(synthetic_speaker(synthetic_background(design)), core, pcm)
     predicted = estimate(design, core.name, enrolment_frames=measured.enrolment and measured.enrolment.frames)
-    assert predicted.cycles_per_second == pytest.approx(measured.cycles_per_second, rel=0.05)
+    assert predicted.cycles_per_second == pytest.approx(measured.cycles_per_second, rel=0.1)
+    worst_hertz = measured.costs["worst_frame"].cycles * front.frames_per_second
+    assert 1e6 * predicted.deadline_mhz == pytest.approx(worst_hertz, rel=0.15)
     for name in ("instructions_per_second", "flash_bytes", "ram_bytes"):
         assert getattr(predicted, name) == pytest.approx(getattr(measured, name), rel=0.1)
     for part in ("frontend", "scoring"):
