@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from firmware_model.frontend import FrontEnd
 from firmware_model.parts import kernels_by_name
 from firmware_model.toolchain import Compiler, compiled
 from fixedvq.api import brief_repr
+from fixedvq.audio.framing import Pcm
+from fixedvq.errors import InputError
 
 PUBLIC = ("fvq_mfcc_push", "fvq_mfcc_reset")
 
@@ -29,13 +32,14 @@ class FrontendMeasurement:
     slow_multiplier: bool
     mismatches: tuple[str, ...]  # outputs that differ from Python
     frames: int
-    stage_cycles: dict[str, float]  # in the mean frame
+    stage_cycles: dict[str, float]  # in the mean frame that has its FFT
     instructions_per_frame: dict[str, float]  # of the one part, `frontend`
     cycles_per_frame: dict[str, float]
     worst_frame_cycles: dict[str, int]
     cycles_per_second: float
-    cycles_per_second_of_audio: float  # the same, since silence takes as long
-    costs: dict[str, Cost]  # of a `second`, the `mean_frame` and the `worst_frame`
+    cycles_per_second_of_audio: float  # less, if silence skips the FFT
+    speech_is_synthetic: bool
+    costs: dict[str, Cost]  # of a `second`, a `second_of_audio`, the `mean_frame` and the `worst_frame`
     deadline: Deadline | None  # None without a clock
     flash_bytes: int
     ram_bytes: int  # the state, a frame's results and the stack
@@ -51,7 +55,10 @@ class FrontendMeasurement:
         return {"bit_exact": self.bit_exact, **asdict(self)}
 
 
-def measure_frontend(front: FrontEnd, core: Core, compiler: Compiler, mhz: float | None) -> FrontendMeasurement:
+def measure_frontend(
+    front: FrontEnd, core: Core, compiler: Compiler, mhz: float | None, stand_in: Pcm
+) -> FrontendMeasurement:
+    """If every frame of the audio skips the FFT, it gives only the cost of its own second, and `stand_in` the rest."""
     design, expected = front.transform.design, {each.name: each.values for each in front.vectors()[1:]}
     fields = [(name, values.dtype, values.shape[1:]) for name, values in expected.items()]
     frame = np.dtype([*fields, ("ready", np.uint8)], align=True)
@@ -62,7 +69,14 @@ def measure_frontend(front: FrontEnd, core: Core, compiler: Compiler, mhz: float
     machine = Machine(image, helpers=helpers)
     calls, found = _run(machine, front, frame)
 
-    steady = calls[1:] or calls  # the first frame copies a whole window
+    heard = steady = calls[1:] or calls  # the first frame copies a whole window
+    is_synthetic = design.silence.skip_fft and not found["speech"].any()
+    if design.silence.skip_fft:
+        calls, marked = _run(machine, replace(front, pcm=stand_in), frame) if is_synthetic else (calls, found)
+        steady = list(compress(calls, marked["speech"]))
+        if not steady:
+            raise InputError("no frame is taken for speech, so none has an FFT to measure; lower silence.margin_db")
+    of_audio = Cost.total((each.cost for each in heard), design.frontend.frames_per_second / len(heard))
     mean, stages = Cost.total((each.cost for each in steady), 1 / len(steady)), dict[str, float]()
     for call in steady:
         for function, cost in call.by_function.items():
@@ -77,14 +91,15 @@ def measure_frontend(front: FrontEnd, core: Core, compiler: Compiler, mhz: float
         wait_states=core.wait_states,
         slow_multiplier=core.slow_multiplier,
         mismatches=tuple(name for name, values in expected.items() if not np.array_equal(found[name], values)),
-        frames=len(calls),
+        frames=len(steady) if design.silence.skip_fft else len(calls),
         stage_cycles=stages,
         instructions_per_frame={"frontend": mean.instructions},
         cycles_per_frame={"frontend": mean.cycles},
         worst_frame_cycles={"frontend": round(worst.cycles)},
         cycles_per_second=second.cycles,
-        cycles_per_second_of_audio=second.cycles,
-        costs={"second": second, "mean_frame": mean, "worst_frame": worst},
+        cycles_per_second_of_audio=of_audio.cycles,
+        speech_is_synthetic=is_synthetic,
+        costs={"second": second, "second_of_audio": of_audio, "mean_frame": mean, "worst_frame": worst},
         deadline=Deadline.of(design, mhz, second.most_cycles, slowest, 0) if mhz else None,
         flash_bytes=image.flash_bytes,
         ram_bytes=front.state_bytes + frame.itemsize + machine.stack_bytes,

@@ -93,6 +93,8 @@ class Measurement:
     cycles_per_frame: dict[str, float]
     worst_frame_cycles: dict[str, int]
     cycles_per_second: float
+    cycles_per_second_of_audio: float  # as it is, with its silence and its decisions
+    speech_is_synthetic: bool  # the audio had too little, so the other figures are of a synthetic voice
     costs: dict[str, Cost]  # of a second, a frame and each call, under the keys that docs/measuring.md lists
     deadline: Deadline | None  # None without a clock
     flash_bytes: int  # of a build that only verifies, with the background and one speaker
@@ -226,8 +228,9 @@ def _run_frames(device: Device, pcm: Pcm) -> tuple[np.ndarray, np.ndarray, list[
     return np.concatenate(frames), np.concatenate(scores), costs, fullest
 
 
-def _spectra(device: Device, design: Design, pcm: Pcm) -> dict[str, np.ndarray]:
-    plan, machine, frames = MelPlan.of(design), device.machine, frames_of(design, pcm)
+def _spectra(device: Device, design: Design, expected: Trace) -> dict[str, np.ndarray]:
+    plan, machine = MelPlan.of(design), device.machine
+    frames = frames_of(design, expected["samples"])[expected.frames.get("power", slice(None))]
     samples = machine.allocate(2 * (plan.spectrum.window_length + 1))
     work = machine.allocate(4 * plan.spectrum.fft.work_words)
     powers = np.empty((len(frames), len(plan.band_words)), np.uint32)
@@ -247,6 +250,12 @@ def _differences(expected: Trace, frames: np.ndarray, scores: np.ndarray, spectr
     found["features"] = frames["features"][frames["speech"] != 0]
     found |= {name: scores[name][scores["scored"] != 0] for name in ("background_cost", "best", "ratios")}
     return [name for name, values in found.items() if not np.array_equal(values, expected[name])]
+
+
+def _same_verdict(device: Device, expected: Trace) -> bool:
+    verifier = device.start()[0]
+    device.stream("fvq_push", verifier, expected["samples"], CHUNK)
+    return device.verdict(verifier)[0] == expected.verdict
 
 
 def _enroll(device: Device, speaker: Speaker, pcm: Pcm, most_frames: int) -> tuple[bool, Cost, Cost]:
@@ -289,10 +298,15 @@ def measure_core(
     compiler: Compiler | None = None,
     mhz: float | None = None,
     enrol: bool = True,
+    stand_in: Pcm | None = None,
 ) -> Measurement:
+    """If `pcm` holds too little speech, it gives only the cost of its own second, and `stand_in` gives the rest."""
     design, compiler = speaker.background.design, compiler or Compiler()
-    expected = trace_recording(speaker.background, speaker, pcm, DEFAULT_RATE)
-    if (speech_frames := len(expected["features"])) < max(design.speaker_components, design.scoring.frame_step):
+    expected = given = trace_recording(speaker.background, speaker, pcm, DEFAULT_RATE)
+    least_speech = max(design.speaker_components, design.scoring.frame_step)
+    if len(given["features"]) < least_speech and stand_in is not None:
+        pcm, expected = stand_in, trace_recording(speaker.background, speaker, stand_in, DEFAULT_RATE)
+    if (speech_frames := len(expected["features"])) < least_speech:
         raise InputError(f"the audio has only {speech_frames} frames of speech to measure; give a few seconds of talk")
     most_frames = Options().enrolled_frames(speaker.background) if enrol else None
     verifying = (*VERIFY, "fvq_model")
@@ -304,14 +318,17 @@ def measure_core(
         )
         enrolment_flash = link(*verifying, *ENROLL).flash_bytes if most_frames else 0
 
-    verifier, init = device.start()
-    device.stream("fvq_push", verifier, pcm, CHUNK)
-    mismatches = [] if device.verdict(verifier)[0] == expected.verdict else ["verdict"]
-    frames, scores, by_stage, fullest = _run_frames(device, pcm)
+    init, runs = (
+        device.start()[1],
+        {each: _run_frames(device, each["samples"]) for each in dict.fromkeys([given, expected])},
+    )
+    mismatches = [] if all(_same_verdict(device, each) for each in runs) else ["verdict"]
+    frames, scores, by_stage, fullest = runs[expected]
     long_calls, shares = device.longest_decision(fullest, pcm)
     ending = _worst(shares)
     stack = device.machine.stack_bytes
-    mismatches += _differences(expected, frames, scores, _spectra(device, design, pcm))
+    for each, run in runs.items():
+        mismatches += _differences(each, *run[:2], _spectra(device, design, each))
 
     # Any frame may have a share of a decision, so that is costed apart and added to the worst.
     plain = np.convolve(frames["ends_attempt"], np.ones(len(shares)))[: len(frames)] == 0
@@ -324,8 +341,10 @@ def measure_core(
     worst = {part: _worst(each) for part, each in parts.items()}
     worst["decision"] = Cost.total([worst["decision"], ending])
     second = Cost.total(spoken, design.frontend.frames_per_second / len(spoken))
+    heard = [Cost.total(frame.values()) for frame in runs[given][2]]
     costs = {
         "second": second,
+        "second_of_audio": Cost.total(heard, design.frontend.frames_per_second / len(heard)),
         "mean_frame": Cost.total(_mean(each) for each in parts.values()),
         "worst_frame": Cost.total([_worst(whole), ending]),
         "attempt_end": ending,
@@ -354,7 +373,7 @@ def measure_core(
         timing_source=core.timing_source,
         wait_states=core.wait_states,
         slow_multiplier=core.slow_multiplier,
-        mismatches=tuple(mismatches),
+        mismatches=tuple(dict.fromkeys(mismatches)),
         scored_frames=len(scored),
         stages=tuple(_stage_cost(*key, scored) for key in dict.fromkeys(key for frame in scored for key in frame)),
         instructions_per_frame={part: _mean(each).instructions for part, each in parts.items()},
@@ -363,6 +382,8 @@ def measure_core(
         cycles_per_frame={part: _mean(each).cycles for part, each in parts.items()},
         worst_frame_cycles={part: round(each.cycles) for part, each in worst.items()},
         cycles_per_second=second.cycles,
+        cycles_per_second_of_audio=costs["second_of_audio"].cycles,
+        speech_is_synthetic=expected is not given,
         costs=costs,
         deadline=Deadline.of(design, mhz, second.most_cycles, slowest, *(each.most_cycles for each in shares))
         if mhz

@@ -9,7 +9,7 @@ from firmware_model.board import board_recordings, board_sources
 from firmware_model.ctext import DEFAULT_PREFIX, Table, Templates, identifiers, stamp
 from firmware_model.library import Options, library_sources, library_tables
 from firmware_model.selftest import selftest_sources
-from firmware_model.vectors import Stream, enrolled_on_any_sound, trace_recording
+from firmware_model.vectors import Stream, enrolled_on_any_sound, frames_of, spectrum_stages, trace_recording
 from fixedvq.audio.framing import Pcm
 from fixedvq.design import Design
 from fixedvq.verifier.models import Speaker
@@ -46,11 +46,9 @@ def golden_vectors(example: Example, stream: Stream, options: Options) -> list[T
     background = example.speaker.background
     trace = trace_recording(background, example.speaker, example.pcm, options.false_accept_rate)
     assert trace.verdict is not None
-    vectors = [
-        replace(stage, values=stage.values[:GOLDEN_SPECTRA]) if stage.name in ("power", "exponent") else stage
-        for stage in trace.stages
-        if stage.name not in INSIDE_THE_FFT
-    ]
+    first_frames = frames_of(background.design, example.pcm)[:GOLDEN_SPECTRA]  # silent ones too
+    spectra = {each.name: each for each in spectrum_stages(background.design, first_frames)}
+    vectors = [spectra.get(stage.name, stage) for stage in trace.stages if stage.name not in INSIDE_THE_FFT]
     vectors.append(Table("model", example.speaker.words, "the speaker that the ratios are for"))
     vectors.append(Table("verdict", trace.verdict.words, ", ".join(vars(trace.verdict))))
     vectors.append(Table("attempts", stream.verdicts, "each verdict on the samples, a pause, and the samples again"))

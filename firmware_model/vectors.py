@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
@@ -46,9 +46,9 @@ def frames_of(design: Design, pcm: Pcm) -> Pcm:
     return sliding_window_view(np.concatenate([pcm[:1], pcm]), frontend.window + 1)[:: frontend.hop]
 
 
-def spectrum_stages(design: Design, pcm: Pcm) -> list[Table]:
-    """The FFT's work array after each of its functions."""
-    plan, frames = spectrum.SpectrumPlan.of(design), frames_of(design, pcm)
+def spectrum_stages(design: Design, frames: Pcm) -> list[Table]:
+    """The FFT's work array after each of its functions, for some rows of `frames_of`."""
+    plan = spectrum.SpectrumPlan.of(design)
     work, exponents = np.zeros((4, len(frames), plan.fft.work_words), np.int32), np.empty(len(frames), np.int32)
     for t, samples in enumerate(frames):
         spectrum.place_frame(plan, samples, work[0, t])
@@ -81,12 +81,16 @@ def spectrum_stages(design: Design, pcm: Pcm) -> list[Table]:
 def trace_recording(background: Background, speaker: Speaker | None, pcm: Pcm, false_accept_rate: float) -> Trace:
     scorer, recording = background.scorer, analyse(background.design, [pcm])
     verifier = Verifier(background, list(cut_at_pauses(background.design, recording)))
-    probe = verifier.probe
+    probe, skips = verifier.probe, background.design.silence.skip_fft
+    transformed = np.flatnonzero(recording.speech | (not skips))
+    spectra = spectrum_stages(background.design, frames_of(background.design, pcm)[transformed])
+    logs = Table("logs", recording.logs, "UQ6.10: log2 of each filter's power over the floor, then of the band's")
+    speech = Table("speech", recording.speech.astype(np.uint8), "1 for a speech frame")
+    if skips:
+        spectra = [replace(each, note=f"{each.note}; speech frames only") for each in spectra]
     stages = [
         Table("samples", pcm, "one a row"),
-        *spectrum_stages(background.design, pcm),
-        Table("logs", recording.logs, "UQ6.10: log2 of each filter's power over the floor, then of the band's"),
-        Table("speech", recording.speech.astype(np.uint8), "1 for a speech frame"),
+        *([speech, *spectra, logs] if skips else [*spectra, logs, speech]),
         Table("cepstra", scorer.features.transform.vectors(recording), "Q7.8 nats, and any deltas"),
         Table("features", verifier.features, "Q2.5; speech frames only"),
         Table("background_cost", probe.costs, "Q14 nats; scored frames only"),
@@ -95,6 +99,7 @@ def trace_recording(background: Background, speaker: Speaker | None, pcm: Pcm, f
     spoken = [each.start + np.flatnonzero(each.speech) for each in verifier.attempts]
     scored = np.concatenate([each[:: scorer.design.scoring.frame_step] for each in spoken])
     frames = {"features": np.concatenate(spoken), "background_cost": scored, "best": scored, "ratios": scored}
+    frames |= {each.name: transformed for each in spectra if skips}
     if speaker is None:
         return Trace(stages, None, frames)
     ratios = Table("ratios", probe.ratios(speaker.mixture), "Q7.8 nats for each state; scored frames only")

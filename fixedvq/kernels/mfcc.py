@@ -28,7 +28,6 @@ from fixedvq.compiler.language import (
     row,
     scratch,
     sized,
-    u8,
     u16,
     unrolled,
     unrolled_by,
@@ -304,20 +303,3 @@ def levels_of_frames(d: LevelPlan, samples: In[i16], hop: Index, frames: Index, 
     for t in lanes(frames):
         frame = row(samples, t, hop, d.level_start + d.level_samples + 1)
         levels[t] = level_of_energy(d, line_energy(frame[d.level_start :], d.level_samples))
-
-
-@kernel("silence")
-def gate_frames(d: SilencePlan, state: SilenceState, levels: In[u16], frames: Index, speech: Out[u8]) -> None:
-    for t in range(frames):
-        speech[t] = 1 if is_speech(d, state, levels[t]) else 0
-
-
-@kernel("floor")
-def floor_speech(d: SilencePlan, state: SilenceState, logs: Out[u16], frames: Index, speech: In[u8]) -> None:
-    """The running level follows every frame, but only those of speech have filters to floor."""
-    for t in range(frames):
-        frame = logs[t * (d.filters + 1) :]
-        if speech[t] != 0:
-            floor_filters(d, state, frame)
-        else:
-            state.running = followed(d, state.running, frame[d.filters])

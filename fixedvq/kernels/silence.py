@@ -13,7 +13,7 @@ import math
 from dataclasses import dataclass
 from functools import lru_cache
 
-from fixedvq.compiler.language import Index, Out, Plan, Record, i32, kernel, u8, u16
+from fixedvq.compiler.language import In, Index, Out, Plan, Record, i32, kernel, u8, u16
 from fixedvq.design import Design
 from fixedvq.design.formats import LOG_MEL, level_steps
 from fixedvq.design.sections import FLOOR_FALL_S, FLOOR_RISE_S
@@ -86,10 +86,17 @@ def floor_filters(d: SilencePlan, state: SilenceState, logs: Out[u16]) -> None:
 
 
 @kernel("silence")
-def mark_speech(d: SilencePlan, state: SilenceState, logs: Out[u16], frames: Index, speech: Out[u8]) -> None:
-    """Mark each frame of speech, and apply any floor. A frame's logs end with its level."""
+def mark_speech(d: SilencePlan, state: SilenceState, levels: In[u16], frames: Index, speech: Out[u8]) -> None:
+    for t in range(frames):
+        speech[t] = 1 if is_speech(d, state, levels[t]) else 0
+
+
+@kernel("floor")
+def floor_frames(d: SilencePlan, state: SilenceState, logs: Out[u16], frames: Index, has_spectrum: In[u8]) -> None:
+    """The running level follows every frame, even one that has no filters to floor."""
     for t in range(frames):
         frame = logs[t * (d.filters + 1) :]
-        speech[t] = 1 if is_speech(d, state, frame[d.filters]) else 0
-        if d.floor_depth:
+        if has_spectrum[t] != 0:
             floor_filters(d, state, frame)
+        else:
+            state.running = followed(d, state.running, frame[d.filters])

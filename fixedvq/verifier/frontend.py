@@ -65,15 +65,15 @@ def analyse_runs(design: Design, blocks: Iterable[Pcm]) -> Iterator[Analysis]:
         if design.silence.skip_fft:
             levels, logs = np.empty(count, np.uint16), np.zeros((count, front.filters + 1), np.uint16)
             mfcc.levels_of_frames(mfcc.LevelPlan.of(design), samples, front.hop, count, levels)
-            mfcc.gate_frames(plan, state, levels, count, speech)
+            silence.mark_speech(plan, state, levels, count, speech)
             spoken = np.flatnonzero(speech)
             frames = sliding_window_view(samples, front.window + 1)[spoken * front.hop]
             logs[:, -1], logs[spoken] = levels, _logs(design, frames, front.window + 1, len(frames))
-            if plan.floor_depth:
-                mfcc.floor_speech(plan, state, logs, count, speech)
         else:
             logs = _logs(design, samples, front.hop, count)
-            silence.mark_speech(plan, state, logs, count, speech)
+            silence.mark_speech(plan, state, np.ascontiguousarray(logs[:, -1]), count, speech)
+        if plan.floor_depth:
+            silence.floor_frames(plan, state, logs, count, speech if design.silence.skip_fft else np.ones_like(speech))
         yield Analysis(logs, speech.view(np.bool_))
 
 

@@ -75,8 +75,13 @@ def example_for(
     design, speaker = background.design, speakers[0] if speakers else synthetic_speaker(background)
     if audio is not None:
         return Example(speaker, bounded_audio(design, audio, raw), "the audio that was given")
+    return Example(speaker, synthetic_talk(design), "a synthetic voice")
+
+
+def synthetic_talk(design: Design) -> Pcm:
+    """Enough to train a speaker's model on."""
     seconds = max(SYNTHETIC_SECONDS, 4 * design.speaker_components / design.frontend.frames_per_second)
-    return Example(speaker, voice(0, 0, seconds, design.frontend.sample_rate), "a synthetic voice")
+    return voice(0, 0, seconds, design.frontend.sample_rate)
 
 
 def is_frontend_only(only: str | None) -> bool:

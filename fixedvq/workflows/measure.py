@@ -13,7 +13,7 @@ from fixedvq.audio.raw import raw_pcm
 from fixedvq.audio.reading import AudioSource
 from fixedvq.design import DesignSource
 from fixedvq.errors import InputError
-from fixedvq.workflows.device import ModelSource, example_for, frontend_for, is_frontend_only
+from fixedvq.workflows.device import ModelSource, example_for, frontend_for, is_frontend_only, synthetic_talk
 from fixedvq.workflows.models import deployment_of, is_estimator, refuse_given
 from fixedvq.workflows.requantising import models_to_study
 
@@ -77,9 +77,11 @@ def measure(  # type: ignore[misc]
         model = cast("ModelSource | None", model)
         if is_frontend_only(only):
             trained = None if model is None else models_to_study(model, design)[0]
-            return measure_frontend(frontend_for(trained, design, audio, raw), chosen, compiler, mhz)
+            front = frontend_for(trained, design, audio, raw)
+            return measure_frontend(front, chosen, compiler, mhz, synthetic_talk(front.transform.design))
         example = example_for(*models_to_study(model, design), audio, raw)
-        return measure_core(example.speaker, chosen, example.pcm, compiler=compiler, mhz=mhz)
+        talk = synthetic_talk(example.speaker.background.design)
+        return measure_core(example.speaker, chosen, example.pcm, compiler=compiler, mhz=mhz, stand_in=talk)
     except EmulationError as error:
         if compiler == Compiler():  # the default build must run, so this is a fault of ours
             raise

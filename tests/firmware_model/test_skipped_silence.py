@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from designs import extreme_signals, straining_audio
+from exported import lean_background
 
 import fixedvq
 from fixedvq import InputError, load_design
@@ -78,3 +79,25 @@ def test_the_c_gives_the_same_bits_up_to_full_scale(shape, core):
 def test_what_needs_every_spectrum_is_refused_by_name(setting, name):
     with pytest.raises(InputError, match=f"{name} needs .* set silence.skip_fft to false"):
         SKIPS.with_settings({setting: True})
+
+
+def test_a_trace_has_spectra_of_speech_alone_and_takes_dumps_with_or_without_the_rest(tmp_path):
+    talk, background = voice(1, 0, 2, RATE), lean_background(("silence.skip_fft", True))
+    trace = fixedvq.trace(talk, model=background)
+    spoken = np.flatnonzero(trace["speech"])
+    assert len(trace["power"]) == len(spoken) < len(trace["logs"])
+    every_frame = np.zeros(len(trace["speech"]), int)
+    every_frame[spoken] = trace["exponent"]
+    every_frame[spoken[3]] += 1
+    for dump in (every_frame, every_frame[spoken]):
+        np.savetxt(tmp_path / "exponent.csv", dump, "%d")
+        assert fixedvq.trace(talk, model=background, against=tmp_path).dumps.first_difference.frame == spoken[3]
+
+
+@pytest.mark.parametrize("only", [None, "frontend"])
+def test_a_quiet_room_costs_a_tenth_of_speech(only):
+    found = fixedvq.measure(
+        "cortex-m0plus", model=lean_background(("silence.skip_fft", True)), only=only, audio=room(3)
+    )
+    assert found.bit_exact and found.speech_is_synthetic
+    assert found.cycles_per_second_of_audio < 100_000 < 700_000 < found.cycles_per_second < 1_050_000

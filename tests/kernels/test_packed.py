@@ -26,7 +26,7 @@ def test_each_bin_is_near_numpys_on_the_loudest_audio(seed):
     frames = frames_of(design, pcm.astype(np.int16)).astype(float)
     emphasised = frames[:, 1:] - round(32 * front.preemphasis) / 32 * frames[:, :-1]
     windowed = (emphasised - emphasised.mean(axis=1, keepdims=True)) * np.hamming(front.window)
-    stages = {each.name: each.values for each in spectrum_stages(design, pcm.astype(np.int16))}
+    stages = {each.name: each.values for each in spectrum_stages(design, frames.astype(np.int16))}
     first, count = int(front.edges[0]) + 1, len(MelPlan.of(design).band_words)
     exact = np.abs(np.fft.rfft(windowed, front.points))[:, first:][:, :count] * 2 ** (stages["exponent"][:, None] / 2)
     assert stages["power"].sum(axis=1, dtype=np.int64).max() < 2**30

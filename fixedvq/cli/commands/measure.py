@@ -21,6 +21,7 @@ app = typer.Typer()
 CORES_HELP = "cortex-m0plus, cortex-m3, cortex-m4, cortex-m33, rv32imc, ibex or picorv32."
 LABELS = {
     "second": "A second of speech",
+    "second_of_audio": "A second of this audio",
     "mean_frame": "The mean scored frame",
     "worst_frame": "The worst frame",
     "attempt_end": "Of that, its share of a decision",
@@ -104,6 +105,8 @@ def _stream(result: Measurement | FrontendMeasurement) -> Iterator[str]:
 
     yield (_frontend_stages(result) if isinstance(result, FrontendMeasurement) else _stages(result)).text() + "\n"
     yield _costs(result).text() + "\n"
+    if result.speech_is_synthetic:
+        yield "The audio holds too little speech to measure, so the other figures are of a synthetic voice.\n"
     if result.deadline:
         yield from _deadline(result.deadline)
     purpose = "The front end" if isinstance(result, FrontendMeasurement) else "To verify"
