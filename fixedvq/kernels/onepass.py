@@ -74,7 +74,7 @@ def bin_of_rank(counts: In[i32], rank: i32) -> Index:
 
 
 @kernel(inline=True)
-def tally_frame(d: OnePassPlan, frame: In[i8], histograms: Out[i32]) -> None:
+def add_to_histograms(d: OnePassPlan, frame: In[i8], histograms: Out[i32]) -> None:
     for i in range(d.dimensions):
         histograms[i * BYTE + 128 + Index(frame[i])] += 1
 
@@ -87,7 +87,7 @@ def choose_axes(d: OnePassPlan, frames: In[i8], count: Index, axes: Out[i32]) ->
     last = (count - 1) // stride
     clear(histograms, BYTE * d.dimensions)
     for t in range(0, count, stride):
-        tally_frame(d, frames[t * d.dimensions :], histograms)
+        add_to_histograms(d, frames[t * d.dimensions :], histograms)
     for i in range(d.dimensions):
         counts = histograms[i * BYTE :]
         ranges[i] = i32(bin_of_rank(counts, 3 * last // 4)) - bin_of_rank(counts, last // 4)
@@ -213,7 +213,7 @@ def find_medians(d: OnePassPlan, frames: In[i8], window: In[i32], size: Index, m
     histograms = scratch(i32, BYTE * d.dimensions)
     clear(histograms, BYTE * d.dimensions)
     for w in range(size):
-        tally_frame(d, frames[Index(window[w]) * d.dimensions :], histograms)
+        add_to_histograms(d, frames[Index(window[w]) * d.dimensions :], histograms)
     for i in range(d.dimensions):
         medians[i] = bin_of_rank(histograms[i * BYTE :], (size - 1) >> 1) - 128
 
