@@ -129,7 +129,7 @@ def count(speaker: Speaker, pcm: Pcm) -> Counted:
     for phase, stop in (("listening", _timed_samples(design)), ("untimed", len(pcm))):
         with device.counted() as phases[phase]:
             while heard < stop:
-                heard += enroller.enrol_frame(plan, state, pcm[heard:], stop - heard)
+                heard += enroller.enrol_frame(plan, state, speaker.words, pcm[heard:], stop - heard)
     full = state.tobytes()
     with device.counted() as phases["training"]:
         assert enroller.finish_enrolment(plan, state, speaker.words, 0)

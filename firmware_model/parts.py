@@ -1,6 +1,6 @@
 """Completes a handwritten shell with all that it needs: kernels, structs, constants, tables and each core's code.
 
-The kernels fall into three parts, and a part calls only those before it. So a shell for the front end alone, or for a
+The kernels fall into parts, and a part calls only those before it. So a shell for the front end alone, or for a
 model alone, gets no file of the others.
 """
 
@@ -26,13 +26,16 @@ PARTS = {
     "arithmetic": "What every part computes with",
     "frontend": "The front end: from samples to log mel powers and cepstra",
     "model": "The model: scoring and training codebooks and mixtures",
+    "network": "The speaker network: from log mel powers to an embedding of the voice",
     "verifier": "The verifier: attempts, enrolment and the decision",
 }
 SHARED_HEADERS = ("fvq_primitives.h", "fvq_dsp.h", "fvq_thumb1.h")
 _MODULES = {
     "arithmetic": "primitives elementary pairs",
     "frontend": "spectrum fft mixed_radix mel cepstrum units silence features mfcc",
-    "verifier": "attempts recent moments summary decision deliberation enrolment stored frames verifier enroller",
+    "network": "network embedding",
+    "verifier": "attempts recent moments summary decision deliberation enrolment stored frames verifier enroller "
+    "updates",
 }
 
 

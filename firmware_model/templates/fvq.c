@@ -118,6 +118,22 @@ fvq_status fvq_enroll_update(fvq_enroller *enroller, const int32_t *model, size_
     return (fvq_status)begin_update(enroller, model, (int32_t)status_of(model, bytes));
 }
 
+void fvq_enroll_force(fvq_enroller *enroller)
+{
+    enroller->forced = 1;
+}
+
+int fvq_enroll_is_other_voice(const fvq_enroller *enroller)
+{
+    return is_other_voice(enroller);
+}
+
+/* Without an update it is never read, but C has no arithmetic on a null pointer. */
+static const int32_t *earlier_of(const fvq_enroller *enroller)
+{
+    return enroller->updates ? enroller->earlier : enroller->model;
+}
+
 void fvq_enroll_next_recording(fvq_enroller *enroller)
 {
     next_recording(&enroller->frontend.mfcc);
@@ -126,7 +142,7 @@ void fvq_enroll_next_recording(fvq_enroller *enroller)
 void fvq_enroll_push(fvq_enroller *enroller, const int16_t *samples, size_t count)
 {
     FVQ_KEEP_LOOP for (size_t done = 0; done < count;) {
-        done += (size_t)enrol_frame(enroller, &samples[done], limited(count - done));
+        done += (size_t)enrol_frame(enroller, earlier_of(enroller), &samples[done], limited(count - done));
     }
 }
 
@@ -140,6 +156,6 @@ const int32_t *fvq_enroll_finish(fvq_enroller *enroller)
     if (enroller->updates && status_of(enroller->earlier, FVQ_MODEL_BYTES) != FVQ_OK) {
         return NULL;
     }
-    return finish_enrolment(enroller, enroller->earlier, FVQ_BACKGROUND_FINGERPRINT) ? enroller->model : NULL;
+    return finish_enrolment(enroller, earlier_of(enroller), FVQ_BACKGROUND_FINGERPRINT) ? enroller->model : NULL;
 }
 {% endif %}

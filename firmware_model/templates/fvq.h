@@ -86,10 +86,16 @@ fvq_decision fvq_decide(fvq_verifier *verifier, fvq_verdict *verdict);
 
 void fvq_enroll_begin(fvq_enroller *enroller);
 
-/* Begin a second sitting, which adds to a stored model. The model must stay in place until fvq_enroll_finish. Call it
-   only after checking by other means who is talking: whoever talks is let in from then on. After any status but FVQ_OK
-   the enroller gives no model. */
+/* Begin a second sitting, which adds to a stored model. The model must stay in place until fvq_enroll_finish. A voice
+   that the model firmly rejects is refused. Some strangers get past that and are let in from then on, so check by
+   other means too who is talking. After any status but FVQ_OK the enroller gives no model. */
 fvq_status fvq_enroll_update(fvq_enroller *enroller, const int32_t *model, size_t bytes);
+
+/* Whether the model under update firmly rejects the speech so far, so that fvq_enroll_finish would return null. */
+int fvq_enroll_is_other_voice(const fvq_enroller *enroller);
+
+/* Have an update take any voice. Call it at any time after fvq_enroll_update, even after a refusal. */
+void fvq_enroll_force(fvq_enroller *enroller);
 
 /* Call between separate recordings of the speaker. */
 void fvq_enroll_next_recording(fvq_enroller *enroller);
@@ -100,7 +106,8 @@ void fvq_enroll_push(fvq_enroller *enroller, const int16_t *samples, size_t coun
 int fvq_enroll_progress(const fvq_enroller *enroller);
 
 /* Train, and return FVQ_MODEL_BYTES inside the enroller to store; begin again before any more enrolment.
-   With too little speech, return null and change nothing, so that more can be pushed. */
+   With too little speech, or another voice in an update, return null; more can then be pushed. An update with the
+   audio that the model was made from returns that model unchanged. */
 const int32_t *fvq_enroll_finish(fvq_enroller *enroller);
 {% endif %}
 

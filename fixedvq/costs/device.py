@@ -33,6 +33,7 @@ FRAMES = 4  # scored ones that are counted, to average over branches on data
 VOICE_SECONDS = 30  # enough different frames for a trainer
 VERDICT_SECONDS = 0.25  # after an attempt's end, within which its decision is made
 ROOM_NOISE = 30  # the largest sample of the stand-in for a quiet room
+NO_MODEL = np.zeros(1, np.int32)  # for an enrolment that updates none
 
 # What the public functions of the C call.
 VERIFYING = stored.examine, verifier.start_verifier, verifier.hear, verifier.decide
@@ -203,7 +204,7 @@ def enrolment(job: Job, pause_frames: int) -> tuple[list[Task], list[Task]]:
     state.keeps_all = True
     with device.counted() as speech:
         for _ in range(FRAMES * step):
-            heard += enroller.enrol_frame(plan, state, sound[heard:], len(sound) - heard)
+            heard += enroller.enrol_frame(plan, state, NO_MODEL, sound[heard:], len(sound) - heard)
     segment = plan.enrolment.segment_frames * step
     closings = [_closed(device, plan, state, job, slice(start, start + segment)) for start in range(0, count, segment)]
     # Only the first segment has sums to summarise, so it stands for each.
@@ -212,7 +213,7 @@ def enrolment(job: Job, pause_frames: int) -> tuple[list[Task], list[Task]]:
         training = host_training(job)
     else:
         with device.counted("training") as training:
-            enroller.finish_enrolment(plan, state, np.zeros(1, np.int32), 0)
+            enroller.finish_enrolment(plan, state, NO_MODEL, 0)
     return listening + scaled(idle_frame(design), pause_frames), training
 
 
@@ -227,7 +228,7 @@ def _closed(device: Device, plan: EnrollerPlan, state: Enroller, job: Job, rows:
         state["bests"][0, : len(values)] = job.background.costs(values)[1][:, 0]
     state.segments.pending = len(values)
     with device.counted() as tasks:
-        enroller.close_segment(plan, state, 0)
+        enroller.close_segment(plan, state, NO_MODEL, 0)
     return tasks
 
 

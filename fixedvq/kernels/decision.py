@@ -30,6 +30,7 @@ from fixedvq.compiler.language import (
     place_of,
 )
 from fixedvq.kernels.attempts import AttemptPlan
+from fixedvq.kernels.embedding import EmbeddingPlan
 from fixedvq.kernels.enrolment import Profile, Traits
 from fixedvq.kernels.moments import Factor, log2_q8, mean_of, pool
 from fixedvq.kernels.primitives import NEAREST, clamp, divide, rescale
@@ -62,6 +63,7 @@ VOICE_WORDS, TRAIT_WORDS = place_of(Measures, "spread"), place_of(Profile, "summ
 class DecisionPlan(Plan):
     attempts: AttemptPlan
     summary: SummaryPlan
+    embedding: EmbeddingPlan
     retired: Index  # 1 for a background from release 0.1.0, which accepts no one
     rate_count: Index
     speech_network: In[i16]  # Q6.9: a row of weights for each rectifier, then the output's

@@ -2,6 +2,7 @@
 
 Adaptation tallies each frame that is kept, and finishes the mixture in place: the mixture starts one group before the
 tallies, and never overtakes them. Any other trainer keeps the frames themselves.
+The `earlier` model is read only in an update.
 """
 
 from __future__ import annotations
@@ -17,6 +18,7 @@ from fixedvq.compiler.language import (
     Plan,
     Record,
     as_record,
+    clear,
     i8,
     i16,
     i32,
@@ -29,8 +31,10 @@ from fixedvq.design import Design
 from fixedvq.kernels.adaptation import MOST_ADAPTED_FRAMES, adapt, tally_frame
 from fixedvq.kernels.clustering import offer_start, start_rank
 from fixedvq.kernels.decision import DecisionPlan, copy_words, sounds_like_speech
+from fixedvq.kernels.embedding import Pool, add_pool, pool_frame
 from fixedvq.kernels.enrolment import (
     EnrolmentPlan,
+    add_embedding,
     add_sitting,
     finish_profile,
     merge_segment,
@@ -39,11 +43,13 @@ from fixedvq.kernels.enrolment import (
 )
 from fixedvq.kernels.frames import Frame, FrameScore, Frontend, StreamPlan, push_samples, score_frame
 from fixedvq.kernels.moments import add_frame
+from fixedvq.kernels.network import NetworkState
 from fixedvq.kernels.primitives import wrapping_add
-from fixedvq.kernels.recent import RecentSpeech, forget_speech, note_frame, note_score, ring_sum
+from fixedvq.kernels.recent import RecentSpeech, forget_speech, note_frame, note_score, ring_sum, total_ratio_q8
 from fixedvq.kernels.stored import VALID, StoredModel, seal
 from fixedvq.kernels.summary import Summary, summarise
 from fixedvq.kernels.training import TrainingMemory, TrainingPlan, train_mixture
+from fixedvq.kernels.updates import Guard, is_copy, is_firmly_rejected, judge_segment
 
 ENROLMENT_SECONDS = 24.0  # of speech that a trainer with a frame buffer keeps
 ENROLL_AGAIN = 4  # after the faults of a stored model
@@ -106,10 +112,15 @@ class Enroller(Record):
     earlier: Address  # the model that is being updated
     updates: bool
     keeps_all: bool  # for self-tests: take every sound for speech, and any amount for enough
+    forced: bool  # an update takes any voice
     finished: bool
     position: i32  # frames so far, silent ones too
     segments: Segments
+    guard: Guard
     frontend: Frontend
+    network: NetworkState = sized("has_network")
+    pending_pool: Pool = sized("has_network")
+    kept_pool: Pool = sized("has_network")
     positions: Out[i32] = sized("ranked_frames")
     ranks: Out[i32] = sized("start_count")
     picks: Out[i32] = sized("start_count")
@@ -160,8 +171,18 @@ def keep_pending(d: EnrollerPlan, enroller: Enroller) -> None:
         offer_start(enroller.ranks, enroller.picks, d.start_count, rank, frame)
 
 
+@kernel(inline=True)
+def is_guarded(enroller: Const[Enroller]) -> bool:
+    return enroller.updates and not enroller.forced and not enroller.keeps_all
+
+
+@kernel(inline=True)
+def is_other_voice(d: EnrollerPlan, enroller: Const[Enroller]) -> bool:
+    return is_guarded(enroller) and is_firmly_rejected(d.stream.decision, d.enrolment, enroller.guard)
+
+
 @kernel("shell")
-def close_segment(d: EnrollerPlan, enroller: Enroller, least: Index) -> bool:
+def close_segment(d: EnrollerPlan, enroller: Enroller, earlier: In[i32], least: Index) -> bool:
     """Judge the open segment, and keep or drop it. Unless that leaves `least` frames, say so and change nothing."""
     segments, summary = enroller.segments, local(Summary, d)
     noise = is_noise(d.stream.decision, d.enrolment, segments, summary) and not enroller.keeps_all
@@ -170,6 +191,13 @@ def close_segment(d: EnrollerPlan, enroller: Enroller, least: Index) -> bool:
     if not noise:
         keep_pending(d, enroller)
         merge_segment(d.enrolment.summary, as_record(StoredModel, d, enroller.model).profile.summary, summary)
+        if is_guarded(enroller):
+            before, total_q8 = as_record(StoredModel, d, earlier), total_ratio_q8(d.stream.recent, segments.recent.sums)
+            judge_segment(d.stream.decision, enroller.guard, before.profile, summary, total_q8)
+    if d.enrolment.embedding.has_network:
+        if not noise:
+            add_pool(d.enrolment.embedding, enroller.kept_pool, enroller.pending_pool)
+        clear(enroller.pending_pool)
     end_segment(d.enrolment, segments, noise)
     return True
 
@@ -194,7 +222,7 @@ def is_full(d: EnrollerPlan, enroller: Const[Enroller]) -> bool:
 
 
 @kernel("shell")
-def enrol_frame(d: EnrollerPlan, enroller: Enroller, samples: In[i16], count: Index) -> Index:
+def enrol_frame(d: EnrollerPlan, enroller: Enroller, earlier: In[i32], samples: In[i16], count: Index) -> Index:
     """Take samples up to the end of a frame, and return how many. A full or finished enroller ignores them all."""
     if enroller.finished or is_full(d, enroller):
         return count
@@ -202,14 +230,18 @@ def enrol_frame(d: EnrollerPlan, enroller: Enroller, samples: In[i16], count: In
     taken = push_samples(stream, enroller.frontend, samples, count, frame)
     if frame.ready:
         scored = note_frame(stream.recent, recent, frame.logs[stream.recent.filters], frame.speech)
+        if d.enrolment.embedding.has_network:
+            pool_frame(d.enrolment.embedding, enroller.network, frame.logs, frame.speech, enroller.pending_pool)
+            if frame.ends_attempt:
+                clear(enroller.network)
         if frame.speech:
-            score_frame(stream, frame, enroller.model, False, score)
+            score_frame(stream, frame, as_record(StoredModel, d, earlier).mixtures, is_guarded(enroller), score)
             add_pending(d, enroller, frame, score.best)
         if scored:
             note_score(stream.recent, recent, frame.logs, score.background_cost, score.best, score.ratios)
             add_frame(stream.recent.moments, recent.moments, stream.learnt.scaling, frame.cepstra)
             if ring_sum(stream.recent, recent.sums.frames) == d.enrolment.segment_frames:
-                close_segment(d, enroller, 0)
+                close_segment(d, enroller, earlier, 0)
         enroller.position = wrapping_add(enroller.position, 1)
     return taken
 
@@ -246,13 +278,21 @@ def train_speaker(d: EnrollerPlan, enroller: Enroller, earlier: In[i32]) -> None
 
 @kernel("shell")
 def finish_enrolment(d: EnrollerPlan, enroller: Enroller, earlier: In[i32], fingerprint: i32) -> bool:
-    """Train and seal the model, and say so. With too little speech change nothing, so that more can be heard."""
+    """Train and seal the model, and say so. After too little speech, or another voice, more can be heard."""
     enrolment, model = d.enrolment, as_record(StoredModel, d, enroller.model)
     least = enrolment.scoring.speaker_components if enroller.keeps_all else enrolment.least_enrolled
-    if enroller.finished or not close_segment(d, enroller, least):
+    if enroller.finished or not close_segment(d, enroller, earlier, least) or is_other_voice(d, enroller):
         return False
-    train_speaker(d, enroller, earlier)
-    finish_profile(enrolment, d.stream.learnt.background, model.mixtures, model.profile)
+    before = as_record(StoredModel, d, earlier).profile.summary
+    if enroller.updates and not enroller.keeps_all and is_copy(enrolment, before, model.profile.summary):
+        copy_words(earlier, d.stream.speaker.model_words, enroller.model)
+    else:
+        train_speaker(d, enroller, earlier)
+        finish_profile(enrolment, d.stream.learnt.background, model.mixtures, model.profile)
+        if enrolment.embedding.has_network:
+            add_embedding(
+                enrolment, enroller.kept_pool, before.measures.frames if enroller.updates else 0, model.profile
+            )
     seal(d.stream.speaker, enroller.model, fingerprint)
     enroller.finished = True  # the sums are spent, so neither more speech nor a second call may use them
     return True

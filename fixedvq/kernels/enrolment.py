@@ -13,11 +13,17 @@ from fixedvq.compiler.language import Const, In, Index, Out, Plan, Record, i8, i
 from fixedvq.design import Design
 from fixedvq.kernels.adaptation import MOST_ADAPTED_FRAMES, AdaptationPlan, adapt_component, noted_frames, tally_frame
 from fixedvq.kernels.elementary import exp_negative_q15
+from fixedvq.kernels.embedding import Embedding, EmbeddingPlan, Pool, blend_embedding
 from fixedvq.kernels.gaussians import CODEBOOK, MixturePlan, mean_q9_of, precision_of, shape_cost
 from fixedvq.kernels.moments import merge_gaussian
 from fixedvq.kernels.primitives import NEAREST, divide, divide_unsigned, maximum, minimum, rescale, saturate
 from fixedvq.kernels.scoring import ScoringPlan, mixture_cost, prepare_terms, ratio_q8
 from fixedvq.kernels.summary import Summary, SummaryPlan, finish_summary, size_q8
+
+# In nats. The first lets 95% of owners update on another day; a phrase's odds are closer together.
+UPDATE_MARGIN, PHRASE_UPDATE_MARGIN = 6.5, 3.0
+# New speech has over twice the first, and a copy under 5. Takes of a phrase are more alike.
+LEAST_NOVELTY, PHRASE_LEAST_NOVELTY = 300, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,12 +32,15 @@ class EnrolmentPlan(Plan):
     mixture: MixturePlan
     scoring: ScoringPlan
     adaptation: AdaptationPlan
+    embedding: EmbeddingPlan
     adapted: Index  # the speaker's components are the background's
     states: Index
     state_words: Index
     segment_frames: Index  # scored frames in a segment
     least_enrolled: Index  # frames of speech that an enrolment needs
     ample_enrolled: Index  # frames of speech that make a good model
+    update_margin_q8: Index  # nats under the usual threshold at which an update is refused
+    least_novelty: Index  # an update with less is a copy
 
     @staticmethod
     @lru_cache
@@ -44,12 +53,15 @@ class EnrolmentPlan(Plan):
             mixture=mixture,
             scoring=ScoringPlan.of(design),
             adaptation=AdaptationPlan.of(design),
+            embedding=EmbeddingPlan.of(design),
             adapted=design.adapted,
             states=design.states,
             state_words=mixture.words(design.speaker_components),
             segment_frames=max(1, 3 * summary.recent.blocks * summary.recent.block_frames // 8),
             least_enrolled=least,
             ample_enrolled=3 * least,
+            update_margin_q8=round(256 * (PHRASE_UPDATE_MARGIN if design.takes else UPDATE_MARGIN)),
+            least_novelty=PHRASE_LEAST_NOVELTY if design.takes else LEAST_NOVELTY,
         )
 
 
@@ -64,6 +76,7 @@ class Traits(Record):
 class Profile(Record):
     traits: Traits
     summary: Summary
+    embedding: Embedding
 
 
 @kernel("profile")
@@ -142,6 +155,13 @@ def finish_profile(d: EnrolmentPlan, background: In[i32], speaker: In[i32], prof
     traits.dispersion = size_q8(d.summary, profile.summary.measures.mean_energy_q12 - mean_energy_q12)
     traits.centre = find_centre(d, speaker, offset_q9)
     traits.stranger_ratio = stranger_ratio_q8(d, background, speaker, offset_q9)
+
+
+@kernel("profile")
+def add_embedding(d: EnrolmentPlan, pool: Const[Pool], earlier_frames: i32, profile: Profile) -> None:
+    """Give a sitting its share of a profile's embedding, once its segments are merged."""
+    share_q8 = merged_mean(256, 0, earlier_frames, maximum(profile.summary.measures.frames, 1))
+    blend_embedding(d.embedding, profile.embedding, pool, share_q8)
 
 
 @kernel("accumulate")

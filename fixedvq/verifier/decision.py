@@ -16,6 +16,7 @@ from fixedvq.design.formats import RATIO, Q
 from fixedvq.errors import InputError
 from fixedvq.kernels import decision
 from fixedvq.kernels.attempts import AttemptPlan
+from fixedvq.kernels.embedding import EmbeddingPlan
 from fixedvq.kernels.summary import SummaryPlan
 
 DEFAULT_RATE = 0.01
@@ -134,6 +135,7 @@ class Decider:
         return decision.DecisionPlan(
             attempts=AttemptPlan.of(design),
             summary=SummaryPlan.of(design),
+            embedding=EmbeddingPlan.of(design),
             retired=int(retired),
             rate_count=len(self.rates),
             speech_network=self.speech.words,

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fixedvq.design import Design
 from fixedvq.errors import InputError
 from fixedvq.kernels import enroller, enrolment, recent
 from fixedvq.kernels.adaptation import MOST_ADAPTED_FRAMES
 from fixedvq.kernels.decision import DecisionPlan
+from fixedvq.kernels.embedding import Pool, add_pool
 from fixedvq.kernels.enrolment import Profile
 from fixedvq.kernels.summary import Summary
 from fixedvq.verifier.attempts import cut_at_pauses, joined
+from fixedvq.verifier.embedding import Embedder
 from fixedvq.verifier.frontend import Analysis, Frames
 from fixedvq.verifier.mixture import Mixture
 from fixedvq.verifier.scorer import Scorer
@@ -32,6 +35,8 @@ class Sitting:
     segments: dict[tuple[int, int], Summary]  # by the frames at which each starts and stops
     pending: int  # of its frames, those of a last segment that is not full, which a device has not yet judged
     left_out: int  # frames that stood above the silence, but were not speech
+    sound: Frames  # with those
+    pools: dict[tuple[int, int], Pool]  # of the network's outputs in each segment, if there is a network
 
     @staticmethod
     def of(scorer: Scorer, plan: DecisionPlan, recordings: Sequence[Analysis]) -> Sitting:
@@ -55,7 +60,8 @@ class Sitting:
             summaries |= {} if is_noise else {(start, stop): summary}
             kept[start:stop], start = not is_noise, stop
         chosen = _chosen(frames, kept[frames.positions], scorer.design.states)
-        return Sitting(scorer, chosen, summaries, pending, len(frames) - len(chosen))
+        pools = _pools(scorer.design, whole, summaries) if scorer.design.has_network else {}
+        return Sitting(scorer, chosen, summaries, pending, len(frames) - len(chosen), frames, pools)
 
     @property
     def progress(self) -> int:
@@ -91,10 +97,21 @@ class Sitting:
         return enrolment.EnrolmentPlan.of(self.scorer.design)
 
     def _profile(self, profile: Profile, mixture: Mixture) -> Profile:
+        earlier_frames, kept = profile.summary.measures.frames, Pool.zeroed(self._plan)
+        for pool in self.pools.values():
+            add_pool(self._plan.embedding, kept, pool)
         for summary in self.segments.values():
             enrolment.merge_segment(self._plan.summary, profile.summary, summary)
         enrolment.finish_profile(self._plan, self.scorer.background.words, mixture.words, profile)
+        if self.pools:
+            enrolment.add_embedding(self._plan, kept, earlier_frames, profile)
         return profile
+
+
+def _pools(design: Design, whole: Analysis, segments: Iterable[tuple[int, int]]) -> dict[tuple[int, int], Pool]:
+    embedder = Embedder.of(design)
+    steps = embedder.outputs_of_attempts(list(cut_at_pauses(design, whole)))
+    return {each: embedder.pool(steps.between(*each)) for each in segments}
 
 
 def _frames(scorer: Scorer, recordings: Sequence[Analysis], whole: Analysis, vectors: NDArray[np.int16]) -> Frames:

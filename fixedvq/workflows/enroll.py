@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ from fixedvq.verifier.attempts import spoken_attempts
 from fixedvq.verifier.enrolment import Sitting
 from fixedvq.verifier.frontend import Analysis
 from fixedvq.verifier.models import Background, Speaker
+from fixedvq.verifier.updates import adds_nothing, is_other_voice
 from fixedvq.workflows.sources import (
     BackgroundSource,
     SpeakerSource,
@@ -46,6 +48,7 @@ def enroll(
     background: BackgroundSource | None = None,
     name: str | None = None,
     update: SpeakerSource | None = None,
+    force: bool = False,
     overwrite: bool = False,
     raw_rate: int | None = None,
     raw_format: str | None = None,
@@ -54,7 +57,8 @@ def enroll(
     """Enrol from a file, samples at the design's rate, or a list of either. Raises TooLittleSpeech.
 
     Without a `background`, the shipped one of `design` serves, or that of `accurate`. The name defaults to `out`'s.
-    With `update`, the audio is added to that model; check by other means that it is the same person.
+    With `update`, the audio is added to that model; a voice that it firmly rejects is refused unless `force` is
+    given. Some strangers get past that, so check by other means too that it is the same person.
     `out` replaces only a model of the same name, unless `overwrite` is given.
     """
     sources = _sources(audio)
@@ -67,10 +71,16 @@ def enroll(
     chosen.check_enrols()  # before the audio is read
     if out is not None:
         check_file(out, Kind.SPEAKER, inputs, speaker=name or "", overwrite=overwrite)
-    recordings = [listen(chosen.design, each, raw_pcm(raw_rate, raw_format), progress) for each in sources]
+    heard = [listen(chosen.design, each, raw_pcm(raw_rate, raw_format), progress) for each in sources]
+    recordings = _distinct(heard)
     sitting = chosen.sitting(recordings)
     speaker = chosen.enroll(sitting, Path(out or "").stem if name is None else name, earlier)
-    cautions = [*chosen.origin.cautions, *_silent(sources, recordings), *_cautions(speaker, sitting, earlier)]
+    cautions = [*chosen.origin.cautions, *_idle(sources, heard), *_cautions(speaker, sitting, earlier)]
+    if earlier is not None and not force and is_other_voice(earlier, sitting):
+        raise InputError("the model firmly rejects this voice; if you know that it is the same person, use --force")
+    if earlier is not None and adds_nothing(earlier, speaker):
+        speaker = replace(earlier, name=speaker.name)
+        cautions.append("the model has already learnt from this audio, so it is unchanged; record new speech")
     if chosen.design.takes:
         cautions += _of_takes(recordings, sitting, earlier)
     for caution in cautions:
@@ -90,7 +100,7 @@ def enrolment_progress(
 ) -> int:
     """The speech in the audio so far, from 0 to 100 percent of what makes a good model. `enroll` needs a third."""
     chosen, raw = _background(design, background), raw_pcm(raw_rate, raw_format)
-    recordings = [listen(chosen.design, each, raw, SILENT) for each in _sources(audio)]
+    recordings = _distinct([listen(chosen.design, each, raw, SILENT) for each in _sources(audio)])
     return chosen.sitting(recordings).progress if recordings else 0
 
 
@@ -99,11 +109,22 @@ def _sources(audio: AudioSource | Sequence[AudioSource]) -> list[AudioSource]:
     return list(audio) if several else [audio]  # type: ignore[arg-type,list-item]
 
 
-def _silent(sources: Sequence[AudioSource], recordings: Sequence[Analysis]) -> Iterator[str]:
+def _distinct(recordings: Sequence[Analysis]) -> list[Analysis]:
+    """A copy would count as more speech, and the decision is stricter with a model of more speech."""
+    firsts: dict[bytes, Analysis] = {}
+    for each in recordings:
+        firsts.setdefault(each.logs.tobytes(), each)
+    return list(firsts.values())
+
+
+def _idle(sources: Sequence[AudioSource], recordings: Sequence[Analysis]) -> Iterator[str]:
+    used = set(_distinct(recordings))
     for index, (source, recording) in enumerate(zip(sources, recordings, strict=True)):
+        label = source if paths_among([source]) else f"recording {index + 1}"
         if not recording.speech.any():
-            label = source if paths_among([source]) else f"recording {index + 1}"
             yield f"{label}: it holds no speech, so it adds nothing; check the microphone"
+        elif recording not in used:
+            yield f"{label}: it repeats an earlier recording, so it adds nothing; record new speech"
 
 
 def _cautions(speaker: Speaker, sitting: Sitting, earlier: Speaker | None) -> Iterator[str]:

@@ -15,6 +15,7 @@ from fixedvq import load_design
 from fixedvq.background_training.synthetic import synthetic_background
 
 ENROLMENT = [f"fvq_enroll_{each}" for each in ("begin", "update", "next_recording", "push", "progress", "finish")]
+ENROLMENT += ["fvq_enroll_force", "fvq_enroll_is_other_voice"]
 SANITISED = "-O1 -g -Werror -fsanitize=address,undefined -fno-sanitize-recover=all"
 
 

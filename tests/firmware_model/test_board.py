@@ -68,6 +68,18 @@ def test_the_example_enrols_decides_and_updates_as_python_does_in_the_real_board
     assert "00004000 A ram_bytes" in subprocess.check_output(["arm-none-eabi-nm", tmp_path / "board.elf"], text=True)
 
 
+def test_after_six_tries_without_an_accept_only_a_pin_lets_the_owner_in(tmp_path):
+    fixedvq.export(lean_background(), tmp_path)
+    owner, stranger = np.array_split(np.fromfile(tmp_path / "extras/board/attempts.raw", "<i2"), 2)
+    owner.tofile(tmp_path / "owner.raw")
+    stranger.tofile(tmp_path / "stranger.raw")
+    wrong, right = ["listen stranger.raw"], ["listen owner.raw"]
+    script = ["enroll extras/board/owner.raw", *wrong * 5, *right, *wrong * 6, *right, "pin", *right]
+    replies = run_board(tmp_path, script)[2:]
+    assert [n for n, reply in enumerate(replies) if reply[0].startswith("unlock")] == [5, 14]
+    assert replies[12] == ["stay locked: too many tries, so give the PIN"]
+
+
 @pytest.mark.parametrize("small", [True, False], ids=["each_step", "a_slot_of_several_pages"])
 def test_a_power_cut_while_storing_leaves_the_old_model_or_the_new(small, tmp_path):
     """The large model's run leaves out the words in the middle of the model, which are all written alike."""
@@ -82,7 +94,10 @@ def test_a_power_cut_while_storing_leaves_the_old_model_or_the_new(small, tmp_pa
     committed, last = 2 * (pages + words), 2 * (pages + words + pages)  # two steps to each erase and each write
     steps = [step for step in range(1, last + 2) if small or not 2 * pages + 4 < step < committed - 8]
     script = ["update talk.raw", "cut 9", "enroll talk.raw", "enroll talk.raw"]
-    script += [line for step in steps for line in (f"cut {step}", "update talk.raw")]
+    later = [voice(0, 2 + take, 2, 16000) for take in range(16)]  # since the same audio again changes no model
+    for take, pcm in enumerate(later):
+        pcm.tofile(tmp_path / f"later{take}.raw")
+    script += [line for step in steps for line in (f"cut {step}", f"update later{step % 16}.raw")]
     _, refused, _, never_stored, enrolled, *replies = run_board(tmp_path, script)
     assert refused == ["not stored: there is no model that can be updated, so enrol", "no model"]
     assert never_stored[-2:] == ["power cut", "no model"]
@@ -90,7 +105,8 @@ def test_a_power_cut_while_storing_leaves_the_old_model_or_the_new(small, tmp_pa
     for step, reply in zip(steps, replies[1::2], strict=True):
         # The commit's first cleared bit decides, and its first word may have none to clear.
         if step >= committed or (step > committed - 2 * COMMIT_WORDS and reply[-1] != loaded(speaker)):
-            speaker = fixedvq.enroll(talk, update=speaker)
+            speaker, before = fixedvq.enroll(later[step % 16], update=speaker), speaker
+            assert loaded(speaker) != loaded(before)
         assert reply[-2:] == ["power cut" if step <= last else "stored", loaded(speaker)], step
 
 

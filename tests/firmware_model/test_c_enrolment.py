@@ -9,13 +9,16 @@ from tools import needs
 
 import fixedvq
 from fixedvq.audio.synthetic import voice
+from fixedvq.design.network import FRONT_END
 from fixedvq.verifier.frontend import analyse
+from fixedvq.verifier.updates import is_other_voice
 from fixedvq.workflows.sources import open_background
 
 pytestmark = [needs("gcc"), pytest.mark.filterwarnings("ignore::fixedvq.InputWarning")]
 
 RATE = 16000
 OK, NOT_A_MODEL = 0, 1
+NETWORK = tuple((FRONT_END | {"network.enabled": True}).items())
 KMEANS = (("training.trainer", "kmeans"), ("training.components", 8))
 
 
@@ -43,7 +46,7 @@ def host(tmp_path_factory):
 
 
 @pytest.mark.parametrize("target", [Host, CortexM0Plus])
-@pytest.mark.parametrize("settings", [(), KMEANS], ids=["map", "kmeans"])
+@pytest.mark.parametrize("settings", [(), KMEANS, NETWORK], ids=["map", "kmeans", "network"])
 def test_two_recordings_with_noise_and_then_an_update_give_pythons_bytes(settings, target, tmp_path):
     background = lean_background(*settings)
     noisy = np.concatenate([non_speech("white", 12, RATE, 1, bursts=True), voice(0, 1, 8, RATE)])
@@ -86,6 +89,31 @@ def test_progress_follows_pythons_and_finishing_early_loses_nothing(host):
     assert shown == sorted(shown)
     assert shown[-1] == 100
     assert enroller.finish(speaker.words.nbytes) == speaker.to_bytes()
+
+
+def test_an_update_refuses_the_voices_that_python_does_until_it_is_forced(host):
+    model, enroller = fixedvq.enroll(voice(0, 1, 12, RATE), background=lean_background()), Enroller(host)
+    refusals = []
+    for speaker in range(6):
+        talk = voice(speaker, 2, 8, RATE)
+        enroller.update(model.to_bytes())
+        enroller.push(talk)
+        refused = enroller.finish(model.words.nbytes) is None
+        sitting = model.background.sitting([analyse(model.background.design, [talk])])
+        assert refused == enroller.call("is_other_voice") == is_other_voice(model, sitting)
+        if refused:
+            enroller.call("force")
+            assert enroller.finish(model.words.nbytes) == fixedvq.enroll(talk, update=model, force=True).to_bytes()
+        refusals.append(refused)
+    assert any(refusals) and not refusals[0]
+
+
+def test_an_update_with_the_same_audio_returns_the_same_model(host):
+    talk, enroller = voice(0, 1, 12, RATE), Enroller(host)
+    model = fixedvq.enroll(talk, background=lean_background()).to_bytes()
+    enroller.update(model)
+    enroller.push(talk)
+    assert enroller.finish(len(model)) == model
 
 
 def test_an_update_of_erased_flash_gives_no_model(host):

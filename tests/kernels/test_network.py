@@ -17,7 +17,6 @@ from fixedvq.audio.synthetic import voice
 from fixedvq.design.network import Weights
 from fixedvq.kernels import embedding
 from fixedvq.kernels.embedding import MOST_POOLED, Embedding, EmbeddingPlan, Pool, Projection
-from fixedvq.kernels.gaussians import MixturePlan
 from fixedvq.kernels.network import NetworkState
 from fixedvq.kernels.pairs import add_small_products
 from fixedvq.reference import embedding as float_embedding
@@ -142,7 +141,7 @@ def test_a_design_that_the_weights_do_not_suit_runs_without_them_and_says_why():
 @pytest.mark.parametrize("core", INSTRUCTION_SETS, ids=lambda core: core.name)
 def test_the_c_is_exact_on_each_core(core):
     recording = analyse(DESIGN, [voice(0, 0, 1, 16000)[:8000], straining_audio(16000)[::4]])
-    sources = completed({"fvq.c": SHELL}, [PLAN, MixturePlan.of(DESIGN)], Templates(DESIGN, DEFAULT_PREFIX))
+    sources = completed({"fvq.c": SHELL}, [PLAN], Templates(DESIGN, DEFAULT_PREFIX))
     machine = Machine(cross_compile(sources, core, keep=["frame", "part", "cosine"]))
     expected, other = EMBEDDER.pool(EMBEDDER.outputs(recording).values), EMBEDDER.embedding(heard(1))
     records = (each.zeroed(PLAN).tobytes() for each in (NetworkState, Pool, Projection, Embedding))

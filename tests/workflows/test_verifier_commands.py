@@ -78,7 +78,8 @@ def test_a_devices_bytes_and_raw_audio_give_the_same_score(home, run):
 
 def test_an_update_may_replace_its_own_model_and_every_attempt_is_listed(home, run):
     fixedvq.save(fixedvq.load(home / "b.fvq"), home / "c.fvq")
-    assert run("enroll", home / "b0.wav", "--update", home / "c.fvq", "--out", home / "c.fvq").stdout.startswith("Upd")
+    soundfile.write(home / "b3.wav", voice(101, 3, 15, 16000), 16000)
+    assert run("enroll", home / "b3.wav", "--update", home / "c.fvq", "--out", home / "c.fvq").stdout.startswith("Upd")
     assert fixedvq.load(home / "c.fvq").speech_seconds > 1.3 * fixedvq.load(home / "b.fvq").speech_seconds
     takes = [soundfile.read(home / f"{name}.wav")[0] for name in ("b2", "silence", "a2")]
     soundfile.write(home / "stream.wav", np.concatenate(takes), 16000)

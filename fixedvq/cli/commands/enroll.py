@@ -22,6 +22,7 @@ def enroll(
     update: Annotated[
         Path | None, typer.Option(help="A model to add this speech to. Be sure that it is the same person.")
     ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Update even if the model rejects the voice.")] = False,
     overwrite: options.Overwrite = False,
     design: options.OptionalDesign = None,
     settings: options.Settings = None,
@@ -47,6 +48,7 @@ def enroll(
         background=background,
         name=name,
         update=update,
+        force=force,
         overwrite=overwrite,
         raw_rate=raw_rate,
         raw_format=raw_format,

@@ -8,10 +8,10 @@
 
 /* ---- The person at the device ---- */
 
-typedef enum { BOARD_LISTEN, BOARD_ENROLL, BOARD_UPDATE, BOARD_SELFTEST, BOARD_OFF } board_request;
+typedef enum { BOARD_LISTEN, BOARD_ENROLL, BOARD_UPDATE, BOARD_PIN, BOARD_SELFTEST, BOARD_OFF } board_request;
 
 /* Wait for a request, and start the microphone if it needs audio. A product must check the person in some other way,
-   such as a PIN, before it returns BOARD_ENROLL or BOARD_UPDATE. */
+   such as a PIN, before it returns BOARD_ENROLL, BOARD_UPDATE, or BOARD_PIN, which allows more tries. */
 board_request board_next_request(void);
 
 /* Sleep until the next block of audio is complete, and return its length, or 0 once the request is over. The samples

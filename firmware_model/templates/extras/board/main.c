@@ -8,6 +8,7 @@
 #include "fvq_store.h"
 
 #define CHECKSUM_WORD 2 /* of a stored model */
+#define MOST_TRIES 6    /* without an accept; each is a new chance for a stranger */
 
 /* The device never verifies while it enrols, so the two share their memory. */
 static union {
@@ -18,6 +19,7 @@ static union {
 } memory;
 
 static const int32_t *model; /* in flash */
+static int tries;            /* keep this where it outlasts a restart, or cutting the power buys more */
 
 static void load_model(void)
 {
@@ -40,10 +42,16 @@ static void report_any_verdict(void)
         [FVQ_NOT_SPEECH] = "not speech", [FVQ_NO_MODEL] = "no model",
     };
     fvq_verdict verdict;
-    if (fvq_take_verdict(&memory.verifier, &verdict)) {
-        printf("%s: %s, score %ld/256, log-odds %ld/256\n", verdict.decision == FVQ_ACCEPT ? "unlock" : "stay locked",
-               reasons[verdict.reason], (long)verdict.score_q8, (long)verdict.odds_q8);
+    if (!fvq_take_verdict(&memory.verifier, &verdict)) {
+        return;
     }
+    if (tries >= MOST_TRIES) {
+        puts("stay locked: too many tries, so give the PIN");
+        return;
+    }
+    tries = verdict.decision == FVQ_ACCEPT ? 0 : tries + (verdict.decision != FVQ_TOO_LITTLE_SPEECH);
+    printf("%s: %s, score %ld/256, log-odds %ld/256\n", verdict.decision == FVQ_ACCEPT ? "unlock" : "stay locked",
+           reasons[verdict.reason], (long)verdict.score_q8, (long)verdict.odds_q8);
 }
 
 static void listen(void)
@@ -77,7 +85,7 @@ static void enroll(int updating)
         }
     }
     if ((fresh = fvq_enroll_finish(&memory.enroller)) == NULL) {
-        puts("not stored: too little speech");
+        puts(fvq_enroll_is_other_voice(&memory.enroller) ? "not stored: another voice" : "not stored: too little speech");
     } else {
         store_model(fresh);
     }
@@ -114,7 +122,9 @@ int main(void)
             listen();
             continue;
         }
-        if (request == BOARD_SELFTEST) {
+        if (request == BOARD_PIN) {
+            tries = 0;
+        } else if (request == BOARD_SELFTEST) {
             run_selftests();
         } else {
             enroll(request == BOARD_UPDATE);

@@ -208,6 +208,8 @@ board_request board_next_request(void)
         }
         if (strcmp(command, "selftest") == 0) {
             return BOARD_SELFTEST;
+        } else if (strcmp(command, "pin") == 0) {
+            return BOARD_PIN;
         } else if (strcmp(command, "restart") == 0) {
             restart();
         } else if (strcmp(command, "cut") == 0) {

@@ -126,6 +126,9 @@ static int enroll(const char *earlier_path, const char *path)
         fvq_enroll_push(&enroller, samples, length);
     }
     if ((model = fvq_enroll_finish(&enroller)) == NULL) {
+        if (fvq_enroll_is_other_voice(&enroller)) {
+            return fail("the model firmly rejects this voice");
+        }
         puts("too little speech");
         return UNHEARD;
     }

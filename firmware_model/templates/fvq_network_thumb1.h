@@ -1,6 +1,6 @@
 /* The speaker network's inner loop, for the Cortex-M0, M0+ and M23. */
-#ifndef FVQ_MODEL_NETWORK_H
-#define FVQ_MODEL_NETWORK_H
+#ifndef FVQ_NETWORK_THUMB1_H
+#define FVQ_NETWORK_THUMB1_H
 
 #include "fvq_primitives.h"
 
