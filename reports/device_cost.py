@@ -211,7 +211,8 @@ def _settings(changes: list[device_settings.Change]) -> Section:
     note = (
         f"Each field of `paper` is changed alone, on {device_settings.FRAMES} frames of talk. Each figure is a "
         "ratio to `paper`'s: the additions and multiplications in a second of speech, its cycles on each core, and the "
-        "cycles to train. A field that acts only under another trainer or scorer is compared under that one."
+        "cycles to train. A field that acts only under another trainer or scorer is compared under that one. "
+        "K-means soon settles on so few frames, so its ratios move by a tenth with the data."
     )
     caption = f"No more arithmetic, yet over {device_settings.TOLERANCE - 1:.0%} more cycles on some core."
     blocks = [Table(header, [*map(row, slower)], caption)] if slower else []

@@ -56,6 +56,14 @@ def count_training(job: Job) -> TrainingOperations:
     return TrainingOperations(trainer, size, "a whole training", whole, None, whole, ())
 
 
+def count_training_both_ways(job: Job) -> TrainingOperations:
+    """Also count the whole training as the device runs it, if that takes shortcuts."""
+    work = count_training(job)
+    if work.trainer not in ("kmeans", "lbg", "em"):
+        return work
+    return replace(work, shortcut=_work(lambda: train(work.trainer, replace(job, on_device=True))))
+
+
 def count_frame(features: FeatureMap, background: Mixture, speaker: Mixture) -> FrameOperations:
     """Count the front end and the scorer on noise that is taken as speech; what a frame holds hardly matters."""
     design = features.transform.design
@@ -74,7 +82,7 @@ def count_design(design: Design, frames: int, dimensions: int = 0) -> tuple[Trai
     job = stand_in_job(design, frames, dimensions or design.features.dimensions)
     assert job.background is not None
     features = FeatureMap.learn(design, [analyse(design.without_silence_removal(), [_noise(design)])])
-    return count_training(job), count_frame(features, job.background, train(design.training.trainer, job))
+    return count_training_both_ways(job), count_frame(features, job.background, train(design.training.trainer, job))
 
 
 def stand_in_job(design: Design, frames: int, dimensions: int) -> Job:

@@ -59,6 +59,7 @@ class TrainingOperations:
     closing: Operations | None  # weights and variances, where they are a step of their own
     whole: Operations
     differences: tuple[str, ...]  # why `iteration` is not Table 3's column
+    shortcut: Operations | None = None  # `whole`, as the device runs it
 
     def summary(self) -> dict[str, Any]:
         closing = self.closing and {"published": asdict(table3.closing(self.size)), **self.closing.summary()}
@@ -69,6 +70,7 @@ class TrainingOperations:
             "iteration": self.iteration.summary(),
             "closing": closing,
             "training": self.whole.summary(),
+            "shortcut": self.shortcut and self.shortcut.summary(),
         }
 
 

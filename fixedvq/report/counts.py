@@ -28,6 +28,7 @@ def training_table(work: TrainingOperations) -> Table:
         rows["weights and variances, published"] = table3.closing(work.size)
         rows["weights and variances, observed"] = work.closing.counts
     rows["a whole training, observed"] = work.whole.counts
+    rows["the same, by the device's shortcuts"] = work.shortcut.counts if work.shortcut else None
     return _counts_table(f"Training one model by `{work.trainer}`, {_sizes(work.size)}.", rows)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fixedvq.corpus import load_corpus
 from fixedvq.costs import table3
-from fixedvq.costs.counting import count_training, stand_in_job
+from fixedvq.costs.counting import count_training_both_ways, stand_in_job
 from fixedvq.costs.operations import TrainingOperations
 from fixedvq.design import DesignSource, load_design
 from fixedvq.evaluation.accuracy import seeded
@@ -68,4 +68,4 @@ def _name(path: Path) -> str:
 
 def _count_example(trainer: str) -> TrainingOperations:
     design, size = load_design("paper", {"training.trainer": trainer}), table3.Size()
-    return count_training(stand_in_job(design, size.frames, size.dimensions))
+    return count_training_both_ways(stand_in_job(design, size.frames, size.dimensions))

@@ -118,6 +118,7 @@ def test_the_command_counts_every_trainer(run, trainer):
     assert (found["trainer"], found["frames"], found["components"], found["dimensions"]) == (trainer, 400, 16, 6)
     assert list(found["observed"]) == ["add", "mul", "div", "compare", "exp", "sqrt"]
     assert 0 < found["observed"]["mul"] <= found["training"]["total"]["mul"]
+    assert (found["shortcut"] is not None) == (found["trainer"] in ("kmeans", "lbg", "em"))
     if trainer in ("kmeans", "lbg"):
         assert found["observed"]["mul"] == found["published"]["mul"] == 400 * 16 * 6
     assert (found["published"] is None) == (trainer not in ("kmeans", "lbg", "em"))
