@@ -52,5 +52,5 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     torch.set_flush_denormal(True)
     weights = train_network(Path(sys.argv[1]), PIECES, Recipe())
-    np.savez(WEIGHTS_PATH, credit=weights.credit, **weights.arrays)
+    np.savez(WEIGHTS_PATH, allow_pickle=False, credit=weights.credit, **weights.arrays)
     print(WEIGHTS_PATH, weights.digest)
