@@ -21,9 +21,10 @@ COLUMNS = (
     "min_dcf",
     *(each.column for each in (INSTRUCTIONS, ENERGY, FLASH, RAM)),
     "area_um2",
-    CLOCK.column,
+    "mhz",
     *(f"training_{name}" for name in ("frames", *OPERATIONS, "operations", "cycles", "energy_uj")),
     *(f"enroll_{name}" for name in ("cycles", "energy_uj", "ram_bytes")),
+    CLOCK.column,
 )
 
 
@@ -62,11 +63,11 @@ class Point:
         rates = [*astuple(self.eer), *(astuple(self.loss) if self.loss else [math.nan] * 3)]
         costs = [each.of(self.cost) for each in (INSTRUCTIONS, ENERGY, FLASH, RAM)]
         percents = [None if math.isnan(each) else 100 * each for each in rates]
-        values = [*percents, self.outcome.min_dcf, *costs, self.cost.area_um2, CLOCK.of(self.cost)]
+        values = [*percents, self.outcome.min_dcf, *costs, self.cost.area_um2, self.cost.cycles_per_second / 1e6]
         enrolment = self.enrolment
         values += [enrolment.frames, *astuple(enrolment.operations), enrolment.operations.total]
         values += [round(enrolment.training_cycles), enrolment.training_energy_uj]
-        values += [round(enrolment.cycles), enrolment.energy_uj, enrolment.ram_bytes]
+        values += [round(enrolment.cycles), enrolment.energy_uj, enrolment.ram_bytes, CLOCK.of(self.cost)]
         return {name: value and round(value, 6) for name, value in zip(COLUMNS, values, strict=True)}
 
 

@@ -56,7 +56,7 @@ INSTRUCTIONS = Resource(
 ENERGY = Resource("energy", "energy_uj_per_second", "Energy", "µJ a second", lambda cost: cost.energy_uj_per_second)
 FLASH = Resource("flash", "flash_bytes", "Flash", "bytes of flash", lambda cost: cost.flash_bytes)
 RAM = Resource("ram", "ram_bytes", "RAM", "bytes of RAM", lambda cost: cost.ram_bytes)
-CLOCK = Resource("mhz", "mhz", "Clock", "MHz", lambda cost: cost.cycles_per_second / 1e6)
+CLOCK = Resource("mhz", "deadline_mhz", "Clock", "MHz", lambda cost: cost.deadline_mhz)  # so that no frame is late
 RESOURCES = {each.name: each for each in (INSTRUCTIONS, ENERGY, FLASH, RAM, CLOCK)}
 
 # Of one speaker's enrolment. As in `measure`, its training is what follows the last sample.

@@ -179,10 +179,11 @@ def _measured(background: Background, chip: Profile, enrolment: Enrolment | None
     """Emulating a whole enrolment takes long. Without one, a short synthetic voice gives all but the training."""
     design = background.design
     audio = enrolment.samples(design)[: MOST_MEASURED_SECONDS * design.frontend.sample_rate] if enrolment else None
-    found = measure(str(chip.core), model=background, audio=audio, wait_states=int(chip.wait_states))
+    found = measure(str(chip.core), model=background, audio=audio, mhz=1, wait_states=int(chip.wait_states))
     if not found.bit_exact:
         raise InputError(f"its C differs from Python in {', '.join(found.mismatches)}; please report this")
-    amounts = {INSTRUCTIONS: found.instructions_per_second, CLOCK: found.cycles_per_second / 1e6}
+    assert found.deadline
+    amounts = {INSTRUCTIONS: found.instructions_per_second, CLOCK: found.deadline.least_mhz}
     amounts |= {FLASH: found.flash_bytes, RAM: found.ram_bytes}
     if enrolled := found.enrolment:
         amounts |= {WITH_ENROLMENT[FLASH]: enrolled.flash_bytes, WITH_ENROLMENT[RAM]: enrolled.ram_bytes}

@@ -95,11 +95,11 @@ def test_an_asic_gets_short_words_within_a_limit(manifest, taught):
 
 def test_the_most_accurate_design_is_confirmed_with_its_decisions(manifest, taught, tmp_path):
     lean = estimate("lean")
-    limits = {"max_flash": 1.1 * lean.enroll_flash_bytes, "max_mhz": 1.1e-6 * lean.cycles_per_second}
+    limits = {"max_flash": 1.1 * lean.enroll_flash_bytes, "max_mhz": 1.1 * lean.deadline_mhz}
     found = optimize(manifest, None, tmp_path, "lean", minimize="eer", with_enrolment=True, seeds=1, **limits)
     cost, summary = estimate(tmp_path / "design.toml"), found.summary()
     assert cost.enroll_flash_bytes == summary["limits"]["flash"]["estimate"] <= limits["max_flash"]
-    assert cost.cycles_per_second <= 1e6 * limits["max_mhz"]
+    assert cost.cycles_per_second / 1e6 < cost.deadline_mhz <= limits["max_mhz"]
     fitting = [each for each in found.study.points if not found.goal.broken(each.cost)]
     assert found.attempts[0].searched.eer.value == min(each.eer.value for each in fitting)
     assert found.confirmed.eer.value <= found.named["lean"].eer.value
@@ -127,7 +127,7 @@ def test_a_limit_that_only_small_designs_meet_is_left_to_the_search():
     small = {"background.components": 16, "features.cepstra": 16, "frontend.hop_ms": 40.0, "firmware.unroll": False}
     cost = estimate(load_design("lean", small))
     with pytest.raises(InputError, match="no such corpus"):
-        optimize("no such corpus", 1, max_flash=cost.flash_bytes, max_mhz=cost.cycles_per_second / 1e6)
+        optimize("no such corpus", 1, max_flash=cost.flash_bytes, max_mhz=cost.deadline_mhz)
 
 
 def test_training_can_be_what_is_minimised(manifest, taught):

@@ -82,7 +82,7 @@ def optimize(
     max_flash: Annotated[float | None, Option(metavar="BYTES", help="Of a build that verifies.")] = None,
     max_ram: Annotated[float | None, Option(metavar="BYTES", help="Of a build that verifies, with its stack.")] = None,
     max_instructions: Annotated[float | None, Option(metavar="N", help="In a second of speech, such as 2e6.")] = None,
-    max_mhz: Annotated[float | None, Option(metavar="MHZ", help="Millions of cycles in a second of speech.")] = None,
+    max_mhz: Annotated[float | None, Option(metavar="MHZ", help="The clock at which no frame is late.")] = None,
     with_enrolment: Annotated[
         bool, Option("--with-enrolment", help="Count the flash and RAM of a build that also enrols.")
     ] = False,
