@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from firmware_model.sections import block_comment, field_notes, in_c_names, macro_name
-from fixedvq.compiler.kinds import DTYPES, Array, Overlay, Record, Struct, fields_of, layout_of
+from fixedvq.compiler.kinds import DTYPES, Array, Record, Struct, fields_of, layout_of
 
 C_TYPES = {name: f"{dtype}_t" for name, dtype in DTYPES.items()}
 C_TYPES |= {"Index": "int", "bool": "int", "None": "void", "fast16": "fvq_fast16_t", "word": "fvq_word_t"}
@@ -38,8 +38,7 @@ def struct_definitions(records: Iterable[type[Record]], design_values: Mapping[s
             note = f" /* {in_c_names(notes[name], design_values)} */" if name in notes else ""
             lines.append(f"    {member};{note}\n")
         doc = f"{block_comment(record.__doc__, design_values)}\n" if record.__doc__ else ""
-        word = "union" if issubclass(record, Overlay) else "struct"
-        texts.setdefault(record, f"{doc}typedef {word} {{\n{''.join(lines)}}} {struct_name(record)};")
+        texts.setdefault(record, f"{doc}typedef struct {{\n{''.join(lines)}}} {struct_name(record)};")
 
     for each in records:
         define(each)

@@ -178,4 +178,4 @@ def _layout(value: Any) -> object:
     if isinstance(value, Struct):
         value = value.record
     is_struct = isinstance(value, type) and issubclass(value, Plan | Record)
-    return {name: _layout(kind) for name, kind in fields_of(value).items()} if is_struct else value
+    return (value.__module__, {name: _layout(kind) for name, kind in fields_of(value).items()}) if is_struct else value

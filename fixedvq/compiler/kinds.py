@@ -138,10 +138,6 @@ class Record(np.ndarray):
     __str__ = __repr__
 
 
-class Overlay(Record):
-    """A record whose fields share their memory, as a union's do. Read only the one that was last written."""
-
-
 def _field(name: str) -> property:
     def read(record: Record) -> Any:
         kind, column = fields_of(type(record))[name], record[name][:1]
@@ -173,8 +169,8 @@ def layout_of(record: type[Record], values: Mapping[str, Any]) -> np.dtype:
             own = np.dtype(DTYPES.get(str(kind), "bool" if kind == "bool" else "uint32"))
         step = _alignment(own)
         formats.append(own)
-        offsets.append(0 if issubclass(record, Overlay) else -(-end // step) * step)
-        end, alignment = max(end, offsets[-1] + own.itemsize), max(alignment, step)
+        offsets.append(-(-end // step) * step)
+        end, alignment = offsets[-1] + own.itemsize, max(alignment, step)
     fields: Any = {"names": list(fields_of(record)), "formats": formats, "offsets": offsets}
     return np.dtype(fields | {"itemsize": -(-end // alignment) * alignment})
 

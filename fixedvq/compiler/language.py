@@ -16,7 +16,6 @@ from fixedvq.compiler.kinds import (
     In,
     Index,
     Out,
-    Overlay,
     Plan,
     Record,
     Variant,
@@ -34,7 +33,7 @@ from fixedvq.compiler.kinds import (
     word,
 )
 
-__all__ = ["Address", "Const", "In", "Index", "Out", "Overlay", "Plan", "Record", "Variant", "place_of", "sized"]
+__all__ = ["Address", "Const", "In", "Index", "Out", "Plan", "Record", "Variant", "place_of", "sized"]
 __all__ += ["fast16", "i8", "i16", "i32", "i64", "u8", "u16", "word"]
 
 Kind = TypeVar("Kind", bound=Record)

@@ -19,7 +19,6 @@ from fixedvq.compiler.language import (
     Index,
     Kernel,
     Out,
-    Overlay,
     Plan,
     Record,
     as_record,
@@ -53,7 +52,7 @@ class Sums(Record):
     totals: Out[i32] = sized("taps")
 
 
-class Room(Overlay):
+class Room(Record):
     wide: Out[i64] = sized("extra")
     narrow: Out[i16] = sized("taps + SPARE")
 
