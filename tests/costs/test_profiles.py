@@ -16,6 +16,7 @@ from fixedvq import InputError, cost, estimate, load_design, load_profile, measu
 from fixedvq.audio.synthetic import voice
 from fixedvq.background_training.synthetic import synthetic_background, synthetic_speaker
 from fixedvq.costs import NAMED_PROFILES
+from fixedvq.costs.device import room_noise
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 M0PLUS = NAMED_PROFILES["cortex-m0plus"].read_text("utf-8")
@@ -61,6 +62,12 @@ def test_wait_states_and_a_slow_multiplier_are_predicted(tmp_path):
     slow = saved(tmp_path, text.replace("multiply_cycles = 0", "multiply_cycles = 31"))
     measured = measure(design="lean", wait_states=2, slow_multiplier=True)
     assert estimate("lean", slow).cycles_per_second == pytest.approx(measured.cycles_per_second, rel=0.05)
+
+
+def test_a_quiet_room_is_predicted():
+    design = load_design("lean")
+    measured = measure(design="lean", audio=room_noise(design, 200))
+    assert estimate(design).idle_cycles_per_second == pytest.approx(measured.cycles_per_second_of_audio, rel=0.15)
 
 
 def test_another_compiler_scales_the_cycles(tmp_path):
