@@ -95,7 +95,7 @@ class Measurement:
     cycles_per_second: float
     cycles_per_second_of_audio: float  # as it is, with its silence and its decisions
     speech_is_synthetic: bool  # the audio had too little, so the other figures are of a synthetic voice
-    costs: dict[str, Cost]  # of a second, a frame and each call, under the keys that docs/measuring.md lists
+    costs: dict[str, Cost]  # of a second, a frame and each call, under the keys that `to_json` lists
     deadline: Deadline | None  # None without a clock
     flash_bytes: int  # of a build that only verifies, with the background and one speaker
     frontend_flash_bytes: int  # of a build that only makes features
@@ -110,6 +110,41 @@ class Measurement:
         return not self.mismatches
 
     def to_json(self) -> dict[str, Any]:
+        """What `measure --json` prints, after the core, the compiler and the timing that were used.
+
+        bit_exact, mismatches
+            Whether all agreed with Python, and the stages that did not.
+        instructions_per_frame, cycles_per_frame, worst_frame, worst_frame_cycles
+            The mean and the most over `scored_frames`, for frontend, scoring and decision. The decision's worst
+            includes the end of an attempt.
+        stages
+            The same for each part and stage. A stage is its C functions and their helpers, so `fft` includes
+            windowing and squaring.
+        instructions_per_second, cycles_per_second, cycles_per_second_of_audio
+            If every frame is speech; and for the audio as it is, with its silence and decisions.
+        speech_is_synthetic
+            The audio had too little speech, so a synthetic voice gave the other figures.
+        costs
+            For second, second_of_audio, mean_frame, worst_frame, attempt_end (its share of a decision), decision
+            (fvq_decide), forced_end (fvq_end_attempt), init, enrolment and training: instructions, cycles, the range
+            least_cycles to most_cycles, multiplies, flash_reads, and the split_transfers that unaligned accesses add.
+        deadline
+            Null without --mhz. It has mhz, load, hop_ms, worst_frame_ms, decision_ms, holds, least_mhz, and
+            buffer_samples, which is null if the core cannot keep up.
+        flash_bytes, frontend_flash_bytes
+            A build that verifies, with the background and one speaker; and one that only makes features. Neither has
+            start-up code or a vector table.
+        ram_bytes, stack_bytes
+            A verifier with its measured stack; and that stack.
+        enroll_flash_bytes, enroll_ram_bytes
+            A build that also enrols, in the verifier's memory. Null for a trainer that runs only on the host.
+        enroll_instructions, enroll_cycles, enroll_frames, enroll_pause_frames
+            To enrol on the audio; and its frames of speech and of pause.
+        enroll_training_instructions, enroll_training_cycles
+            Of those, after the last sample.
+
+        With --only frontend there are `frames` and `stage_cycles`, and no keys of scoring or enrolment.
+        """
         fields = asdict(self)
         enrolment = fields.pop("enrolment") or dict.fromkeys(EnrolmentCost.__annotations__)
         return {"bit_exact": self.bit_exact, **fields, **{f"enroll_{key}": each for key, each in enrolment.items()}}

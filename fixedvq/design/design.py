@@ -16,6 +16,7 @@ from pydantic import Field, ValidationError, model_validator
 
 from fixedvq.design import sections
 from fixedvq.design.bounds import WORD, bounds
+from fixedvq.design.fields import described
 from fixedvq.design.network import FRONT_END
 from fixedvq.errors import InputError, InputWarning
 
@@ -153,6 +154,10 @@ class Design(sections.Section):
 
     def to_toml(self) -> str:
         return tomli_w.dumps(self.model_dump(mode="json", exclude_none=True))
+
+    def fields(self) -> str:
+        """Every field with its value, range and meaning, as TOML that loads as this design."""
+        return described(self)
 
     def fingerprint(self, *names: str) -> str:
         """A hash of the named sections, or of all. Defaults are left out, so that a new field changes no hash."""

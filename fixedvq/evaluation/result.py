@@ -109,7 +109,28 @@ class Evaluation:
         return self.comparison.budget.causes if self.damaged and self.comparison and self.comparison.budget else ()
 
     def summary(self) -> dict[str, Any]:
-        """The content of result.json, which docs/evaluation.md describes."""
+        """The content of result.json. With --no-float, the keys that need float are null, and `fixed` has no loss.
+
+        decisions        false_accept_percent, false_reject_percent and too_little_speech_percent at false_accept_rate,
+                         each with an _interval_percent. The same under `float`, for the decision's float twin, and
+                         under `by_rate`, for each calibrated rate. Counts in `by_speaker`. Which `background` it was.
+        fixed, float, scoring_alone
+                         eer_percent, eer_interval_percent, eer_percent_by_seed and min_dcf. All but `float` add
+                         loss_percent and loss_interval_percent, in points of EER above float.
+        stages, silence  Each stage's snr_db, rms and largest error. The frames on which the two silence rules differ.
+        error_budget     An entry for each setting, the most harmful first:
+            field, value   The setting.
+            own_snr_db     The SNR of the frames' ratios against the longest words. Null if it adds no error.
+            snr_db         Their SNR against float with only this setting short: its own error plus the floor's.
+            next_value     One bit more, or the better mode. Null if the design allows neither.
+            gain_db        What that bit adds to snr_db, or what that mode gains in the whole design.
+        floor_snr_db     The SNR with every word at its longest.
+        damaged          Whether the report opens with damage. `damaged_by` lists the settings that it blames.
+        counts           The keys of `cost --json`, for the first enrolled speaker.
+        signals          Each one's format, extremes and `overflows`, saturated or wrapped. `saturations` is the same.
+
+        The other keys say what was run, and give the warnings and the names of the tests without speech.
+        """
         corpus, comparison, sample = self.corpus, self.comparison, self.sample
         targets = int(corpus.trial_target.sum())
         return {

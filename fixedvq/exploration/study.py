@@ -86,6 +86,20 @@ class Sweep:
         return self.study.summary() | counts | ({} if self.chosen else {"settings": None, "chosen": None})
 
     def points_csv(self) -> str:
+        """A row a point: its settings, its figures, and the reason if it is invalid. Every cost is an estimate.
+
+        eer_percent, loss_percent    Means over seeds. Each has _low_ and _high_ columns for its 95% interval.
+        min_dcf                      At a target prior of 0.01.
+        instructions_per_second, energy_uj_per_second, mhz
+                                     To verify one speaker while every frame is speech; `mhz` is millions of cycles.
+        deadline_mhz                 The clock at which no frame is late.
+        flash_bytes, ram_bytes       A build that only verifies. `area_um2` needs a profile that gives it.
+        training_frames              One speaker's frames of speech.
+        training_add ... _sqrt       Table 3's six operations in the whole training; `training_operations` is their sum.
+        training_cycles, _energy_uj  That training.
+        enroll_cycles, _energy_uj    The whole enrolment. `enroll_ram_bytes` is empty if only the host runs the trainer.
+        """
+
         def cells(row: Row) -> list[object]:
             figures = row.point.figures() if row.point else dict.fromkeys(COLUMNS)
             return [*map(written, row.settings.values()), *figures.values(), row.reason]
@@ -120,6 +134,13 @@ class Optimum:
         return self.attempts[-1].decisions
 
     def summary(self) -> dict[str, Any]:
+        """What `optimize --json` prints.
+
+        confirmed        The chosen design's figures on the confirming speakers.
+        decisions        Its false accepts and false rejects there. `start_decisions` has the starting design's.
+        limits           Its estimates. `measured` has its costs on the emulated core.
+        named_designs    With --minimize eer, how it compares with each named design that also fits.
+        """
         cost, own = self.confirmed.cost, self.confirmed.outcome
         return self.study.summary() | {
             "objective": EER if self.goal.minimize_eer else self.goal.resource.name,

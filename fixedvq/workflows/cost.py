@@ -48,7 +48,25 @@ class Cost:
         return {name: costs.price(each, self.profile) for name, each in counts.items() if each}
 
     def summary(self) -> dict[str, Any]:
-        """What `cost --json` prints; docs/counting.md describes it."""
+        """What `cost --json` prints.
+
+        trainer, frames, components, dimensions
+                            What was counted.
+        published           Table 3's add, mul, div, compare, exp and sqrt. Null for a trainer without a column.
+        observed            The same six, observed. Null with --published-only, which leaves out the other counts too.
+        scope               What `observed` covers: one iteration, LBG's last level, or else a whole training.
+        differences         Why `observed` is not `published`, in words.
+        prices, estimate    With a profile: what those two cost, and the whole verifier (docs/cost-profiles.md).
+
+        Each of these has `total`, a count for each operation, and `stages`, the same for each stage:
+
+        iteration           The work in `scope`.
+        closing             Weights and variances after K-means or LBG, with the paper's `published`. Otherwise null.
+        training            A whole training of one speaker.
+        shortcut            The same by the device's shortcuts, for K-means, LBG and EM. Otherwise null.
+        frontend_per_frame  From samples to features, for a frame of speech.
+        scoring_per_frame   The background and one speaker, averaged over scoring.frame_step, without the decision.
+        """
         prices = {"prices": {name: asdict(each) for name, each in self.prices.items()}} if self.profile else {}
         if self.training and self.frame:
             estimate = self.estimate and self.estimate.summary()

@@ -49,7 +49,16 @@ class Synthesis:
         return all(each.bit_exact for each in self.engines.values())
 
     def summary(self) -> dict[str, Any]:
-        """What `synthesize --json` prints; docs/hardware.md describes it."""
+        """What `synthesize --json` prints: `bit_exact`, and these for each of the `engines`, by name.
+
+        bit_exact         Whether it gave the kernels' words in Amaranth's simulator. The benches check the Verilog.
+        cycles_per_frame  Simulated, with no pause in the stream.
+        cycles_per_model  To load the model and, in training, to work out the next one.
+        gate_equivalents  Logic, registers and tables, mapped for area onto 16 static CMOS cells.
+        memory_bits       The RAMs, which the gates and the area leave out.
+        ice40             The luts, flip_flops, carries, dsps and block_rams of an iCE40 UltraPlus.
+        area_um2          With --liberty, the same logic in that library's cells. Otherwise null.
+        """
         return {"bit_exact": self.bit_exact, "engines": {name: asdict(each) for name, each in self.engines.items()}}
 
 

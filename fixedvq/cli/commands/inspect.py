@@ -17,14 +17,22 @@ def inspect(
     file: Annotated[str, typer.Argument(help="A model, a design's .toml file, or a design's name.")],
     background: options.DeviceBackground = None,
     settings: options.Settings = None,
+    fields: Annotated[
+        bool, typer.Option("--fields", help="Print the design as TOML, with each field's range and meaning.")
+    ] = False,
     as_json: options.Json = False,
 ) -> None:
     """Show what a model or a design holds."""
-    from fixedvq.workflows.inspect import inspect, is_design
+    from fixedvq.workflows.inspect import Inspection, inspect, is_design
 
     if settings and not is_design(file):
         raise InputError(f"{file}: a model keeps the design that it was made with; leave out --set")
-    facts = inspect(options.chosen_design(file, settings) if settings else file, background=background).to_json()
+    found = inspect(options.chosen_design(file, settings) if settings else file, background=background)
+    if fields:
+        if as_json or not isinstance(found, Inspection):
+            raise InputError("--fields prints a verifier's design as TOML; leave it out with --json or an estimator")
+        return print(found.design.fields(), end="")
+    facts = found.to_json()
     if as_json:
         return print_json(facts)
     design = facts.pop("design", {})
