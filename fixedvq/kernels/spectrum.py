@@ -260,7 +260,11 @@ def measure_frame(d: SpectrumPlan, samples: In[i16], work: Out[i32]) -> i32:
     products: i64 = 0
     c, one, first, last = d.preemphasis, 1 << PREEMPHASIS_FRACTION, samples[d.in_frame], samples[d.window_length]
     x, before = samples[1:], first << 16
-    for _ in unrolled_by(16, d.window_length >> 1):  # clang unrolls it whole unless this divides the turns
+    for _ in unrolled_by(16, (d.window_length >> 1) & -16):
+        now = pair_at(x, 0)
+        squares, products = add_long_dot(squares, now, now), add_long_lag(products, before, now)
+        total, before, x = add_dot(total, now, ONES), now, x[2:]
+    for _ in range((d.window_length >> 1) & 15):  # apart, or clang unrolls the whole frame
         now = pair_at(x, 0)
         squares, products = add_long_dot(squares, now, now), add_long_lag(products, before, now)
         total, before, x = add_dot(total, now, ONES), now, x[2:]
