@@ -47,6 +47,9 @@ def price(counts: Mapping[str, float], profile: ProfileSource = DEFAULT_PROFILE)
     known, chip = get_args(Operation), load_profile(profile)
     if not isinstance(counts, Mapping) or not all(name in known and isinstance(n, Real) for name, n in counts.items()):
         raise InputError(f"give a dict of counts, whose keys are among {', '.join(known)}")
+    if chip.core:  # a fit spreads a fused instruction over several operations, but one alone takes a whole instruction
+        fitted = fit_of(chip.core).prices["instructions"].operations
+        counts = {name: count / min(fitted[name], 1) for name, count in counts.items()}
     task = Task("training", Function("counts"), "counts", "training", counts, 16, 16)
     (total,) = priced_stages(chip, Design(), [task])
     return Price(total.instructions, total.cycles, total.cycles / (1e6 * chip.clock_mhz), total.energy_uj)

@@ -40,6 +40,11 @@ def test_counts_convert_to_a_dict_that_can_be_priced():
         price({"divide": 10}, "dsp16")
 
 
+@pytest.mark.parametrize("core", ["cortex-m0plus", "cortex-m4", "picorv32"])
+def test_an_operation_alone_takes_an_instruction_or_more(core):
+    assert all(price({name: 100}, core).instructions > 99.99 for name in ("add", "mul", "compare"))
+
+
 def test_the_command_prints_table_3_with_its_price(run):
     alone = cost(published_only=True, profile="dsp16")
     for more in ([], ["--published-only"], ["--dims", "20"]):
