@@ -17,7 +17,7 @@ from fixedvq.compiler.kinds import plan_values
 from fixedvq.costs.functions import Function, describe, reached
 from fixedvq.design import Design
 from fixedvq.design.bounds import PREEMPHASIS_FRACTION, mel_fraction
-from fixedvq.kernels import cepstrum, enroller, frames, stored, verifier
+from fixedvq.kernels import cepstrum, embedding, enroller, frames, stored, verifier
 from fixedvq.kernels.attempts import MOST_TALK
 from fixedvq.kernels.enroller import Enroller, EnrollerPlan, enrolment_frames
 from fixedvq.kernels.frames import StreamPlan
@@ -93,7 +93,9 @@ class Device:
     @cached_property
     def _parts(self) -> dict[str, str]:
         roots = {"training": enroller.keep_pending, "scoring": frames.score_frame, "frontend": frames.push_samples}
-        return {name: part for part, root in roots.items() for name in reached(self.functions(root))}
+        parts = {name: part for part, root in roots.items() for name in reached(self.functions(root))}
+        network = (embedding.pool_step, embedding.pool_frame) if self.design.has_network else ()
+        return dict.fromkeys(reached(self.functions(*network)), "scoring") | parts
 
     def part_of(self, function: Function) -> str:
         """As `measure` divides a frame's work."""
