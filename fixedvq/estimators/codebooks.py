@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike
 
 from fixedvq.errors import InputError, InputWarning
 from fixedvq.estimators.arithmetic import Labels
-from fixedvq.estimators.arrays import Floats, Rows
+from fixedvq.estimators.arrays import Floats, Rows, middles
 from fixedvq.estimators.base import Estimator, Learnt, Seed
-from fixedvq.estimators.loops import distortions
+from fixedvq.estimators.loops import distortions, extremes
+from fixedvq.estimators.scaling import NARROW_FENCE, WideScaling
 from fixedvq.estimators.words import IntegerModel
 from fixedvq.kernels.rows import CODES
 from fixedvq.reference.training.onepass import principal_medians
@@ -142,6 +143,16 @@ class OnePassVQ(Codebook):
                 raise InputError(f"radius = {self.radius}: for this X, give {0.1 * unit:.3g} to {64 * unit:.3g}")
             parameters["radius"] = radius
         return parameters
+
+    def _wide_scaling(self, given: Any, rows: Rows, means: Floats | None = None) -> WideScaling:
+        """Outliers that are ignored must not widen the scale either, since the histogram spans ±4 of its units."""
+        scaling, (centre, spread) = super()._wide_scaling(given, rows, means), middles(rows, one_unit=True)
+        if self.ignore_outliers and spread.any():
+            inliers = rows[(np.abs(rows - centre) <= NARROW_FENCE * spread).all(axis=1)]
+            if len(inliers):
+                own = WideScaling.learn(inliers, extremes(inliers), True, self._bits, self.reach, means, self._moments)
+                return replace(own, input_fraction=scaling.input_fraction)
+        return scaling
 
     def _prepare(self, X: ArrayLike | Fxp) -> tuple[Rows, Any]:
         rows, frames = super()._prepare(X)
