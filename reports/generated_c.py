@@ -12,4 +12,5 @@ from fixedvq.workflows.sources import open_background
 
 def build(speech: Path, out: Path) -> None:
     sources = library_sources(open_background("lean"), Options())
-    replace_files(out, {"lean-kernels.h": "\n".join(sources[f"fvq_{part}_kernels.h"] for part in PARTS)})
+    headers = filter(None, (sources.get(f"fvq_{part}_kernels.h") for part in PARTS))
+    replace_files(out, {"lean-kernels.h": "\n".join(headers)})

@@ -79,7 +79,7 @@ def test_sigterm_during_a_write_leaves_nothing(owner, tmp_path):
 
 
 def test_a_full_disk_leaves_the_earlier_file(owner, tmp_path):
-    np.save(out := tmp_path / "f.npy", np.zeros((1, 20), np.float32))
+    ending(start("features", owner[1], "--out", out := tmp_path / "f.npy"))
     earlier = out.read_bytes()
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000))"
     status, errors = ending(start("features", owner[1], "--out", out, before=limit))
@@ -98,7 +98,7 @@ def test_a_cold_shared_damaged_or_missing_kernel_cache_gives_the_same_bits(tmp_p
         return {each.communicate()[0] for each in processes}
 
     assert printed(tmp_path, at_once=2) == {expected}
-    [build] = tmp_path.rglob("project-*.bin")
+    [build] = tmp_path.rglob("project_rows-*.bin")
     build.write_bytes(damaged := build.read_bytes()[:300] + bytes(600) + build.read_bytes()[900:])
     assert printed(tmp_path) == {expected}
     assert build.read_bytes() != damaged

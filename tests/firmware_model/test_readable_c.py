@@ -21,7 +21,7 @@ def sources(request):
 
 
 def kernels_of(sources):
-    return "".join(sources[f"fvq_{part}_kernels.h"] for part in PARTS)
+    return "".join(sources.get(f"fvq_{part}_kernels.h", "") for part in PARTS)
 
 
 def test_each_stage_has_a_section_with_its_own_constants(sources):
