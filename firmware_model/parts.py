@@ -35,7 +35,7 @@ _MODULES = {
     "frontend": "spectrum fft mixed_radix mel cepstrum units silence features mfcc",
     "network": "network embedding",
     "verifier": "attempts recent moments summary decision deliberation enrolment stored frames verifier enroller "
-    "updates",
+    "updates loudness",
 }
 
 

@@ -16,7 +16,7 @@ from fixedvq.audio.framing import Pcm
 from fixedvq.design import Design
 from fixedvq.kernels import fft, spectrum
 from fixedvq.kernels.mel import MelPlan
-from fixedvq.verifier.attempts import cut_at_pauses
+from fixedvq.verifier.attempts import cut_at_pauses, without_faint
 from fixedvq.verifier.decision import MILLION, Verdict
 from fixedvq.verifier.frontend import Analysis, analyse
 from fixedvq.verifier.models import Background, Speaker
@@ -79,7 +79,7 @@ def spectrum_stages(design: Design, frames: Pcm) -> list[Table]:
 
 
 def trace_recording(background: Background, speaker: Speaker | None, pcm: Pcm, false_accept_rate: float) -> Trace:
-    scorer, recording = background.scorer, analyse(background.design, [pcm])
+    scorer, recording = background.scorer, background.heard(analyse(background.design, [pcm]))
     verifier = Verifier(background, list(cut_at_pauses(background.design, recording)))
     probe, skips = verifier.probe, background.design.silence.skip_fft
     transformed = np.flatnonzero(recording.speech | (not skips))
@@ -129,7 +129,7 @@ class Stream:
         pause = round((2 * design.decision.pause_s + 0.25) * design.frontend.sample_rate)  # it ends any attempt
         parts_per_million = round(MILLION * np.mean(background.decider.rates[:2]))  # so that it is interpolated
         rate, pcm = parts_per_million / MILLION, np.concatenate([first, np.zeros(pause, np.int16), second])
-        attempts = list(cut_at_pauses(design, analyse(design, [pcm])))
+        attempts = list(cut_at_pauses(design, background.heard(analyse(design, [pcm]))))
         spoken = [each.spoken for each in attempts]
         verdicts = structured_to_unstructured(Verifier(background, attempts).verdicts(speaker, rate)[spoken])
         return Stream(pcm, pause, parts_per_million, background.threshold_q8(rate), verdicts)
@@ -137,6 +137,6 @@ class Stream:
 
 def enrolled_on_any_sound(background: Background, pcm: Pcm, most_frames: int, update: Speaker | None = None) -> Speaker:
     """The model that the device trains on this audio with `keeps_all`, which short vectors need."""
-    recording = analyse(background.design, [pcm])
+    recording = without_faint(background.design, analyse(background.design, [pcm]), background.plan.learnt_margin)
     kept = int(np.searchsorted(recording.speech.cumsum(), most_frames)) + 1
     return background.fit([Analysis(recording.logs[:kept], recording.speech[:kept])], update=update)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import subprocess
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +39,19 @@ class Clips:
         enrolments = [np.concatenate([audio[clip] for clip in clips]) for clips in corpus.enrolments]
         return Clips(list(corpus.speakers), enrolments, [each.speaker for each in chosen], [audio[x] for x in chosen])
 
+    def with_tests(self, owners: slice = slice(None)) -> Clips:
+        """Some of the owners who have a test."""
+        kept = [n for n, name in enumerate(self.owners) if name in self.talkers][owners]
+        return replace(self, owners=[self.owners[n] for n in kept], enrolments=[self.enrolments[n] for n in kept])
+
+    def joined(self, count: int, pause_s: float = 0, step: int = 1) -> Clips:
+        """Tests that are each so many of one talker's in a row. Every `step`-th is kept."""
+        starts = [n for n in range(len(self.tests) - count + 1) if self.talkers[n] == self.talkers[n + count - 1]][
+            ::step
+        ]
+        runs = ([x for pcm in self.tests[n : n + count] for x in (pause_like(pcm, pause_s), pcm)] for n in starts)
+        return Clips(self.owners, self.enrolments, [self.talkers[n] for n in starts], [*map(np.concatenate, runs)])
+
     def through(self, *paths: Processing) -> Clips:
         clips = [*self.enrolments, *self.tests]
         for path in paths:
@@ -62,6 +76,24 @@ class Trials:
         """In percent. Too little speech, at enrolment or in a test, counts as a reject."""
         accepted = self.accepted(rate)
         return 100 * accepted[~self.is_owner].mean(), 100 - 100 * accepted[self.is_owner].sum() / len(self.talkers)
+
+
+def any_accepted(background: Background, clips: Clips) -> tuple[float, float]:
+    """As `Trials.errors`, where an accept of any attempt in a test counts."""
+    runs = in_parallel(lambda pcm: background.attempts(analyse(background.design, [pcm])), clips.tests)
+    verifier, starts = Verifier(background, [*chain(*runs)]), np.cumsum([0, *map(len, runs)])[:-1]
+    speakers = dict(zip(clips.owners, (enrolled(background, [pcm]) for pcm in clips.enrolments), strict=True))
+    accepted = {
+        name: np.logical_or.reduceat(accepts(verifier, each), starts) for name, each in speakers.items() if each
+    }
+    marks, is_owner = np.array([*accepted.values()]), np.equal.outer(list(accepted), clips.talkers)
+    return 100 * marks[~is_owner].mean(), 100 - 100 * marks[is_owner].sum() / len(clips.tests)
+
+
+def pause_like(pcm: Pcm, seconds: float) -> Pcm:
+    """Made of a clip's quietest moments."""
+    moments = pcm[: len(pcm) // 320 * 320].reshape(-1, 320)
+    return np.random.default_rng(0).choice(moments[moments.var(axis=1).argsort()[:8]], round(50 * seconds)).ravel()
 
 
 def enrolled(background: Background, recordings: Sequence[Pcm], update: Speaker | None = None) -> Speaker | None:

@@ -1,19 +1,23 @@
-"""attempts.html: verdicts on a stream of talkers, a second sitting, and `identify` among many."""
+"""attempts.html: verdicts on a stream, other talkers, a second sitting, and `identify` among many."""
 
 from __future__ import annotations
 
 import warnings
+from collections.abc import Callable
+from functools import partial
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 from _conditions import CREDIT, NAMES, RATE
 from _field import Clips, accepts, enrolled, listening
+from _talkers import Talkers
 
 import fixedvq
 from fixedvq.audio import read_audio
 from fixedvq.background_training import train_background
 from fixedvq.background_training.__main__ import sources
+from fixedvq.backgrounds.shipped import shipped_background
 from fixedvq.files.atomic import replace_files
 from fixedvq.report import Page, Section, Table
 
@@ -26,7 +30,8 @@ RATES = (0.01, 0.05, 0.1)
 def build(speech: Path, out: Path) -> None:
     clips = Clips.of(speech / "same-chapter.csv")
     with warnings.catch_warnings(action="ignore", category=fixedvq.InputWarning):
-        sections = [_stream(clips), _second_sitting(speech), _identify(speech), Section("The speech", [CREDIT])]
+        sections = [_stream(clips), _other_talkers(speech, clips), _second_sitting(speech), _identify(speech)]
+    sections.append(Section("The speech", [CREDIT]))
     replace_files(out, {"attempts.html": Page("Attempts, second sittings and many speakers", sections).html()})
 
 
@@ -55,9 +60,32 @@ def _stream(clips: Clips) -> Section:
     )
     note = (
         f"Owners and impostors take turns of {TEST_S} s, with {PAUSE_S} s of faint noise between. A clip cut from the "
-        "stream falls on other frames, so a verdict that is near the threshold can differ."
+        "stream falls on other frames, so a verdict that is near the threshold can differ, and an undecided "
+        "turn counts toward the next."
     )
     return Section("A stream", [Table(head, rows), note])
+
+
+def _other_talkers(speech: Path, clean: Clips) -> Section:
+    cases: dict[str, Callable[[Talkers], float]] = {
+        "A talker who was 20 dB down through the enrolment, alone": Talkers.faint_talker_alone,
+        "6 s of the owner, then silence": partial(Talkers.owner_then_faint_talk, below_db=200),
+        "6 s of the owner, then a talker 35 dB down": Talkers.owner_then_faint_talk,
+        **{
+            f"Strangers, after {n} enrol as one": partial(Talkers.strangers_against_several, people=n)
+            for n in (2, 3, 5)
+        },
+        **{
+            f"A stranger who talks on from the owner for {n} s": partial(Talkers.takeover, seconds=n) for n in (1, 3, 6)
+        },
+        "A stranger, after an owner's undecided attempt": Talkers.stranger_after_undecided,
+    }
+    backgrounds, tables = [each for name in NAMES if (each := shipped_background(fixedvq.load_design(name)))], []
+    for corpus, clips in (("LibriSpeech", clean), ("AN4", Clips.of(speech / "an4.csv").with_tests())):
+        talkers = [Talkers(each, clips) for each in backgrounds]
+        rows = [[label, *(f"{case(each):.1f}" for each in talkers)] for label, case in cases.items()]
+        tables.append(Table((corpus, *NAMES), rows, "Accepts, %."))
+    return Section("Other talkers", tables)
 
 
 def _second_sitting(speech: Path) -> Section:

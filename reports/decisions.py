@@ -15,6 +15,7 @@ from _field import (
     Clips,
     Trials,
     accepts,
+    any_accepted,
     band,
     enrolled,
     ffmpeg,
@@ -43,10 +44,10 @@ TRACKS = (
     "ambi_choir",
     "loop_tabla",
 )
+MAIN = ("As recorded", "One real microphone", "Another day")
 OTHER_RATES = (0.001, 0.02, 0.05, 0.1)
 LOOP_SECONDS = (0.1, 0.3, 0.5, 0.75, 1.0, 1.5)
 SOUNDS_OF_A_KIND = 20
-TAKEOVER_SECONDS, STRANGERS = (1, 3, 6), 10
 CAPTION = "False accepts / false rejects, %."
 CREDIT = (
     "Speech: LibriSpeech, © 2014 Vassil Panayotov, CC BY 4.0, and the CMU AN4 database, © 1991-2005 Carnegie Mellon "
@@ -54,42 +55,81 @@ CREDIT = (
     "samples of Sonic Pi. Both are in the public domain. Rooms and noise are mixed in, not recorded live."
 )
 
+Errors = dict[str, list[tuple[float, float]]]
 Conditions = Iterable[tuple[str, Clips]]
 
 
 def build(speech: Path, out: Path) -> None:
     backgrounds = [each for name in NAMES if (each := shipped_background(load_design(name)))]
     sounds = _sounds(speech)
-    clean, an4 = Clips.of(speech / "same-chapter.csv", slice(0, None, 3)), Clips.of(speech / "an4.csv")
+    same, an4, later = (Clips.of(speech / f"{name}.csv") for name in ("same-chapter", "an4", "cross-chapter"))
+    clean = same.joined(1, step=3)
 
-    def table(conditions: Conditions) -> dict[str, list[tuple[float, float]]]:
+    def table(conditions: Conditions) -> Errors:
         return {label: [Trials(each, clips).errors() for each in backgrounds] for label, clips in conditions}
 
-    field, hard = table(_field(speech, clean, an4, sounds)), table(_one_microphone(speech, an4, sounds))
+    field = [table(_field(speech, same.joined(n, step=3), an4.joined(n), later.joined(n), sounds)) for n in (1, 3)]
+    hard = [table(_one_microphone(speech, an4.joined(n), sounds)) for n in (1, 3)]
+    tries = {
+        label: [any_accepted(each, clips) for each in backgrounds]
+        for label, clips in _one_microphone(speech, an4.joined(3, pause_s=2), sounds)
+    }
+    admitted = {
+        label: [any_accepted(each, clips) for each in backgrounds]
+        for label, clips in (("As recorded", same.joined(3, step=3)), ("One real microphone", an4.joined(3)))
+    }
     unseen = table(_unseen(Clips.of(speech / "same-chapter.csv", slice(1, None, 3)), sounds))
     unseen_hard = table(_unseen(an4, sounds))
     longer = table([("Another day, 60 s / 10 s", Clips.of(speech / "cross-chapter-long.csv"))])
-    worst, same_day = np.max([*field.values()], axis=0)[:, 0], np.mean([*field.values()][:-1], axis=0)[:, 1]
+    summary = {f"{label}, {3 * n} s": own[label] for label in MAIN for n, own in zip((1, 3), field, strict=True)}
+    every = ([*field[0].values(), *hard[0].values()], [*field[1].values(), *hard[1].values()], tries.values())
+    for label, rows in zip(("3 s", "9 s", "three tries"), every, strict=True):
+        summary[f"Most false accepts, {label}"] = [*map(max, zip(*rows, strict=True))]
+    worst = np.max([*every[0], *every[1]], axis=0)[:, 0]
+    same_day = np.mean([*field[1].values()][:-1], axis=0)[:, 1]
     headlines = [
-        Headline(name, f"{most:.1f}% / {mean:.0f}%", "most false accepts / mean same-day rejects, in the first table")
+        Headline(name, f"{most:.1f}% / {mean:.0f}%", "most false accepts of an attempt / mean same-day rejects at 9 s")
         for name, most, mean in zip(NAMES, worst, same_day, strict=True)
     ]
     answer = (
         "The threshold is the default one, for 1% false accepts. Owner and impostors pass through the same condition. "
-        f"Enrolments are 24 s, or 18 s on the real microphone, and tests 3 s; a row has {len(clean.tests)} target "
-        "trials or more. Too little speech counts as a reject. No background was fitted to these people, rooms "
-        "or sounds, but these rows were in view while the decision was designed."
+        "Enrolments are 24 s, or 18 s on the real microphone, and tests are 3 s unless a table says otherwise. "
+        "Anything but an accept counts as a reject. No background was fitted to these people, rooms or sounds, but "
+        "these rows were in view while the decision was designed."
     )
-    confirming = "These paths played no part in choosing the decision's inputs or its training."
+    last = (
+        "A test is judged by its last attempt, which after a reader's pause may be a word or two. A device acts on "
+        "the first accept, as the next table does."
+    )
+    confirming = "These channels played no part in choosing the decision's inputs or its training."
     limit = (
         "LibriSpeech readers each have their own microphone, which helps to tell them apart. AN4's share one, as the "
-        "users of a device do, so these rows are the hardest test of the promised rate. They too were in view."
+        "users of a device do, so these rows are the hardest test of the promised rate. "
+        "Half of its owners set the margin."
     )
     sections = [
-        Section("The answer", [Headlines(headlines), answer, _errors_table(field | longer)]),
-        Section("One real microphone", [limit, _errors_table(hard), _real_microphone(backgrounds, an4)]),
+        Section(
+            "The answer",
+            [Headlines(headlines), answer, _errors_table(summary)],
+        ),
+        Section(
+            "Each condition",
+            [
+                _errors_table(field[0], "3 s"),
+                _errors_table(field[1] | longer, "9 s"),
+                last,
+                _errors_table(admitted, "any accept in 9 s"),
+            ],
+        ),
+        Section(
+            "One real microphone",
+            [
+                limit,
+                *map(_errors_table, (*hard, tries), ("3 s", "9 s", "any of three tries of 3 s")),
+                _real_microphone(backgrounds, an4),
+            ],
+        ),
         Section("Confirmation", [confirming, _errors_table(unseen, "LibriSpeech"), _errors_table(unseen_hard, "AN4")]),
-        Section("A stranger who talks on from the owner", [_takeovers(backgrounds, clean)]),
         Section("Sound that played during enrolment", [_left_playing(backgrounds, clean, sounds)]),
         Section("Sounds that are not speech", _other_sounds(backgrounds, clean)),
         Section("The recordings", [CREDIT]),
@@ -107,12 +147,13 @@ def _sounds(speech: Path) -> dict[str, np.ndarray]:
         "household noise": read_audio(speech / "noise/0.opus", RATE) * 1.0,
         "music": np.concatenate(at_one_level([MUSIC / f"{name}.flac" for name in TRACKS])),
         "a distant talker": far_off[0] * 1.0,
+        "one talker": read_audio(min(speech.glob("speakers/*/*.flac")), RATE) * 1.0,
         "babble": np.sum([np.concatenate(talkers[n::6])[: 120 * RATE] for n in range(6)], axis=0),
         "white noise": np.random.default_rng(1).normal(size=60 * RATE),
     }
 
 
-def _field(speech: Path, clean: Clips, an4: Clips, sounds: dict[str, np.ndarray]) -> Conditions:
+def _field(speech: Path, clean: Clips, an4: Clips, later: Clips, sounds: dict[str, np.ndarray]) -> Conditions:
     living_room = room(speech / "rooms/old-home-living-room.flac")
     yield "As recorded", clean
     yield "One real microphone", an4
@@ -123,7 +164,7 @@ def _field(speech: Path, clean: Clips, an4: Clips, sounds: dict[str, np.ndarray]
     yield "Babble at 10 dB", clean.through(mixed(sounds["babble"], 10))
     yield "MP3 at 16 kbit/s", clean.through(ffmpeg("-b:a 16k", "mp3"))
     yield "Denoiser", clean.through(ffmpeg("-af afftdn=nr=20:nf=-40"))
-    yield "Another day", Clips.of(speech / "cross-chapter.csv")
+    yield "Another day", later
 
 
 def _unseen(clean: Clips, sounds: dict[str, np.ndarray]) -> Conditions:
@@ -140,6 +181,8 @@ def _unseen(clean: Clips, sounds: dict[str, np.ndarray]) -> Conditions:
 
 
 def _one_microphone(speech: Path, an4: Clips, sounds: dict[str, np.ndarray]) -> Conditions:
+    yield "As recorded", an4
+    yield "With one talker at 10 dB", an4.through(mixed(sounds["one talker"], 10))
     yield "In the office", an4.through(room(speech / "rooms/college-house-office.flac"))
     yield "With household noise at 15 dB", an4.through(mixed(sounds["household noise"], 15))
     yield "With white noise at 15 dB", an4.through(mixed(sounds["white noise"], 15))
@@ -153,7 +196,7 @@ def _one_microphone(speech: Path, an4: Clips, sounds: dict[str, np.ndarray]) -> 
     yield "Through G.726 at 16 kbit/s", an4.through(ffmpeg("-ar 8000 -c:a g726 -b:a 16k"))
 
 
-def _errors_table(errors: dict[str, list[tuple[float, float]]], first: str = "condition") -> Table:
+def _errors_table(errors: Errors, first: str = "condition") -> Table:
     rows = [[label, *(f"{accepts:.1f} / {rejects:.0f}" for accepts, rejects in row)] for label, row in errors.items()]
     return Table((first, *NAMES), rows, CAPTION)
 
@@ -166,21 +209,6 @@ def _real_microphone(backgrounds: Sequence[Background], an4: Clips) -> Table:
         alike = np.equal.outer([name[0] for name in each.owners], [name[0] for name in each.talkers]) & ~each.is_owner
         same_sex.append((100 * each.accepted()[alike].mean(), each.errors()[1]))
     return _errors_table({"Impostors of the owner's sex": same_sex} | errors, "as recorded")
-
-
-def _takeovers(backgrounds: Sequence[Background], clean: Clips) -> Table:
-    own = dict(zip(clean.talkers, clean.tests, strict=True))
-    rows = [[f"{seconds} s"] for seconds in TAKEOVER_SECONDS]
-    for background in backgrounds:
-        speakers = [enrolled(background, [pcm]) for pcm in clean.enrolments]
-        for row, seconds in zip(rows, TAKEOVER_SECONDS, strict=True):
-            strangers, accepted = [pcm[: seconds * RATE] for pcm in clean.enrolments] * 2, []
-            for n, (name, speaker) in enumerate(zip(clean.owners, speakers, strict=True)):
-                attempts = [np.concatenate([own[name], each]) for each in strangers[n + 1 : n + 1 + STRANGERS]]
-                accepted += [accepts(listening(background, attempts), speaker)] if speaker else []
-            row.append(f"{100 * np.mean(accepted):.1f}")
-    caption = f"Accepts, %, of 3 s of the owner followed with no pause by each of {STRANGERS} strangers."
-    return Table(("the stranger talks for", *NAMES), rows, caption)
 
 
 def _left_playing(backgrounds: Sequence[Background], clean: Clips, sounds: dict[str, np.ndarray]) -> Table:

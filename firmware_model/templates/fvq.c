@@ -16,7 +16,7 @@ FVQ_INLINE int limited(size_t count)
 static fvq_status status_of(const int32_t *model, size_t bytes)
 {
     const int whole = model != NULL && (uintptr_t)model % sizeof *model == 0 && bytes == FVQ_MODEL_BYTES;
-    return whole ? (fvq_status)examine(model, FVQ_BACKGROUND_FINGERPRINT) : FVQ_NOT_A_MODEL;
+    return whole ? (fvq_status)examine(model, FVQ_LAYOUT_SIGNATURE, FVQ_BACKGROUND_FINGERPRINT) : FVQ_NOT_A_MODEL;
 }
 
 /* ---- Features ---- */
@@ -28,7 +28,7 @@ void fvq_frontend_reset(fvq_frontend *frontend)
 
 size_t fvq_frontend_push(fvq_frontend *frontend, const int16_t *samples, size_t count, fvq_frame *frame)
 {
-    return (size_t)push_samples(frontend, samples, limited(count), frame);
+    return (size_t)push_samples(frontend, FVQ_FAINT_MARGIN, samples, limited(count), frame);
 }
 
 int32_t fvq_power_spectrum(const int16_t *samples, int32_t work[FVQ_WORK_WORDS])
@@ -137,6 +137,7 @@ static const int32_t *earlier_of(const fvq_enroller *enroller)
 void fvq_enroll_next_recording(fvq_enroller *enroller)
 {
     next_recording(&enroller->frontend.mfcc);
+    clear_bytes(&enroller->frontend.loudness, sizeof enroller->frontend.loudness);
 }
 
 void fvq_enroll_push(fvq_enroller *enroller, const int16_t *samples, size_t count)

@@ -11,12 +11,18 @@ extern "C" {
 #endif
 
 /* None is 0, so cleared memory is no decision. Compare with FVQ_ACCEPT: every value is true. */
-typedef enum { FVQ_ACCEPT = {{ codes.ACCEPT }}, FVQ_REJECT = {{ codes.REJECT }}, FVQ_TOO_LITTLE_SPEECH = {{ codes.TOO_LITTLE_SPEECH }} } fvq_decision;
+typedef enum {
+    FVQ_ACCEPT = {{ codes.ACCEPT }},
+    FVQ_REJECT = {{ codes.REJECT }},
+    FVQ_TOO_LITTLE_SPEECH = {{ codes.TOO_LITTLE_SPEECH }},
+    FVQ_UNDECIDED = {{ codes.UNDECIDED }} /* ask for more: this attempt counts toward the next */
+} fvq_decision;
 
 /* Why a verdict is not an accept. */
 typedef enum {
     FVQ_NO_REASON = {{ codes.NO_REASON }},
-    FVQ_OTHER_VOICE = {{ codes.OTHER_VOICE }}, /* with FVQ_REJECT; the rest come with FVQ_TOO_LITTLE_SPEECH */
+    FVQ_OTHER_VOICE = {{ codes.OTHER_VOICE }}, /* with FVQ_REJECT */
+    FVQ_SAY_MORE = {{ codes.SAY_MORE }},    /* with FVQ_UNDECIDED; the rest come with FVQ_TOO_LITTLE_SPEECH */
     FVQ_TOO_SHORT = {{ codes.TOO_SHORT }},
     FVQ_NOT_SPEECH = {{ codes.NOT_SPEECH }}, /* noise, music, a tone or a loop */
     FVQ_NO_MODEL = {{ codes.NO_MODEL }},   /* fvq_init refused the model, or its memory has changed since */
@@ -55,7 +61,7 @@ fvq_status fvq_init(fvq_verifier *verifier, const int32_t *model, size_t bytes);
    change nothing. */
 int fvq_set_false_accept_rate(fvq_verifier *verifier, int32_t parts_per_million);
 
-/* Forget all audio, and any verdict. */
+/* Forget all audio, any verdict, and the evidence of undecided attempts. */
 void fvq_reset(fvq_verifier *verifier);
 
 /* Take any number of samples at FVQ_SAMPLE_RATE. How a stream is cut into calls changes nothing. */
@@ -68,13 +74,16 @@ void fvq_push_frame(fvq_verifier *verifier, const fvq_frame *frame, fvq_frame_sc
    in its first {{ "%g" % (3 * design.decision.least_speech_s) }} s. A verdict comes up to 0.25 s after that, and is held until someone talks again, or for {{ "%g" % (3 * design.decision.window_s) }} s, so ask after every push. */
 int fvq_take_verdict(fvq_verifier *verifier, fvq_verdict *verdict);
 
-/* End the attempt now, as when a button is released or a recording is over. Silence or a click leaves no verdict. */
+/* End the attempt now, as when a button is released or a recording is over. Silence or a click leaves no verdict.
+   The evidence is kept, until an accept, a reject, fvq_reset, or 10 s of quiet samples. */
 void fvq_end_attempt(fvq_verifier *verifier);
 
 /* Whether an attempt is open, and is not just a click. */
 int fvq_is_talking(const fvq_verifier *verifier);
 
 /* Decide on the open attempt as it stands, or else repeat the verdict that is held. Fill `verdict` unless it is null.
+   It adds nothing to the evidence. But each call on an open attempt is one more chance for an impostor, which the
+   false-accept rate does not cover: use those for a display, and act on an attempt that has ended.
    An attempt is scored on its last {{ "%g" % design.decision.window_s }} s of speech.{{ " Earlier speech fades from the covariance that is compared too." if design.states == 1 }} */
 fvq_decision fvq_decide(fvq_verifier *verifier, fvq_verdict *verdict);
 

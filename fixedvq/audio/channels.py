@@ -67,9 +67,13 @@ class Channel:
         taps = _filter_of(np.exp(log_gains))
         return replace(self, response=_convolved(np.pad(self.response, (0, len(taps))), taps))
 
+    def filtered(self, pcm: NDArray[np.number], speed: float = 1.0) -> Wave:
+        """A sound through the room and the microphone alone, at unit power."""
+        return at_unit_power(_convolved(pcm.astype(np.float32), self.response, speed))
+
     def apply(self, pcm: NDArray[np.number], rng: Random, speed: float = 1.0) -> Pcm:
         """Record a sound through this channel. A `speed` other than 1 makes a new voice of it, higher or lower."""
-        wave = at_unit_power(_convolved(pcm.astype(np.float32), self.response, speed))
+        wave = self.filtered(pcm, speed)
         wave += np.resize(np.roll(self.noise, rng.integers(len(self.noise))), len(wave))
         if len(wave) > 1024 and (self.compression or self.suppression_db or self.codec):
             wave = self._processed(wave, rng)

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from fixedvq.background_training.recipe import RECIPE
 from fixedvq.kernels.decision import MOST_VALUE
 from fixedvq.verifier.decision import WEIGHT, Network
 
 Floats = NDArray[np.float32]
 
-HALF_BATCH = 256  # positives in a batch, and as many negatives
-ROUND = 250  # steps between draws of the hard negatives
-LEARNING_RATE = 0.01
+DESCENT = RECIPE.descent
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,37 @@ def outputs(network: Network, inputs: Floats) -> NDArray[np.float64]:
     """What the kernel gives, but for its rounding."""
     hidden, output = WEIGHT.real(network.hidden), WEIGHT.real(network.output)
     rectified = (inputs @ hidden[:, 1:].T + hidden[:, 0]).clip(0, MOST_VALUE / 256)
-    return np.hstack([inputs, rectified]) @ output[1:] + output[0]
+    return np.concatenate([inputs, rectified], axis=-1) @ output[1:] + output[0]
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    """Small networks side by side. An example's first input is the constant 1."""
+
+    hidden: Floats  # inputs x rectifiers, which are shared out among the members in order
+    direct: Floats  # inputs x members: the linear terms
+    output: Floats  # rectifiers
+
+    @property
+    def parameters(self) -> list[Floats]:
+        return [self.hidden, self.direct, self.output]
+
+    @cached_property
+    def _belongs(self) -> Floats:
+        """Rectifiers x members."""
+        members = self.direct.shape[1]
+        return np.eye(members, dtype=np.float32).repeat(len(self.output) // members, axis=0)
+
+    def odds(self, x: Floats) -> Floats:
+        """Examples x members."""
+        return (np.maximum(x @ self.hidden, 0) * self.output) @ self._belongs + x @ self.direct
+
+    def gradients(self, x: Floats, labels: Floats, costs: Floats) -> list[Floats]:
+        """Of the mean of the examples' logistic losses times their costs, summed over the members."""
+        rectified = np.maximum(x @ self.hidden, 0)
+        errors = (expit(self.odds(x)) - labels[:, None]) * costs[:, None] / len(x)
+        of_units = errors @ self._belongs.T
+        return [x.T @ (of_units * self.output * (rectified > 0)), x.T @ errors, (rectified * of_units).sum(axis=0)]
 
 
 def fit_network(
@@ -61,34 +91,34 @@ def fit_network(
     hidden = rng.normal(0, raw.shape[1] ** -0.5, (x.shape[1], units)).astype(np.float32)
     hidden[~x.any(axis=0)] = 0  # an input that never varies gets no weight
     direct, output = np.zeros((x.shape[1], members), np.float32), rng.normal(0, 0.1, units).astype(np.float32)
-    parameters, adam = [hidden, direct, output], _Adam([hidden, direct, output])
-    positives, negatives = np.flatnonzero(examples.positive), np.flatnonzero(~examples.positive)
-    share, negative_share = (examples.weights[each] / examples.weights[each].sum() for each in (positives, negatives))
-    labels, decays = np.repeat(np.array([1, 0], np.float32), HALF_BATCH), (decay, decay / 10, decay)
-    belongs = np.eye(members, dtype=np.float32).repeat(units // members, axis=0)  # units x members
+    ensemble, decays = Ensemble(hidden, direct, output), (decay, decay / 10, decay)
+    adam, labels = _Adam(ensemble.parameters), np.repeat(np.array([1, 0], np.float32), DESCENT.half_batch)
     for step in range(steps):
-        if step % ROUND == 0:
-            # Most negatives are easy. Drawing the hard ones more often, at less weight, leaves the loss the same.
-            hardness = expit((np.maximum(x @ hidden, 0) @ output + x @ direct.sum(axis=1)) / members)[negatives] + 0.01
-            drawn = rng.choice(
-                len(negatives), (ROUND, HALF_BATCH), p=negative_share * hardness / (negative_share @ hardness)
-            )
-            rows = np.hstack([rng.choice(positives, drawn.shape, p=share), negatives[drawn]])
-            costs = np.hstack([np.ones(drawn.shape), negative_cost * (negative_share @ hardness) / hardness[drawn]])
-        batch = x[rows[step % ROUND]]
-        rectified = np.maximum(batch @ hidden, 0)
-        misses = expit((rectified * output) @ belongs + batch @ direct) - labels[:, None]
-        errors = (misses * costs[step % ROUND, :, None]).astype("f") / len(batch)
-        of_units = errors @ belongs.T
-        gradients = [
-            batch.T @ (of_units * output * (rectified > 0)),
-            batch.T @ errors,
-            (rectified * of_units).sum(axis=0),
-        ]
-        pulled = [gradient + pull * each for gradient, pull, each in zip(gradients, decays, parameters, strict=True)]
-        adam.step(pulled, LEARNING_RATE * min(1, (step + 1) / 100) * (1 - step / steps))
+        if (turn := step % DESCENT.round) == 0:
+            rows, costs = draw_batches(examples, ensemble.odds(x).mean(axis=1), negative_cost, rng)
+        gradients = zip(
+            ensemble.gradients(x[rows[turn]], labels, costs[turn]), decays, ensemble.parameters, strict=True
+        )
+        rate = DESCENT.learning_rate * min(1, (step + 1) / DESCENT.ramp) * (1 - step / steps)
+        adam.step([gradient + pull * each for gradient, pull, each in gradients], rate)
     direct[0] += np.log(negative_cost) + prior
     return _quantised(hidden, direct.mean(axis=1), output / np.float32(members), centre, scale)
+
+
+def draw_batches(
+    examples: Examples, odds: Floats, negative_cost: float, rng: np.random.Generator
+) -> tuple[NDArray[np.intp], Floats]:
+    """A round's batches, each of positives and then negatives: their rows, and their costs.
+
+    Most negatives are easy. Drawing the hard ones more often, at less cost, leaves the expected loss the same.
+    """
+    positives, negatives = np.flatnonzero(examples.positive), np.flatnonzero(~examples.positive)
+    share, negative_share = (examples.weights[each] / examples.weights[each].sum() for each in (positives, negatives))
+    hardness = expit(odds[negatives]) + DESCENT.least_hardness
+    mean = negative_share @ hardness
+    drawn = rng.choice(len(negatives), (DESCENT.round, DESCENT.half_batch), p=negative_share * hardness / mean)
+    rows = np.hstack([rng.choice(positives, drawn.shape, p=share), negatives[drawn]])
+    return rows, np.hstack([np.ones(drawn.shape), negative_cost * mean / hardness[drawn]]).astype(np.float32)
 
 
 class _Adam:

@@ -21,7 +21,8 @@ from fixedvq.audio.channels import Channel, Surroundings, ambience
 from fixedvq.audio.framing import Pcm
 from fixedvq.audio.sounds import Random, Wave
 from fixedvq.audio.warps import Warp, Word
-from fixedvq.background_training.simulation import NOBODY, Crowd, Group, Kind, Voice
+from fixedvq.background_training.recipe import RECIPE
+from fixedvq.background_training.simulation import NOBODY, Crowd, Group, Kind, Voice, log_uniform
 from fixedvq.design import Design
 from fixedvq.design.formats import CEPSTRUM, LOG_MEL
 from fixedvq.verifier.frontend import Analysis, Transform, analyse
@@ -29,22 +30,9 @@ from fixedvq.verifier.frontend import Analysis, Transform, analyse
 Shape = NDArray[np.float32]  # steps in time x (some cepstra, then the level): what words are compared by
 Talker = Iterator[Wave]  # one person's takes of the group's phrase
 
-OWNERS, TALKERS = 3, 9  # in a group; the others make one attempt each
-ATTEMPTS = 2  # of each owner
-SITTINGS = (1, 1, 1, 1, 2, 3)  # in an enrolment, since updates add takes
+PHRASES = RECIPE.phrases
 LEAST_TAKES = 3  # of a person who enrols from recorded takes
-NOISY_SHARE, NOISE_DB = 0.5, (5.0, 25.0)  # of the paths get louder noise, which a short word has less to outweigh
-QUIET_SECONDS, QUIET_DB = (0.1, 0.35), (30.0, 60.0)  # on each side of a word, and under it
-RISE_SECONDS, FADE_SECONDS = 0.04, (0.03, 0.25)
 SHAPE_SECONDS, SHAPE_CEPSTRA, TAKE_STEPS = 0.04, 10, 8
-SEARCHED = 40  # people, of whom those with the best matches make a group
-SLOWNESS = (1.2, 2.4)  # of a word said alone, against one in a sentence
-WARPED_SHARE = 0.2  # of the groups from free speech
-
-# Amounts of warp. A matched word is warped too, for the differences that the search for it has taken away.
-TAKE_WARP, MATCHED_WARP, VOICE_WARP = (0.8, 2.0), (0.6, 2.4), (3.0, 5.5)
-TAKE_VARYING, VOICE_VARYING = 0.6, 0.25  # the part of a warp that varies through the word, against the part that lasts
-ODD_TAKES = 0.3  # the deviation of the log of a take's amount
 
 
 def crowd_of(design: Design, voices: Sequence[Voice], surroundings: Surroundings | None) -> Crowd:
@@ -64,52 +52,56 @@ def crowd_of(design: Design, voices: Sequence[Voice], surroundings: Surroundings
 class Takes(Crowd):
     """A crowd whose groups enrol from takes of one phrase."""
 
-    most_groups = 1500  # they are smaller than those of free speech
+    most_groups = PHRASES.most_groups
     least_of_an_owner = "three takes or some seconds of free speech"
 
     def talkers(self, people: NDArray[np.intp], rng: Random) -> list[Talker]:
-        """Up to TALKERS of the people, who all say one phrase."""
+        """Some of the people, who all say one phrase."""
         raise NotImplementedError
 
-    def path(self, rng: Random) -> Channel | None:
-        path = super().path(rng)
-        if path is None or self.surroundings is None or rng.random() > NOISY_SHARE:
-            return path
+    def channel(self, rng: Random) -> Channel | None:
+        channel = super().channel(rng)
+        if channel is None or self.surroundings is None or rng.random() > PHRASES.noisy_share:
+            return channel
         if rng.random() < 0.6:
-            noise = sounds.at_unit_power(ambience(self._samples(10), path.rate, rng, self.surroundings))
+            noise = sounds.at_unit_power(ambience(self._samples(10), channel.rate, rng, self.surroundings))
         else:
             noise = sounds.coloured_noise(self._samples(10), rng.uniform(-0.5, 0.5), rng)
-        return replace(path, noise=noise * np.float32(10 ** (-rng.uniform(*NOISE_DB) / 20)))
+        return replace(channel, noise=noise * np.float32(10 ** (-rng.uniform(*PHRASES.noise_db) / 20)))
 
     def group(self, people: NDArray[np.intp], rng: Random) -> Group:
-        path, group = self.path(rng), Group({}, [])
+        channel, group = self.channel(rng), Group({}, [])
 
         def heard(wave: Wave) -> Pcm:
-            return path.apply(wave, rng) if path else sounds.at_level(wave, 1000)
+            return channel.apply(wave, rng) if channel else sounds.at_level(wave, 1000)
 
         for person, talker in enumerate(self.talkers(people[self.can_enrol[people]], rng)):
-            wanted = self.design.takes * int(rng.choice(SITTINGS))
-            takes = [heard(each) for each in islice(talker, wanted + ATTEMPTS if person < OWNERS else 1)]
+            wanted = self.design.takes * int(rng.choice(PHRASES.sessions))
+            takes = [
+                heard(each) for each in islice(talker, wanted + PHRASES.attempts if person < PHRASES.owners else 1)
+            ]
             if enrolled := min(wanted, len(takes) - 1):
                 group.owners[person] = takes[:enrolled]
                 group.attempts.append((NOBODY, Kind.TAKES, np.concatenate(takes[: rng.integers(1, 4)])))
             group.attempts.extend((person, Kind.SPEECH, each) for each in takes[enrolled:])
-        self._add_sounds(group, path, rng)
+        self._add_sounds(group, channel, rng)
         return group
 
-    def _add_sounds(self, group: Group, path: Channel | None, rng: Random) -> None:
-        """Add sounds as long as a word, with quiet around them, and the path's noise alone, and a synthetic word."""
+    def _add_sounds(self, group: Group, channel: Channel | None, rng: Random) -> None:
+        """Add sounds as long as a word, with quiet around them, and the channel's noise alone, and a synthetic word."""
         rate, quiet = self.design.frontend.sample_rate, self._quiet(rng)
         for source in sounds.SOUNDS:
             wave = source(self._samples(self._word_seconds(rng)), rate, rng)
             wave = quiet.around(sounds.in_bursts(wave, rate, rng) if rng.random() < 0.4 else wave, rng)
             pcm = (
-                path.apply(wave, rng) if path and rng.random() < 0.7 else sounds.at_level(wave, 10 ** rng.uniform(1, 4))
+                channel.apply(wave, rng)
+                if channel and rng.random() < 0.7
+                else sounds.at_level(wave, 10 ** rng.uniform(1, 4))
             )
             group.attempts.append((NOBODY, Kind.SOUND, pcm))
-        if path and path.noise.any():
+        if channel and channel.noise.any():
             silences = (np.zeros(self._samples(3 * self._word_seconds(rng))) for _ in range(2))
-            group.attempts.extend((NOBODY, Kind.AMBIENCE, path.apply(each, rng)) for each in silences)
+            group.attempts.extend((NOBODY, Kind.AMBIENCE, channel.apply(each, rng)) for each in silences)
         if self.surroundings:
             word = quiet.around(sounds.at_unit_power(self._synthetic_talk(self._word_seconds(rng), rng)), rng)
             group.attempts.append((NOBODY, Kind.SYNTHETIC, sounds.at_level(word, 10 ** rng.uniform(2, 4))))
@@ -123,12 +115,14 @@ class Takes(Crowd):
         return shortest, max(shortest, decision.window_s / 2)
 
     def _word_seconds(self, rng: Random) -> float:
-        return float(np.exp(rng.uniform(*np.log(self._word_range_s))))
+        return log_uniform(self._word_range_s, rng)
 
     def _quiet(self, rng: Random) -> Quiet:
-        noise = sounds.coloured_noise(self._samples(2), 1, rng) * np.float32(10 ** (-rng.uniform(*QUIET_DB) / 20))
+        noise = sounds.coloured_noise(self._samples(2), 1, rng) * np.float32(
+            10 ** (-rng.uniform(*PHRASES.quiet_db) / 20)
+        )
         trimmed = self.design.silence.margin_db < 0
-        return Quiet(self.design.frontend.sample_rate, noise, rng.uniform(*FADE_SECONDS), trimmed)
+        return Quiet(self.design.frontend.sample_rate, noise, rng.uniform(*PHRASES.fade_s), trimmed)
 
     def _shape(self, recording: Analysis) -> Shape:
         """A row for each frame."""
@@ -147,8 +141,8 @@ class Quiet:
 
     def around(self, wave: Wave, rng: Random) -> Wave:
         seconds = np.arange(len(wave), dtype=np.float32) / self.rate
-        wave = wave * np.minimum(seconds / RISE_SECONDS, 1) * np.minimum(seconds[::-1] / self.fade_seconds, 1) ** 2
-        before, after = (rng.uniform(*QUIET_SECONDS, 2) * self.rate * (not self.trimmed)).astype(int)
+        wave = wave * np.minimum(seconds / PHRASES.rise_s, 1) * np.minimum(seconds[::-1] / self.fade_seconds, 1) ** 2
+        before, after = (rng.uniform(*PHRASES.quiet_s, 2) * self.rate * (not self.trimmed)).astype(int)
         wave = np.pad(sounds.at_unit_power(wave), (before, after))
         return wave + np.resize(np.roll(self.noise, rng.integers(len(self.noise))), len(wave))
 
@@ -172,12 +166,12 @@ class RecordedTakes(Takes):
         return [_centred(np.array([*map(of_take, voice)])).reshape(len(voice), -1) for voice in self.voices]
 
     def talkers(self, people: NDArray[np.intp], rng: Random) -> list[Talker]:
-        members = rng.permutation(people)[:TALKERS]
+        members = rng.permutation(people)[: PHRASES.talkers]
         phrase, talkers = rng.choice(self.shapes[members[0]]), []
         for person in members:
             shapes = self.shapes[person]
             nearest = shapes[np.linalg.norm(shapes - phrase, axis=1).argmin()]
-            takes = np.linalg.norm(shapes - nearest, axis=1).argsort()[: self.design.takes + ATTEMPTS]
+            takes = np.linalg.norm(shapes - nearest, axis=1).argsort()[: self.design.takes + PHRASES.attempts]
             talkers.append(iter([self.voices[person][each].astype(np.float32) for each in rng.permutation(takes)]))
         return talkers
 
@@ -185,7 +179,7 @@ class RecordedTakes(Takes):
 class CutTakes(Takes):
     """Each person has one recording of free speech."""
 
-    hardness = 4.0  # an impostor is the best match of many, or the owner's own recording warped
+    hardness = PHRASES.hardness
 
     @cached_property
     def can_enrol(self) -> NDArray[np.bool_]:
@@ -206,24 +200,29 @@ class CutTakes(Takes):
         ]
 
     def talkers(self, people: NDArray[np.intp], rng: Random) -> list[Talker]:
-        searched, slowness = rng.permutation(people)[:SEARCHED], rng.uniform(*SLOWNESS)
+        searched, slowness = rng.permutation(people)[: PHRASES.searched], rng.uniform(*PHRASES.slowness)
         steps = max(1, round(self._samples(self._word_seconds(rng) / slowness) / self._step_samples))
         start = self._word_start(self.shapes[searched[0]][:, -1], steps, rng)
-        if rng.random() < WARPED_SHARE:
-            words, voice_warp = [self._word(searched[0], start, steps)] * TALKERS, VOICE_WARP
+        if rng.random() < PHRASES.warped_share:
+            words, voice_warp = [self._word(searched[0], start, steps)] * PHRASES.talkers, PHRASES.voice_warp
         else:
             gaps = {
                 each: _gaps(self.shapes[each], self.shapes[searched[0]][start : start + steps]) for each in searched
             }
-            best = sorted(gaps, key=lambda each: gaps[each].min())[:TALKERS]
-            words, voice_warp = [self._word(each, int(gaps[each].argmin()), steps) for each in best], MATCHED_WARP
-        spread, usual, quiet = rng.uniform(*voice_warp), rng.uniform(*TAKE_WARP), self._quiet(rng)
+            best = sorted(gaps, key=lambda each: gaps[each].min())[: PHRASES.talkers]
+            words, voice_warp = (
+                [self._word(each, int(gaps[each].argmin()), steps) for each in best],
+                PHRASES.matched_warp,
+            )
+        spread, usual, quiet = rng.uniform(*voice_warp), rng.uniform(*PHRASES.take_warp), self._quiet(rng)
 
         def talker(word: Word) -> Talker:
-            voice, own = Warp.draw(VOICE_VARYING * spread, spread, rng), usual * rng.uniform(0.8, 1.2)
+            voice, own = Warp.draw(PHRASES.voice_varying * spread, spread, rng), usual * rng.uniform(0.8, 1.2)
             while True:
-                amount = own * rng.lognormal(0, ODD_TAKES)
-                yield quiet.around(word.said(voice + Warp.draw(TAKE_VARYING * amount, amount, rng), slowness), rng)
+                amount = own * rng.lognormal(0, PHRASES.odd_takes)
+                yield quiet.around(
+                    word.said(voice + Warp.draw(PHRASES.take_varying * amount, amount, rng), slowness), rng
+                )
 
         return [talker(each) for each in words]
 

@@ -1,4 +1,4 @@
-"""Trains a background on a corpus: the mixture, and then the decision, both through simulated signal paths."""
+"""Trains a background on a corpus: the mixture, and then the decision, both through simulated channels."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from fixedvq.audio.channels import Surroundings
 from fixedvq.audio.framing import Pcm
 from fixedvq.background_training.fitting import fit_decider
 from fixedvq.background_training.levelling import column
+from fixedvq.background_training.recipe import RECIPE
 from fixedvq.background_training.simulation import Crowd, Kind, Voice, stretch_of
 from fixedvq.background_training.takes import crowd_of
 from fixedvq.background_training.trials import Trials
@@ -24,7 +25,7 @@ from fixedvq.design import Design
 from fixedvq.errors import InputError, InputWarning
 from fixedvq.kernels.decision import DecisionPlan
 from fixedvq.progress import SILENT, Progress, in_parallel
-from fixedvq.verifier.decision import Decider
+from fixedvq.verifier.decision import Decider, blank_plan, owner_input_count
 from fixedvq.verifier.frontend import Analysis, analyse
 from fixedvq.verifier.models import Background, Origin
 from fixedvq.verifier.scorer import Scorer
@@ -37,10 +38,7 @@ MOST_SPEAKERS = 1000
 MOST_SAMPLES = 256_000_000  # that are read: 4.4 hours at 16 kHz
 MOST_SECONDS = 240.0  # of one speaker
 SITTING_SECONDS = 15.0  # shorter recordings are joined
-MIXTURE_SECONDS, PIECE_SECONDS, PIECES_A_PATH = 5000.0, 4.0, 4
-MIXTURE_SECONDS_A_SPEAKER = 100.0
-NEW_SPEEDS = (0.84, 1.19)  # at which a few speakers are played again, to stand for deeper and higher voices
-GROUPS_A_SPEAKER = 6
+MIXTURE = RECIPE.mixture
 # How often an owner must outscore an impostor, in at least so many pairs. One voice under many names gives about 0.5,
 # and twelve people on one microphone 0.97.
 LEAST_SEPARATION, LEAST_PAIRS = 0.7, 100
@@ -65,8 +63,8 @@ def train_background(
             f"{crowd.least_of_an_owner} each, and {ENOUGH_SPEAKERS} for a good one, "
             "or use `enroll` with a shipped background"
         )
-    groups = max(8, round(effort * min(GROUPS_A_SPEAKER * owners, crowd.most_groups)))
-    mixture_seconds = min(effort, 1) * min(MIXTURE_SECONDS, MIXTURE_SECONDS_A_SPEAKER * len(voices))
+    groups = max(8, round(effort * min(RECIPE.groups.a_speaker * owners, crowd.most_groups)))
+    mixture_seconds = min(effort, 1) * min(MIXTURE.seconds, MIXTURE.seconds_a_speaker * len(voices))
     background = background_of(crowd, groups, mixture_seconds, progress)
     cautions = []
     if owners < ENOUGH_SPEAKERS:
@@ -88,7 +86,7 @@ def background_of(crowd: Crowd, groups: int, mixture_seconds: float, progress: P
     trials = try_groups(simulated, scorer, simulated_halves, groups, progress)
     recorded = try_groups(replace(crowd, surroundings=None), scorer, halves, 2 + groups // 4) if is_few else None
     if crowd.surroundings is not None:  # synthetic voices have none, and must serve even a useless design
-        _check_separation(Decider.blank().plan(crowd.design), list(chain(*(recorded or trials))))
+        _check_separation(blank_plan(crowd.design), list(chain(*(recorded or trials))))
     decider = fit_decider(crowd.design, trials, owners, recorded, crowd.hardness)
     return Background(scorer, decider, Origin("", people, round(seconds, 1)))
 
@@ -128,35 +126,35 @@ def _with_new_voices(crowd: Crowd, halves: People) -> tuple[Crowd, People]:
     voices, rate, larger = list(crowd.voices), crowd.design.frontend.sample_rate, []
     for half in halves:
         first = len(voices)
-        for person, speed in product(half[crowd.can_enrol[half]], NEW_SPEEDS):
+        for person, speed in product(half[crowd.can_enrol[half]], RECIPE.new_speeds):
             voices.append([soxr.resample(pcm, rate * speed, rate) for pcm in crowd.voices[person]])
         larger.append(np.concatenate([half, np.arange(first, len(voices))]))
     return replace(crowd, voices=voices), larger
 
 
 def train_scorer(crowd: Crowd, seconds: float, progress: Progress = SILENT) -> Scorer:
-    """A mixture that knows many signal paths leaves a speaker's model less of the owner's own path to learn."""
+    """A mixture that knows many channels leaves a speaker's model less of the owner's own channel to learn."""
     design = crowd.design
-    samples = round(PIECE_SECONDS * design.frontend.sample_rate)
+    samples = round(MIXTURE.piece_s * design.frontend.sample_rate)
 
     def heard(number: int) -> list[Analysis]:
         rng, recordings = np.random.default_rng([design.training.seed, 0, number]), []
-        path = crowd.path(rng) if number % 3 else None
-        for piece in range(number * PIECES_A_PATH, (number + 1) * PIECES_A_PATH):
+        channel = crowd.channel(rng) if number % 3 else None
+        for piece in range(number * MIXTURE.pieces_a_channel, (number + 1) * MIXTURE.pieces_a_channel):
             voice = crowd.voices[piece % len(crowd.voices)]
             pcm = stretch_of(voice[int(rng.integers(len(voice)))], samples, rng)
-            recordings.append(analyse(design, [path.apply(pcm, rng) if path else pcm]))
+            recordings.append(analyse(design, [channel.apply(pcm, rng) if channel else pcm]))
         return recordings
 
-    paths = range(max(1, round(seconds / PIECE_SECONDS / PIECES_A_PATH)))
-    return Scorer.train(design, list(chain(*in_parallel(heard, paths, progress, "Mixture"))))
+    channels = range(max(1, round(seconds / MIXTURE.piece_s / MIXTURE.pieces_a_channel)))
+    return Scorer.train(design, list(chain(*in_parallel(heard, channels, progress, "Mixture"))))
 
 
 def try_groups(
     crowd: Crowd, scorer: Scorer, halves: People, groups: int, progress: Progress = SILENT
 ) -> list[list[Trials]]:
     """The trials of groups from each of two halves of the people."""
-    blank = Background(scorer, Decider.blank())
+    blank = Background(scorer, Decider.blank(owner_input_count(scorer.design)))
 
     def tried(number: int) -> Trials | None:
         rng = np.random.default_rng([crowd.design.training.seed, 1, number])

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fixedvq.background_training.simulation import Group, Kind
+from fixedvq.background_training.simulation import SEVERAL, Group, Kind
 from fixedvq.compiler.kinds import layout
 from fixedvq.compiler.language import as_record
 from fixedvq.kernels import decision
@@ -16,7 +16,7 @@ from fixedvq.kernels.summary import Summary
 from fixedvq.verifier.enrolment import Sitting
 from fixedvq.verifier.frontend import analyse
 from fixedvq.verifier.models import Background, Speaker
-from fixedvq.verifier.verdicts import Verifier
+from fixedvq.verifier.verdicts import Likeness, Verifier
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +24,10 @@ class Trials:
     profiles: Profile  # of each owner
     summaries: Summary  # of each attempt that is long enough to judge
     kinds: NDArray[np.object_]  # of each attempt
-    totals_q8: NDArray[np.int32]  # owners x attempts
+    talkers: NDArray[np.intp]  # of each attempt
+    likenesses: list[Likeness]  # for each owner
     is_owner: NDArray[np.bool_]  # owners x attempts
+    is_fair: NDArray[np.bool_]  # owners x attempts: not one of several people against their shared enrolment
 
     @staticmethod
     def of(blank: Background, group: Group) -> Trials | None:
@@ -37,7 +39,7 @@ class Trials:
                 profile, mixture = sitting.first_model()
                 speakers[person] = Speaker.sealed("", blank, profile, mixture.words)
         talkers, kinds, audio = zip(*group.attempts, strict=True)
-        verifier = Verifier.of_recordings(blank, [analyse(design, [pcm]) for pcm in audio])
+        verifier = Verifier(blank, [blank.attempts(analyse(design, [pcm]))[-1] for pcm in audio])
         judged = verifier.reasons == decision.NO_REASON
         if not speakers or not judged.any():
             return None
@@ -46,7 +48,9 @@ class Trials:
             profiles=np.concatenate([each.profile for each in speakers.values()], dtype=dtype).view(Profile),
             summaries=verifier.summaries[judged],
             kinds=np.array(kinds)[judged],
-            totals_q8=np.array([verifier.totals_q8(each)[judged] for each in speakers.values()]),
+            likenesses=[Likeness(*(x[judged] for x in verifier.likeness(each))) for each in speakers.values()],
+            talkers=np.array(talkers)[judged],
+            is_fair=~np.outer(np.equal(list(speakers), SEVERAL), np.isin(talkers, group.blended))[:, judged],
             is_owner=np.equal.outer(list(speakers), talkers)[:, judged],
         )
 
@@ -59,8 +63,8 @@ class Trials:
 
     def inputs(self, plan: decision.DecisionPlan) -> NDArray[np.int32]:
         """Owners x attempts x the owner network's inputs, from the kernel that the device runs."""
-        inputs = np.empty((*self.totals_q8.shape, decision.OWNER_INPUTS), np.int32)
-        for owner, (totals, words) in enumerate(zip(self.totals_q8, inputs, strict=True)):
-            out = as_record(decision.OwnerInputs, plan, words)
-            decision.inputs_of_attempts(plan, self.profiles[owner], self.summaries, totals, len(totals), out)
-        return inputs
+        inputs = np.empty((*self.is_owner.shape, decision.OWNER_INPUTS), np.int32)
+        for owner, likeness in enumerate(self.likenesses):
+            out = as_record(decision.OwnerInputs, plan, inputs[owner])
+            decision.inputs_of_attempts(plan, self.profiles[owner], self.summaries, *likeness, len(self.kinds), out)
+        return inputs[..., : plan.owner_input_count]

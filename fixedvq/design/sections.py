@@ -28,6 +28,7 @@ LEVEL_SPAN_S = 0.01  # a period of the buzz of 50 Hz mains, whose level would sw
 STRAY_S = 0.25  # less talk than this is a click, and no attempt
 BRIEF_GAP_S = 0.4  # a gap in speech that still counts as talk
 FAINT_DB = 15.0  # sound this far under an attempt's talk is part of a pause
+MEMORY_S = 10.0  # of quiet, after which a talker's level and an undecided attempt are forgotten
 TALK_LEVEL_S = 0.7  # the most that the level of talk is averaged over
 
 BackgroundTrainer = Literal["kmeans", "lbg", "em", "onepass"]
@@ -320,7 +321,7 @@ class Network(Section):
 
 
 class Decision(Section):
-    """From frames' ratios to accept, reject or too little speech. `train` fits the rest."""
+    """From frames' ratios to a verdict. `train` fits the rest."""
 
     window_s: float = _between(4.0, 0.4, 30, "an attempt is scored on at most this much of its latest speech")
     blocks: Literal[2, 4, 8] = _choice(8, "parts that the window is forgotten in; fewer take less RAM", (4, 8))

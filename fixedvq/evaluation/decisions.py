@@ -15,7 +15,7 @@ from fixedvq.design.formats import RATIO
 from fixedvq.errors import TooLittleSpeech
 from fixedvq.evaluation.experiment import Analysed, Scorer, run_trials
 from fixedvq.evaluation.intervals import Floats, Interval, Labels, rate_intervals
-from fixedvq.kernels.decision import ACCEPT, REJECT, TOO_LITTLE_SPEECH
+from fixedvq.kernels.decision import ACCEPT, REJECT, TOO_LITTLE_SPEECH, UNDECIDED
 from fixedvq.progress import SILENT, Progress, in_parallel
 from fixedvq.verifier.decision import DEFAULT_RATE, Decision
 from fixedvq.verifier.frontend import Analysis
@@ -146,41 +146,51 @@ def decide_in_float(point: OperatingPoint, analysed: Analysed[Any], progress: Pr
     return _error_rates(analysed.corpus, outcomes, [point.rate])[0]
 
 
-def _in_integers(background: Background) -> System:
+def _in_integers(background: Background, rate: float) -> System:
     def odds(verifier: Verifier, speaker: Speaker) -> Floats:
-        verdicts = verifier.verdicts(speaker)
+        verdicts = verifier.verdicts(speaker, rate)
         return np.where(verdicts["decision"] == TOO_LITTLE_SPEECH, -np.inf, RATIO.real(verdicts["odds_q8"]))
 
     return background.enroll, lambda tests: partial(odds, Verifier.of_recordings(background, tests))
 
 
-def _in_float(background: Background) -> System:
+def _in_float(background: Background, rate: float) -> System:
     from fixedvq.evaluation.quantisation import dequantised_background
     from fixedvq.reference import decision
 
     twin = dequantised_background(background)
-    return twin.enroll, lambda tests: decision.Verifier(twin, tests).odds
+    return twin.enroll, lambda tests: partial(
+        decision.Verifier(twin, tests).odds, threshold=background.threshold_q8(rate) / 256
+    )
 
 
 def _run(
     point: OperatingPoint,
-    system: Callable[[Background], System],
+    system: Callable[[Background, float], System],
     analysed: Analysed[Any],
     rates: Sequence[float],
     progress: Progress,
 ) -> tuple[NDArray[np.int8], Floats, str]:
-    """The outcomes, rates x trials; the margins at the operating point; and a refusal to enrol, if there was one."""
+    """The outcomes, rates x trials; the margins at the operating point; and a refusal to enrol, if there was one.
+
+    Where a test holds several attempts, the evidence that they carry is that of the operating point.
+    """
     corpus, refusal = analysed.corpus, ""
     outcomes = np.full((len(rates), len(corpus.trial_test)), NOT_RUN, np.int8)
     margins = np.full(len(corpus.trial_test), -np.inf)
     for fold in point.folds:
-        (enroll, scorer), part = system(fold.background), replace(analysed, corpus=corpus.restrict(fold.speakers))
+        (enroll, scorer), part = (
+            system(fold.background, point.rate),
+            replace(analysed, corpus=corpus.restrict(fold.speakers)),
+        )
         models = in_parallel(partial(_enrolled, enroll, part), range(len(part.corpus.speakers)), progress, "Enrolments")
         refusal = next((each for each in models if isinstance(each, str)), refusal)
         speakers = [None if isinstance(each, str) else each for each in models]
         odds = run_trials(scorer, speakers, part, BATCH_FRAMES, progress, "Decisions")
         thresholds = RATIO.real(np.array([fold.background.threshold_q8(each) for each in rates]))
         own = np.where(odds > thresholds[:, None], np.int8(ACCEPT), np.int8(REJECT))
+        if (plan := fold.background.plan).most_looks > 1:
+            own[(own == REJECT) & (odds > thresholds[:, None] - RATIO.real(plan.doubt_q8))] = UNDECIDED
         own[:, np.isinf(odds)] = TOO_LITTLE_SPEECH
         own[:, np.array([each is None for each in speakers])[part.corpus.trial_model]] = NOT_ENROLLED
         trials = np.isin(corpus.trial_speakers, list(fold.speakers))[corpus.speaker_pairs()].all(axis=0)
@@ -208,7 +218,7 @@ def _errors(corpus: Corpus, outcomes: NDArray[np.int8]) -> tuple[Labels, Labels,
     """Mark the false accepts, the false rejects, and those of the false rejects that lacked speech."""
     target, accepted = corpus.trial_target, outcomes == ACCEPT
     rejected = target & ~accepted & (outcomes != NOT_RUN)
-    return accepted & ~target, rejected, rejected & (outcomes != REJECT)
+    return accepted & ~target, rejected, rejected & (outcomes != REJECT) & (outcomes != UNDECIDED)
 
 
 def _counted(corpus: Corpus, outcomes: NDArray[np.int8]) -> Labels:

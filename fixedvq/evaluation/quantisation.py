@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fixedvq.design.formats import CEPSTRUM, LOG_MEL, MEAN, Q
 from fixedvq.kernels.cepstrum import dct_table
 from fixedvq.kernels.features import GAIN_FRACTION
+from fixedvq.kernels.recent import mark_loud
 from fixedvq.kernels.scoring import ScoringPlan
 from fixedvq.reference import decision as float_decision
 from fixedvq.reference import frontend as float_frontend
 from fixedvq.reference import scorer as reference
 from fixedvq.reference.attempts import Attempt
 from fixedvq.reference.mixture import Gmm, Model
-from fixedvq.verifier.attempts import cut_at_pauses, spoken_attempts
+from fixedvq.verifier.attempts import cut_at_pauses, last_run, without_faint
 from fixedvq.verifier.decision import WEIGHT
 from fixedvq.verifier.enrolment import Sitting
 from fixedvq.verifier.frontend import Analysis, FeatureMap, Transform
@@ -70,12 +72,25 @@ class _Stream:
         found = cut_at_pauses(self.background.design, self._rounded(recording))
         return [Attempt(each.start, each.stop, each.talk) for each in found]
 
-    def last_attempt(self, recording: float_frontend.Analysis) -> Attempt:
-        last = spoken_attempts(self.background.design, self._rounded(recording))[-1]
-        return Attempt(last.start, last.stop, last.talk)
+    def last_run(self, recording: float_frontend.Analysis) -> list[Attempt]:
+        run = last_run(self.background.attempts(self._rounded(recording)))
+        return [Attempt(each.start, each.stop, each.talk) for each in run]
+
+    def heard(self, recording: float_frontend.Analysis, enrolling: bool) -> float_frontend.Analysis:
+        design, plan = self.background.design, self.background.plan
+        margin = plan.learnt_margin if enrolling else plan.faint_margin
+        return replace(recording, speech=without_faint(design, self._rounded(recording), margin).speech)
+
+    def loud(self, recording: float_frontend.Analysis) -> NDArray[np.bool_]:
+        design, plan = self.background.design, self.background.plan
+        levels = self._rounded(recording).logs[recording.speech, -1][:: design.scoring.frame_step].copy()
+        marks = np.empty(len(levels), np.uint8)
+        mark_loud(plan.summary.recent, plan.loud_margin, levels, len(levels), marks)
+        return marks.view(np.bool_)
 
     def segments(self, recording: float_frontend.Analysis) -> list[tuple[int, int]]:
-        return list(Sitting.of(self.background.scorer, self.background.plan, [self._rounded(recording)]).segments)
+        plan = replace(self.background.plan, learnt_margin=0)  # it has been heard already
+        return list(Sitting.of(self.background.scorer, plan, [self._rounded(recording)]).segments)
 
     def _rounded(self, recording: float_frontend.Analysis) -> Analysis:
         octaves = (
@@ -86,9 +101,10 @@ class _Stream:
 
 def dequantised_background(background: Background) -> float_decision.Background:
     """With its decision too."""
-    decider = background.decider
+    decider, plan = background.decider, background.plan
+    looks = float_decision.Looks(plan.most_looks, plan.doubt_q8 / 256, plan.bonus_q8 / 256)
     speech, owner = (
         float_decision.Network(WEIGHT.real(each.hidden), WEIGHT.real(each.output))
         for each in (decider.speech, decider.owner)
     )
-    return float_decision.Background(dequantised(background.scorer), speech, owner, _Stream(background))
+    return float_decision.Background(dequantised(background.scorer), speech, owner, _Stream(background), looks)

@@ -13,7 +13,7 @@ from functools import lru_cache
 from fixedvq.compiler.language import Const, In, Index, Plan, Record, clear, i32, kernel, local, u8, u16
 from fixedvq.design import Design
 from fixedvq.design.formats import level_steps
-from fixedvq.design.sections import BRIEF_GAP_S, FAINT_DB, STRAY_S, TALK_LEVEL_S
+from fixedvq.design.sections import BRIEF_GAP_S, FAINT_DB, MEMORY_S, STRAY_S, TALK_LEVEL_S
 from fixedvq.kernels.primitives import maximum, minimum
 
 MOST_TALK = 32767  # frames; the count stops here
@@ -31,6 +31,7 @@ class AttemptPlan(Plan):
     faint_level: Index  # UQ6.10 octaves; sound this far under the talk's level is part of a pause
     level_shift: Index  # the talk's level is a mean over 2^level_shift frames
     held_frames: Index  # how long a verdict stands
+    evidence_frames: Index  # of quiet, for which an undecided attempt counts
 
     @staticmethod
     @lru_cache
@@ -46,6 +47,7 @@ class AttemptPlan(Plan):
             faint_level=level_steps(FAINT_DB),
             level_shift=frames(TALK_LEVEL_S).bit_length() - 1,
             held_frames=frames(3 * decision.window_s),
+            evidence_frames=frames(MEMORY_S),
         )
 
 
@@ -80,6 +82,7 @@ class Turn(Record):
 
     held_for: i32  # frames for which the last attempt's verdict still stands
     talk: u16  # frames of it in the open attempt
+    remembered_for: u16  # frames of quiet for which the evidence still counts
     untaken: bool  # that verdict has not yet been taken
 
 
@@ -93,7 +96,11 @@ def is_talking(d: AttemptPlan, turn: Const[Turn]) -> bool:
 def follow_talk(d: AttemptPlan, turn: Turn, talk: i32) -> None:
     """Let a frame pass that adds some talk. An earlier speaker's verdict never stands once someone is talking."""
     turn.talk += talk
-    turn.held_for = 0 if is_talking(d, turn) or turn.held_for == 0 else turn.held_for - 1
+    if is_talking(d, turn):
+        turn.held_for = 0
+    else:
+        turn.held_for = maximum(turn.held_for - 1, 0)
+        turn.remembered_for = maximum(turn.remembered_for - 1, 0)
 
 
 @kernel(inline=True)
@@ -102,6 +109,8 @@ def end_turn(d: AttemptPlan, turn: Turn) -> None:
     if is_talking(d, turn):
         turn.held_for = d.held_frames
         turn.untaken = True
+    if turn.talk >= d.least_talk:
+        turn.remembered_for = d.evidence_frames
     turn.talk = 0
 
 

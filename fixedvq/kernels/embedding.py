@@ -62,6 +62,7 @@ class EmbeddingPlan(Plan):
 
     network: NetworkPlan
     has_network: Index
+    recent_steps: Index  # an attempt's pool is halved before a step would make it hold more
     embedding_length: Index
     embedding_parts: Index
     standardising: In[i32]  # for each output's mean, and then for each one's deviation: its bias and its gain
@@ -71,11 +72,12 @@ class EmbeddingPlan(Plan):
     @lru_cache
     def of(design: Design) -> EmbeddingPlan:
         if not design.has_network:
-            return EmbeddingPlan(NetworkPlan.of(design), 0, 0, 0, np.empty(0, np.int32), np.empty(0, np.int32))
+            return EmbeddingPlan(NetworkPlan.of(design), 0, 0, 0, 0, np.empty(0, np.int32), np.empty(0, np.int32))
         weights = Weights.shipped()
         return EmbeddingPlan(
             network=NetworkPlan.of(design),
             has_network=1,
+            recent_steps=2 * design.frontend.frames_for(0.1 * design.decision.window_s),
             embedding_length=len(weights.projection.weights),
             embedding_parts=2 * PARTS_OF_A_STAGE + 1,
             standardising=np.column_stack([weights.standardising.biases, weights.standardising.gains]).ravel(),
@@ -139,6 +141,15 @@ def pool_step(d: EmbeddingPlan, state: Const[NetworkState], pool: Pool) -> None:
 def pool_frame(d: EmbeddingPlan, state: NetworkState, logs: In[u16], speech: bool, pool: Pool) -> None:
     """Take any frame, speech or not."""
     if advance_network(d.network, state, logs, speech):
+        pool_step(d, state, pool)
+
+
+@kernel(inline=True)
+def pool_recent_frame(d: EmbeddingPlan, state: NetworkState, logs: In[u16], speech: bool, pool: Pool) -> None:
+    """The same, but old steps fade, so that a stranger who talks on from the owner soon shows."""
+    if advance_network(d.network, state, logs, speech):
+        if pool.steps == d.recent_steps:
+            fade_pool(d, pool, 128)
         pool_step(d, state, pool)
 
 
@@ -251,3 +262,10 @@ def cosine_q14(d: EmbeddingPlan, a: Const[Embedding], b: Const[Embedding]) -> i3
     for i in range(d.embedding_length):
         total += embedded_q7(a, i) * embedded_q7(b, i)
     return clamp(total, -(1 << 14), 1 << 14)
+
+
+@kernel("embedding")
+def cosine_of_pool_q14(d: EmbeddingPlan, pool: Const[Pool], other: Const[Embedding]) -> i32:
+    work, own = local(Projection, d), local(Embedding, d)
+    embed(d, pool, work, own)
+    return cosine_q14(d, own, other)

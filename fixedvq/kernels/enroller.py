@@ -31,7 +31,7 @@ from fixedvq.design import Design
 from fixedvq.kernels.adaptation import MOST_ADAPTED_FRAMES, adapt, tally_frame
 from fixedvq.kernels.clustering import offer_start, start_rank
 from fixedvq.kernels.decision import DecisionPlan, copy_words, sounds_like_speech
-from fixedvq.kernels.embedding import Pool, add_pool, pool_frame
+from fixedvq.kernels.embedding import Pool, add_pool, cosine_of_pool_q14, pool_frame
 from fixedvq.kernels.enrolment import (
     EnrolmentPlan,
     add_embedding,
@@ -45,7 +45,15 @@ from fixedvq.kernels.frames import Frame, FrameScore, Frontend, StreamPlan, push
 from fixedvq.kernels.moments import add_frame
 from fixedvq.kernels.network import NetworkState
 from fixedvq.kernels.primitives import wrapping_add
-from fixedvq.kernels.recent import RecentSpeech, forget_speech, note_frame, note_score, ring_sum, total_ratio_q8
+from fixedvq.kernels.recent import (
+    RecentSpeech,
+    forget_speech,
+    is_loud,
+    note_frame,
+    note_score,
+    ring_sum,
+    total_ratio_q8,
+)
 from fixedvq.kernels.stored import VALID, StoredModel, seal
 from fixedvq.kernels.summary import Summary, summarise
 from fixedvq.kernels.training import TrainingMemory, TrainingPlan, train_mixture
@@ -193,7 +201,9 @@ def close_segment(d: EnrollerPlan, enroller: Enroller, earlier: In[i32], least: 
         merge_segment(d.enrolment.summary, as_record(StoredModel, d, enroller.model).profile.summary, summary)
         if is_guarded(enroller):
             before, total_q8 = as_record(StoredModel, d, earlier), total_ratio_q8(d.stream.recent, segments.recent.sums)
-            judge_segment(d.stream.decision, enroller.guard, before.profile, summary, total_q8)
+            embedder, owner = d.enrolment.embedding, before.profile
+            cosine = cosine_of_pool_q14(embedder, enroller.pending_pool, owner.embedding) if embedder.has_network else 0
+            judge_segment(d.stream.decision, enroller.guard, owner, summary, total_q8, cosine)
     if d.enrolment.embedding.has_network:
         if not noise:
             add_pool(d.enrolment.embedding, enroller.kept_pool, enroller.pending_pool)
@@ -227,7 +237,7 @@ def enrol_frame(d: EnrollerPlan, enroller: Enroller, earlier: In[i32], samples: 
     if enroller.finished or is_full(d, enroller):
         return count
     stream, recent, frame, score = d.stream, enroller.segments.recent, local(Frame, d), local(FrameScore, d)
-    taken = push_samples(stream, enroller.frontend, samples, count, frame)
+    taken = push_samples(stream, enroller.frontend, stream.decision.learnt_margin, samples, count, frame)
     if frame.ready:
         scored = note_frame(stream.recent, recent, frame.logs[stream.recent.filters], frame.speech)
         if d.enrolment.embedding.has_network:
@@ -239,7 +249,8 @@ def enrol_frame(d: EnrollerPlan, enroller: Enroller, earlier: In[i32], samples: 
             add_pending(d, enroller, frame, score.best)
         if scored:
             note_score(stream.recent, recent, frame.logs, score.background_cost, score.best, score.ratios)
-            add_frame(stream.recent.moments, recent.moments, stream.learnt.scaling, frame.cepstra)
+            if is_loud(stream.recent, recent, stream.decision.loud_margin):
+                add_frame(stream.recent.moments, recent.moments, stream.learnt.scaling, frame.cepstra)
             if ring_sum(stream.recent, recent.sums.frames) == d.enrolment.segment_frames:
                 close_segment(d, enroller, earlier, 0)
         enroller.position = wrapping_add(enroller.position, 1)
@@ -293,6 +304,6 @@ def finish_enrolment(d: EnrollerPlan, enroller: Enroller, earlier: In[i32], fing
             add_embedding(
                 enrolment, enroller.kept_pool, before.measures.frames if enroller.updates else 0, model.profile
             )
-    seal(d.stream.speaker, enroller.model, fingerprint)
+    seal(d.stream.speaker, enroller.model, d.stream.decision.layout_signature, fingerprint)
     enroller.finished = True  # the sums are spent, so neither more speech nor a second call may use them
     return True

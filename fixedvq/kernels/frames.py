@@ -26,6 +26,7 @@ from fixedvq.kernels.cepstrum import CepstrumPlan
 from fixedvq.kernels.decision import DecisionPlan
 from fixedvq.kernels.deliberation import DeliberationPlan
 from fixedvq.kernels.features import FeaturePlan, normalise
+from fixedvq.kernels.loudness import Loudness, is_heard
 from fixedvq.kernels.mfcc import Mfcc, MfccPlan, analyse_frame, is_complete, take_samples
 from fixedvq.kernels.recent import RecentPlan
 from fixedvq.kernels.scoring import mixture_cost, prepare_terms, ratio_q8
@@ -72,6 +73,7 @@ class StreamPlan(Plan):
 
 class Frontend(Record):
     attempt: AttemptState
+    loudness: Loudness
     running_q17: Out[i32] = sized("running_words")
     mfcc: Mfcc
 
@@ -100,13 +102,16 @@ def start_attempt(frontend: Frontend) -> None:
 
 
 @kernel("shell")
-def push_samples(d: StreamPlan, frontend: Frontend, samples: In[i16], count: Index, frame: Frame) -> Index:
+def push_samples(
+    d: StreamPlan, frontend: Frontend, faint_margin: i32, samples: In[i16], count: Index, frame: Frame
+) -> Index:
     """Take samples until they run out or complete a frame, and return how many were taken."""
     taken = take_samples(d.mfcc.spectrum, frontend.mfcc, samples, count)
     frame.ready = is_complete(d.mfcc.spectrum, frontend.mfcc)
     if frame.ready:
         talk_before = frontend.attempt.talk
         speech = analyse_frame(d.mfcc, frontend.mfcc, frame.logs, frame.cepstra)
+        speech = is_heard(d.recent.peaks, frontend.loudness, faint_margin, frame.logs[d.recent.filters], speech)
         if speech:
             normalise(d.features, d.learnt.scaling, frontend.running_q17, frame.cepstra, frame.features)
         ends = ends_attempt(d.decision.attempts, frontend.attempt, frame.logs[d.recent.filters], speech)

@@ -161,14 +161,15 @@ def weighted_totals(weights: In[i32], inputs: In[i32], span: Index, totals: Out[
     c: i32 = 0
     e: i32 = 0
     words, pairs = weights[0:], inputs[0:]
-    for _ in range(span):
-        early, late = pairs[0], pairs[1]
-        a = add_four_products(a, words[0], early, late)
-        b = add_four_products(b, words[1], early, late)
-        c = add_four_products(c, words[2], early, late)
-        e = add_four_products(e, words[3], early, late)
-        words = cursor(words[4:])
-        pairs = cursor(pairs[2:])
+    for _ in range(span >> 1):
+        for i in unrolled(2):
+            early, late = pairs[2 * i], pairs[2 * i + 1]
+            a = add_four_products(a, words[4 * i], early, late)
+            b = add_four_products(b, words[4 * i + 1], early, late)
+            c = add_four_products(c, words[4 * i + 2], early, late)
+            e = add_four_products(e, words[4 * i + 3], early, late)
+        words = cursor(words[8:])
+        pairs = cursor(pairs[4:])
     totals[0], totals[1], totals[2], totals[3] = a, b, c, e
 
 
@@ -209,7 +210,7 @@ def convolve(d: NetworkPlan, layer: Const[Convolution], activations: Out[i32]) -
 
 
 @kernel(inline=True)
-def is_heard(d: NetworkPlan, state: NetworkState, logs: In[u16], speech: bool) -> bool:
+def admits_frame(d: NetworkPlan, state: NetworkState, logs: In[u16], speech: bool) -> bool:
     """Say whether a frame is loud speech, and if so take it into the running means. At first they are plain means."""
     level = logs[d.silence.filters]
     state.running = followed(d.silence, state.running, level)
@@ -234,7 +235,7 @@ def network_input(d: NetworkPlan, state: Const[NetworkState], logs: In[u16], ban
 @kernel("network input")
 def advance_network(d: NetworkPlan, state: NetworkState, logs: In[u16], speech: bool) -> bool:
     """Take any frame, speech or not. Say whether a step's outputs are ready."""
-    if not is_heard(d, state, logs, speech):
+    if not admits_frame(d, state, logs, speech):
         return False
     layers, place = as_record(Convolution, d, d.convolutions), state.place
     for band in range(d.silence.filters):
@@ -280,7 +281,7 @@ def network_inputs_of_frames(d: NetworkPlan, logs: In[u16], speech: In[u8], fram
     clear(state)
     heard: Index = 0
     for t in range(frames):
-        if is_heard(d, state, logs[t * d.network_means :], speech[t] != 0):
+        if admits_frame(d, state, logs[t * d.network_means :], speech[t] != 0):
             for band in range(d.silence.filters):
                 inputs[heard * d.silence.filters + band] = network_input(d, state, logs[t * d.network_means :], band)
             heard += 1

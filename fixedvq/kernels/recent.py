@@ -1,7 +1,7 @@
 """Sums over an attempt's latest speech, from which a decision is made.
 
 Five scalars are summed in a ring of blocks, so that on a long attempt the oldest speech is forgotten whole and no sum
-grows.
+grows. The ratio is also summed over the whole attempt, of which only more than 10 s of speech fades.
 """
 
 from __future__ import annotations
@@ -21,12 +21,15 @@ from fixedvq.compiler.language import (
     i16,
     i32,
     kernel,
+    local,
     scratch,
     sized,
     u8,
     u16,
 )
 from fixedvq.design import Design
+from fixedvq.design.sections import MEMORY_S
+from fixedvq.kernels.loudness import LoudnessPlan, next_peak
 from fixedvq.kernels.moments import MomentPlan, Moments, add_frame
 from fixedvq.kernels.primitives import absolute, maximum, minimum, saturate, wrap
 from fixedvq.kernels.viterbi import extend_paths
@@ -39,12 +42,14 @@ WORST_MISS = 12  # eighths of a nat
 @dataclass(frozen=True, eq=False)
 class RecentPlan(Plan):
     moments: MomentPlan
+    peaks: LoudnessPlan
     dimensions: Index
     filters: Index
     states: Index
     frame_step: Index
     blocks: Index
     block_frames: Index  # scored frames in a full block
+    whole_frames: Index  # scored frames at which the sums over the whole attempt are halved
     path_count: Index  # an HMM's states, or 0
     visit_words: Index
     lag_step: Index  # frames between the levels that are compared to find a loop
@@ -59,12 +64,14 @@ class RecentPlan(Plan):
         block_frames, lag_step = front.frames_for(design.decision.window_s / blocks / step), front.frames_for(0.02)
         return RecentPlan(
             moments=MomentPlan.of(design, blocks * block_frames),
+            peaks=LoudnessPlan.of(design),
             dimensions=design.features.dimensions,
             filters=front.filters,
             states=design.states,
             frame_step=step,
             blocks=blocks,
             block_frames=block_frames,
+            whole_frames=2 * front.frames_for(MEMORY_S / 2 / step),
             path_count=design.states * (design.states > 1),
             visit_words=-(-design.background.components // 16),
             lag_step=lag_step,
@@ -72,6 +79,11 @@ class RecentPlan(Plan):
             first_lag=front.frames_for(0.1 / lag_step),
             last_lag=front.frames_for(1.3 / lag_step),
         )
+
+
+class Whole(Record):
+    frames: i32
+    ratios_q8: i32
 
 
 class Sums(Record):
@@ -83,6 +95,7 @@ class Sums(Record):
     spreads: Out[i32] = sized("blocks")  # how far the level is above the loudest filter, UQ6.10 octaves
     fluxes: Out[i32] = sized("blocks")  # how far the level moved since the frame before, UQ6.10 octaves
     paths_q8: Out[i32] = sized("path_count")  # the summed ratio along the best path into each state
+    whole: Whole
     visited: u16  # the background's components that were the likeliest for some frame
     visits: Out[u16] = sized("visit_words")  # a bit for each
 
@@ -92,6 +105,7 @@ class RecentSpeech(Record):
     level: u16  # the latest frame's, UQ6.10
     flux: u16  # how far that frame's level moved
     pause: u16  # frames since the last frame of speech
+    peak: u16  # the level of the louder frames
     lag_phase: u8
     step_phase: u8
     sums: Sums
@@ -152,7 +166,7 @@ def forget_speech(recent: RecentSpeech) -> None:
 @kernel(inline=True)
 def start_afresh(recent: RecentSpeech) -> None:
     """Forget all but the moments."""
-    recent.block, recent.level, recent.pause, recent.lag_phase, recent.step_phase = 0, 0, 0, 0, 0
+    recent.block, recent.level, recent.pause, recent.lag_phase, recent.step_phase, recent.peak = 0, 0, 0, 0, 0, 0
     clear(recent.sums)
     clear(recent.misses)
     clear(recent.loudness)
@@ -167,6 +181,23 @@ def open_block(d: RecentPlan, recent: RecentSpeech) -> None:
         forget_speech(recent)
     sums.frames[block], sums.ratios_q8[block], sums.costs_q6[block] = 0, 0, 0
     sums.spreads[block], sums.fluxes[block] = 0, 0
+
+
+@kernel("window sums", inline=True)
+def add_ratio(d: RecentPlan, whole: Whole, ratio_q8: i32) -> None:
+    if whole.frames == d.whole_frames:
+        whole.frames >>= 1
+        whole.ratios_q8 >>= 1
+    whole.frames += 1
+    whole.ratios_q8 += ratio_q8
+
+
+@kernel("window sums")
+def sum_attempts(d: RecentPlan, ratios: In[i16], bounds: In[i32], count: Index, wholes: Whole) -> None:
+    """Attempt n has the scored frames from bounds[n] to bounds[n + 1]."""
+    for n in range(count):
+        for t in range(Index(bounds[n]), Index(bounds[n + 1])):
+            add_ratio(d, wholes[n], ratios[t * d.states])
 
 
 @kernel("window sums")
@@ -184,11 +215,32 @@ def note_score(d: RecentPlan, recent: RecentSpeech, logs: In[u16], cost_q14: i32
     block, visits = recent.block, sums.visits[best >> 4 :]
     sums.frames[block] += 1
     sums.ratios_q8[block] += ratios[0]
+    add_ratio(d, sums.whole, ratios[0])
     sums.costs_q6[block] += saturate(cost_q14 >> 8, 16)
     sums.spreads[block] += logs[d.filters] - loudest
     sums.fluxes[block] += recent.flux
     sums.visited += 1 - ((visits[0] >> (best & 15)) & 1)
     visits[0] |= 1 << (best & 15)
+
+
+@kernel("window sums", inline=True)
+def is_loud(d: RecentPlan, recent: RecentSpeech, margin: i32) -> bool:
+    """Say whether a scored frame belongs in the moments. The weaker ones show more of the channel than of the voice."""
+    if margin == 0:
+        return True
+    for _ in range(d.frame_step):
+        recent.peak = next_peak(d.peaks, recent.peak, recent.level)
+    return recent.level + margin >= recent.peak
+
+
+@kernel("window sums")
+def mark_loud(d: RecentPlan, margin: i32, levels: In[u16], count: Index, loud: Out[u8]) -> None:
+    """Do as `is_loud` does for the levels of an attempt's scored frames."""
+    recent = local(RecentSpeech, d)
+    recent.peak = 0
+    for t in range(count):
+        recent.level = levels[t]
+        loud[t] = 1 if is_loud(d, recent, margin) else 0
 
 
 @kernel("window sums", inline=True)
@@ -203,6 +255,7 @@ def total_ratio_q8(d: RecentPlan, sums: Const[Sums]) -> i32:
 def follow(
     d: RecentPlan,
     recent: RecentSpeech,
+    loud_margin: i32,
     scaling: In[i16],
     logs: In[u16],
     cepstra: In[i16],
@@ -224,7 +277,8 @@ def follow(
         frame = logs[t * (d.filters + 1) :]
         if note_frame(d, recent, frame[d.filters], speech[t] != 0):
             note_score(d, recent, frame, costs[scored], Index(bests[scored]), no_ratios)
-            add_frame(d.moments, recent.moments, scaling, cepstra[t * d.dimensions :])
+            if is_loud(d, recent, loud_margin):
+                add_frame(d.moments, recent.moments, scaling, cepstra[t * d.dimensions :])
             scored += 1
             if scored == most_scored:
                 return t + 1

@@ -14,7 +14,7 @@ from fixedvq.kernels.gaussians import is_safe_to_score
 from fixedvq.kernels.primitives import magnitude, wrapping_mac
 from fixedvq.kernels.summary import Summary
 
-SIGNATURE_2 = 0x02515646  # "FVQ", then the layout's version
+SIGNATURE_2, SIGNATURE_3 = 0x02515646, 0x03515646  # "FVQ", then the layout's version
 CRC_POLYNOMIAL = -0x12477CE0  # 0xEDB88320, as in zlib
 HASH_PRIME = 16777619  # as in FNV-1a
 VALID, FOREIGN, OTHER_BACKGROUND, DAMAGED = 0, 1, 2, 3
@@ -69,20 +69,20 @@ def quick_hash(d: SpeakerPlan, model: In[i32]) -> i32:
 
 
 @kernel("checksum")
-def seal(d: SpeakerPlan, words: Out[i32], fingerprint: i32) -> None:
+def seal(d: SpeakerPlan, words: Out[i32], signature: i32, fingerprint: i32) -> None:
     model = as_record(StoredModel, d, words)
-    model.signature, model.fingerprint = SIGNATURE_2, fingerprint
+    model.signature, model.fingerprint = signature, fingerprint
     model.checksum = checksum(words[HEADER_WORDS:], d.model_words - HEADER_WORDS)
 
 
 @kernel("checksum")
-def examine(d: SpeakerPlan, words: In[i32], fingerprint: i32) -> i32:
+def examine(d: SpeakerPlan, words: In[i32], signature: i32, fingerprint: i32) -> i32:
     """Return VALID, or what is wrong with a stored model. A valid one cannot make a kernel overflow."""
     enrolment, model = d.enrolment, as_record(StoredModel, d, words)
     measures = model.profile.summary.measures
-    if model.signature != SIGNATURE_2:
+    if model.signature != SIGNATURE_2 and model.signature != SIGNATURE_3:
         return FOREIGN
-    if model.fingerprint != fingerprint:
+    if model.fingerprint != fingerprint or model.signature != signature:
         return OTHER_BACKGROUND
     if model.checksum != checksum(words[HEADER_WORDS:], d.model_words - HEADER_WORDS):
         return DAMAGED

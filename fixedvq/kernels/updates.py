@@ -8,10 +8,11 @@ from __future__ import annotations
 
 from fixedvq.compiler.language import Const, Record, i32, i64, kernel, local
 from fixedvq.kernels.adaptation import MOST_ADAPTED_FRAMES
-from fixedvq.kernels.decision import NO_REASON, DecisionPlan, Verdict, begin_verdict, judge_summary, threshold_q8
+from fixedvq.kernels.decision import DecisionPlan, summary_odds_q8, threshold_q8
 from fixedvq.kernels.enrolment import EnrolmentPlan, Profile, merged_mean
-from fixedvq.kernels.moments import entry_q10
+from fixedvq.kernels.moments import entry_q10, mean_of
 from fixedvq.kernels.primitives import divide, maximum
+from fixedvq.kernels.recent import Whole
 from fixedvq.kernels.summary import Summary, SummaryPlan
 
 USUAL_RATE = 10_000  # false accepts in a million
@@ -24,15 +25,15 @@ class Guard(Record):
 
 @kernel("decision")
 def judge_segment(
-    d: DecisionPlan, guard: Guard, earlier: Const[Profile], segment: Const[Summary], total_q8: i32
+    d: DecisionPlan, guard: Guard, earlier: Const[Profile], segment: Const[Summary], total_q8: i32, cosine_q14: i32
 ) -> None:
     """Add a segment, whose frames' ratios under the earlier model sum to total_q8."""
-    frames, verdict = segment.measures.frames, local(Verdict, d)
+    frames, whole = segment.measures.frames, local(Whole, d)
+    whole.frames, whole.ratios_q8 = frames, total_q8
     if frames > 0:
-        begin_verdict(verdict, frames, total_q8, NO_REASON)
-        judge_summary(d, earlier, segment, 0, verdict)
+        odds_q8 = summary_odds_q8(d, earlier, segment, mean_of(total_q8, frames), whole, cosine_q14)
         guard.frames += frames
-        guard.odds_q8 = merged_mean(guard.odds_q8, verdict.odds_q8, frames, guard.frames)
+        guard.odds_q8 = merged_mean(guard.odds_q8, odds_q8, frames, guard.frames)
 
 
 @kernel("decision", inline=True)

@@ -25,12 +25,14 @@ from fixedvq.compiler.language import (
     u8,
 )
 from fixedvq.kernels.attempts import Turn, end_turn, follow_talk, is_talking
-from fixedvq.kernels.decision import Verdict
+from fixedvq.kernels.decision import Evidence, Verdict, carry_evidence
 from fixedvq.kernels.deliberation import Deliberation, deliberate, open_deliberation
+from fixedvq.kernels.embedding import pool_recent_frame
 from fixedvq.kernels.frames import Frame, FrameScore, Frontend, StreamPlan, push_samples, score_frame, start_attempt
 from fixedvq.kernels.moments import add_quarters, in_quarters
+from fixedvq.kernels.network import NetworkState
 from fixedvq.kernels.primitives import pair
-from fixedvq.kernels.recent import RecentSpeech, note_frame, note_score, start_afresh
+from fixedvq.kernels.recent import RecentSpeech, is_loud, note_frame, note_score, start_afresh
 from fixedvq.kernels.stored import StoredModel, quick_hash
 
 
@@ -42,28 +44,33 @@ class Verifier(Record):
     shares_left: u8  # of the decision on the attempt that has ended
     waiting: u8  # frames
     turn: Turn
+    evidence: Evidence
     held: Verdict  # the latest
     recent: RecentSpeech
     frontend: Frontend
+    network: NetworkState = sized("has_network")
     deliberation: Deliberation
     waiting_q2: Out[i8] = sized("most_waiting * statics")
 
 
 @kernel()
-def reset(verifier: Verifier) -> None:
-    """Forget all audio, and any verdict."""
+def reset(d: StreamPlan, verifier: Verifier) -> None:
+    """Forget all audio, evidence and verdicts."""
     verifier.shares_left, verifier.waiting = 0, 0
     clear(verifier.turn)
     clear(verifier.held)
     clear(verifier.recent)
     clear(verifier.frontend)
+    if d.decision.embedding.has_network:
+        clear(verifier.network)
+        clear(verifier.deliberation.pool)
 
 
 @kernel(inline=True)
 def start_verifier(d: StreamPlan, verifier: Verifier, model: In[i32], is_valid: bool, threshold_q8: i32) -> None:
     verifier.has_model, verifier.threshold_q8 = is_valid, threshold_q8
     verifier.model_hash = quick_hash(d.speaker, model) if is_valid else 0
-    reset(verifier)
+    reset(d, verifier)
 
 
 @kernel()
@@ -74,6 +81,8 @@ def is_intact(d: StreamPlan, verifier: Const[Verifier], model: In[i32]) -> bool:
 
 @kernel()
 def open_decision(d: StreamPlan, verifier: Verifier, intact: bool) -> None:
+    if verifier.turn.remembered_for == 0:
+        verifier.evidence.carried_q8, verifier.evidence.looks = 0, 0
     open_deliberation(d.deliberation, verifier.deliberation, verifier.recent, verifier.turn.talk, intact, verifier.held)
 
 
@@ -82,12 +91,23 @@ def take_shares(
     d: StreamPlan, verifier: Verifier, model: In[i32], first: Index, stop: Index, gaussian: Out[i32]
 ) -> None:
     own, moments = verifier.deliberation, verifier.recent.moments
-    deliberate(d.deliberation, own, first, stop, moments, gaussian, model, verifier.threshold_q8, verifier.held)
+    deliberate(
+        d.deliberation,
+        own,
+        first,
+        stop,
+        moments,
+        gaussian,
+        model,
+        verifier.evidence,
+        verifier.threshold_q8,
+        verifier.held,
+    )
 
 
 @kernel("moments")
 def add_waiting(d: StreamPlan, verifier: Verifier) -> None:
-    """Give the moments to the next attempt."""
+    """Give the moments and the pool to the next attempt."""
     plan, moments = d.recent.moments, verifier.recent.moments
     z_q2 = scratch(i32, plan.statics + (plan.statics & 1))
     moments.frames = 0
@@ -98,6 +118,8 @@ def add_waiting(d: StreamPlan, verifier: Verifier) -> None:
             z_q2[i] = verifier.waiting_q2[t * plan.statics + i]
         add_quarters(plan, moments, z_q2)
     verifier.waiting = 0
+    if d.decision.embedding.has_network:
+        clear(verifier.deliberation.pool)
 
 
 @kernel()
@@ -109,6 +131,7 @@ def advance(d: StreamPlan, verifier: Verifier, model: In[i32], most_shares: Inde
         verifier.shares_left = left - taken
         take_shares(d, verifier, model, first, first + taken, verifier.recent.moments.rows)
         if taken == left:
+            carry_evidence(d.decision, verifier.evidence, verifier.threshold_q8, verifier.held)
             add_waiting(d, verifier)
 
 
@@ -119,7 +142,7 @@ def finish_decision(d: StreamPlan, verifier: Verifier, model: In[i32]) -> None:
 
 @kernel("decision")
 def decide(d: StreamPlan, verifier: Verifier, model: In[i32]) -> None:
-    """Judge the open attempt as it stands, unless an earlier verdict does."""
+    """Judge the open attempt as it stands, unless an earlier verdict does. That adds nothing to the evidence."""
     finish_decision(d, verifier, model)
     intact = is_intact(d, verifier, model)
     if intact and verifier.turn.held_for > 0:
@@ -161,6 +184,8 @@ def conclude(d: StreamPlan, verifier: Verifier, model: In[i32]) -> None:
         add_waiting(d, verifier)
     end_turn(d.decision.attempts, verifier.turn)
     start_afresh(verifier.recent)
+    if d.decision.embedding.has_network:
+        clear(verifier.network)
 
 
 @kernel(inline=True)
@@ -193,7 +218,10 @@ def push_frame(d: StreamPlan, verifier: Verifier, model: In[i32], frame: Const[F
         score.scored = True
         score_frame(d, frame, as_record(StoredModel, d, model).mixtures, True, score)
         note_score(d.recent, verifier.recent, frame.logs, score.background_cost, score.best, score.ratios)
-        add_or_keep_waiting(d, verifier, frame.cepstra)
+        if is_loud(d.recent, verifier.recent, d.decision.loud_margin):
+            add_or_keep_waiting(d, verifier, frame.cepstra)
+    if d.decision.embedding.has_network and verifier.has_model:
+        pool_recent_frame(d.decision.embedding, verifier.network, frame.logs, frame.speech, verifier.deliberation.pool)
     follow_talk(d.decision.attempts, verifier.turn, frame.talk)
     if frame.ends_attempt:
         conclude(d, verifier, model)
@@ -210,7 +238,7 @@ def follow_frame(d: StreamPlan, verifier: Verifier, model: In[i32], frame: Const
 def hear(d: StreamPlan, verifier: Verifier, model: In[i32], samples: In[i16], count: Index) -> Index:
     """Take samples up to the end of a frame, and return how many."""
     frame = local(Frame, d)
-    taken = push_samples(d, verifier.frontend, samples, count, frame)
+    taken = push_samples(d, verifier.frontend, d.decision.faint_margin, samples, count, frame)
     if frame.ready:
         follow_frame(d, verifier, model, frame)
     return taken

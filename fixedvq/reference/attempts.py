@@ -52,6 +52,12 @@ def block_frames(design: Design) -> int:
     return design.frontend.frames_for(design.decision.window_s / design.decision.blocks / design.scoring.frame_step)
 
 
+def fading(count: int, most: int) -> Floats:
+    """The weights of some frames in a sum that is halved whenever they add up to `most`."""
+    halvings = np.maximum(np.arange(count) // (most // 2) - 1, 0)
+    return 2.0 ** (halvings - halvings.max(initial=0))
+
+
 def size(squared_length: float | Floats) -> Floats:
     return np.log2(np.maximum(squared_length, 0) + 1 / 64)
 
@@ -102,8 +108,14 @@ class Summary:
 class Measures:
     """What each scored frame of a stretch of sound adds to a summary."""
 
-    def __init__(self, scorer: Scorer, sound: Analysis, cepstra: Floats, features: Floats) -> None:
-        """`cepstra` and `features` have a row for each frame of speech, before and after the running mean."""
+    def __init__(
+        self, scorer: Scorer, sound: Analysis, cepstra: Floats, features: Floats, loud: NDArray[np.bool_]
+    ) -> None:
+        """`cepstra` and `features` have a row for each frame of speech, before and after the running mean.
+
+        Only the scored frames that are `loud` count in the cepstra's moments.
+        """
+        self.loud = loud
         design, background, step = scorer.design, scorer.background, scorer.design.scoring.frame_step
         statics, self.components = design.features.statics, design.background.components
         self.positions, values = np.flatnonzero(sound.speech)[::step], features[::step]
@@ -127,8 +139,8 @@ class Measures:
         rows, count = slice(first, stop), max(stop - first, 1)
         recent = self.misses[: np.searchsorted(self.compared, last_frame, "right")][-16 * MISS_MEMORY :]
         misses = (1 - 1 / MISS_MEMORY) ** np.arange(len(recent))[::-1] @ recent
-        halvings = np.maximum(np.arange(stop - start) // (self.window // 2) - 1, 0)
-        weights, cepstra = 2.0 ** (halvings - halvings.max(initial=0)), self.cepstra[start:stop]
+        cepstra = self.cepstra[start:stop][self.loud[start:stop]]
+        weights = fading(len(cepstra), self.window)
         weighted = cepstra.T * weights / (weights.sum() or 1)
         return Summary(
             frames=stop - first,

@@ -7,10 +7,13 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fixedvq.design import Design
+from fixedvq.design.sections import MEMORY_S
 from fixedvq.errors import TooLittleSpeech
-from fixedvq.reference.attempts import Attempt, Measures, Summary, block_frames, log2_determinant, size
+from fixedvq.reference.attempts import Attempt, Measures, Summary, block_frames, fading, log2_determinant, size
+from fixedvq.reference.embedding import Embedder
 from fixedvq.reference.frontend import Analysis, Frames
 from fixedvq.reference.mixture import Floats, Model
 from fixedvq.reference.scorer import Scorer
@@ -39,6 +42,7 @@ class Speaker:
     model: Model
     summary: Summary  # of the enrolment's speech
     inputs: Floats  # what the owner network reads of the enrolment
+    embedding: Floats | None  # if there is a speaker network
 
 
 class Stream(Protocol):
@@ -47,11 +51,35 @@ class Stream(Protocol):
     def attempts(self, recording: Analysis) -> list[Attempt]:
         """They cover the recording."""
 
-    def last_attempt(self, recording: Analysis) -> Attempt:
-        """The one that a verdict on the recording is of."""
+    def last_run(self, recording: Analysis) -> list[Attempt]:
+        """The one that a verdict on the recording is of, after any whose evidence may count toward it."""
+
+    def heard(self, recording: Analysis, enrolling: bool) -> Analysis:
+        """Without faint talkers."""
+
+    def loud(self, recording: Analysis) -> NDArray[np.bool_]:
+        """For each scored frame, whether it counts in the cepstra's moments."""
 
     def segments(self, recording: Analysis) -> Sequence[tuple[int, int]]:
         """The frames at which each segment that enrolment keeps starts and stops."""
+
+
+@dataclass(frozen=True)
+class Looks:
+    """How evidence adds up over attempts."""
+
+    most: int
+    doubt: float  # nats under the threshold that are undecided
+    bonus: float  # nats
+
+    def total(self, odds: Sequence[float], threshold: float) -> float:
+        """The last attempt's odds, with what the undecided ones before it carry."""
+        carried, looks = 0.0, 1
+        for each in odds[:-1]:
+            margin = each + carried - threshold
+            undecided = -self.doubt < margin <= 0 and looks < self.most
+            carried, looks = (margin + self.bonus, looks + 1) if undecided else (0.0, 1)
+        return odds[-1] + carried
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +88,7 @@ class Background:
     speech: Network
     owner: Network
     stream: Stream
+    looks: Looks
 
     def is_speech(self, summary: Summary) -> bool:
         return bool(self.speech(summary.speech_inputs) >= 0)
@@ -67,7 +96,7 @@ class Background:
     def enroll(self, recordings: Sequence[Analysis]) -> Speaker:
         """Raises TooLittleSpeech."""
         scorer, design = self.scorer, self.scorer.design
-        frames, segments = self._speech_of(recordings)
+        frames, segments, embedding = self._speech_of(recordings)
         least = round(design.decision.least_enrolment_s * design.frontend.frames_per_second)
         if len(frames.values) < max(least, design.states if design.states > 1 else design.speaker_components):
             raise TooLittleSpeech("too little speech to enrol; record more")
@@ -75,11 +104,13 @@ class Background:
         summary = Summary.merged(segments)
         offsets = [np.square(each.cepstra - summary.cepstra).sum() for each in segments]
         dispersion = size(np.average(offsets, weights=[each.frames for each in segments]))
-        return Speaker(model, summary, np.array([dispersion, *_model_inputs(scorer, model), *summary.voice_inputs]))
+        inputs = np.array([dispersion, *_model_inputs(scorer, model), *summary.voice_inputs])
+        return Speaker(model, summary, inputs, embedding)
 
-    def _speech_of(self, recordings: Sequence[Analysis]) -> tuple[Frames, list[Summary]]:
-        """Join the recordings, and summarise each segment that is kept."""
+    def _speech_of(self, recordings: Sequence[Analysis]) -> tuple[Frames, list[Summary], Floats | None]:
+        """Join the recordings, summarise each segment that is kept, and embed them together."""
         features, design = self.scorer.features, self.scorer.design
+        recordings = [self.stream.heard(each, enrolling=True) for each in recordings]
         fields = zip(*((each.logs, each.speech, each.levels) for each in recordings), strict=True)
         whole = Analysis(*map(np.concatenate, fields))
         if design.states > 1:  # the running mean starts afresh at each take of a phrase, or else after each pause
@@ -87,7 +118,7 @@ class Background:
         else:
             values = features.frames([each.for_features(whole) for each in self.stream.attempts(whole)]).values
             frames = Frames(values, np.flatnonzero(whole.speech), (len(values),))
-        measures = Measures(self.scorer, whole, features.standardised(whole), frames.values)
+        measures = Measures(self.scorer, whole, features.standardised(whole), frames.values, self.stream.loud(whole))
         kept, segments = np.zeros(len(whole.speech), np.bool_), []
         for start, stop in self.stream.segments(whole):
             first, after = np.searchsorted(measures.positions, [start, stop]).tolist()
@@ -96,24 +127,38 @@ class Background:
         takes = np.split(kept[frames.positions], np.cumsum(frames.lengths)[:-1])
         takes = [each & (each.sum() >= design.states) for each in takes]
         rows, lengths = np.concatenate(takes), tuple(int(each.sum()) for each in takes if each.any())
-        return Frames(frames.values[rows], frames.positions[rows], lengths), segments
+        embedding = self._embedding(whole, kept) if design.has_network else None
+        return Frames(frames.values[rows], frames.positions[rows], lengths), segments, embedding
+
+    def _embedding(self, whole: Analysis, kept: NDArray[np.bool_]) -> Floats:
+        embedder, attempts = Embedder.of(self.scorer.design), self.stream.attempts(whole)
+        runs = [(each.start, embedder.outputs(each.within(whole))) for each in attempts]
+        return embedder.embed(np.concatenate([steps.values[kept[start + steps.positions]] for start, steps in runs]))
 
 
 class Verifier:
-    """The last attempt of each recording, with the work that is the same for every speaker done once."""
+    """The last attempts of each recording, with the work that is the same for every speaker done once."""
 
     def __init__(self, background: Background, recordings: Sequence[Analysis]) -> None:
         scorer, design, self.background = background.scorer, background.scorer.design, background
-        attempts = [background.stream.last_attempt(each) for each in recordings]
+        least = design.frontend.frames_for(design.decision.least_speech_s)
+        recordings = [background.stream.heard(each, enrolling=False) for each in recordings]
+        runs = [background.stream.last_run(each) for each in recordings]
+        runs = [[*(each for each in run[:-1] if each.talk >= least), run[-1]] for run in runs]
+        attempts, self.stops = [each for run in runs for each in run], np.cumsum([*map(len, runs)])
+        recordings = [recording for recording, run in zip(recordings, runs, strict=True) for _ in run]
         sounds = [attempt.for_features(each) for attempt, each in zip(attempts, recordings, strict=True)]
         frames = scorer.features.frames(sounds)
         self.probe, self.summaries = Probe(design, scorer.background, frames), list[Summary]()
         features = np.split(frames.values, np.cumsum(frames.lengths)[:-1])
         for attempt, recording, sound, values in zip(attempts, recordings, sounds, features, strict=True):
-            measures = Measures(scorer, attempt.within(recording), scorer.features.standardised(sound), values)
+            within, cepstra = attempt.within(recording), scorer.features.standardised(sound)
+            measures = Measures(scorer, within, cepstra, values, background.stream.loud(within))
             first = _forgotten(design, len(measures))
             self.summaries.append(measures.summary(first * (design.states > 1), first, len(measures), attempt.stop))
-        least = design.frontend.frames_for(design.decision.least_speech_s)
+        if design.has_network:
+            heard = map(Attempt.within, attempts, recordings)
+            self.embeddings = np.array([_recent_embedding(design, each) for each in heard])
         self.decidable = np.array(
             [
                 attempt.talk >= least and summary.frames >= design.states and background.is_speech(summary)
@@ -127,29 +172,48 @@ class Verifier:
         gaps = np.array([each.cepstra for each in summaries]) - enrolled.cepstra
         pooled = (3 * enrolled.covariance + np.array([each.covariance for each in summaries])) / 4
         apart = (3 * enrolled.volume + np.array([each.volume for each in summaries])) / 4
-        return np.column_stack(
+        ratios = self.probe.ratios(speaker.model)
+        inputs = np.column_stack(
             [
-                self._scores(speaker.model),
+                self._scores(ratios),
                 [each.voice_inputs for each in summaries],
                 np.tile(speaker.inputs, (len(summaries), 1)),
                 size(log2_determinant(pooled) - apart),
                 size((gaps * np.linalg.solve(pooled, gaps[..., None])[..., 0]).sum(axis=1)),
+                [_whole(self.background.scorer.design, each) for each in np.split(ratios[:, 0], self.probe.ends[:-1])],
+                np.zeros(len(summaries)) if speaker.embedding is None else self.embeddings @ speaker.embedding,
             ]
         )
+        return inputs[:, : self.background.owner.hidden.shape[1] - 1]
 
-    def odds(self, speaker: Speaker) -> Floats:
-        """Each attempt's log-odds in nats, or minus infinity where there is too little speech to decide."""
-        return np.where(self.decidable, self.background.owner(self.inputs(speaker)), -np.inf)
+    def odds(self, speaker: Speaker, threshold: float = np.inf) -> Floats:
+        """Each recording's log-odds in nats, or minus infinity where there is too little speech to decide."""
+        odds = np.where(self.decidable, self.background.owner(self.inputs(speaker)), -np.inf)
+        return np.array(
+            [self.background.looks.total(run.tolist(), threshold) for run in np.split(odds, self.stops[:-1])]
+        )
 
-    def _scores(self, model: Model) -> Floats:
+    def _scores(self, ratios: Floats) -> Floats:
         """The mean ratio over each attempt's window, which holds its last scored frames."""
-        ratios, counts = self.probe.ratios(model), np.array([each.frames for each in self.summaries])
+        states, counts = ratios.shape[1], np.array([each.frames for each in self.summaries])
         starts, stops = self.probe.ends - counts, self.probe.ends
-        if len(model) > 1:
-            totals = [align(ratios[a:b])[0] if b - a >= len(model) else 0 for a, b in zip(starts, stops, strict=True)]
+        if states > 1:
+            totals = [align(ratios[a:b])[0] if b - a >= states else 0 for a, b in zip(starts, stops, strict=True)]
             return totals / np.maximum(counts, 1)
         running = np.concatenate([[0], ratios[:, 0].cumsum()])
         return (running[stops] - running[starts]) / np.maximum(counts, 1)
+
+
+def _recent_embedding(design: Design, attempt: Analysis) -> Floats:
+    embedder = Embedder.of(design)
+    values = embedder.outputs(attempt).values
+    return embedder.embed(values, fading(len(values), 2 * design.frontend.frames_for(design.decision.window_s / 10)))
+
+
+def _whole(design: Design, ratios: Floats) -> tuple[float, float]:
+    """The log of an attempt's frames, and their mean ratio. Their weights halve whenever they add up to MEMORY_S."""
+    weights = fading(len(ratios), 2 * design.frontend.frames_for(MEMORY_S / 2 / design.scoring.frame_step))
+    return np.log2(max(weights.sum(), 1)), float(weights @ ratios) / max(weights.sum(), 1)
 
 
 def _forgotten(design: Design, scored: int) -> int:

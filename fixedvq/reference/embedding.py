@@ -32,19 +32,6 @@ class Steps:
 
 
 @dataclass(frozen=True, eq=False)
-class Pool:
-    steps: float
-    sums: Floats
-    squares: Floats
-
-    def __add__(self, other: Pool) -> Pool:
-        return Pool(self.steps + other.steps, self.sums + other.sums, self.squares + other.squares)
-
-    def faded(self, keep: float) -> Pool:
-        return Pool(keep * self.steps, keep * self.sums, keep * self.squares)
-
-
-@dataclass(frozen=True, eq=False)
 class Embedder:
     design: Design
     weights: Weights
@@ -78,22 +65,19 @@ class Embedder:
             x = np.maximum(_scaled(layer, np.tensordot(spans, layer.weights, ((3, 4, 2), (1, 2, 3)))), 0)
         return Steps(x[:, 0], positions)
 
-    def pool(self, values: Floats) -> Pool:
-        return Pool(len(values), values.sum(axis=0), np.square(values).sum(axis=0))
-
-    def embed(self, pool: Pool) -> Floats:
-        """A vector of length 1, or of zeros if the pool is empty."""
+    def embed(self, values: Floats, weights: Floats | None = None) -> Floats:
+        """Pool some steps' values into a vector of length 1, or of zeros if there are none."""
         projection = self.weights.projection
-        if not pool.steps:
+        if not len(values):
             return np.zeros(len(projection.weights))
-        means = pool.sums / pool.steps
-        statistics = np.r_[means, np.sqrt(np.maximum(pool.squares / pool.steps - means**2, 0))]
+        means = np.average(values, axis=0, weights=weights)
+        statistics = np.r_[means, np.sqrt(np.average(np.square(values - means), axis=0, weights=weights))]
         x = _scaled(self.weights.standardising, statistics * 2**STATISTIC_FRACTION) + ACTIVATION_ZERO
         projected = _scaled(projection, projection.weights[:, 0, 0] @ x)
         return projected / np.linalg.norm(projected)
 
     def embedding(self, recording: Analysis) -> Floats:
-        return self.embed(self.pool(self.outputs(recording).values))
+        return self.embed(self.outputs(recording).values)
 
     @staticmethod
     def cosines(a: Floats, b: Floats) -> Floats:

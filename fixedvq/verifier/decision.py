@@ -10,11 +10,12 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from fixedvq.compiler.language import place_of
 from fixedvq.design import Design
 from fixedvq.design.bounds import WORD
-from fixedvq.design.formats import RATIO, Q
+from fixedvq.design.formats import RATIO, Q, level_steps
 from fixedvq.errors import InputError
-from fixedvq.kernels import decision
+from fixedvq.kernels import decision, stored
 from fixedvq.kernels.attempts import AttemptPlan
 from fixedvq.kernels.embedding import EmbeddingPlan
 from fixedvq.kernels.summary import SummaryPlan
@@ -22,6 +23,16 @@ from fixedvq.kernels.summary import SummaryPlan
 DEFAULT_RATE = 0.01
 MILLION = 1_000_000
 WEIGHT = Q(16, decision.WEIGHT_FRACTION)
+FIRST_INPUTS = place_of(decision.OwnerInputs, "whole_length")
+FORMAT = 3  # of a new background's file, and of its speakers' bytes on a device
+
+# These hold for free speech. A pass-phrase is too short to have a level, and its one look is all or nothing.
+LOUD_DB = 14.0  # under the peak level; weaker frames are mostly noise, a codec's doing, or someone else
+LEARNT_DB = 10.0  # an enrolment hears only syllables that come this near the peak
+HEARD_DB = 14.0  # a verifier allows more, since a stranger who is a little further off must still end a verdict
+MOST_LOOKS, DOUBT_NATS, BONUS_NATS = 3, 2.5, 1.5
+# What a decision of format 2 needs to keep its rate through a codec, with and without `silence.floor_db`.
+FLOORED_MARGIN_NATS, MARGIN_NATS = 1.25, 1.75
 
 
 class Decision(Enum):
@@ -30,14 +41,15 @@ class Decision(Enum):
     ACCEPT = decision.ACCEPT
     REJECT = decision.REJECT
     TOO_LITTLE_SPEECH = decision.TOO_LITTLE_SPEECH
+    UNDECIDED = decision.UNDECIDED
 
     def __bool__(self) -> bool:
         return self is Decision.ACCEPT
 
     @property
     def exit_status(self) -> int:
-        """As `verify` and `identify` end: 0, 1 or 3."""
-        return 0 if self else self.value
+        """As `verify` and `identify` end: 0, 1, or 3 where more speech is needed."""
+        return {Decision.ACCEPT: 0, Decision.REJECT: 1}.get(self, 3)
 
 
 # By the C library's codes. It has one more, for a missing model, which Python refuses before it listens.
@@ -47,6 +59,7 @@ REASONS = {
     decision.TOO_SHORT: "too_short",
     decision.NOT_SPEECH: "not_speech",
     decision.MUST_ENROLL_AGAIN: "enroll_again",
+    decision.SAY_MORE: "say_more",
 }
 
 
@@ -113,6 +126,8 @@ class Decider:
     owner: Network
     rates: tuple[float, ...]  # of false accepts, as ascending fractions
     thresholds_q8: tuple[int, ...]  # of the odds, for each rate
+    recipe: str = ""  # the digest of the one that it was fitted by
+    format: int = FORMAT  # one of format 2 was fitted to every frame, and goes on hearing them all
 
     def __post_init__(self) -> None:
         if not self.rates or len(self.rates) != len(self.thresholds_q8):
@@ -121,27 +136,46 @@ class Decider:
             raise InputError("the thresholds' rates must ascend between 0 and 1")
 
     @staticmethod
-    def blank() -> Decider:
+    def blank(inputs: int = FIRST_INPUTS) -> Decider:
         """It takes every sound for speech, and accepts no one."""
         return Decider(
             speech=Network.blank(decision.SPEECH_INPUTS, decision.SPEECH_UNITS),
-            owner=Network.blank(decision.OWNER_INPUTS, decision.OWNER_UNITS),
+            owner=Network.blank(inputs, decision.OWNER_UNITS),
             rates=(0.001, 0.1),
             thresholds_q8=(0, 0),
         )
 
     def plan(self, design: Design, retired: bool = False) -> decision.DecisionPlan:
-        thresholds = np.column_stack([np.rint(np.multiply(self.rates, MILLION)), self.thresholds_q8])
+        is_free = not design.takes
+        margins = [level_steps(each) * (is_free and self.format > 2) for each in (LOUD_DB, LEARNT_DB, HEARD_DB)]
         return decision.DecisionPlan(
             attempts=AttemptPlan.of(design),
             summary=SummaryPlan.of(design),
             embedding=EmbeddingPlan.of(design),
             retired=int(retired),
+            layout_signature=stored.SIGNATURE_3 if self.format > 2 else stored.SIGNATURE_2,
+            loud_margin=margins[0],
+            learnt_margin=margins[1],
+            faint_margin=margins[2],
+            most_looks=MOST_LOOKS if is_free else 1,
+            doubt_q8=int(RATIO.quantise(DOUBT_NATS)),
+            bonus_q8=int(RATIO.quantise(BONUS_NATS)),
+            owner_input_count=self.owner.hidden.shape[1] - 1,
             rate_count=len(self.rates),
             speech_network=self.speech.words,
             owner_network=self.owner.words,
-            thresholds=thresholds.astype(np.int32).ravel(),
+            thresholds=self.table(self.margin_q8(design)),
         )
+
+    def margin_q8(self, design: Design) -> int:
+        """What is added to the thresholds that were stored."""
+        nats = FLOORED_MARGIN_NATS if design.silence.floor_db else MARGIN_NATS
+        return int(RATIO.quantise(nats)) if self.format == 2 and not design.takes else 0
+
+    def table(self, margin_q8: int = 0) -> NDArray[np.int32]:
+        """Pairs of a rate in parts per million and its threshold."""
+        pairs = np.column_stack([np.rint(np.multiply(self.rates, MILLION)), np.add(self.thresholds_q8, margin_q8)])
+        return pairs.astype(np.int32).ravel()
 
     def check_rate(self, rate: float) -> None:
         if not isinstance(rate, int | float | np.floating) or not self.rates[0] <= rate <= self.rates[-1]:
@@ -158,6 +192,10 @@ class Decider:
         return self.thresholds_q8[0] + math.ceil(slope * math.log(self.rates[0] / rate))
 
 
+def owner_input_count(design: Design, format: int = FORMAT) -> int:
+    return FIRST_INPUTS if design.takes or format < 3 else decision.OWNER_INPUTS - (not design.has_network)
+
+
 @lru_cache
 def blank_plan(design: Design) -> decision.DecisionPlan:
-    return Decider.blank().plan(design)
+    return Decider.blank(owner_input_count(design)).plan(design)

@@ -68,6 +68,15 @@ class Embedder:
         embedding.embed(self.plan, pool, Projection.zeroed(self.plan), result)
         return result["words"][0].astype("<i4").view(np.int8)
 
+    def of_attempt(self, attempt: Attempt) -> NDArray[np.int8]:
+        """Old speech fades, so that a stranger who talks on from the owner soon shows."""
+        values, most = self.outputs(Analysis(attempt.logs, attempt.speech)).values, self.plan.recent_steps
+        pool = self.pool(values[:most])
+        for start in range(most, len(values), most // 2):
+            embedding.fade_pool(self.plan, pool, 128)
+            embedding.add_pool(self.plan, pool, self.pool(values[start : start + most // 2]))
+        return self.embed(pool)
+
     def embedding(self, recording: Analysis) -> NDArray[np.int8]:
         return self.embed(self.pool(self.outputs(recording).values))
 

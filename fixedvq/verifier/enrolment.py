@@ -17,7 +17,7 @@ from fixedvq.kernels.decision import DecisionPlan
 from fixedvq.kernels.embedding import Pool, add_pool
 from fixedvq.kernels.enrolment import Profile
 from fixedvq.kernels.summary import Summary
-from fixedvq.verifier.attempts import cut_at_pauses, joined
+from fixedvq.verifier.attempts import cut_at_pauses, joined, without_faint
 from fixedvq.verifier.embedding import Embedder
 from fixedvq.verifier.frontend import Analysis, Frames
 from fixedvq.verifier.mixture import Mixture
@@ -41,6 +41,7 @@ class Sitting:
     @staticmethod
     def of(scorer: Scorer, plan: DecisionPlan, recordings: Sequence[Analysis]) -> Sitting:
         """Recordings count as one, so that single words add up."""
+        recordings = [without_faint(scorer.design, each, plan.learnt_margin) for each in recordings]
         whole = joined(recordings)
         vectors = scorer.features.transform.vectors(whole)
         frames = _frames(scorer, recordings, whole, vectors)
@@ -53,7 +54,9 @@ class Sitting:
         for first in range(0, len(features) + 1, own.segment_frames):
             heard = whole.logs[start:], vectors[start:], speech[start:], len(speech) - start
             scores = costs[first:], bests[first:], own.segment_frames
-            stop = start + recent.follow(own.summary.recent, segments.recent, scorer.features.scaling, *heard, *scores)
+            stop = start + recent.follow(
+                own.summary.recent, segments.recent, plan.loud_margin, scorer.features.scaling, *heard, *scores
+            )
             is_noise = enroller.is_noise(plan, own, segments, summary := Summary.zeroed(plan))
             enroller.end_segment(own, segments, is_noise)
             pending = 0 if is_noise else int(speech[start:stop].sum())

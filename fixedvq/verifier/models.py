@@ -15,6 +15,7 @@ from fixedvq.api import brief_repr
 from fixedvq.compiler.language import as_record
 from fixedvq.design import Design
 from fixedvq.design.bounds import WORD
+from fixedvq.design.network import Weights
 from fixedvq.errors import InputError, TooLittleSpeech
 from fixedvq.kernels import decision, stored
 from fixedvq.kernels.cepstrum import CepstrumPlan, worst_sum
@@ -23,7 +24,8 @@ from fixedvq.kernels.features import GAIN_FRACTION, LEAST_DEVIATION
 from fixedvq.kernels.frames import BackgroundPlan, StreamPlan
 from fixedvq.kernels.scoring import ScoringPlan
 from fixedvq.verifier import migration
-from fixedvq.verifier.decision import DEFAULT_RATE, MILLION, Decider, blank_plan
+from fixedvq.verifier.attempts import Attempt, spoken_attempts, without_faint
+from fixedvq.verifier.decision import DEFAULT_RATE, MILLION, Decider
 from fixedvq.verifier.enrolment import Sitting
 from fixedvq.verifier.frontend import Analysis, FeatureMap, Transform
 from fixedvq.verifier.mixture import Mixture
@@ -76,9 +78,14 @@ class Background:
     @cached_property
     def fingerprint(self) -> int:
         """A signed word that changes with anything that was learnt, and with any setting that a verdict depends on."""
-        plan = self.plan
-        tables = (plan.speech_network, plan.owner_network, plan.thresholds)
-        return fingerprint_of(self.scorer, tables, self.design.with_settings(FREE_SETTINGS).fingerprint())
+        decider, settings = self.decider, self.design.with_settings(FREE_SETTINGS).fingerprint()
+        tables = (decider.speech.words, decider.owner.words, decider.table())
+        return fingerprint_of(self.scorer, tables, settings + self.network_digest)
+
+    @property
+    def network_digest(self) -> str:
+        """Of the speaker network's weights, which the package holds. It is empty without a network."""
+        return Weights.shipped().digest if self.design.has_network else ""
 
     @property
     def fingerprint_1(self) -> int | None:
@@ -91,8 +98,15 @@ class Background:
         """The odds that an accept must pass, for a stranger to have this chance in all against some models."""
         self.decider.check_rate(rate)
         if rate / models < self.decider.rates[0]:
-            return self.decider.extrapolated_q8(rate / models)
+            return self.decider.extrapolated_q8(rate / models) + self.decider.margin_q8(self.design)
         return decision.threshold_q8(self.plan, round(rate / models * MILLION))
+
+    def heard(self, recording: Analysis) -> Analysis:
+        """As a verifier hears it, without any faint talker."""
+        return without_faint(self.design, recording, self.plan.faint_margin)
+
+    def attempts(self, recording: Analysis) -> list[Attempt]:
+        return spoken_attempts(self.design, self.heard(recording))
 
     def check_enrols(self) -> None:
         if self.origin.migrated:
@@ -122,7 +136,8 @@ class Background:
 
     def fit(self, recordings: Sequence[Analysis], name: str = "", update: Speaker | None = None) -> Speaker:
         """Enrol on every sound, without asking whether it is speech or whether there is enough."""
-        return self._speaker(Sitting.of(self.scorer, blank_plan(self.design), recordings), name, update)
+        plan = replace(self.decider, speech=Decider.blank().speech).plan(self.design)
+        return self._speaker(Sitting.of(self.scorer, plan, recordings), name, update)
 
     @property
     def _ample_enrolment(self) -> str:
@@ -164,7 +179,9 @@ class Speaker:
         plan = stored.SpeakerPlan.of(self.background.design)
         if self.words.shape != (plan.model_words,):
             raise InputError(f"a speaker's model of this design has {4 * plan.model_words} bytes; this is not one")
-        if fault := stored.examine(plan, self.words, self.background.fingerprint):
+        if fault := stored.examine(
+            plan, self.words, self.background.plan.layout_signature, self.background.fingerprint
+        ):
             raise InputError(FAULTS[fault])
 
     @staticmethod
@@ -174,7 +191,7 @@ class Speaker:
             [np.zeros(stored.HEADER_WORDS, np.int32), np.frombuffer(profile, np.int32), mixture.ravel()]
         )
         if len(words) == plan.model_words:  # any other length is refused below, and must not reach the kernel
-            stored.seal(plan, words, background.fingerprint)
+            stored.seal(plan, words, background.plan.layout_signature, background.fingerprint)
         return Speaker(name, background, words)
 
     @staticmethod

@@ -15,16 +15,16 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from fixedvq.design import Design
 from fixedvq.design.design import RETIRED_SETTINGS
+from fixedvq.design.network import Weights
 from fixedvq.errors import InputError
 from fixedvq.files.kinds import ESTIMATOR_FILE, Kind
 from fixedvq.files.outputs import Location, as_path, write_file
 from fixedvq.kernels import decision, stored
 from fixedvq.verifier import migration
-from fixedvq.verifier.decision import Decider, Network
+from fixedvq.verifier.decision import FORMAT, Decider, Network, owner_input_count
 from fixedvq.verifier.models import Background, Origin, Speaker, assemble, words_of
 from fixedvq.verifier.scorer import Scorer
 
-FORMAT = 2
 # Settings, and sections of them, that format 2 did not have at first.
 NEWER = (
     "network.",
@@ -32,7 +32,7 @@ NEWER = (
     *("frontend.taper_ms", "frontend.mel_scale", "silence.skip_fft", "output."),
 )
 MAX_BYTES = 8 << 20  # the largest valid design needs about 1.5 MB
-SHIPPED = Path(__file__).parents[1] / "backgrounds"  # `0.1.0` in it has that release's, as 0.2.0 converted them
+SHIPPED = Path(__file__).parents[1] / "backgrounds"  # with a folder for each earlier release's
 VERSION = re.compile(rb'\{"fixedvq":(\d{1,9}),')
 ENVELOPE = re.compile(rb'"sha256":"([0-9a-f]{64})","model":(.*)\}\s*', re.DOTALL)
 DEVICE_SIGNATURE = stored.SIGNATURE_2.to_bytes(4, "little")[:3]
@@ -77,18 +77,33 @@ class _Format2(_Tables):
     owner_network: list[Halfword] = Field(fail_fast=True)
     speaker: _Voice | None
 
-    def opened(self) -> Background | Speaker:
-        scorer, voice = self.scorer(), self.speaker
-        decider = Decider(
+    def decider(self, design: Design, format: int = 2) -> Decider:
+        inputs = owner_input_count(design, format)
+        return Decider(
             Network.of_words(np.array(self.speech_network, np.int16), decision.SPEECH_INPUTS, decision.SPEECH_UNITS),
-            Network.of_words(np.array(self.owner_network, np.int16), decision.OWNER_INPUTS, decision.OWNER_UNITS),
+            Network.of_words(np.array(self.owner_network, np.int16), inputs, decision.OWNER_UNITS),
             self.rates,
             tuple(self.thresholds_q8),
+            format=format,
         )
+
+    def opened(self) -> Background | Speaker:
+        scorer, voice = self.scorer(), self.speaker
+        decider = self.decider(scorer.design)
         background = Background(scorer, decider, _retired(self.origin) if self.origin.migrated else self.origin)
         if voice is None:
             return background
         return Speaker.sealed(voice.name, background, *(np.array(x, np.int32) for x in (voice.profile, voice.mixture)))
+
+
+class _Format3(_Format2):
+    recipe: str
+    network: str
+
+    def decider(self, design: Design, format: int = 3) -> Decider:
+        if self.network != (Weights.shipped().digest if design.has_network else ""):
+            raise InputError("it was trained with another speaker network than this release has")
+        return replace(super().decider(design, format), recipe=self.recipe)
 
 
 class _Voice1(Strict):
@@ -109,7 +124,7 @@ class _Format1(_Tables):
     def opened(self) -> Background | Speaker:
         origin, voice = Origin(*(getattr(self.origin, each.name) for each in fields(Origin))), self.speaker
         unused = (0,) * (len(self.thresholds_q8) // 4)  # each rate had a threshold for four lengths of attempt
-        decider = replace(Decider.blank(), rates=self.rates, thresholds_q8=unused)
+        decider = replace(Decider.blank(), rates=self.rates, thresholds_q8=unused, format=2)
         background = Background(self.scorer(), decider, _retired(origin))
         # A background that shipped keeps the fingerprint that 0.2.0 gave it, which covers tables that are now unused.
         for shipped in _shipped_backgrounds("0.1.0"):
@@ -121,7 +136,7 @@ class _Format1(_Tables):
         return Speaker.sealed(voice.name, background, profile, np.array(voice.mixture, np.int32))
 
 
-FORMATS: dict[int, type[_Format1 | _Format2]] = {1: _Format1, 2: _Format2}
+FORMATS: dict[int, type[_Format1 | _Format2]] = {1: _Format1, 2: _Format2, 3: _Format3}
 
 
 def save(
@@ -170,7 +185,7 @@ def read(path: Location, opened: Callable[[bytes], Any]) -> Any:
 def _speaker_of_bytes(data: bytes, background: Background | None, name: str) -> Speaker:
     """Read a device's bytes. Those of a background that ships, or once shipped, find it by their fingerprint."""
     fingerprint = words_of(data.ljust(8, b"\0"))[stored.FINGERPRINT]
-    candidates = chain([background] if background else [], *map(_shipped_backgrounds, (".", "0.1.0")))
+    candidates = chain([background] if background else [], *map(_shipped_backgrounds, (".", "0.2.0", "0.1.0")))
     found = next((each for each in candidates if fingerprint in (each.fingerprint, each.fingerprint_1)), background)
     if found is None:
         raise InputError("it holds a device's bytes, without their background; `convert` them with --background")
@@ -210,7 +225,9 @@ def encode(model: Background | Speaker) -> bytes:
         owner_network=decider.owner.words.tolist(),
         speaker=voice,
     )
-    return enveloped(contents.model_dump_json().encode())
+    if decider.format > 2:
+        contents = _Format3(**dict(contents), recipe=decider.recipe, network=background.network_digest)
+    return enveloped(contents.model_dump_json().encode(), decider.format)
 
 
 def enveloped(body: bytes, version: int = FORMAT) -> bytes:

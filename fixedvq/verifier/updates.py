@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from fixedvq.kernels import updates
+from fixedvq.kernels.embedding import cosine_of_pool_q14
 from fixedvq.kernels.enrolment import EnrolmentPlan
 from fixedvq.verifier.enrolment import Sitting
 from fixedvq.verifier.frontend import Frames
@@ -14,14 +15,15 @@ from fixedvq.verifier.scoring import Probe
 
 def guard_of(earlier: Speaker, sitting: Sitting) -> updates.Guard:
     """Segments cut across the takes of a phrase, so under an HMM each frame has the state that suits it best."""
-    scorer, guard = sitting.scorer, updates.Guard.zeroed()
+    scorer, plan, profile, guard = sitting.scorer, earlier.background.plan, earlier.profile, updates.Guard.zeroed()
     ratios = (
         Probe(scorer.design, scorer.background, Frames.of(sitting.sound.values)).ratios(earlier.mixture).max(axis=1)
     )
     positions = sitting.sound.positions[:: scorer.design.scoring.frame_step]
     for span, summary in sitting.segments.items():
         total_q8 = int(ratios[slice(*np.searchsorted(positions, span))].sum())
-        updates.judge_segment(earlier.background.plan, guard, earlier.profile, summary, total_q8)
+        cosine = cosine_of_pool_q14(plan.embedding, sitting.pools[span], profile.embedding) if sitting.pools else 0
+        updates.judge_segment(plan, guard, profile, summary, total_q8, cosine)
     return guard
 
 

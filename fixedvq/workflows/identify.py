@@ -11,6 +11,7 @@ from fixedvq.audio.raw import raw_pcm
 from fixedvq.audio.reading import AudioSource
 from fixedvq.errors import InputError
 from fixedvq.progress import SILENT, Progress
+from fixedvq.verifier.attempts import last_run
 from fixedvq.verifier.decision import DEFAULT_RATE, Decision
 from fixedvq.verifier.verdicts import Verifier
 from fixedvq.workflows.sources import BackgroundSource, SpeakerSource, open_speaker
@@ -70,11 +71,11 @@ def identify(
                 f"{speaker.name!r} and {speakers[0].name!r} have different backgrounds or designs, so their scores "
                 "cannot be compared; enrol everyone with the same one"
             )
-    attempt = attempts_in(shared, audio, false_accept_rate, raw_pcm(raw_rate, raw_format), progress)[-1]
-    verifier, needed_q8 = Verifier(shared, [attempt]), shared.threshold_q8(false_accept_rate, len(speakers))
+    attempts = last_run(attempts_in(shared, audio, false_accept_rate, raw_pcm(raw_rate, raw_format), progress))
+    verifier, needed_q8 = Verifier(shared, attempts), shared.threshold_q8(false_accept_rate, len(speakers))
     verdicts = [verifier.verdict(each, false_accept_rate) for each in speakers]
     named = [bool(each) and each.odds_q8 > needed_q8 for each in verdicts]
     order = sorted(range(len(speakers)), key=lambda n: (not named[n], -(verdicts[n].score or 0)))
-    ranking = tuple(Verification.of(speakers[n], attempt, verdicts[n], false_accept_rate) for n in order)
+    ranking = tuple(Verification.of(speakers[n], attempts[-1], verdicts[n], false_accept_rate) for n in order)
     decision = Decision.REJECT if ranking[0] and not any(named) else ranking[0].decision
     return Identification(ranking, tuple(order), decision)

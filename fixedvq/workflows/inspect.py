@@ -51,7 +51,10 @@ class Inspection:
                 "format": self.format,
                 "fingerprint": f"{self.background.fingerprint & 0xFFFFFFFF:08x}",
                 "trained_on": asdict(self.background.origin),
-                "thresholds": {"false_accept_rates": decider.rates, "nats": RATIO.real(decider.thresholds_q8).tolist()},
+                "thresholds": {
+                    "false_accept_rates": decider.rates,
+                    "nats": RATIO.real(self.background.plan.thresholds[1::2]).tolist(),
+                },
             }
         return facts | {"design": design.model_dump(mode="json")}
 
@@ -79,7 +82,7 @@ def inspect(
     model = open_model(source, background)
     stored_as = None if isinstance(source, Background | Speaker) else format_of(Path(source))
     own, speaker = background_of(model), model if isinstance(model, Speaker) else None
-    return Inspection(own.design, own, speaker, stored_as or storage.FORMAT)
+    return Inspection(own.design, own, speaker, stored_as or own.decider.format)
 
 
 def is_design(source: Location) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,7 @@ from fixedvq.audio.reading import AudioSource
 from fixedvq.design.formats import RATIO
 from fixedvq.errors import InputWarning
 from fixedvq.progress import SILENT, Progress
-from fixedvq.verifier.attempts import Attempt, spoken_attempts
+from fixedvq.verifier.attempts import Attempt, last_run
 from fixedvq.verifier.decision import DEFAULT_RATE, REASONS, Decision, Verdict
 from fixedvq.verifier.models import Background, Speaker
 from fixedvq.verifier.verdicts import Verifier
@@ -28,7 +29,7 @@ class Verification:
     threshold: float  # the score less the confidence's margin, so that an accept is a score over it
     speech_seconds: float  # in the window
     false_accept_rate: float
-    reason: str | None  # other_voice, too_short, not_speech or enroll_again; None on an accept
+    reason: str | None  # other_voice, say_more, too_short, not_speech or enroll_again; None on an accept
     confidence: float | None  # the log-odds, in nats, that the owner is talking; None with too little speech
     end_seconds: float  # where the attempt ended in the recording
 
@@ -77,9 +78,12 @@ def verify(
     raw_format: str | None = None,
     progress: Progress = SILENT,
 ) -> Verification:
-    """Decide on a recording's last attempt, as the device would. `background` is for a device's bytes."""
+    """Decide on a recording's last attempt, with any undecided ones just before it, as the device would.
+
+    `background` is for a device's bytes.
+    """
     speaker, raw = open_speaker(model, background), raw_pcm(raw_rate, raw_format)
-    return _verifications(speaker, audio, false_accept_rate, raw, progress, which=slice(-1, None))[0]
+    return _verifications(speaker, audio, false_accept_rate, raw, progress, every=False)[-1]
 
 
 def verify_attempts(
@@ -94,21 +98,22 @@ def verify_attempts(
 ) -> Attempts:
     """Decide on each attempt of a recording in turn, as a device that listens all the time would."""
     speaker, raw = open_speaker(model, background), raw_pcm(raw_rate, raw_format)
-    return _verifications(speaker, audio, false_accept_rate, raw, progress, which=slice(None))
+    return _verifications(speaker, audio, false_accept_rate, raw, progress, every=True)
 
 
 def attempts_in(
     background: Background, audio: AudioSource, rate: float, raw: RawPcm | None, progress: Progress
-) -> list[Attempt]:
+) -> Sequence[Attempt]:
     background.decider.check_rate(rate)  # a rate that cannot be had is refused before the audio is read
     for caution in background.origin.cautions if background.origin.synthetic or background.origin.migrated else ():
         warnings.warn(caution, InputWarning, 3)
-    return spoken_attempts(background.design, listen(background.design, audio, raw, progress))
+    return background.attempts(listen(background.design, audio, raw, progress))
 
 
 def _verifications(
-    speaker: Speaker, audio: AudioSource, rate: float, raw: RawPcm | None, progress: Progress, which: slice
+    speaker: Speaker, audio: AudioSource, rate: float, raw: RawPcm | None, progress: Progress, every: bool
 ) -> Attempts:
-    attempts = attempts_in(speaker.background, audio, rate, raw, progress)[which]
+    attempts = attempts_in(speaker.background, audio, rate, raw, progress)
+    attempts = attempts if every else last_run(attempts)
     verdicts = Verifier(speaker.background, attempts).verdicts(speaker, rate).tolist()
     return Attempts(Verification.of(speaker, a, Verdict.of(v), rate) for a, v in zip(attempts, verdicts, strict=True))

@@ -5,6 +5,7 @@ import fixedvq
 from fixedvq import InputError, InputWarning, load_design
 from fixedvq.audio.synthetic import write_corpus
 from fixedvq.background_training import synthetic_background, synthetic_speaker, train_background
+from fixedvq.background_training.recipe import RECIPE
 from fixedvq.backgrounds.shipped import shipped_background, shipped_path
 from fixedvq.corpus import load_corpus
 from fixedvq.design import NAMED_DESIGNS
@@ -19,6 +20,7 @@ REBUILD = "run python -m fixedvq.background_training SPEECH"
 def test_shipped_backgrounds_have_the_named_designs_and_a_credit(name):
     background = storage.load(shipped_path(name))
     assert background.design == load_design(name), REBUILD
+    assert background.decider.recipe == RECIPE.digest, REBUILD
     assert "CC BY 4.0" in background.origin.source and not background.origin.synthetic
     assert (np.diff(background.decider.thresholds_q8) < 0).all() and not background.origin.cautions
 

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from fixedvq.background_training.levelling import ENROLLED_LENGTH, KNOTS, SHARE, column, levelled
+from fixedvq.background_training.levelling import ENROLLED_LENGTH, KNOTS, column, levelled
 from fixedvq.background_training.network import outputs
 from fixedvq.kernels.decision import OWNER_INPUTS, OWNER_UNITS
 from fixedvq.verifier.decision import WEIGHT, Network
 
 SCORE, OF_PROFILE = column("score"), column("traits")
-AMPLE = 1000
+AMPLE, SHARE = 1000, 0.05
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +25,7 @@ def impostors():
 def network(impostors):
     score_alone = Network.blank(OWNER_INPUTS, OWNER_UNITS - len(KNOTS))
     score_alone.output[1 + SCORE] = WEIGHT.quantise(1)
-    return levelled(score_alone, impostors, [OF_PROFILE, ENROLLED_LENGTH], AMPLE, 0)
+    return levelled(score_alone, impostors, [OF_PROFILE, ENROLLED_LENGTH], AMPLE, SHARE, 0)
 
 
 @pytest.mark.parametrize("place", [OF_PROFILE, ENROLLED_LENGTH])

@@ -13,9 +13,11 @@ from firmware_model.emulator import Machine
 from firmware_model.library import Options, library_sources
 from fixedvq import load_design
 from fixedvq.background_training.synthetic import synthetic_background
+from fixedvq.design.network import FRONT_END
 
 ENROLMENT = [f"fvq_enroll_{each}" for each in ("begin", "update", "next_recording", "push", "progress", "finish")]
 ENROLMENT += ["fvq_enroll_force", "fvq_enroll_is_other_voice"]
+NETWORK = tuple((FRONT_END | {"network.enabled": True}).items())  # settings for `lean_background`
 SANITISED = "-O1 -g -Werror -fsanitize=address,undefined -fno-sanitize-recover=all"
 
 

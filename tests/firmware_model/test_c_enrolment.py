@@ -3,13 +3,12 @@
 import numpy as np
 import pytest
 from _channels import non_speech
-from exported import CortexM0Plus, Host, lean_background
+from exported import NETWORK, CortexM0Plus, Host, lean_background
 from spoken import takes
 from tools import needs
 
 import fixedvq
 from fixedvq.audio.synthetic import voice
-from fixedvq.design.network import FRONT_END
 from fixedvq.verifier.frontend import analyse
 from fixedvq.verifier.updates import is_other_voice
 from fixedvq.workflows.sources import open_background
@@ -18,7 +17,6 @@ pytestmark = [needs("gcc"), pytest.mark.filterwarnings("ignore::fixedvq.InputWar
 
 RATE = 16000
 OK, NOT_A_MODEL = 0, 1
-NETWORK = tuple((FRONT_END | {"network.enabled": True}).items())
 KMEANS = (("training.trainer", "kmeans"), ("training.components", 8))
 
 

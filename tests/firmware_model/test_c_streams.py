@@ -7,12 +7,14 @@ import numpy as np
 import pytest
 from _channels import NON_SPEECH, non_speech
 from designs import extreme_signals
-from exported import Host, lean_background
+from doubt import doubtful
+from exported import NETWORK, Host, lean_background
 from tools import needs
 
 import fixedvq
 from fixedvq import Decision
 from fixedvq.audio.synthetic import voice
+from fixedvq.kernels.decision import OWNER_INPUTS
 from fixedvq.kernels.silence import SilencePlan
 from fixedvq.kernels.stored import CHECKSUM, HEADER_WORDS
 from fixedvq.verifier.attempts import cut_at_pauses
@@ -24,7 +26,7 @@ pytestmark = [needs("gcc", "make"), pytest.mark.filterwarnings("ignore::fixedvq.
 RATE = 16000
 OK, NOT_A_MODEL, OTHER_BACKGROUND, DAMAGED = range(4)
 NO_MODEL = 4
-STATUSES = {Decision.ACCEPT: 0, Decision.REJECT: 1, Decision.TOO_LITTLE_SPEECH: 3}
+STATUSES = {Decision.ACCEPT: 0, Decision.REJECT: 1, Decision.TOO_LITTLE_SPEECH: 3, Decision.UNDECIDED: 3}
 REASONS_IN_STREAM = [None, "other_voice", "too_short", "not_speech", "other_voice", None]
 
 
@@ -98,6 +100,21 @@ def test_each_attempt_of_a_stream_gets_the_verdict_that_python_gives(block, devi
     ]
     assert all(want.confidence in (None, each.odds_q8 / 256) for each, want in zip(found, expected, strict=True))
     assert block == 1 or [each.reason for each in expected] == REASONS_IN_STREAM
+
+
+def test_with_the_speaker_network_the_odds_are_pythons_at_any_moment(stream, tmp_path):
+    background = lean_background(*NETWORK)
+    device = Device(fixedvq.enroll(owner(0, 24), background=background), tmp_path)
+    device.load(device.speaker.words.copy())
+    stream = np.concatenate([stream, quiet(2), owner(4, 12)])  # long enough for the pool to fade
+    expected = [each.confidence for each in fixedvq.verify_attempts(device.speaker, stream)]
+    found = [verdict.odds_q8 / 256 for verdict, _ in device.attempts(stream)]
+    assert found == [each or 0 for each in expected]
+    device.hear(stranger(2))
+    device.call("reset")
+    odds = [device.hear(part).odds_q8 for part in np.array_split(owner(5), 20)]
+    assert odds[-1] / 256 == fixedvq.verify(device.speaker, owner(5)).confidence
+    assert background.decider.owner.output[OWNER_INPUTS] != 0  # the cosine's weight
 
 
 def test_deciding_in_the_middle_of_a_frame_keeps_its_samples(device):
@@ -287,10 +304,27 @@ def test_the_example_enrols_updates_and_decides_as_the_commands_do(built, stream
 def test_a_cleared_verdict_is_no_decision_and_the_codes_are_pythons(device, tmp_path):
     (tmp_path / "codes.c").write_text(
         '#include <stdio.h>\n#include "fvq.h"\n'
-        'int main(void) { printf("%d %d %d", FVQ_ACCEPT, FVQ_REJECT, FVQ_TOO_LITTLE_SPEECH); }'
+        'int main(void) { printf("%d %d %d %d", FVQ_ACCEPT, FVQ_REJECT, FVQ_TOO_LITTLE_SPEECH, FVQ_UNDECIDED); }'
     )
     subprocess.run(["gcc", f"-I{device.folder}", "codes.c", "-o", "codes"], cwd=tmp_path, check=True)
     codes = [int(each) for each in subprocess.check_output(tmp_path / "codes").split()]
     assert 0 not in codes and codes == [each.value for each in Decision]
     device.state[:] = 0  # as if fvq_init had never been called
     assert device.hear(owner(1)).decision == Decision.TOO_LITTLE_SPEECH
+
+
+def test_push_to_talk_keeps_the_evidence_until_a_reset_or_long_quiet(tmp_path):
+    device = Device(doubtful(0.25), tmp_path)
+    device.load(device.speaker.words.copy())
+
+    def press(take):
+        for part in np.split(owner(take, 4), 8):
+            device.hear(part)  # with a look at the open attempt, which must not count
+        device.call("end_attempt")
+        return device.take().decision
+
+    assert [press(1), press(2), press(3)] == [Decision.UNDECIDED, Decision.ACCEPT, Decision.UNDECIDED]
+    device.call("reset")
+    assert press(4) == Decision.UNDECIDED
+    device.hear(quiet(11))
+    assert [press(5), press(6)] == [Decision.UNDECIDED, Decision.ACCEPT]

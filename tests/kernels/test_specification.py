@@ -60,12 +60,14 @@ def test_the_page_gives_the_kernels_bits_on_every_frame(background):
 
     logs, speech = zip(*page.analysed(frames_of(design, pcm).tolist()), strict=True)
     assert list(logs) == kernels["logs"].tolist()
-    assert list(speech) == kernels["speech"].tolist()
+    assert list(speech) == (recording := analyse(design, [pcm])).speech.tolist()
+    speech = background.heard(recording).speech
+    assert np.array_equal(speech, kernels["speech"])
     cepstra = [page.cepstrum(each) for each in logs]
     vectors = [page.with_deltas(cepstra, t) for t in range(len(logs))] if page.DELTAS else cepstra
     assert vectors == kernels["cepstra"].tolist()
     features = []
-    for attempt in cut_at_pauses(design, analyse(design, [pcm])):
+    for attempt in cut_at_pauses(design, background.heard(recording)):
         running = [0] * page.STATICS
         features.append([page.features(vectors[t], running) for t in range(attempt.start, attempt.stop) if speech[t]])
     assert list(chain(*features)) == kernels["features"].tolist()

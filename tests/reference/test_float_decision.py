@@ -38,9 +38,8 @@ def random_background(design):
     """Random weights read every input, as a trained network need not."""
     random, blank = np.random.default_rng(0), Decider.blank()
     scorer = Scorer.train(design, [frontend.analyse(design, [talk(100 + n, 0, 4)]) for n in range(8)])
-    owner = Network(
-        *(random.integers(-64, 64, each.shape, np.int16) for each in (blank.owner.hidden, blank.owner.output))
-    )
+    zeros = Network.blank(kernel.OWNER_INPUTS, kernel.OWNER_UNITS)
+    owner = Network(*(random.integers(-64, 64, each.shape, np.int16) for each in (zeros.hidden, zeros.output)))
     return Background(scorer, replace(blank, owner=owner))
 
 
@@ -48,7 +47,7 @@ def random_background(design):
     ("name", "settings"),
     [
         ("lean", {}),
-        ("accurate", {"background.components": 16, "scoring.frame_step": 2}),
+        ("accurate", {"background.components": 16, "scoring.frame_step": 2, "network.enabled": True}),
         ("paper", {"training.trainer": "lbg", "training.components": 8, "scoring.method": "codebook"}),
         ("paper", {"training.trainer": "segmental", "training.states": 2, "training.components": 2}),
     ],
@@ -58,7 +57,7 @@ def test_every_input_and_the_odds_are_near_the_twins(name, settings):
     fixed = random_background(design)
     exact = dequantised_background(fixed)
     enrolments = both(design, [talk(0, 0, 7), np.r_[quiet(2), talk(0, 1, 7)]])
-    later = np.r_[talk(2, 2, 3), quiet(2), talk(0, 3, 2), quiet(1)]
+    later = np.r_[talk(2, 2, 3), quiet(12), talk(0, 3, 2), quiet(1)]
     tests = both(design, [talk(0, 2, 3), talk(1, 2, 3), talk(0, 4, 9), later, talk(0, 5, 0.6), quiet(1), quiet(0)])
     speaker, twin = fixed.enroll(enrolments[0]), exact.enroll(enrolments[1])
     verifier, float_verifier = Verifier.of_recordings(fixed, tests[0]), decision.Verifier(exact, tests[1])
@@ -69,9 +68,10 @@ def test_every_input_and_the_odds_are_near_the_twins(name, settings):
     np.testing.assert_allclose(words[:4, : kernel.SPEECH_INPUTS] / 256, speech_inputs, atol=0.1)
     inputs = np.empty((4, kernel.OWNER_INPUTS), np.int32)
     records = as_record(kernel.OwnerInputs, fixed.plan, inputs)
-    kernel.inputs_of_attempts(fixed.plan, speaker.profile, verifier.summaries, verifier.totals_q8(speaker), 4, records)
+    kernel.inputs_of_attempts(fixed.plan, speaker.profile, verifier.summaries, *verifier.likeness(speaker), 4, records)
     errors = np.abs(inputs / 256 - float_verifier.inputs(twin)[:4])
     assert errors.max() < 0.3 and errors.mean() < 0.03  # a frame near two components can go to either
+    assert errors[:, -1].max() < 0.06 and inputs[:, -1].all() == design.has_network  # the cosine
     np.testing.assert_allclose(verifier.verdicts(speaker)["odds_q8"][:4] / 256, exact.owner(inputs / 256), atol=0.01)
 
 

@@ -80,7 +80,7 @@ def test_each_attempt_of_a_stream_gets_its_own_verdict_within_a_second(owners, p
     talkers = [0, 1, 0, 0, 2, 3, 0]
     said = [people[talker][1][2 * n * RATE :][: 3 * RATE] for n, talker in enumerate(talkers)]
     results = fixedvq.verify_attempts(owners[0], np.concatenate([part for x in said for part in (x, quiet(2))]))
-    assert [each.decision for each in results] == [fixedvq.verify(owners[0], x).decision for x in said]
+    assert [bool(each) for each in results] == [bool(fixedvq.verify(owners[0], x)) for x in said]
     assert not any(each for each, talker in zip(results, talkers, strict=True) if talker) and any(results)
     assert [bool(results[n : n + 1]) for n in range(len(results))] == [bool(each) for each in results]
     assert all(0 < each.end_seconds - (5 * n + 2.5) < 1.5 for n, each in enumerate(results))

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from _channels import Channel
+from _field import Clips, any_accepted
 from mishaps import MISHAPS, RATE, band, looped, moved_by
 
 import fixedvq
@@ -54,21 +55,24 @@ def test_impostors_on_one_real_microphone_are_kept_out(speech):
         assert accepted[(owners == talkers) & ~corpus.trial_target].mean() <= 0.03, name  # of the owner's sex
 
 
-def test_accurate_lets_owners_in(people):
-    false_accepts, false_rejects = error_rates("accurate", people, np.asarray)
-    assert false_accepts <= 0.02 and false_rejects <= 0.1
+def test_accurate_lets_owners_in_within_9_seconds(people):
+    names, tests = [*map(str, range(len(people)))], [x for _, rest in people for x in np.split(rest, 2)]
+    clips = Clips(names, [enrolment for enrolment, _ in people], np.repeat(names, 2).tolist(), tests)
+    false_accepts, false_rejects = any_accepted(fixedvq.enroll(people[0][0]).background, clips)
+    assert false_accepts <= 2 and false_rejects <= 5
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_more_sittings_let_more_owners_in(name, people):
-    accepts = np.zeros(2, int)
+def test_more_sittings_let_more_owners_in_and_old_audio_locks_no_one_out(name, people):
+    results = []
     for enrolment, rest in people:
-        first = later = fixedvq.enroll(enrolment[: 15 * RATE], design=name)
+        models = [fixedvq.enroll(enrolment[: 15 * RATE], design=name)]
         for pcm in (enrolment[15 * RATE :], rest[: 9 * RATE], enrolment, enrolment):
-            later = fixedvq.enroll(pcm, update=later)
-        tests = np.split(rest[9 * RATE :], 3)
-        accepts += [sum(bool(fixedvq.verify(model, each)) for each in tests) for model in (first, later)]
-    assert accepts[1] > accepts[0]
+            models.append(fixedvq.enroll(pcm, update=models[-1]))
+        results += [[fixedvq.verify(model, each) for model in models[::2]] for each in np.split(rest[9 * RATE :], 3)]
+    first, added, _ = np.sum([[*map(bool, each)] for each in results], axis=0)
+    odds = np.mean([[x.confidence for x in each] for each in results if each[0].confidence is not None], axis=0)
+    assert added > first and odds[2] > odds[0]
 
 
 def test_a_narrow_band_is_pointed_out(people):

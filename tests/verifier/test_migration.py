@@ -1,6 +1,6 @@
 """Models and designs of 0.1.0. The files in tests/data, and the figures here, came from that release.
 
-Those of format 2 and layout 2 are what 0.2.0 converted them to.
+Those of format 2 and layout 2 are what 0.2.0 converted them to, but for the ones named after it, which it enrolled.
 """
 
 import json
@@ -53,6 +53,26 @@ def test_fingerprints_are_those_of_0_2_0(tmp_path):
     assert shipped.fingerprint == 0x05473F21
     assert fixedvq.load(DATA / "lean-layout2.bin").to_bytes() == (DATA / "lean-layout2.bin").read_bytes()
     assert fixedvq.load(DATA / "format2.fvq").to_bytes() == (DATA / "layout2.bin").read_bytes()
+
+
+@pytest.mark.parametrize("name", ["lean", "accurate"])
+def test_models_of_0_2_0_find_their_background_and_keep_their_scores_odds_and_format(name, tmp_path):
+    speaker = fixedvq.load(bytes_ := DATA / f"{name}-0.2.0.bin")
+    fixedvq.save(speaker, file := tmp_path / "zoe.fvq")
+    assert file.read_bytes().startswith(b'{"fixedvq":2,') and fixedvq.load(file).to_bytes() == bytes_.read_bytes()
+    for who, take, seconds, _, score, odds in json.loads((DATA / "verdicts-0.2.0.json").read_text())[name]:
+        result = fixedvq.verify(file, voice(who, take, seconds, 16000), 0.1)
+        assert (result.score, result.confidence) == (score, odds) and not (who and result)
+    assert fixedvq.verify(file, voice(0, 2, 9, 16000), 0.1)
+    assert speaker.background.threshold_q8() > speaker.background.decider.thresholds_q8[4]
+    assert fixedvq.enroll(voice(0, 3, 12, 16000), update=speaker).to_bytes()[:8] == bytes_.read_bytes()[:8]
+
+
+def test_new_models_have_format_3_and_layout_3(tmp_path):
+    speaker = fixedvq.enroll(voice(0, 0, 12, 16000), file := tmp_path / "zoe.fvq")
+    assert file.read_bytes().startswith(b'{"fixedvq":3,') and speaker.to_bytes().startswith(b"FVQ\x03")
+    with pytest.raises(InputError, match="another background"):
+        fixedvq.Speaker.from_bytes(b"FVQ\x02" + speaker.to_bytes()[4:], speaker.background)
 
 
 def test_converted_bytes_are_still_checked():

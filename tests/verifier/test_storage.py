@@ -43,7 +43,7 @@ def test_format_1_still_gives_its_score(speaker):
 
 def test_a_file_holds_the_settings_of_its_format_and_comes_back_the_same(speaker, tmp_path):
     storage.save(speaker, path := tmp_path / "a")
-    shipped = Path(fixedvq.__file__).parent / "backgrounds" / "lean.fvq"
+    shipped = Path(fixedvq.__file__).parent / "backgrounds" / "0.2.0" / "lean.fvq"
     written, released = (json.loads(each.read_bytes())["model"]["design"] for each in (path, shipped))
     assert written.keys() == released.keys()
     again = storage.load(path)
@@ -86,7 +86,7 @@ def zip_bomb():
         (lambda good: b"", "not a fixedvq model"),
         (lambda good: pickle.dumps(print), "not a fixedvq model"),
         (lambda good: zip_bomb(), "not a fixedvq model"),
-        (lambda good: good.replace(b'"fixedvq":1', b'"fixedvq":3'), "upgrade"),
+        (lambda good: good.replace(b'"fixedvq":1', b'"fixedvq":4'), "upgrade"),
         (lambda good: good[:-100], "checksum"),
         (lambda good: good.replace(b'"anchor_q8":', b'"anchor_q8":-'), "checksum"),
         (lambda good: good + b" " * storage.MAX_BYTES, "limit"),

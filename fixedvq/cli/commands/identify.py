@@ -24,7 +24,7 @@ def identify(
 ) -> None:
     """Say which of several speakers a recording is of, if any.
 
-    It prints each one's verdict, the likeliest first. Exit 0 if it names someone, 1 if no one, 3 for too little speech.
+    It prints each one's verdict, the likeliest first. Exit 0 if it names someone, 1 if no one, 3 for more speech.
     """
     from fixedvq.verifier.decision import Decision
     from fixedvq.workflows.identify import identify

@@ -26,7 +26,7 @@ def verify(
 ) -> None:
     """Decide whether a recording is of an enrolled speaker.
 
-    It judges the last attempt. Exit 0 to accept, 1 to reject, 2 on an error, 3 for too little speech.
+    It judges the last attempt. Exit 0 to accept, 1 to reject, 2 on an error, 3 if undecided or for too little speech.
     """
     from fixedvq.workflows.verify import Attempts, verify, verify_attempts
 
@@ -64,4 +64,4 @@ def sentence(result: Verification) -> str:
     return (
         f"{result.decision.name.lower()}: {printable(result.speaker)} has a confidence of {result.confidence:.2f} and "
         f"needs over {needed:.2f}; the score is {result.score:.2f} on {result.speech_seconds:.1f} s of speech"
-    )
+    ) + ("; say more" if result.reason == "say_more" else "")

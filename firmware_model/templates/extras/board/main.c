@@ -39,7 +39,7 @@ static void report_any_verdict(void)
 {
     static const char *const reasons[] = {
         [FVQ_NO_REASON] = "the owner", [FVQ_OTHER_VOICE] = "another voice", [FVQ_TOO_SHORT] = "too short",
-        [FVQ_NOT_SPEECH] = "not speech", [FVQ_NO_MODEL] = "no model",
+        [FVQ_NOT_SPEECH] = "not speech", [FVQ_NO_MODEL] = "no model", [FVQ_SAY_MORE] = "say more",
     };
     fvq_verdict verdict;
     if (!fvq_take_verdict(&memory.verifier, &verdict)) {

@@ -5,7 +5,7 @@
        example enroll FILE     enrol, and store the model in a new file
        example update OLD NEW  add a second sitting to a stored model, and store the result in a new file
 
-   It exits as `fixedvq verify` does, by the last attempt: 0 accept, 1 reject, 2 error, 3 too little speech.
+   It exits as `fixedvq verify` does, by the last attempt: 0 accept, 1 reject, 2 error, 3 more speech needed.
    {{ stamp }} */
 #include <stdio.h>
 #include <string.h>
@@ -41,6 +41,7 @@ static void print_verdict(const fvq_speaker *speaker, const fvq_verdict *verdict
     static const char *const outcomes[] = {
         [FVQ_NO_REASON] = "no verdict",
         [FVQ_OTHER_VOICE] = "reject",
+        [FVQ_SAY_MORE] = "undecided",
         [FVQ_TOO_SHORT] = "too little speech",
         [FVQ_NOT_SPEECH] = "too little speech (it is some other sound)",
         [FVQ_NO_MODEL] = "no model",
