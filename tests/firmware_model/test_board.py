@@ -5,6 +5,7 @@ import subprocess
 
 import numpy as np
 import pytest
+from doubt import doubtful
 from exported import lean_background
 from tools import needs
 
@@ -78,6 +79,14 @@ def test_after_six_tries_without_an_accept_only_a_pin_lets_the_owner_in(tmp_path
     replies = run_board(tmp_path, script)[2:]
     assert [n for n, reply in enumerate(replies) if reply[0].startswith("unlock")] == [5, 14]
     assert replies[12] == ["stay locked: too many tries, so give the PIN"]
+
+
+def test_the_example_asks_for_more_and_adds_it_up(tmp_path):
+    fixedvq.export(doubtful(0.25).background, tmp_path)
+    voice(0, 1, 3, 16000).tofile(tmp_path / "talk.raw")
+    script = ["enroll extras/board/owner.raw", "listen talk.raw", "listen talk.raw", "more talk.raw"]
+    replies = [reply[0].split(",")[0] for reply in run_board(tmp_path, script)[2:]]
+    assert replies == ["stay locked: say more", "stay locked: say more", "unlock: the owner"]
 
 
 @pytest.mark.parametrize("small", [True, False], ids=["each_step", "a_slot_of_several_pages"])

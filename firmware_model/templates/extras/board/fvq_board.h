@@ -8,7 +8,8 @@
 
 /* ---- The person at the device ---- */
 
-typedef enum { BOARD_LISTEN, BOARD_ENROLL, BOARD_UPDATE, BOARD_PIN, BOARD_SELFTEST, BOARD_OFF } board_request;
+/* BOARD_MORE is a press of the talk button within 10 s of the last, which adds to an undecided attempt. */
+typedef enum { BOARD_LISTEN, BOARD_MORE, BOARD_ENROLL, BOARD_UPDATE, BOARD_PIN, BOARD_SELFTEST, BOARD_OFF } board_request;
 
 /* Wait for a request, and start the microphone if it needs audio. A product must check the person in some other way,
    such as a PIN, before it returns BOARD_ENROLL, BOARD_UPDATE, or BOARD_PIN, which allows more tries. */

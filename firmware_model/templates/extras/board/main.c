@@ -57,7 +57,6 @@ static void report_any_verdict(void)
 static void listen(void)
 {
     const int16_t *samples;
-    fvq_reset(&memory.verifier);
     for (size_t count; (count = board_next_block(&samples)) > 0;) {
         fvq_push(&memory.verifier, samples, count);
         report_any_verdict();
@@ -119,6 +118,9 @@ int main(void)
     load_model();
     for (board_request request; (request = board_next_request()) != BOARD_OFF;) {
         if (request == BOARD_LISTEN) {
+            fvq_reset(&memory.verifier);
+        }
+        if (request == BOARD_LISTEN || request == BOARD_MORE) {
             listen();
             continue;
         }

@@ -186,7 +186,7 @@ void board_write_word(const int32_t *address, int32_t word)
 board_request board_next_request(void)
 {
     static const char *const requests[] = {
-        [BOARD_LISTEN] = "listen", [BOARD_ENROLL] = "enroll", [BOARD_UPDATE] = "update",
+        [BOARD_LISTEN] = "listen", [BOARD_MORE] = "more", [BOARD_ENROLL] = "enroll", [BOARD_UPDATE] = "update",
     };
     char line[256];
     stop_microphone();
