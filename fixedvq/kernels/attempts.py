@@ -46,7 +46,7 @@ class AttemptPlan(Plan):
             long_pause=frames(2 * decision.pause_s),
             faint_level=level_steps(FAINT_DB),
             level_shift=frames(TALK_LEVEL_S).bit_length() - 1,
-            held_frames=frames(3 * decision.window_s),
+            held_frames=min(frames(3 * decision.window_s), 65535),
             evidence_frames=frames(MEMORY_S),
         )
 
@@ -80,7 +80,7 @@ def ends_attempt(d: AttemptPlan, state: AttemptState, level: i32, speech: bool) 
 class Turn(Record):
     """Whose verdict stands. It counts talk for itself, since a front end that is shared does not see its resets."""
 
-    held_for: i32  # frames for which the last attempt's verdict still stands
+    held_for: u16  # frames for which the last attempt's verdict still stands
     talk: u16  # frames of it in the open attempt
     remembered_for: u16  # frames of quiet for which the evidence still counts
     untaken: bool  # that verdict has not yet been taken

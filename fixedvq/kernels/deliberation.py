@@ -33,7 +33,7 @@ from fixedvq.kernels.stored import SpeakerPlan, StoredModel
 from fixedvq.kernels.summary import Measures, measure_gaussian, measure_sums
 
 LONGEST_DELAY_S = 0.25
-MOST_DELAY = 6  # frames; each one more keeps one more frame waiting in RAM
+MOST_DELAY = 6  # frames; the cepstra of those that wait must share a word
 
 
 @dataclass(frozen=True, eq=False)

@@ -101,16 +101,16 @@ class Sums(Record):
 
 
 class RecentSpeech(Record):
-    block: Index  # the open one
     level: u16  # the latest frame's, UQ6.10
     flux: u16  # how far that frame's level moved
     pause: u16  # frames since the last frame of speech
     peak: u16  # the level of the louder frames
-    lag_phase: u8
-    step_phase: u8
     sums: Sums
     misses: Out[u16] = sized("last_lag - first_lag + 1")
     loudness: Out[u8] = sized("last_lag")  # past levels, in eighths of a nat
+    lag_phase: u8
+    step_phase: u8
+    block: u8  # the open one
     moments: Moments
 
 
@@ -175,7 +175,7 @@ def start_afresh(recent: RecentSpeech) -> None:
 @kernel("window sums", inline=True)
 def open_block(d: RecentPlan, recent: RecentSpeech) -> None:
     """Forget the oldest block. A pass-phrase cannot lose its start, so then the whole window is forgotten."""
-    sums, block = recent.sums, (recent.block + 1) & (d.blocks - 1)
+    sums, block = recent.sums, (Index(recent.block) + 1) & (d.blocks - 1)
     recent.block = block
     if d.states > 1 and sums.frames[block] > 0:
         forget_speech(recent)
@@ -204,7 +204,7 @@ def sum_attempts(d: RecentPlan, ratios: In[i16], bounds: In[i32], count: Index, 
 def note_score(d: RecentPlan, recent: RecentSpeech, logs: In[u16], cost_q14: i32, best: Index, ratios: In[i16]) -> None:
     """Add a scored frame, given the background's cost and likeliest component, and a ratio for each state."""
     sums = recent.sums
-    if sums.frames[recent.block] == d.block_frames:
+    if sums.frames[Index(recent.block)] == d.block_frames:
         open_block(d, recent)
     if d.states > 1:
         frames = ring_sum(d, sums.frames)
@@ -212,7 +212,7 @@ def note_score(d: RecentPlan, recent: RecentSpeech, logs: In[u16], cost_q14: i32
     loudest: i32 = 0
     for i in range(d.filters):
         loudest = maximum(loudest, logs[i])
-    block, visits = recent.block, sums.visits[best >> 4 :]
+    block, visits = Index(recent.block), sums.visits[best >> 4 :]
     sums.frames[block] += 1
     sums.ratios_q8[block] += ratios[0]
     add_ratio(d, sums.whole, ratios[0])

@@ -15,7 +15,6 @@ from fixedvq.compiler.language import (
     Record,
     as_record,
     clear,
-    i8,
     i16,
     i32,
     kernel,
@@ -31,7 +30,7 @@ from fixedvq.kernels.embedding import pool_recent_frame
 from fixedvq.kernels.frames import Frame, FrameScore, Frontend, StreamPlan, push_samples, score_frame, start_attempt
 from fixedvq.kernels.moments import add_quarters, in_quarters
 from fixedvq.kernels.network import NetworkState
-from fixedvq.kernels.primitives import pair
+from fixedvq.kernels.primitives import pair, wrap
 from fixedvq.kernels.recent import RecentSpeech, is_loud, note_frame, note_score, start_afresh
 from fixedvq.kernels.stored import StoredModel, quick_hash
 
@@ -50,13 +49,14 @@ class Verifier(Record):
     frontend: Frontend
     network: NetworkState = sized("has_network")
     deliberation: Deliberation
-    waiting_q2: Out[i8] = sized("most_waiting * statics")
+    waiting_q2: Out[i32] = sized("statics")  # for each cepstrum, five bits of each waiting frame, the latest lowest
 
 
 @kernel()
 def reset(d: StreamPlan, verifier: Verifier) -> None:
     """Forget all audio, evidence and verdicts."""
     verifier.shares_left, verifier.waiting = 0, 0
+    clear(verifier.waiting_q2)
     clear(verifier.turn)
     clear(verifier.held)
     clear(verifier.recent)
@@ -115,7 +115,7 @@ def add_waiting(d: StreamPlan, verifier: Verifier) -> None:
         moments.rows[word] = 0
     for t in range(Index(verifier.waiting) if d.most_waiting else 0):
         for i in range(plan.statics):
-            z_q2[i] = verifier.waiting_q2[t * plan.statics + i]
+            z_q2[i] = wrap(verifier.waiting_q2[i] >> (5 * (Index(verifier.waiting) - 1 - t)), 5)
         add_quarters(plan, moments, z_q2)
     verifier.waiting = 0
     if d.decision.embedding.has_network:
@@ -202,7 +202,7 @@ def add_or_keep_waiting(d: StreamPlan, verifier: Verifier, cepstra: In[i16]) -> 
     in_quarters(plan, d.learnt.scaling, cepstra, z_q2)
     if d.most_waiting and verifier.shares_left > 0:
         for i in range(plan.statics):
-            verifier.waiting_q2[Index(verifier.waiting) * plan.statics + i] = z_q2[i]
+            verifier.waiting_q2[i] = ((verifier.waiting_q2[i] & 0x1FFFFFF) << 5) | (z_q2[i] & 31)
         verifier.waiting += 1
     else:
         add_quarters(plan, verifier.recent.moments, z_q2)

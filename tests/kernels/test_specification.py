@@ -60,7 +60,8 @@ def test_the_page_gives_the_kernels_bits_on_every_frame(background):
 
     logs, speech = zip(*page.analysed(frames_of(design, pcm).tolist()), strict=True)
     assert list(logs) == kernels["logs"].tolist()
-    assert list(speech) == (recording := analyse(design, [pcm])).speech.tolist()
+    recording = analyse(design, [pcm])
+    assert list(speech) == recording.speech.tolist()
     speech = background.heard(recording).speech
     assert np.array_equal(speech, kernels["speech"])
     cepstra = [page.cepstrum(each) for each in logs]
