@@ -34,15 +34,16 @@ from fixedvq.audio.synthetic import voice
 from fixedvq.cli.terminal import progress_bar
 from fixedvq.costs import fits
 from fixedvq.costs.device import Device, Stream, Task, make_attempt_long, room_noise
-from fixedvq.costs.functions import all_kernels, reached
+from fixedvq.costs.functions import reached
 from fixedvq.costs.memory import Build
 from fixedvq.costs.profiles import Operation
 from fixedvq.design import Design
-from fixedvq.kernels import enroller, verifier
+from fixedvq.frontend import analyse
+from fixedvq.kernels import all_kernels
+from fixedvq.kernels.verifier import enroller, verifier
+from fixedvq.model.scorer import Scorer
 from fixedvq.verifier.decision import Decider
-from fixedvq.verifier.frontend import analyse
 from fixedvq.verifier.models import Background, Speaker
-from fixedvq.verifier.scorer import Scorer
 
 FRAMES = 24  # that are timed: every frame step in the random designs divides it
 ENDING_FRAMES = 12  # that follow an attempt's end, and share its decision

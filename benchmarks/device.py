@@ -21,8 +21,8 @@ from firmware_model.measurement import Measurement, measure_core
 from fixedvq.audio.reading import read_audio
 from fixedvq.background_training.synthetic import synthetic_speaker
 from fixedvq.design import NAMED_DESIGNS, Design
+from fixedvq.frontend import analyse
 from fixedvq.reference.mixture import Gmm
-from fixedvq.verifier.frontend import analyse
 from fixedvq.workflows.device import models_for
 
 OURS, PACKED = "fixedvq", "fixedvq, packed FFT"

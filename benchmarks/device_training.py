@@ -20,9 +20,9 @@ from firmware_model.toolchain import Compiler
 from fixedvq.audio.reading import read_audio
 from fixedvq.costs.operations import Operations
 from fixedvq.costs.table3 import Counts
-from fixedvq.verifier.frontend import analyse
-from fixedvq.verifier.scorer import Scorer
-from fixedvq.verifier.training import Job, kmeans, train
+from fixedvq.frontend import analyse
+from fixedvq.model.scorer import Scorer
+from fixedvq.model.training import Job, kmeans, train
 from fixedvq.workflows.sources import open_background
 
 TIMED_CORES = [core_named(name) for name in ("cortex-m0plus", "cortex-m4", "rv32imc")]

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 from sklearn.metrics import roc_curve
 
-from fixedvq import load_design
+from fixedvq import frontend, load_design
 from fixedvq.corpus import load_corpus
 from fixedvq.evaluation.experiment import analyse_clips
 from fixedvq.reference import embedding as float_embedding
 from fixedvq.reference import frontend as float_frontend
-from fixedvq.verifier import embedding, frontend
+from fixedvq.verifier import embedding
 
 DESIGN = load_design("accurate", {"network.enabled": True})
 FORMS = {"integer": (frontend.analyse, embedding), "float": (float_frontend.analyse, float_embedding)}

@@ -30,7 +30,7 @@ from firmware_model.measurement import sources_for_cores
 from firmware_model.toolchain import cache_folder
 from fixedvq.audio.synthetic import voice
 from fixedvq.design import Design
-from fixedvq.kernels.enroller import enrolment_frames
+from fixedvq.kernels.verifier.enroller import enrolment_frames
 from fixedvq.workflows.device import example_for, models_for
 
 BENCHES = Path(__file__).with_name("benches")

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from fixedvq.audio import read_audio
-from fixedvq.kernels.enrolment import LEAST_NOVELTY, UPDATE_MARGIN
-from fixedvq.kernels.updates import novelty
-from fixedvq.verifier.frontend import analyse
+from fixedvq.frontend import analyse
+from fixedvq.kernels.verifier.enrolment import LEAST_NOVELTY, UPDATE_MARGIN
+from fixedvq.kernels.verifier.updates import novelty
 from fixedvq.verifier.updates import guard_of
 from fixedvq.workflows.sources import open_background
 

@@ -10,7 +10,7 @@ from firmware_model.ctext import Templates
 from fixedvq.audio.synthetic import voice
 from fixedvq.design import Design
 from fixedvq.files.kinds import STAMP
-from fixedvq.kernels.stored import SpeakerPlan
+from fixedvq.kernels.verifier.stored import SpeakerPlan
 from fixedvq.version import __version__
 
 FOLDER = "extras/board/"

@@ -13,8 +13,8 @@ from firmware_model.tables import tables_of
 from fixedvq.design.sections import MAX_TRAINING_FRAMES
 from fixedvq.estimators.device import Deployment
 from fixedvq.estimators.words import IntegerModel
-from fixedvq.kernels.fitting import START_ROWS
-from fixedvq.kernels.rows import AXES, CODES, DIAGONAL, FULL, TIED, WHOLE_BITS
+from fixedvq.kernels.model.fitting import START_ROWS
+from fixedvq.kernels.model.rows import AXES, CODES, DIAGONAL, FULL, TIED, WHOLE_BITS
 
 FOLDER, BUILD_FILES = "estimator/", ("frontend/Makefile", "frontend/CMakeLists.txt")  # of the templates
 LIBRARY = ("fvq.h", "fvq.c", "fvq_cores.h", "fvq_trained.h")

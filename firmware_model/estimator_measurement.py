@@ -13,14 +13,14 @@ from firmware_model.cores import Core
 from firmware_model.emulator import Call, Cost, Machine
 from firmware_model.estimator import can_check_fit, estimator_sources, model_tables
 from firmware_model.image import Image
-from firmware_model.parts import kernels_by_name
 from firmware_model.toolchain import Compiler, compiled
 from fixedvq.api import brief_repr
 from fixedvq.compiler.kinds import fields_of, layout
 from fixedvq.estimators.device import Deployment
-from fixedvq.kernels.estimator import Likeliest, Nearest
-from fixedvq.kernels.fitting import START_ROWS
-from fixedvq.kernels.rows import AXES, CODES
+from fixedvq.kernels import all_kernels
+from fixedvq.kernels.model.estimator import Likeliest, Nearest
+from fixedvq.kernels.model.fitting import START_ROWS
+from fixedvq.kernels.model.rows import AXES, CODES
 
 MOST_FITTED_TERMS = 1 << 18  # rows x components x columns; a larger fit takes minutes to emulate
 # The emulator passes four arguments at most.
@@ -77,7 +77,7 @@ def measure_estimator(
         image = link(answer, "fvq_trained")
         sharing = link("fvq_predict_proba", "fvq_trained") if "shares" in expected else None
         fitting = link(answer, "fvq_scale", "fit") if fits else None
-    stage_of = {name: str(each.stage) for name, each in kernels_by_name().items() if each.stands_alone}
+    stage_of = {name: str(each.stage) for name, each in all_kernels().items() if each.stands_alone}
     machine = Machine(image, helpers={name for name in image.sizes if name.split(".")[0] not in (*stage_of, answer)})
     calls, found = (_projections if plan.form == AXES else _predictions)(machine, deployment)
     if sharing:

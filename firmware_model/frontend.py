@@ -12,8 +12,8 @@ from firmware_model.project import hex_files
 from firmware_model.tables import tables_of
 from fixedvq.audio.framing import Pcm
 from fixedvq.compiler.kinds import layout
-from fixedvq.kernels.mfcc import Mfcc, MfccPlan
-from fixedvq.verifier.frontend import Transform, analyse
+from fixedvq.frontend import Transform, analyse
+from fixedvq.kernels.frontend.mfcc import Mfcc, MfccPlan
 
 FOLDER = "frontend/"  # of the templates
 LIBRARY = ("fvq.h", "fvq.c")

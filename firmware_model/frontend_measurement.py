@@ -12,11 +12,11 @@ from firmware_model.cores import Core
 from firmware_model.deadline import Deadline
 from firmware_model.emulator import Call, Cost, Machine
 from firmware_model.frontend import FrontEnd
-from firmware_model.parts import kernels_by_name
 from firmware_model.toolchain import Compiler, compiled
 from fixedvq.api import brief_repr
 from fixedvq.audio.framing import Pcm
 from fixedvq.errors import InputError
+from fixedvq.kernels import all_kernels
 
 PUBLIC = ("fvq_mfcc_push", "fvq_mfcc_reset")
 
@@ -64,7 +64,7 @@ def measure_frontend(
     frame = np.dtype([*fields, ("ready", np.uint8)], align=True)
     with compiled(front.library(), core, compiler) as link:
         image = link(*PUBLIC)
-    stage_of = {name: str(each.stage) for name, each in kernels_by_name().items() if each.stands_alone}
+    stage_of = {name: str(each.stage) for name, each in all_kernels().items() if each.stands_alone}
     helpers = {name for name in image.sizes if name.split(".")[0] not in (*stage_of, *PUBLIC)}
     machine = Machine(image, helpers=helpers)
     calls, found = _run(machine, front, frame)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from firmware_model.ctext import DEFAULT_PREFIX, Table, Templates
 from firmware_model.parts import completed
 from firmware_model.tables import tables_of
-from fixedvq.kernels import decision, enroller, stored
-from fixedvq.kernels.enroller import ENROLMENT_SECONDS, EnrollerPlan, enrolment_frames
-from fixedvq.kernels.frames import StreamPlan
+from fixedvq.kernels.verifier import decision, enroller, stored
+from fixedvq.kernels.verifier.enroller import ENROLMENT_SECONDS, EnrollerPlan, enrolment_frames
+from fixedvq.kernels.verifier.frames import StreamPlan
 from fixedvq.verifier.decision import DEFAULT_RATE, MILLION
 from fixedvq.verifier.models import Background
 

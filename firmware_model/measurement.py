@@ -15,7 +15,6 @@ from firmware_model.deadline import Deadline
 from firmware_model.emulator import Call, Cost, Machine
 from firmware_model.image import Image
 from firmware_model.library import Options, library_sources
-from firmware_model.parts import kernels_by_name
 from firmware_model.structs import struct_name
 from firmware_model.toolchain import Compiler, compiled
 from firmware_model.vectors import Trace, enrolled_on_any_sound, frames_of, trace_recording
@@ -24,12 +23,13 @@ from fixedvq.audio.framing import Pcm
 from fixedvq.compiler.kinds import layout
 from fixedvq.design import Design
 from fixedvq.errors import InputError
-from fixedvq.kernels import decision
-from fixedvq.kernels.attempts import MOST_TALK
-from fixedvq.kernels.enroller import Enroller, EnrollerPlan
-from fixedvq.kernels.frames import Frame, FrameScore
-from fixedvq.kernels.mel import MelPlan
-from fixedvq.kernels.verifier import Verifier
+from fixedvq.kernels import all_kernels
+from fixedvq.kernels.frontend.mel import MelPlan
+from fixedvq.kernels.verifier import decision
+from fixedvq.kernels.verifier.attempts import MOST_TALK
+from fixedvq.kernels.verifier.enroller import Enroller, EnrollerPlan
+from fixedvq.kernels.verifier.frames import Frame, FrameScore
+from fixedvq.kernels.verifier.verifier import Verifier
 from fixedvq.verifier.decision import DEFAULT_RATE, Verdict
 from fixedvq.verifier.models import Background, Speaker
 
@@ -154,7 +154,7 @@ class Device:
     """A build with all of the library in it, and the layouts of its structs."""
 
     def __init__(self, image: Image, background: Background) -> None:
-        self.stage_of = {name: each.stage for name, each in kernels_by_name().items() if each.stands_alone}
+        self.stage_of = {name: each.stage for name, each in all_kernels().items() if each.stands_alone}
         own = (*self.stage_of, *VERIFY, *ENROLL, *STAGEWISE)
         self.machine = Machine(image, helpers={name for name in image.sizes if name.split(".")[0] not in own})
         self.plan, self.hop = Options().plan(background), background.design.frontend.hop

@@ -6,21 +6,16 @@ model alone, gets no file of the others.
 
 from __future__ import annotations
 
-import pkgutil
 import re
 from collections.abc import Mapping, Sequence
-from functools import cache
-from importlib import import_module
-from typing import Any
 
-import fixedvq.kernels
 from firmware_model.ctext import Templates, template_names
 from firmware_model.sections import Function, helpers_of, listing
 from firmware_model.structs import struct_definitions, struct_name
 from firmware_model.tables import table_headers
 from firmware_model.translator import translated
 from fixedvq.compiler.kinds import Plan, Record, plan_values
-from fixedvq.compiler.language import Kernel
+from fixedvq.kernels import all_definitions, all_kernels
 
 PARTS = {
     "arithmetic": "What every part computes with",
@@ -30,28 +25,11 @@ PARTS = {
     "verifier": "The verifier: attempts, enrolment and the decision",
 }
 SHARED_HEADERS = ("fvq_primitives.h", "fvq_dsp.h", "fvq_thumb1.h")
-_MODULES = {
-    "arithmetic": "primitives elementary pairs",
-    "frontend": "spectrum fft mixed_radix mel cepstrum units silence features mfcc",
-    "network": "network embedding",
-    "verifier": "attempts recent moments summary decision deliberation enrolment stored frames verifier enroller "
-    "updates loudness",
-}
-
-
-@cache
-def _defined() -> list[Any]:
-    modules = pkgutil.walk_packages(fixedvq.kernels.__path__, "fixedvq.kernels.")
-    return [each for module in modules for each in vars(import_module(module.name)).values()]
-
-
-def kernels_by_name() -> dict[str, Kernel]:
-    return {each.name: each for each in _defined() if isinstance(each, Kernel)}
 
 
 def _part(function: Function) -> str:
-    module = function.checked.kernel.function.__module__.split(".")[2]
-    return next((part for part, modules in _MODULES.items() if module in modules.split()), "model")
+    package = function.checked.kernel.function.__module__.split(".")[2]
+    return package if package in PARTS else "arithmetic"
 
 
 def completed(
@@ -59,9 +37,9 @@ def completed(
 ) -> dict[str, str]:
     """The shell's files and the rest. It calls kernels by name, without their plans, and includes fvq_kernels.h."""
     code = re.sub(r"/\*.*?\*/", "", "".join(shell.values()), flags=re.DOTALL)
-    known, values, words = kernels_by_name(), plan_values(*plans), set(re.findall(r"\w+", code))
+    known, values, words = all_kernels(), plan_values(*plans), set(re.findall(r"\w+", code))
     functions = translated((known[name] for name in re.findall(r"\b(\w+)\(", code) if name in known), values)
-    records = [each for each in _defined() if isinstance(each, type) and issubclass(each, Record)]
+    records = [each for each in all_definitions() if isinstance(each, type) and issubclass(each, Record)]
     used = [each for each in records if templates.prefixed(struct_name(each)) in words]
     used += [record for each in functions for record in each.records]
     files = table_headers(plans, templates, source) | templates.copied(*SHARED_HEADERS)

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from firmware_model.ctext import Table, Templates
 from firmware_model.sections import field_notes, in_c_names, stage_name
 from fixedvq.compiler.kinds import DTYPES, Array, Plan, fields_of, is_plan, plan_values
-from fixedvq.kernels.frames import BackgroundPlan
-from fixedvq.kernels.mfcc import MfccPlan
-from fixedvq.kernels.stored import SpeakerPlan
-from fixedvq.verifier.scorer import Scorer
+from fixedvq.kernels.frontend.mfcc import MfccPlan
+from fixedvq.kernels.verifier.frames import BackgroundPlan
+from fixedvq.kernels.verifier.stored import SpeakerPlan
+from fixedvq.model.scorer import Scorer
 
 
 @dataclass(frozen=True)

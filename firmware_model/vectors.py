@@ -14,11 +14,11 @@ from firmware_model.differences import DumpCheck
 from fixedvq.api import brief_repr
 from fixedvq.audio.framing import Pcm
 from fixedvq.design import Design
-from fixedvq.kernels import fft, spectrum
-from fixedvq.kernels.mel import MelPlan
+from fixedvq.frontend import Analysis, analyse
+from fixedvq.kernels.frontend import fft, spectrum
+from fixedvq.kernels.frontend.mel import MelPlan
 from fixedvq.verifier.attempts import cut_at_pauses, without_faint
 from fixedvq.verifier.decision import MILLION, Verdict
-from fixedvq.verifier.frontend import Analysis, analyse
 from fixedvq.verifier.models import Background, Speaker
 from fixedvq.verifier.verdicts import Verifier
 

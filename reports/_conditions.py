@@ -8,8 +8,8 @@ from _channels import Pcm, add_noise
 
 from fixedvq.corpus import Clip, Corpus, read_clips
 from fixedvq.design import Design
+from fixedvq.frontend import Analysis, analyse
 from fixedvq.progress import in_parallel
-from fixedvq.verifier.frontend import Analysis, analyse
 
 RATE = 16000
 NAMES = ("paper", "lean", "accurate")

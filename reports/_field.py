@@ -16,9 +16,9 @@ from scipy.signal import butter, oaconvolve, sosfilt
 from fixedvq import Background, Decision, Speaker, TooLittleSpeech
 from fixedvq.audio import read_audio
 from fixedvq.corpus import load_corpus
+from fixedvq.frontend import analyse
 from fixedvq.progress import in_parallel
 from fixedvq.verifier.decision import DEFAULT_RATE
-from fixedvq.verifier.frontend import analyse
 from fixedvq.verifier.verdicts import Verifier
 
 Processing = Callable[[list[Pcm]], list[Pcm]]  # what a signal path does to all the clips of a condition

@@ -17,10 +17,10 @@ from fixedvq.corpus import load_corpus
 from fixedvq.costs import EnrolmentEstimate, Estimate, estimate
 from fixedvq.design import Design
 from fixedvq.files.atomic import replace_files
+from fixedvq.frontend import analyse
+from fixedvq.model.training import Job
 from fixedvq.report import GREY, Figure, Headline, Headlines, Page, Section, Table, draw
 from fixedvq.report.page import Cell
-from fixedvq.verifier.frontend import analyse
-from fixedvq.verifier.training import Job
 from fixedvq.workflows.device import bounded_audio
 
 sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))

@@ -17,8 +17,8 @@ from fixedvq.design import Design, load_design
 from fixedvq.evaluation.experiment import Analysed, enroll_speakers, score_trials
 from fixedvq.evaluation.metrics import eer
 from fixedvq.files.atomic import replace_files
+from fixedvq.model.scorer import Scorer
 from fixedvq.report import Headline, Headlines, Page, Section, Table
-from fixedvq.verifier.scorer import Scorer
 
 SEEDS = 3
 

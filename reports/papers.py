@@ -11,13 +11,14 @@ from evaluation import CREDIT
 from fxpmath import Fxp
 from sklearn import cluster, mixture
 
-from fixedvq import Design, GaussianMixture, KMeans, OnePassVQ, reproduce
+from fixedvq import Design, GaussianMixture, KMeans, OnePassVQ, frontend, reproduce
 from fixedvq.corpus import load_corpus
 from fixedvq.costs.engines import Sizes
 from fixedvq.costs.gates import EngineCost
 from fixedvq.design.formats import FEATURE
 from fixedvq.evaluation.experiment import Analysed, analyse_clips
 from fixedvq.files.atomic import replace_files
+from fixedvq.model.training import Job
 from fixedvq.papers.hardware import in_gates
 from fixedvq.papers.li import operations
 from fixedvq.reference.mixture import Floats
@@ -26,8 +27,6 @@ from fixedvq.report.page import Cell
 from fixedvq.report.papers import papers_page
 from fixedvq.rtl.project import engine_verilog
 from fixedvq.rtl.synthesis import mapped
-from fixedvq.verifier import frontend
-from fixedvq.verifier.training import Job
 
 CORPORA = ("same-chapter.csv", "cross-chapter.csv", "cross-chapter-long.csv", "digits")
 SEEDS, CODES, SPEAKERS = 5, 32, 12

@@ -17,9 +17,9 @@ from fixedvq import Background, Decision, TooLittleSpeech
 from fixedvq.audio.reading import read_audio
 from fixedvq.evaluation.metrics import eer
 from fixedvq.files.atomic import replace_files
+from fixedvq.frontend import Analysis, analyse
 from fixedvq.report import Headline, Headlines, Page, Section, Table
 from fixedvq.verifier.decision import DEFAULT_RATE
-from fixedvq.verifier.frontend import Analysis, analyse
 from fixedvq.verifier.verdicts import Verifier
 from fixedvq.workflows.sources import open_background
 

@@ -21,13 +21,13 @@ from fixedvq.costs.engines import ENGINES, EngineName, Sizes
 from fixedvq.costs.gates import engine_gates, memory_bits
 from fixedvq.design import Design, load_design
 from fixedvq.files.atomic import replace_files
+from fixedvq.frontend import FeatureMap, analyse
 from fixedvq.progress import in_parallel
 from fixedvq.report import Page, Section, Table
 from fixedvq.report.page import Cell, Notes
 from fixedvq.rtl.project import engine_files, engine_verilog
 from fixedvq.rtl.synthesis import ice40, mapped
 from fixedvq.rtl.vectors import Vectors
-from fixedvq.verifier.frontend import FeatureMap, analyse
 
 sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
 from calibrate_gates import FIT_SEEDS, WORD_LENGTHS, engine_design, synthesised_gates

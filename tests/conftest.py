@@ -54,10 +54,9 @@ def librosa():
 @pytest.fixture(scope="session")
 def real_frames(speech):
     """The 8-bit, 20-dimensional features of the background, and of two speakers' enrolments."""
-    from fixedvq import Design
+    from fixedvq import Design, frontend
     from fixedvq.corpus import load_corpus
     from fixedvq.evaluation.experiment import analyse_clips
-    from fixedvq.verifier import frontend
 
     corpus = load_corpus(speech / "same-chapter.csv")
     groups = [corpus.background, *corpus.enrolments[:2]]
@@ -69,9 +68,8 @@ def real_frames(speech):
 @pytest.fixture(scope="session")
 def synthetic_frames():
     """As `real_frames`, for eight synthetic voices together and for one alone."""
-    from fixedvq import Design
+    from fixedvq import Design, frontend
     from fixedvq.audio.synthetic import voice
-    from fixedvq.verifier import frontend
 
     groups = [[voice(speaker, 0, 6, 16000) for speaker in range(1, 9)], [voice(0, 0, 30, 16000)]]
     recordings = [[frontend.analyse(Design(), [pcm]) for pcm in group] for group in groups]

@@ -16,8 +16,8 @@ from fixedvq.background_training.trials import Trials
 from fixedvq.design import Design, load_design
 from fixedvq.design.formats import RATIO
 from fixedvq.errors import InputError
-from fixedvq.kernels import decision
-from fixedvq.kernels.enrolment import EnrolmentPlan
+from fixedvq.kernels.verifier import decision
+from fixedvq.kernels.verifier.enrolment import EnrolmentPlan
 from fixedvq.verifier.decision import DEFAULT_RATE, WEIGHT, Decider, Network, blank_plan
 
 Halves = Sequence[Sequence[Trials]]

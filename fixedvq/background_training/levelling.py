@@ -16,7 +16,7 @@ from scipy.special import expit
 from fixedvq.background_training.network import Floats, outputs
 from fixedvq.background_training.recipe import RECIPE
 from fixedvq.compiler.language import place_of
-from fixedvq.kernels.decision import OwnerInputs
+from fixedvq.kernels.verifier.decision import OwnerInputs
 from fixedvq.verifier.decision import WEIGHT, Network
 
 Doubles = NDArray[np.float64]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from fixedvq.background_training.recipe import RECIPE
-from fixedvq.kernels.decision import MOST_VALUE
+from fixedvq.kernels.verifier.decision import MOST_VALUE
 from fixedvq.verifier.decision import WEIGHT, Network
 
 Floats = NDArray[np.float32]

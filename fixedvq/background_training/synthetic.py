@@ -10,7 +10,7 @@ import numpy as np
 from fixedvq.audio.framing import Pcm
 from fixedvq.audio.synthetic import voice
 from fixedvq.design import Design
-from fixedvq.verifier.frontend import analyse
+from fixedvq.frontend import analyse
 from fixedvq.verifier.models import Background, Speaker
 
 PEOPLE, GROUPS = 16, 4

@@ -25,7 +25,7 @@ from fixedvq.background_training.recipe import RECIPE
 from fixedvq.background_training.simulation import NOBODY, Crowd, Group, Kind, Voice, log_uniform
 from fixedvq.design import Design
 from fixedvq.design.formats import CEPSTRUM, LOG_MEL
-from fixedvq.verifier.frontend import Analysis, Transform, analyse
+from fixedvq.frontend import Analysis, Transform, analyse
 
 Shape = NDArray[np.float32]  # steps in time x (some cepstra, then the level): what words are compared by
 Talker = Iterator[Wave]  # one person's takes of the group's phrase

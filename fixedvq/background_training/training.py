@@ -23,12 +23,12 @@ from fixedvq.background_training.trials import Trials
 from fixedvq.corpus.clips import Clip, Durations, by_speaker, read_clips
 from fixedvq.design import Design
 from fixedvq.errors import InputError, InputWarning
-from fixedvq.kernels.decision import DecisionPlan
+from fixedvq.frontend import Analysis, analyse
+from fixedvq.kernels.verifier.decision import DecisionPlan
+from fixedvq.model.scorer import Scorer
 from fixedvq.progress import SILENT, Progress, in_parallel
 from fixedvq.verifier.decision import Decider, blank_plan, owner_input_count
-from fixedvq.verifier.frontend import Analysis, analyse
 from fixedvq.verifier.models import Background, Origin
-from fixedvq.verifier.scorer import Scorer
 
 People = Sequence[NDArray[np.intp]]  # two halves of a crowd, by their places in it
 

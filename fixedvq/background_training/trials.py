@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from fixedvq.background_training.simulation import SEVERAL, Group, Kind
 from fixedvq.compiler.kinds import layout
 from fixedvq.compiler.language import as_record
-from fixedvq.kernels import decision
-from fixedvq.kernels.enrolment import EnrolmentPlan, Profile
-from fixedvq.kernels.summary import Summary
+from fixedvq.frontend import analyse
+from fixedvq.kernels.verifier import decision
+from fixedvq.kernels.verifier.enrolment import EnrolmentPlan, Profile
+from fixedvq.kernels.verifier.summary import Summary
 from fixedvq.verifier.enrolment import Sitting
-from fixedvq.verifier.frontend import analyse
 from fixedvq.verifier.models import Background, Speaker
 from fixedvq.verifier.verdicts import Likeness, Verifier
 

@@ -17,9 +17,9 @@ from fixedvq.costs.profiles import Area, Energy
 from fixedvq.design import Design
 from fixedvq.design.formats import MEAN
 from fixedvq.errors import InputError
-from fixedvq.kernels.scoring import ScoringPlan
-from fixedvq.verifier.mixture import Mixture
-from fixedvq.verifier.training import Job
+from fixedvq.kernels.model.scoring import ScoringPlan
+from fixedvq.model.mixture import Mixture
+from fixedvq.model.training import Job
 
 ENGINE = "engine"  # the kind of a task whose counts hold its `cycle`s, and the memory `bit`s that it moves
 SCORING_KINDS = ("gaussians", "best", "log-sum-exp", "ratio")

@@ -13,12 +13,12 @@ from fixedvq.costs.table3 import Size
 from fixedvq.design import Design
 from fixedvq.design.sections import MAX_DIMENSIONS, MAX_TRAINING_FRAMES
 from fixedvq.errors import InputError
-from fixedvq.kernels import clustering
-from fixedvq.verifier.frontend import FeatureMap, Frames, analyse
-from fixedvq.verifier.mixture import Mixture
-from fixedvq.verifier.scoring import Probe
-from fixedvq.verifier.training import Job, em, kmeans, lbg, train
-from fixedvq.verifier.training.job import Clusters
+from fixedvq.frontend import FeatureMap, Frames, analyse
+from fixedvq.kernels.model import clustering
+from fixedvq.model.mixture import Mixture
+from fixedvq.model.scoring import Probe
+from fixedvq.model.training import Job, em, kmeans, lbg, train
+from fixedvq.model.training.job import Clusters
 
 MAX_TERMS = 20_000_000_000  # frames x components x dimensions: 100 minutes of speech at the largest model
 PHRASE_FRAMES = 128  # stand-in frames come as recordings of at least this length, which a pass-phrase model can align

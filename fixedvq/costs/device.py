@@ -17,17 +17,19 @@ from fixedvq.compiler.kinds import plan_values
 from fixedvq.costs.functions import Function, describe, reached
 from fixedvq.design import Design
 from fixedvq.design.bounds import PREEMPHASIS_FRACTION, mel_fraction
-from fixedvq.kernels import cepstrum, embedding, enroller, frames, stored, verifier
-from fixedvq.kernels.attempts import MOST_TALK
-from fixedvq.kernels.enroller import Enroller, EnrollerPlan, enrolment_frames
-from fixedvq.kernels.frames import StreamPlan
-from fixedvq.kernels.scoring import ScoringPlan
+from fixedvq.frontend import FeatureMap, Frames, Transform, analyse
+from fixedvq.kernels.frontend import cepstrum
+from fixedvq.kernels.model.scoring import ScoringPlan
+from fixedvq.kernels.network import embedding
+from fixedvq.kernels.verifier import enroller, frames, stored, verifier
+from fixedvq.kernels.verifier.attempts import MOST_TALK
+from fixedvq.kernels.verifier.enroller import Enroller, EnrollerPlan, enrolment_frames
+from fixedvq.kernels.verifier.frames import StreamPlan
+from fixedvq.model.mixture import Mixture
+from fixedvq.model.scorer import Scorer
+from fixedvq.model.training import Job, train
 from fixedvq.verifier.decision import Decider
-from fixedvq.verifier.frontend import FeatureMap, Frames, Transform, analyse
-from fixedvq.verifier.mixture import Mixture
 from fixedvq.verifier.models import stream_plan
-from fixedvq.verifier.scorer import Scorer
-from fixedvq.verifier.training import Job, train
 
 FRAMES = 4  # scored ones that are counted, to average over branches on data
 VOICE_SECONDS = 30  # enough different frames for a trainer

@@ -7,7 +7,7 @@ from typing import Literal, get_args
 
 from fixedvq.design import Design
 from fixedvq.design.formats import FEATURE, MEAN, PRECISION
-from fixedvq.kernels.enroller import ENROLMENT_SECONDS
+from fixedvq.kernels.verifier.enroller import ENROLMENT_SECONDS
 
 EngineName = Literal["kmeans", "em", "scoring"]
 ENGINES: tuple[EngineName, ...] = get_args(EngineName)

@@ -21,8 +21,8 @@ from fixedvq.costs.profiles import DEFAULT_PROFILE, Profile, ProfileSource, load
 from fixedvq.costs.table3 import Counts
 from fixedvq.design import Design, DesignSource, load_design
 from fixedvq.errors import InputError
-from fixedvq.kernels import enroller
-from fixedvq.verifier.training import Job, train
+from fixedvq.kernels.verifier import enroller
+from fixedvq.model.training import Job, train
 
 PARTS = ("frontend", "scoring", "decision")
 ON_REQUEST = ("idle_cycles_per_second", "idle_load", "idle_energy_uj_per_second", "deadline_mhz")

@@ -7,11 +7,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
-from importlib import import_module
-from pkgutil import iter_modules
 from typing import Any
 
-from fixedvq import kernels
 from fixedvq.compiler.counting import operations_in
 from fixedvq.compiler.kinds import BITS, Array, Definition, Record, Struct, Variant, annotations_of, is_plan
 from fixedvq.compiler.syntax import check
@@ -43,12 +40,6 @@ class Function:
     @property
     def code(self) -> list[tuple[str, Counter[str]]]:
         return [(self.form(routine), counts) for routine, counts in self.operations.items()]
-
-
-@cache
-def all_kernels() -> dict[str, Definition]:
-    modules = (import_module(f"{kernels.__name__}.{each.name}") for each in iter_modules(kernels.__path__))
-    return {each.name: each for module in modules for each in vars(module).values() if isinstance(each, Definition)}
 
 
 def reached(roots: Iterable[Function]) -> dict[str, Function]:

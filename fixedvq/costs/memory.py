@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from fixedvq.compiler.kinds import BITS, layout, layout_of
 from fixedvq.costs.device import ENROLLING, VERIFYING, Device
 from fixedvq.costs.functions import Function, reached
-from fixedvq.kernels.enroller import Enroller
-from fixedvq.kernels.verifier import Verifier
+from fixedvq.kernels.verifier.enroller import Enroller
+from fixedvq.kernels.verifier.verifier import Verifier
 
 
 @dataclass(frozen=True)

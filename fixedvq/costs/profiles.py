@@ -12,10 +12,10 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from fixedvq.costs.fits import fitted_cores
-from fixedvq.costs.functions import all_kernels
 from fixedvq.errors import InputError
 from fixedvq.files.outputs import as_path
 from fixedvq.files.text import read_text
+from fixedvq.kernels import all_kernels
 
 NAMED_PROFILES = {path.stem: path for path in sorted(Path(__file__).with_name("named").glob("*.toml"))}
 DEFAULT_PROFILE = "cortex-m0plus"

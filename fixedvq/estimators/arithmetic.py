@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fixedvq import frontend
 from fixedvq.design import Design
 from fixedvq.design.formats import COST, FEATURE, MEAN
 from fixedvq.design.sections import MAX_DIMENSIONS
@@ -18,20 +19,20 @@ from fixedvq.estimators.arrays import Floats, Rows
 from fixedvq.estimators.scaling import NarrowScaling, WideScaling, feature_format
 from fixedvq.estimators.trainers import SPREAD, Start
 from fixedvq.estimators.words import IntegerModel, Parameters
-from fixedvq.kernels import clustering
 from fixedvq.kernels.elementary import UNIT
-from fixedvq.kernels.gaussians import MixturePlan
-from fixedvq.kernels.rows import MOST_COLUMNS
-from fixedvq.kernels.scoring import ScoringPlan
+from fixedvq.kernels.model import clustering
+from fixedvq.kernels.model.gaussians import MixturePlan
+from fixedvq.kernels.model.rows import MOST_COLUMNS
+from fixedvq.kernels.model.scoring import ScoringPlan
+from fixedvq.model import training
+from fixedvq.model.mixture import Mixture
+from fixedvq.model.training import segmental
 from fixedvq.reference import frontend as float_frontend
 from fixedvq.reference import training as float_training
 from fixedvq.reference.full_covariance import FullGmm
 from fixedvq.reference.mixture import Gmm, Model, log_sum_exp
 from fixedvq.reference.training import segmental as float_segmental
 from fixedvq.reference.training.job import blocks, nearest
-from fixedvq.verifier import frontend, training
-from fixedvq.verifier.mixture import Mixture
-from fixedvq.verifier.training import segmental
 
 Labels = NDArray[np.intp]
 States = tuple[IntegerModel, ...]

@@ -26,7 +26,7 @@ from fixedvq.estimators.loops import moments
 from fixedvq.estimators.scaling import MARGIN, NarrowScaling, WideScaling, feature_format
 from fixedvq.estimators.trainers import SPREAD, Start
 from fixedvq.estimators.words import IntegerModel
-from fixedvq.kernels.rows import DIAGONAL, LEAST_BITS, MOST_BITS, feature_bits
+from fixedvq.kernels.model.rows import DIAGONAL, LEAST_BITS, MOST_BITS, feature_bits
 
 if TYPE_CHECKING:
     from fxpmath import Fxp

@@ -17,7 +17,7 @@ from fixedvq.estimators.base import Estimator, Learnt, Seed
 from fixedvq.estimators.loops import distortions, extremes
 from fixedvq.estimators.scaling import NARROW_FENCE, WideScaling
 from fixedvq.estimators.words import IntegerModel
-from fixedvq.kernels.rows import CODES
+from fixedvq.kernels.model.rows import CODES
 from fixedvq.reference.training.onepass import principal_medians
 
 if TYPE_CHECKING:

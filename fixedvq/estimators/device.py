@@ -18,8 +18,8 @@ from fixedvq.estimators.arrays import Floats
 from fixedvq.estimators.base import Estimator, with_training
 from fixedvq.estimators.scaling import INPUT, WideScaling, feature_format
 from fixedvq.estimators.words import Features, IntegerModel
-from fixedvq.kernels.estimator import EstimatorPlan
-from fixedvq.kernels.rows import AXES, CODES, DIAGONAL, ModelPlan
+from fixedvq.kernels.model.estimator import EstimatorPlan
+from fixedvq.kernels.model.rows import AXES, CODES, DIAGONAL, ModelPlan
 
 Integers = NDArray[np.int32]  # rows x columns, as the C takes them
 DRAWN_ROWS = 128  # or two for each component, if that is more

@@ -16,7 +16,7 @@ from fixedvq.estimators.base import REACH, Estimator
 from fixedvq.estimators.codebooks import KMeans
 from fixedvq.estimators.mixtures import Density, FullGaussian, GaussianMixture
 from fixedvq.estimators.pca import PCA
-from fixedvq.kernels.rows import MOST_BITS, MOST_COLUMNS
+from fixedvq.kernels.model.rows import MOST_BITS, MOST_COLUMNS
 
 TOLERANCE = 0.05  # nats RMS; a mixture that loses more at the longest words earns a warning
 SKLEARN = {"KMeans": "cluster_centers_", "MiniBatchKMeans": "cluster_centers_", "GaussianMixture": "means_"}

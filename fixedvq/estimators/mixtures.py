@@ -18,7 +18,7 @@ from fixedvq.estimators.base import REACH, Arithmetic, Estimator, Learnt, Seed, 
 from fixedvq.estimators.scaling import WideScaling
 from fixedvq.estimators.trainers import SPREAD
 from fixedvq.estimators.words import LEAST_WEIGHT, IntegerModel, Parameters, whiteners
-from fixedvq.kernels.rows import DIAGONAL, FULL
+from fixedvq.kernels.model.rows import DIAGONAL, FULL
 from fixedvq.reference import full_covariance
 
 if TYPE_CHECKING:

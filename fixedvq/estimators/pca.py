@@ -13,7 +13,7 @@ from fixedvq.estimators.arithmetic import FloatArithmetic
 from fixedvq.estimators.arrays import Floats, Rows, checked_rows, is_feature_format, largest
 from fixedvq.estimators.base import Estimator, Learnt
 from fixedvq.estimators.words import IntegerModel
-from fixedvq.kernels.rows import AXES
+from fixedvq.kernels.model.rows import AXES
 from fixedvq.reference.principal_axes import axes_of_scatter
 
 if TYPE_CHECKING:

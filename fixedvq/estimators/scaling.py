@@ -14,7 +14,7 @@ from fixedvq.design.formats import FEATURE, Q
 from fixedvq.errors import InputError
 from fixedvq.estimators.arrays import LARGEST, Floats, Rows, largest, middles
 from fixedvq.estimators.loops import extremes, moments, narrowed, scaled
-from fixedvq.kernels.rows import SCALED_BITS, WHOLE_BITS, InputPlan
+from fixedvq.kernels.model.rows import SCALED_BITS, WHOLE_BITS, InputPlan
 
 GAIN_BITS = 5  # significant bits of a column's gain, which leaves 26 for its inputs
 UNIT = 2.0 ** (SCALED_BITS - WHOLE_BITS)  # as an input times its gain

@@ -1,4 +1,4 @@
-"""The trainers of kernels/fitting.py on the host: their starts, their order and their working memory."""
+"""The trainers of kernels/model/fitting.py on the host: their starts, their order and their working memory."""
 
 from __future__ import annotations
 
@@ -13,13 +13,13 @@ from fixedvq.design.formats import COST, FEATURE, MEAN, Q
 from fixedvq.estimators.arrays import Floats
 from fixedvq.estimators.scaling import feature_format
 from fixedvq.estimators.words import LEAST_WEIGHT, Features, IntegerModel
-from fixedvq.kernels import fitting
-from fixedvq.kernels.rows import DIAGONAL, MOST_BITS, MOST_COLUMNS, ModelPlan
+from fixedvq.frontend import Frames
+from fixedvq.kernels.model import fitting
+from fixedvq.kernels.model.rows import DIAGONAL, MOST_BITS, MOST_COLUMNS, ModelPlan
+from fixedvq.model import training
+from fixedvq.model.training import onepass, segmental
 from fixedvq.reference import segments
 from fixedvq.reference.training.job import start_ranks
-from fixedvq.verifier import training
-from fixedvq.verifier.frontend import Frames
-from fixedvq.verifier.training import onepass, segmental
 
 SPREAD = "k-means++"
 FAR_Q14 = 1 << 30  # stands for any greater cost when a path is sought

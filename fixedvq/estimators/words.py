@@ -12,8 +12,8 @@ from fixedvq.design.formats import COST, Overflow, Q
 from fixedvq.errors import InputError
 from fixedvq.estimators.arrays import Floats
 from fixedvq.estimators.scaling import feature_format
-from fixedvq.kernels import densities
-from fixedvq.kernels.rows import AXES, CODES, DIAGONAL, FULL, TIED, ModelPlan
+from fixedvq.kernels.model import densities
+from fixedvq.kernels.model.rows import AXES, CODES, DIAGONAL, FULL, TIED, ModelPlan
 
 Features = NDArray[np.signedinteger]  # rows x columns, of the plan's `feature_bits`
 LEAST_WEIGHT = 1e-300
@@ -30,7 +30,7 @@ class Parameters(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class IntegerModel:
-    """kernels/rows.py gives the layout of each form."""
+    """kernels/model/rows.py gives the layout of each form."""
 
     plan: ModelPlan
     constants: NDArray[np.int32]

@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from typing import Any
 
+from fixedvq import frontend
 from fixedvq.compiler.counting import observe
 from fixedvq.corpus import Corpus
 from fixedvq.costs.counting import count_frame, count_training
@@ -19,10 +20,9 @@ from fixedvq.evaluation.experiment import Analysed, Analyser, analyse_clips, spr
 from fixedvq.evaluation.result import Comparison, Evaluation, Sample, tests_without_speech
 from fixedvq.evaluation.signals import signal_uses
 from fixedvq.evaluation.spool import Spool
+from fixedvq.model.scorer import Scorer
+from fixedvq.model.training import Job
 from fixedvq.progress import SILENT, Progress
-from fixedvq.verifier import frontend
-from fixedvq.verifier.scorer import Scorer
-from fixedvq.verifier.training import Job
 
 OBSERVED_TESTS, OBSERVED_SECONDS = 8, 10.0  # by the counting builds, which are slower
 NEAR_CHANCE = 0.35  # of EER. Chance is 0.5, and less on the convex hull of few trials

@@ -21,11 +21,11 @@ from fixedvq.design.arithmetic import ARITHMETIC, MODES, most_exact
 from fixedvq.design.formats import CEPSTRUM, RATIO
 from fixedvq.errors import InputError
 from fixedvq.evaluation.quantisation import Quantiser
+from fixedvq.frontend import Analysis, Frames, analyse
+from fixedvq.model.scoring import Probe
 from fixedvq.reference import frontend as float_frontend
 from fixedvq.reference.mixture import Floats, Model
 from fixedvq.reference.scorer import Scorer
-from fixedvq.verifier.frontend import Analysis, Frames, analyse
-from fixedvq.verifier.scoring import Probe
 
 HARMFUL_MODE_DB = 1.0
 

@@ -15,10 +15,10 @@ from fixedvq.design.formats import RATIO
 from fixedvq.errors import TooLittleSpeech
 from fixedvq.evaluation.experiment import Analysed, Scorer, run_trials
 from fixedvq.evaluation.intervals import Floats, Interval, Labels, rate_intervals
-from fixedvq.kernels.decision import ACCEPT, REJECT, TOO_LITTLE_SPEECH, UNDECIDED
+from fixedvq.frontend import Analysis
+from fixedvq.kernels.verifier.decision import ACCEPT, REJECT, TOO_LITTLE_SPEECH, UNDECIDED
 from fixedvq.progress import SILENT, Progress, in_parallel
 from fixedvq.verifier.decision import DEFAULT_RATE, Decision
-from fixedvq.verifier.frontend import Analysis
 from fixedvq.verifier.models import Background, Speaker
 from fixedvq.verifier.verdicts import Verifier
 

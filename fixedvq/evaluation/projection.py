@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fixedvq.design.formats import FEATURE
+from fixedvq.frontend import Frames
+from fixedvq.model.mixture import Mixture
 from fixedvq.reference.principal_axes import principal_axes
-from fixedvq.verifier.frontend import Frames
-from fixedvq.verifier.mixture import Mixture
 
 CELLS, REACH = 24, 5.0  # along each axis, and in standard deviations to each side
 MOST_FRAMES = 50_000

@@ -8,10 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fixedvq.design.formats import CEPSTRUM, LOG_MEL, MEAN, Q
-from fixedvq.kernels.cepstrum import dct_table
-from fixedvq.kernels.features import GAIN_FRACTION
-from fixedvq.kernels.recent import mark_loud
-from fixedvq.kernels.scoring import ScoringPlan
+from fixedvq.frontend import Analysis, FeatureMap, Transform
+from fixedvq.kernels.frontend.cepstrum import dct_table
+from fixedvq.kernels.frontend.features import GAIN_FRACTION
+from fixedvq.kernels.model.scoring import ScoringPlan
+from fixedvq.kernels.verifier.recent import mark_loud
+from fixedvq.model.mixture import Mixture
+from fixedvq.model.scorer import Scorer
 from fixedvq.reference import decision as float_decision
 from fixedvq.reference import frontend as float_frontend
 from fixedvq.reference import scorer as reference
@@ -20,11 +23,8 @@ from fixedvq.reference.mixture import Gmm, Model
 from fixedvq.verifier.attempts import cut_at_pauses, last_run, without_faint
 from fixedvq.verifier.decision import WEIGHT
 from fixedvq.verifier.enrolment import Sitting
-from fixedvq.verifier.frontend import Analysis, FeatureMap, Transform
-from fixedvq.verifier.mixture import Mixture
 from fixedvq.verifier.models import Background
 from fixedvq.verifier.requantising import principal_axes_of
-from fixedvq.verifier.scorer import Scorer
 
 GAIN = Q(16, GAIN_FRACTION + MEAN.fraction - CEPSTRUM.fraction)
 

@@ -17,7 +17,7 @@ from fixedvq.evaluation.decisions import OUTCOME_NAMES, Decisions
 from fixedvq.evaluation.projection import Projection
 from fixedvq.evaluation.signals import SignalUse
 from fixedvq.files.text import csv_text
-from fixedvq.verifier.scorer import Scorer
+from fixedvq.model.scorer import Scorer
 from fixedvq.version import __version__
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from fixedvq.compiler.counting import Observation, Range
 from fixedvq.design import Design
 from fixedvq.design.bounds import PREEMPHASIS_FRACTION
 from fixedvq.design.formats import CEPSTRUM, COST, FEATURE, LOG_MEL, MEAN, PRECISION, RATIO, Q
-from fixedvq.kernels.gaussians import MixturePlan
+from fixedvq.kernels.model.gaussians import MixturePlan
 
 REGISTER = Q(32, 0)
 

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from fixedvq.design.formats import CEPSTRUM, FEATURE, LOG_MEL, RATIO
 from fixedvq.design.sections import MEL_FLOOR_LOG2
 from fixedvq.evaluation.quantisation import Quantiser
+from fixedvq.frontend import Analysis
 from fixedvq.reference import frontend as float_frontend
 from fixedvq.reference.mixture import Floats, Model
-from fixedvq.verifier.frontend import Analysis
 
 SAMPLE_FRAMES = 1000  # from the start of each recording
 

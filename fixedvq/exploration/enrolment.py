@@ -10,8 +10,8 @@ from fixedvq.costs.estimates import Estimate, estimate
 from fixedvq.costs.profiles import Profile
 from fixedvq.design import Design
 from fixedvq.exploration.evaluator import Analyser, Cache, Evaluator
-from fixedvq.verifier.frontend import FeatureMap, Frames
-from fixedvq.verifier.training import Job, train
+from fixedvq.frontend import FeatureMap, Frames
+from fixedvq.model.training import Job, train
 
 FRAMES_A_COMPONENT = 16  # for a rough background: its values do not change what a training costs
 

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from fixedvq import frontend
 from fixedvq.audio.framing import Pcm
 from fixedvq.corpus import Clip, Corpus
 from fixedvq.corpus.clips import Durations
@@ -20,11 +21,10 @@ from fixedvq.evaluation.accuracy import Run, seeded
 from fixedvq.evaluation.experiment import Analysed, analyse_clips, enroll_speakers, score_trials
 from fixedvq.evaluation.intervals import Floats, Interval
 from fixedvq.evaluation.metrics import EerDraws, eer_draws, min_dcf, smoothed_eer
+from fixedvq.model.mixture import Mixture
+from fixedvq.model.scorer import Scorer
 from fixedvq.progress import SILENT, Progress, in_parallel
-from fixedvq.verifier import frontend
-from fixedvq.verifier.mixture import Mixture
 from fixedvq.verifier.models import assemble
-from fixedvq.verifier.scorer import Scorer
 
 Made = TypeVar("Made")
 

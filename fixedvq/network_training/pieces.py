@@ -12,8 +12,8 @@ from fixedvq.audio.channels import Channel, Surroundings
 from fixedvq.audio.framing import Pcm
 from fixedvq.background_training.simulation import stretch_of
 from fixedvq.design import Design
+from fixedvq.frontend import analyse
 from fixedvq.verifier.embedding import Embedder
-from fixedvq.verifier.frontend import analyse
 
 SECONDS = 4.0
 LEAST_FRAMES, MOST_FRAMES = 80, 256  # that the network hears of a piece

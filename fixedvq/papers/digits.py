@@ -12,17 +12,17 @@ from typing import Any
 
 import numpy as np
 
+from fixedvq import frontend
 from fixedvq.corpus import Clip
 from fixedvq.design import Design
 from fixedvq.errors import InputError
 from fixedvq.evaluation.accuracy import seeded
 from fixedvq.evaluation.experiment import analyse_clips
 from fixedvq.evaluation.metrics import EerComparison, Floats, compare_eer, eer
+from fixedvq.model.scorer import Scorer
 from fixedvq.progress import SILENT, Progress
 from fixedvq.reference import frontend as float_frontend
 from fixedvq.reference.scorer import Scorer as FloatScorer
-from fixedvq.verifier import frontend
-from fixedvq.verifier.scorer import Scorer
 
 FILE_NAME = re.compile(r"(?P<digit>\d)_(?P<speaker>.+)_(?P<take>\d+)\.wav")
 

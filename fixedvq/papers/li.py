@@ -14,13 +14,13 @@ from fixedvq.costs.operations import Operations
 from fixedvq.design import Design
 from fixedvq.design.formats import MEAN
 from fixedvq.estimators.scaling import NarrowScaling
+from fixedvq.frontend import Frames
+from fixedvq.model.training import Job, kmeans, onepass
 from fixedvq.reference import training as float_training
 from fixedvq.reference.frontend import Frames as FloatFrames
 from fixedvq.reference.mixture import Floats
 from fixedvq.reference.training import onepass as float_onepass
 from fixedvq.reference.training.job import nearest
-from fixedvq.verifier.frontend import Frames
-from fixedvq.verifier.training import Job, kmeans, onepass
 
 CODES, DRAWS, MOST_ITERATIONS = 16, 20, 20
 WEIGHT, WEIGHT_STEP = 1.4, 0.005

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from fixedvq import frontend
 from fixedvq.corpus import Corpus
 from fixedvq.corpus.folders import timit_part
 from fixedvq.costs.counting import count_frame, count_training
@@ -16,13 +17,12 @@ from fixedvq.evaluation.accuracy import Accuracy, Run, accuracies, seeded
 from fixedvq.evaluation.experiment import Analysed, analyse_clips
 from fixedvq.evaluation.metrics import Floats
 from fixedvq.evaluation.projection import Projection
+from fixedvq.model.scorer import Scorer
+from fixedvq.model.training import Job
 from fixedvq.papers.covariance import CovarianceRow, compare_covariances
 from fixedvq.progress import SILENT, Progress
 from fixedvq.reference import frontend as float_frontend
 from fixedvq.reference.scorer import Scorer as FloatScorer
-from fixedvq.verifier import frontend
-from fixedvq.verifier.scorer import Scorer
-from fixedvq.verifier.training import Job
 
 COUNTED_SPEAKERS = 4
 EM, KMEANS, LBG, CODEBOOK = "EM", "K-means", "LBG", "Codebook"

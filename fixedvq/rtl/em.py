@@ -7,7 +7,7 @@ from amaranth.lib.wiring import Component, In, Out
 
 from fixedvq.costs.engines import SERIAL_BITS, SHARE_FRACTION, VARIANCE_BITS, Sizes
 from fixedvq.design.formats import MEAN, PRECISION
-from fixedvq.kernels.gaussians import PRECISION_LIMIT, UNIT_VARIANCE, MixturePlan
+from fixedvq.kernels.model.gaussians import PRECISION_LIMIT, UNIT_VARIANCE, MixturePlan
 from fixedvq.rtl.engine import Engine, term_bits
 from fixedvq.rtl.parts import Divider, Logarithm, Multiplier, delayed, padded, ram, register, rounded, wire, write
 from fixedvq.rtl.scoring import combine, share_logarithm

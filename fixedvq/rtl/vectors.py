@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 
 from fixedvq.costs.engines import Sizes
 from fixedvq.design.formats import MEAN, PRECISION, Q
-from fixedvq.kernels import clustering
-from fixedvq.kernels.em import em_iteration
-from fixedvq.kernels.gaussians import GROUP, MixturePlan, fit_mixture
-from fixedvq.kernels.screening import SearchPlan
-from fixedvq.verifier.frontend import Frames
-from fixedvq.verifier.mixture import Mixture
-from fixedvq.verifier.scoring import Probe
-from fixedvq.verifier.training import Job, kmeans, train
+from fixedvq.frontend import Frames
+from fixedvq.kernels.model import clustering
+from fixedvq.kernels.model.em import em_iteration
+from fixedvq.kernels.model.gaussians import GROUP, MixturePlan, fit_mixture
+from fixedvq.kernels.model.screening import SearchPlan
+from fixedvq.model.mixture import Mixture
+from fixedvq.model.scoring import Probe
+from fixedvq.model.training import Job, kmeans, train
 
 Features = NDArray[np.int8]
 

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fixedvq.design import Design
-from fixedvq.kernels import attempts, loudness
-from fixedvq.kernels.features import DELTA_HISTORY
-from fixedvq.verifier.frontend import Analysis, Transform
+from fixedvq.frontend import Analysis, Transform
+from fixedvq.kernels.frontend.features import DELTA_HISTORY
+from fixedvq.kernels.verifier import attempts, loudness
 
 
 @dataclass(frozen=True, eq=False)

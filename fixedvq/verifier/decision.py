@@ -15,10 +15,10 @@ from fixedvq.design import Design
 from fixedvq.design.bounds import WORD
 from fixedvq.design.formats import RATIO, Q, level_steps
 from fixedvq.errors import InputError
-from fixedvq.kernels import decision, stored
-from fixedvq.kernels.attempts import AttemptPlan
-from fixedvq.kernels.embedding import EmbeddingPlan
-from fixedvq.kernels.summary import SummaryPlan
+from fixedvq.kernels.network.embedding import EmbeddingPlan
+from fixedvq.kernels.verifier import decision, stored
+from fixedvq.kernels.verifier.attempts import AttemptPlan
+from fixedvq.kernels.verifier.summary import SummaryPlan
 
 DEFAULT_RATE = 0.01
 MILLION = 1_000_000
@@ -120,7 +120,7 @@ class Network:
 
 @dataclass(frozen=True, eq=False)
 class Decider:
-    """The learnt tables of kernels/decision.py."""
+    """The learnt tables of kernels/verifier/decision.py."""
 
     speech: Network
     owner: Network

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from fixedvq.design import Design
 from fixedvq.design.network import FRAMES_A_STEP
 from fixedvq.errors import InputError
-from fixedvq.kernels import embedding, network
-from fixedvq.kernels.embedding import Embedding, EmbeddingPlan, Pool, Projection
+from fixedvq.frontend import Analysis
+from fixedvq.kernels.network import embedding, network
+from fixedvq.kernels.network.embedding import Embedding, EmbeddingPlan, Pool, Projection
 from fixedvq.verifier.attempts import Attempt
-from fixedvq.verifier.frontend import Analysis
 
 
 @dataclass(frozen=True, eq=False)

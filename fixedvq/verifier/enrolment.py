@@ -11,19 +11,19 @@ from numpy.typing import NDArray
 
 from fixedvq.design import Design
 from fixedvq.errors import InputError
-from fixedvq.kernels import enroller, enrolment, recent
-from fixedvq.kernels.adaptation import MOST_ADAPTED_FRAMES
-from fixedvq.kernels.decision import DecisionPlan
-from fixedvq.kernels.embedding import Pool, add_pool
-from fixedvq.kernels.enrolment import Profile
-from fixedvq.kernels.summary import Summary
+from fixedvq.frontend import Analysis, Frames
+from fixedvq.kernels.model.adaptation import MOST_ADAPTED_FRAMES
+from fixedvq.kernels.network.embedding import Pool, add_pool
+from fixedvq.kernels.verifier import enroller, enrolment, recent
+from fixedvq.kernels.verifier.decision import DecisionPlan
+from fixedvq.kernels.verifier.enrolment import Profile
+from fixedvq.kernels.verifier.summary import Summary
+from fixedvq.model.mixture import Mixture
+from fixedvq.model.scorer import Scorer
+from fixedvq.model.training import Job, segmental, train
+from fixedvq.model.training import map as adaptation
 from fixedvq.verifier.attempts import cut_at_pauses, joined, without_faint
 from fixedvq.verifier.embedding import Embedder
-from fixedvq.verifier.frontend import Analysis, Frames
-from fixedvq.verifier.mixture import Mixture
-from fixedvq.verifier.scorer import Scorer
-from fixedvq.verifier.training import Job, segmental, train
-from fixedvq.verifier.training import map as adaptation
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from fixedvq.compiler.language import place_of
 from fixedvq.design import Design
-from fixedvq.kernels import stored
-from fixedvq.kernels.decision import MOST_VALUE
-from fixedvq.kernels.enrolment import EnrolmentPlan, Profile
+from fixedvq.kernels.verifier import stored
+from fixedvq.kernels.verifier.decision import MOST_VALUE
+from fixedvq.kernels.verifier.enrolment import EnrolmentPlan, Profile
 
 SIGNATURE_1 = 0x01515646
 FIRST_MIXTURE_WORD_1 = 4  # after the signature, the fingerprint, a CRC-32 of the rest, and the speaker's threshold

@@ -17,19 +17,19 @@ from fixedvq.design import Design
 from fixedvq.design.bounds import WORD
 from fixedvq.design.network import Weights
 from fixedvq.errors import InputError, TooLittleSpeech
-from fixedvq.kernels import decision, stored
-from fixedvq.kernels.cepstrum import CepstrumPlan, worst_sum
-from fixedvq.kernels.enrolment import EnrolmentPlan, Profile
-from fixedvq.kernels.features import GAIN_FRACTION, LEAST_DEVIATION
-from fixedvq.kernels.frames import BackgroundPlan, StreamPlan
-from fixedvq.kernels.scoring import ScoringPlan
+from fixedvq.frontend import Analysis, FeatureMap, Transform
+from fixedvq.kernels.frontend.cepstrum import CepstrumPlan, worst_sum
+from fixedvq.kernels.frontend.features import GAIN_FRACTION, LEAST_DEVIATION
+from fixedvq.kernels.model.scoring import ScoringPlan
+from fixedvq.kernels.verifier import decision, stored
+from fixedvq.kernels.verifier.enrolment import EnrolmentPlan, Profile
+from fixedvq.kernels.verifier.frames import BackgroundPlan, StreamPlan
+from fixedvq.model.mixture import Mixture
+from fixedvq.model.scorer import Scorer
 from fixedvq.verifier import migration
 from fixedvq.verifier.attempts import Attempt, spoken_attempts, without_faint
 from fixedvq.verifier.decision import DEFAULT_RATE, MILLION, Decider
 from fixedvq.verifier.enrolment import Sitting
-from fixedvq.verifier.frontend import Analysis, FeatureMap, Transform
-from fixedvq.verifier.mixture import Mixture
-from fixedvq.verifier.scorer import Scorer
 
 LARGEST_GAIN = -(-(1 << 9 + GAIN_FRACTION) // LEAST_DEVIATION)  # the most that training gives
 FAULTS = {

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fixedvq.design import Design
-from fixedvq.kernels.cepstrum import dct_table
-from fixedvq.kernels.scoring import ScoringPlan
-from fixedvq.verifier.frontend import Transform
-from fixedvq.verifier.mixture import Mixture
+from fixedvq.frontend import Transform
+from fixedvq.kernels.frontend.cepstrum import dct_table
+from fixedvq.kernels.model.scoring import ScoringPlan
+from fixedvq.model.mixture import Mixture
 from fixedvq.verifier.models import Background, Speaker, assemble
 
 

@@ -19,11 +19,11 @@ from fixedvq.design.network import Weights
 from fixedvq.errors import InputError
 from fixedvq.files.kinds import ESTIMATOR_FILE, Kind
 from fixedvq.files.outputs import Location, as_path, write_file
-from fixedvq.kernels import decision, stored
+from fixedvq.kernels.verifier import decision, stored
+from fixedvq.model.scorer import Scorer
 from fixedvq.verifier import migration
 from fixedvq.verifier.decision import FORMAT, Decider, Network, owner_input_count
 from fixedvq.verifier.models import Background, Origin, Speaker, assemble, words_of
-from fixedvq.verifier.scorer import Scorer
 
 # Settings, and sections of them, that format 2 did not have at first.
 NEWER = (

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from fixedvq.kernels import updates
-from fixedvq.kernels.embedding import cosine_of_pool_q14
-from fixedvq.kernels.enrolment import EnrolmentPlan
+from fixedvq.frontend import Frames
+from fixedvq.kernels.network.embedding import cosine_of_pool_q14
+from fixedvq.kernels.verifier import updates
+from fixedvq.kernels.verifier.enrolment import EnrolmentPlan
+from fixedvq.model.scoring import Probe
 from fixedvq.verifier.enrolment import Sitting
-from fixedvq.verifier.frontend import Frames
 from fixedvq.verifier.models import Speaker
-from fixedvq.verifier.scoring import Probe
 
 
 def guard_of(earlier: Speaker, sitting: Sitting) -> updates.Guard:

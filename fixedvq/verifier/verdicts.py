@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fixedvq.errors import InputError
-from fixedvq.kernels import decision, recent, summary
+from fixedvq.frontend import Analysis, Frames
+from fixedvq.kernels.verifier import decision, recent, summary
+from fixedvq.model.scoring import Probe, align
 from fixedvq.verifier.attempts import Attempt, last_run
 from fixedvq.verifier.decision import DEFAULT_RATE, Verdict
 from fixedvq.verifier.embedding import Embedder
-from fixedvq.verifier.frontend import Analysis, Frames
 from fixedvq.verifier.models import Background, Speaker
-from fixedvq.verifier.scoring import Probe, align
 
 
 class Likeness(NamedTuple):

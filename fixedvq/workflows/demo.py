@@ -15,10 +15,10 @@ from fixedvq.evaluation.assessment import collected_warnings, decisions_at
 from fixedvq.evaluation.experiment import Analysed, analyse_clips
 from fixedvq.evaluation.result import Evaluation
 from fixedvq.files.outputs import Location
+from fixedvq.frontend import Analysis, analyse
 from fixedvq.progress import SILENT, Progress
 from fixedvq.verifier.attempts import joined
 from fixedvq.verifier.decision import DEFAULT_RATE
-from fixedvq.verifier.frontend import Analysis, analyse
 from fixedvq.workflows.evaluate import check_outputs, evaluate, operating_point, write_evaluation
 
 TAKE_SECONDS, TEST_SECONDS = 7.0, 2.5  # for the decisions

@@ -19,8 +19,8 @@ from fixedvq.backgrounds.shipped import conflicts, shipped_background
 from fixedvq.design import Design, DesignSource, load_design
 from fixedvq.errors import InputError, InputWarning
 from fixedvq.files.outputs import Location
+from fixedvq.frontend import Transform
 from fixedvq.verifier import migration, storage
-from fixedvq.verifier.frontend import Transform
 from fixedvq.verifier.models import Background, Speaker
 from fixedvq.workflows.sources import background_of, under_design
 

@@ -16,11 +16,11 @@ from fixedvq.design import DesignSource, load_design
 from fixedvq.errors import InputError, InputWarning
 from fixedvq.files.kinds import Kind
 from fixedvq.files.outputs import Location, check_file
+from fixedvq.frontend import Analysis
 from fixedvq.progress import SILENT, Progress
 from fixedvq.verifier import storage
 from fixedvq.verifier.attempts import spoken_attempts
 from fixedvq.verifier.enrolment import Sitting
-from fixedvq.verifier.frontend import Analysis
 from fixedvq.verifier.models import Background, Speaker
 from fixedvq.verifier.updates import adds_nothing, is_other_voice
 from fixedvq.workflows.sources import (

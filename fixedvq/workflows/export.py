@@ -15,7 +15,7 @@ from fixedvq.audio.reading import AudioSource
 from fixedvq.design import DesignSource
 from fixedvq.errors import InputError, InputWarning
 from fixedvq.files.outputs import Location, check_folder, write_folder
-from fixedvq.kernels.enroller import ENROLMENT_SECONDS
+from fixedvq.kernels.verifier.enroller import ENROLMENT_SECONDS
 from fixedvq.verifier import migration
 from fixedvq.verifier.decision import DEFAULT_RATE
 from fixedvq.workflows.device import ModelSource, example_for, frontend_for, is_frontend_only, models_for

@@ -19,10 +19,10 @@ from fixedvq.design.formats import CEPSTRUM, Q
 from fixedvq.errors import InputWarning
 from fixedvq.files.kinds import Kind, features_header
 from fixedvq.files.outputs import Location, check_file, write_file
-from fixedvq.kernels import units
-from fixedvq.kernels.cepstrum import cepstrum_format
+from fixedvq.frontend import Transform, analyse_runs
+from fixedvq.kernels.frontend import units
+from fixedvq.kernels.frontend.cepstrum import cepstrum_format
 from fixedvq.progress import SILENT, Progress
-from fixedvq.verifier.frontend import Transform, analyse_runs
 
 if TYPE_CHECKING:
     from fxpmath import Fxp

@@ -11,7 +11,7 @@ from fixedvq.design import NAMED_DESIGNS, Design, load_design
 from fixedvq.design.formats import RATIO
 from fixedvq.files.kinds import format_of
 from fixedvq.files.outputs import Location, as_path
-from fixedvq.kernels.stored import SpeakerPlan
+from fixedvq.kernels.verifier.stored import SpeakerPlan
 from fixedvq.verifier import storage
 from fixedvq.verifier.models import Background, Speaker
 from fixedvq.workflows.models import is_estimator, open_estimator

@@ -19,7 +19,7 @@ from fixedvq.estimators.base import Estimator
 from fixedvq.estimators.device import Deployment
 from fixedvq.estimators.loss import WordLength, compared, error_unit
 from fixedvq.files.outputs import Location, check_folder, write_folder
-from fixedvq.kernels.rows import MOST_COLUMNS
+from fixedvq.kernels.model.rows import MOST_COLUMNS
 from fixedvq.report.loss import loss_page, loss_table
 from fixedvq.report.page import FIGURES
 from fixedvq.workflows.models import open_estimator

@@ -38,7 +38,7 @@ from fixedvq.exploration.speaker_split import check_size, split_speakers
 from fixedvq.exploration.study import Optimum, Study
 from fixedvq.files.kinds import STAMP
 from fixedvq.files.outputs import Location, check_folder, write_folder
-from fixedvq.kernels.enroller import enrolment_frames
+from fixedvq.kernels.verifier.enroller import enrolment_frames
 from fixedvq.progress import SILENT, Progress
 from fixedvq.report.optimum import optimum_page
 from fixedvq.report.page import FIGURES

@@ -12,9 +12,9 @@ from fixedvq.backgrounds.shipped import conflicts, shipped_path
 from fixedvq.design import NAMED_DESIGNS, Design
 from fixedvq.errors import InputError
 from fixedvq.files.outputs import Location
+from fixedvq.frontend import Analysis, analyse
 from fixedvq.progress import Progress
 from fixedvq.verifier import storage
-from fixedvq.verifier.frontend import Analysis, analyse
 from fixedvq.verifier.models import Background, Speaker
 
 BackgroundSource = Background | Location  # a named design's name stands for its shipped background

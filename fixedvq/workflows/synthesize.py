@@ -18,11 +18,11 @@ from fixedvq.design import Design, DesignSource, load_design
 from fixedvq.errors import InputError
 from fixedvq.files.kinds import STAMP
 from fixedvq.files.outputs import Location, as_path, check_folder, write_folder
+from fixedvq.frontend import FeatureMap
 from fixedvq.progress import SILENT, Progress
 from fixedvq.rtl import synthesis
 from fixedvq.rtl.liberty import merged
 from fixedvq.rtl.vectors import TRAINING_FRAMES, Features, Vectors
-from fixedvq.verifier.frontend import FeatureMap
 from fixedvq.version import __version__
 from fixedvq.workflows.sources import listen
 

@@ -9,8 +9,8 @@ from fixedvq.background_training.recipe import RECIPE
 from fixedvq.backgrounds.shipped import shipped_background, shipped_path
 from fixedvq.corpus import load_corpus
 from fixedvq.design import NAMED_DESIGNS
+from fixedvq.frontend import analyse
 from fixedvq.verifier import storage
-from fixedvq.verifier.frontend import analyse
 from fixedvq.verifier.verdicts import Verifier
 
 REBUILD = "run python -m fixedvq.background_training SPEECH"

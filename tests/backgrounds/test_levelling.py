@@ -3,7 +3,7 @@ import pytest
 
 from fixedvq.background_training.levelling import ENROLLED_LENGTH, KNOTS, column, levelled
 from fixedvq.background_training.network import outputs
-from fixedvq.kernels.decision import OWNER_INPUTS, OWNER_UNITS
+from fixedvq.kernels.verifier.decision import OWNER_INPUTS, OWNER_UNITS
 from fixedvq.verifier.decision import WEIGHT, Network
 
 SCORE, OF_PROFILE = column("score"), column("traits")

@@ -17,7 +17,7 @@ from fixedvq.costs import table3
 from fixedvq.costs.counting import count_training, stand_in_job
 from fixedvq.costs.table3 import Counts, Size
 from fixedvq.design.sections import Trainer
-from fixedvq.verifier.frontend import Frames
+from fixedvq.frontend import Frames
 
 
 def job(trainer, size, settings=None):

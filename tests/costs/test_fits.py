@@ -6,8 +6,8 @@ import calibrate_profiles
 import pytest
 
 from fixedvq.costs.fits import FOLDER, fit_of, fitted_cores
-from fixedvq.costs.functions import all_kernels
 from fixedvq.costs.profiles import Operation
+from fixedvq.kernels import all_kernels
 
 KERNEL = '''
 from fixedvq.compiler.language import i32, kernel
@@ -54,6 +54,6 @@ def test_the_fits_are_small():
 
 def test_no_two_kernels_share_a_name():
     """The fits, `measure` and the C all know a kernel by its name alone."""
-    sources = (path.read_text("utf-8") for path in (FOLDER.parents[1] / "kernels").glob("*.py"))
+    sources = (path.read_text("utf-8") for path in (FOLDER.parents[1] / "kernels").rglob("*.py"))
     names = [name for text in sources for name in re.findall(r"^@kernel\(.*\n+def (\w+)", text, re.MULTILINE)]
     assert sorted(names) == sorted(all_kernels())

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fixedvq import InputError, load_design
+from fixedvq.frontend import Transform, analyse
 from fixedvq.reference import frontend as reference
-from fixedvq.verifier.frontend import Transform, analyse
 
 
 @pytest.mark.parametrize(

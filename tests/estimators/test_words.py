@@ -12,7 +12,7 @@ from scipy.special import logsumexp
 from fixedvq import InputError
 from fixedvq.estimators.scaling import WideScaling, feature_format
 from fixedvq.estimators.words import IntegerModel, Parameters
-from fixedvq.kernels.rows import MOST_COLUMNS, scale_row_finely
+from fixedvq.kernels.model.rows import MOST_COLUMNS, scale_row_finely
 
 
 @settings(max_examples=150, derandomize=True, deadline=None)

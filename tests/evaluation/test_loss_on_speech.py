@@ -3,16 +3,15 @@
 import numpy as np
 import pytest
 
-from fixedvq import load_design
+from fixedvq import frontend, load_design
 from fixedvq.corpus import load_corpus
 from fixedvq.evaluation.accuracy import Run, seeded
 from fixedvq.evaluation.experiment import Analysed, analyse_clips
 from fixedvq.evaluation.metrics import eer
+from fixedvq.model.scorer import Scorer
 from fixedvq.progress import SILENT
 from fixedvq.reference import frontend as float_frontend
 from fixedvq.reference.scorer import Scorer as FloatScorer
-from fixedvq.verifier import frontend
-from fixedvq.verifier.scorer import Scorer
 
 SEEDS = {"kmeans": 5, "lbg": 1, "em": 2, "onepass": 2}  # LBG has no random start
 

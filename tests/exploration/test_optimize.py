@@ -15,9 +15,9 @@ from fixedvq.corpus import load_corpus
 from fixedvq.costs.estimates import estimate
 from fixedvq.evaluation.assessment import assess
 from fixedvq.exploration import moves
+from fixedvq.frontend import analyse
+from fixedvq.model.scorer import Scorer
 from fixedvq.verifier.decision import Decider
-from fixedvq.verifier.frontend import analyse
-from fixedvq.verifier.scorer import Scorer
 
 SEEDS = 2  # reports/trade_off.py runs the same search with five
 

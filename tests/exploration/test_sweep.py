@@ -19,16 +19,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from llreval.quick_eval import tarnon_2_eer
 
-from fixedvq import Design, InputError, InputWarning, evaluate, load_design, sweep
+from fixedvq import Design, InputError, InputWarning, evaluate, frontend, load_design, sweep
 from fixedvq.audio.synthetic import write_corpus
 from fixedvq.corpus import load_corpus
 from fixedvq.evaluation.accuracy import Run
 from fixedvq.evaluation.experiment import Analysed, analyse_clips
 from fixedvq.exploration import checkpoints, evaluator, executors
 from fixedvq.exploration.grid import MAX_POINTS, checked_axes, combinations, parse_vary
+from fixedvq.model.scorer import Scorer
 from fixedvq.progress import SILENT
-from fixedvq.verifier import frontend
-from fixedvq.verifier.scorer import Scorer
 
 VARY = ["frontend.fft_bits=14..20:2", "features.bits=2..9", "training.trainer=kmeans,map"]
 BITS = {"features.bits": [2, 8]}

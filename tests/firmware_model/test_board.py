@@ -13,7 +13,7 @@ import fixedvq
 from firmware_model.board import COMMIT_WORDS, OWNER, PAGE_BYTES
 from fixedvq.audio.synthetic import voice
 from fixedvq.background_training.synthetic import synthetic_speaker
-from fixedvq.kernels.stored import CHECKSUM
+from fixedvq.kernels.verifier.stored import CHECKSUM
 
 pytestmark = [
     needs("make", "arm-none-eabi-gcc", "qemu-system-arm"),

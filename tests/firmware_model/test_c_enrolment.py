@@ -9,7 +9,7 @@ from tools import needs
 
 import fixedvq
 from fixedvq.audio.synthetic import voice
-from fixedvq.verifier.frontend import analyse
+from fixedvq.frontend import analyse
 from fixedvq.verifier.updates import is_other_voice
 from fixedvq.workflows.sources import open_background
 

@@ -14,12 +14,12 @@ from tools import needs
 import fixedvq
 from fixedvq import Decision
 from fixedvq.audio.synthetic import voice
-from fixedvq.kernels.decision import OWNER_INPUTS
-from fixedvq.kernels.silence import SilencePlan
-from fixedvq.kernels.stored import CHECKSUM, HEADER_WORDS
+from fixedvq.frontend import analyse
+from fixedvq.kernels.frontend.silence import SilencePlan
+from fixedvq.kernels.verifier.decision import OWNER_INPUTS
+from fixedvq.kernels.verifier.stored import CHECKSUM, HEADER_WORDS
 from fixedvq.verifier.attempts import cut_at_pauses
 from fixedvq.verifier.decision import REASONS, Verdict
-from fixedvq.verifier.frontend import analyse
 
 pytestmark = [needs("gcc", "make"), pytest.mark.filterwarnings("ignore::fixedvq.InputWarning")]
 

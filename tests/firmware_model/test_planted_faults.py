@@ -14,7 +14,7 @@ from firmware_model.library import Options, library_sources
 from fixedvq.audio.synthetic import voice
 from fixedvq.background_training.synthetic import synthetic_speaker
 from fixedvq.costs.engines import Sizes
-from fixedvq.kernels.mel import MelPlan
+from fixedvq.kernels.frontend.mel import MelPlan
 from fixedvq.rtl.project import engine_files
 from fixedvq.rtl.vectors import Vectors
 from fixedvq.workflows.sources import open_background

@@ -9,8 +9,8 @@ import fixedvq
 from fixedvq import InputError, load_design
 from fixedvq.audio.synthetic import voice
 from fixedvq.design.formats import LOG_MEL
+from fixedvq.frontend import analyse
 from fixedvq.reference import frontend as reference
-from fixedvq.verifier.frontend import analyse
 
 RATE = 16000
 SKIPS, PLAIN = (load_design("lean", {"silence.skip_fft": each}) for each in (True, False))

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from fixedvq import load_design
 from fixedvq.compiler.language import Kernel, Words
-from fixedvq.kernels import moments
-from fixedvq.kernels.moments import MOST_PAIRED_FRAMES, MomentPlan
+from fixedvq.kernels.verifier import moments
+from fixedvq.kernels.verifier.moments import MOST_PAIRED_FRAMES, MomentPlan
 
 PAIRED, UNPAIRED, LONGEST = MOST_PAIRED_FRAMES - 1, MOST_PAIRED_FRAMES + 1, 8000
 RIDGE = moments.RIDGE_Q24 / 2**24

@@ -15,14 +15,14 @@ from firmware_model.parts import completed
 from fixedvq import InputError, InputWarning, load_design
 from fixedvq.audio.synthetic import voice
 from fixedvq.design.network import Weights
-from fixedvq.kernels import embedding
-from fixedvq.kernels.embedding import MOST_POOLED, Embedding, EmbeddingPlan, Pool, Projection
-from fixedvq.kernels.network import NetworkState
+from fixedvq.frontend import Analysis, analyse
+from fixedvq.kernels.network import embedding
+from fixedvq.kernels.network.embedding import MOST_POOLED, Embedding, EmbeddingPlan, Pool, Projection
+from fixedvq.kernels.network.network import NetworkState
 from fixedvq.kernels.pairs import add_small_products
 from fixedvq.reference import embedding as float_embedding
 from fixedvq.reference import frontend as float_frontend
 from fixedvq.verifier.embedding import Embedder
-from fixedvq.verifier.frontend import Analysis, analyse
 
 DESIGN = load_design("accurate", {"network.enabled": True})
 EMBEDDER, TWIN = Embedder.of(DESIGN), float_embedding.Embedder.of(DESIGN)

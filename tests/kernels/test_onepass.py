@@ -8,14 +8,14 @@ from sklearn import cluster
 
 from fixedvq import Design, OnePassVQ
 from fixedvq.design.formats import FEATURE, MEAN
-from fixedvq.kernels import onepass as kernels
+from fixedvq.frontend import Frames
+from fixedvq.kernels.model import onepass as kernels
+from fixedvq.model.training import Job, kmeans, onepass
 from fixedvq.papers import li
 from fixedvq.reference import training as float_training
 from fixedvq.reference.frontend import Frames as FloatFrames
 from fixedvq.reference.training import kmeans as float_kmeans
 from fixedvq.reference.training import onepass as float_onepass
-from fixedvq.verifier.frontend import Frames
-from fixedvq.verifier.training import Job, kmeans, onepass
 
 SEEDS = range(5)
 

@@ -7,7 +7,7 @@ from designs import random_design, straining_audio
 import fixedvq
 from firmware_model.vectors import frames_of, spectrum_stages
 from fixedvq.audio.reading import read_audio
-from fixedvq.kernels.mel import MelPlan
+from fixedvq.kernels.frontend.mel import MelPlan
 
 PACKED = {"frontend.fft": "packed"}
 

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from fixedvq import InputError, SegmentalKMeans, TooLittleSpeech, enroll, load_design, train, verify
+from fixedvq.model.scoring import align
 from fixedvq.papers import digits
 from fixedvq.reference.scoring import align as float_align
-from fixedvq.verifier.scoring import align
 
 ARITHMETICS = pytest.mark.parametrize("arithmetic", ["integer", "float"])
 MEANS = np.array([[-3.0, 0], [0, 3], [3, 0], [0, -3]])

@@ -13,10 +13,10 @@ from firmware_model.cores import core_named
 from firmware_model.emulator import Machine
 from firmware_model.library import Options, library_sources
 from fixedvq import load_design, observe
-from fixedvq.kernels import screening
-from fixedvq.kernels.screening import NO_LABEL, SearchPlan
-from fixedvq.verifier.frontend import Frames
-from fixedvq.verifier.training import Job, kmeans, train
+from fixedvq.frontend import Frames
+from fixedvq.kernels.model import screening
+from fixedvq.kernels.model.screening import NO_LABEL, SearchPlan
+from fixedvq.model.training import Job, kmeans, train
 from fixedvq.workflows.sources import open_background
 
 PAPER = load_design("paper")

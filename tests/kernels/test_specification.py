@@ -13,10 +13,10 @@ from firmware_model.tables import table_headers
 from firmware_model.vectors import frames_of, trace_recording
 from fixedvq import load_design
 from fixedvq.background_training.synthetic import synthetic_speaker
-from fixedvq.kernels.adaptation import AdaptationPlan, adapt_component, tally_frame
-from fixedvq.kernels.gaussians import MixturePlan, pack_mixture
+from fixedvq.frontend import analyse
+from fixedvq.kernels.model.adaptation import AdaptationPlan, adapt_component, tally_frame
+from fixedvq.kernels.model.gaussians import MixturePlan, pack_mixture
 from fixedvq.verifier.attempts import cut_at_pauses
-from fixedvq.verifier.frontend import analyse
 from fixedvq.workflows.device import models_for
 
 PAGE = Path(__file__).parents[2] / "docs" / "arithmetic.md"

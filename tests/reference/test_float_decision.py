@@ -5,18 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from fixedvq import load_design
+from fixedvq import frontend, load_design
 from fixedvq.audio.synthetic import voice
 from fixedvq.compiler.language import as_record, place_of
 from fixedvq.evaluation.quantisation import dequantised_background
-from fixedvq.kernels import decision as kernel
-from fixedvq.kernels.summary import Measures
+from fixedvq.kernels.verifier import decision as kernel
+from fixedvq.kernels.verifier.summary import Measures
+from fixedvq.model.scorer import Scorer
 from fixedvq.reference import decision
 from fixedvq.reference import frontend as float_frontend
-from fixedvq.verifier import frontend
 from fixedvq.verifier.decision import Decider, Network
 from fixedvq.verifier.models import Background
-from fixedvq.verifier.scorer import Scorer
 from fixedvq.verifier.verdicts import Verifier
 
 RATE = 16000

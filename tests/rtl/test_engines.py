@@ -15,13 +15,13 @@ from fixedvq import load_design
 from fixedvq.audio import read_audio
 from fixedvq.audio.synthetic import voice
 from fixedvq.costs.engines import ENGINES, Sizes
-from fixedvq.kernels.scoring import ScoringPlan
+from fixedvq.frontend import FeatureMap, analyse
+from fixedvq.kernels.model.scoring import ScoringPlan
+from fixedvq.model.mixture import Mixture
 from fixedvq.rtl import em, parts
 from fixedvq.rtl.project import engine_files, engine_verilog
 from fixedvq.rtl.simulation import engine_of, simulate
 from fixedvq.rtl.vectors import Vectors
-from fixedvq.verifier.frontend import FeatureMap, analyse
-from fixedvq.verifier.mixture import Mixture
 
 SMALL = {"features.cepstra": 3, "training.components": 3, "background.components": 4}
 

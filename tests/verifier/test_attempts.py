@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from fixedvq import load_design
+from fixedvq.frontend import Analysis
 from fixedvq.verifier.attempts import cut_at_pauses
-from fixedvq.verifier.frontend import Analysis
 
 LEVELS = {"talk": 40, "soft": 36, "faint": 34, "quiet": 20}  # octaves of power; 15 dB is 4.98
 

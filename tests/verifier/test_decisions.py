@@ -10,7 +10,7 @@ import fixedvq
 from fixedvq import Decision, InputError, InputWarning, TooLittleSpeech
 from fixedvq.audio.synthetic import voice
 from fixedvq.background_training import synthetic_background
-from fixedvq.verifier.frontend import analyse
+from fixedvq.frontend import analyse
 
 pytestmark = pytest.mark.filterwarnings("ignore::fixedvq.InputWarning")
 

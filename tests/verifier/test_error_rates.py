@@ -9,7 +9,7 @@ from mishaps import MISHAPS, RATE, band, looped, moved_by
 import fixedvq
 from fixedvq import Decision, InputWarning
 from fixedvq.audio.reading import read_audio
-from fixedvq.verifier.frontend import analyse
+from fixedvq.frontend import analyse
 from fixedvq.verifier.verdicts import Verifier
 
 NAMES = ("paper", "lean", "accurate")

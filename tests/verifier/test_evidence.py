@@ -7,8 +7,8 @@ from doubt import doubtful
 import fixedvq
 from fixedvq import Decision, load_design
 from fixedvq.audio.synthetic import voice
+from fixedvq.frontend import Analysis
 from fixedvq.verifier.attempts import without_faint
-from fixedvq.verifier.frontend import Analysis
 
 pytestmark = pytest.mark.filterwarnings("ignore::fixedvq.InputWarning")
 

@@ -12,7 +12,7 @@ from sklearn import cluster
 import fixedvq
 from fixedvq import Design, InputError, InputWarning, Q
 from fixedvq.audio.synthetic import voice
-from fixedvq.verifier.frontend import Analysis, analyse
+from fixedvq.frontend import Analysis, analyse
 
 PCM = voice(1, 0, 20, 16000)
 

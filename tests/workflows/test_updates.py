@@ -8,7 +8,7 @@ import fixedvq
 from fixedvq import InputError, InputWarning
 from fixedvq.audio import read_audio
 from fixedvq.audio.synthetic import voice
-from fixedvq.verifier.frontend import analyse
+from fixedvq.frontend import analyse
 from fixedvq.verifier.updates import is_other_voice
 from fixedvq.workflows.sources import open_background
 

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from fixedvq.model.training import onepass
 from fixedvq.papers import li
 from fixedvq.papers.li import Distortions, Draw, ImageExample
 from fixedvq.reference.full_covariance import FullGmm
 from fixedvq.reference.mixture import Floats
 from fixedvq.report.drawing import COLOURS, GREY, draw
 from fixedvq.report.page import Cell, Figure, Section, Table
-from fixedvq.verifier.training import onepass
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,0 +1,1 @@
+"""The model: scoring and training codebooks and mixtures."""
