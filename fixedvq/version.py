@@ -1,3 +1,3 @@
 """The release number, recorded in every generated file."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
