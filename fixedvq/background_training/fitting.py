@@ -13,7 +13,7 @@ from fixedvq.background_training.network import Examples, fit_network, outputs
 from fixedvq.background_training.recipe import RECIPE
 from fixedvq.background_training.simulation import Kind
 from fixedvq.background_training.trials import Trials
-from fixedvq.design import Design, load_design
+from fixedvq.design import Design
 from fixedvq.design.formats import RATIO
 from fixedvq.errors import InputError
 from fixedvq.kernels.verifier import decision
@@ -67,9 +67,6 @@ def fit_decider(
     thresholds = np.mean(
         [np.quantile(x, kept_out) + THRESHOLDS.few_speakers / speakers**2 * x.std() for x in estimates], axis=0
     )
-    if not recorded and not design.takes:
-        measured = (nats for name, nats in THRESHOLDS.named_margins if load_design(name) == design)
-        thresholds += next(measured, THRESHOLDS.margin_nats)
     return Decider(
         speech=_fit_speech(everything, steps),
         owner=final,

@@ -125,10 +125,8 @@ class Thresholds:
     few_groups: int = 25  # from this many, about half of the levelling is believed
     few_speakers: float = 50.0  # over the speakers squared, a margin in deviations: they seldom hold the closest pair
     least_accepts: int = 10  # that the lowest rate must rest on
-    # Real people on one microphone, behind a codec or a television, are closer than simulated ones, and more so the
-    # longer they talk. These margins were set on half of AN4's owners. A speaker network needs none for the length.
-    margin_nats: float = 0.45  # that of `lean`, the largest, serves any design that was not measured
-    named_margins: tuple[tuple[str, float], ...] = (("paper", 0.1), ("accurate", 0.1))
+    # Behind a television, real people on one microphone gain more from a long attempt than simulated ones. This was set
+    # on half of AN4's owners. A design with a speaker network does not need it.
     length_nats: float = 0.7  # for each octave by which an attempt outlasts the window
 
 

@@ -64,7 +64,7 @@ def test_models_of_0_2_0_find_their_background_and_keep_their_scores_odds_and_fo
         result = fixedvq.verify(file, voice(who, take, seconds, 16000), 0.1)
         assert (result.score, result.confidence) == (score, odds) and not (who and result)
     assert fixedvq.verify(file, voice(0, 2, 9, 16000), 0.1)
-    assert speaker.background.threshold_q8() > speaker.background.decider.thresholds_q8[4]
+    assert speaker.background.threshold_q8(0.1) > speaker.background.decider.thresholds_q8[-1]
     assert fixedvq.enroll(voice(0, 3, 12, 16000), update=speaker).to_bytes()[:8] == bytes_.read_bytes()[:8]
 
 
