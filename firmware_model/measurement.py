@@ -17,7 +17,7 @@ from firmware_model.image import Image
 from firmware_model.library import Options, library_sources
 from firmware_model.structs import struct_name
 from firmware_model.toolchain import Compiler, compiled
-from firmware_model.vectors import Trace, enrolled_on_any_sound, frames_of, trace_recording
+from firmware_model.vectors import Trace, can_train_on, enrolled_on_any_sound, frames_of, trace_recording
 from fixedvq.api import brief_repr
 from fixedvq.audio.framing import Pcm
 from fixedvq.compiler.kinds import layout
@@ -338,10 +338,14 @@ def measure_core(
     """If `pcm` holds too little speech, it gives only the cost of its own second, and `stand_in` gives the rest."""
     design, compiler = speaker.background.design, compiler or Compiler()
     expected = given = trace_recording(speaker.background, speaker, pcm, DEFAULT_RATE)
-    least_speech = max(design.speaker_components, design.scoring.frame_step)
-    if len(given["features"]) < least_speech and stand_in is not None:
+
+    def suffices() -> bool:
+        return len(expected["features"]) >= design.scoring.frame_step and can_train_on(speaker.background, pcm)
+
+    if stand_in is not None and not suffices():
         pcm, expected = stand_in, trace_recording(speaker.background, speaker, stand_in, DEFAULT_RATE)
-    if (speech_frames := len(expected["features"])) < least_speech:
+    speech_frames = len(expected["features"])
+    if not suffices():
         raise InputError(f"the audio has only {speech_frames} frames of speech to measure; give a few seconds of talk")
     most_frames = Options().enrolled_frames(speaker.background) if enrol else None
     verifying = (*VERIFY, "fvq_model")

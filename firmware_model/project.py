@@ -9,7 +9,14 @@ from firmware_model.board import board_recordings, board_sources
 from firmware_model.ctext import DEFAULT_PREFIX, Table, Templates, identifiers, stamp
 from firmware_model.library import Options, library_sources, library_tables
 from firmware_model.selftest import selftest_sources
-from firmware_model.vectors import Stream, enrolled_on_any_sound, frames_of, spectrum_stages, trace_recording
+from firmware_model.vectors import (
+    Stream,
+    can_train_on,
+    enrolled_on_any_sound,
+    frames_of,
+    spectrum_stages,
+    trace_recording,
+)
 from fixedvq.audio.framing import Pcm
 from fixedvq.design import Design
 from fixedvq.verifier.models import Speaker
@@ -53,7 +60,7 @@ def golden_vectors(example: Example, stream: Stream, options: Options) -> list[T
     vectors.append(Table("verdict", trace.verdict.words, ", ".join(vars(trace.verdict))))
     vectors.append(Table("attempts", stream.verdicts, "each verdict on the samples, a pause, and the samples again"))
     most_frames = options.enrolled_frames(background)
-    if most_frames and len(trace["features"]) >= background.design.speaker_components:
+    if most_frames and can_train_on(background, example.pcm):
         enrolled = enrolled_on_any_sound(background, example.pcm, most_frames)
         vectors.append(Table("enrolled", enrolled.words, "the model that the device trains on the samples"))
         updated = enrolled_on_any_sound(background, example.pcm, most_frames, enrolled)

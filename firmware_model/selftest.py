@@ -10,7 +10,7 @@ import numpy as np
 from firmware_model.ctext import Table, Templates
 from firmware_model.library import Options
 from firmware_model.translator import translate
-from firmware_model.vectors import Stream, enrolled_on_any_sound, trace_recording
+from firmware_model.vectors import Stream, can_train_on, enrolled_on_any_sound, trace_recording
 from fixedvq.background_training.synthetic import synthetic_speaker
 from fixedvq.compiler.language import Index, Kernel, Out, i16, i32, kernel
 from fixedvq.kernels.primitives import absolute, saturate, wrap, wrapping_mac
@@ -51,7 +51,7 @@ def selftest_sources(background: Background, options: Options) -> dict[str, str]
     trace = trace_recording(background, speaker, stream.pcm, options.false_accept_rate)
     models = []
     if most_frames := options.enrolled_frames(background):
-        enough = len(trace["features"]) >= design.speaker_components
+        enough = can_train_on(background, stream.pcm)
         for stage, earlier in (("enrolment", None), ("update", speaker)):
             words = enrolled_on_any_sound(background, stream.pcm, most_frames, earlier).words if enough else NO_MODEL
             models.append(Table(stage, words))
