@@ -92,7 +92,7 @@ def sample(seed: int) -> tuple[Counted, dict[str, Run]]:
     design = calibration_design(seed)
     front, components = design.frontend, max(design.training.components, design.background.components)
     frames = max(
-        min(TRAINING_TERMS // (design.speaker_components * design.features.dimensions), 300), components + 8, 64
+        min(TRAINING_TERMS // (design.speaker_components * design.features.dimensions), 300), 3 * components // 2, 64
     )
     seconds = (front.window + frames * front.hop) / front.sample_rate
     pcm = voice(0, 0, seconds if design.silence.margin_db < 0 else max(2 * seconds, 3), front.sample_rate)
