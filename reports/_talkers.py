@@ -9,7 +9,8 @@ from _channels import Pcm
 from _conditions import RATE
 from _field import Clips, accepts, enrolled, listening, pause_like, stretch, unclipped
 
-from fixedvq import Background, Decision, Speaker
+from fixedvq import Background, Speaker
+from fixedvq.kernels.verifier.decision import UNDECIDED
 
 PAUSE_S, SENTENCE_S, TEST_S = 2, 3, 3
 STRANGERS = 10
@@ -74,8 +75,8 @@ class Talkers:
         for n, (speaker, tests) in enumerate(zip(self.speakers, self.tests, strict=True)):
             if speaker is None:
                 continue
-            decisions = listening(self.background, tests).verdicts(speaker)["decision"]
-            undecided = (x for x, each in zip(tests, decisions, strict=True) if each == Decision.UNDECIDED.value)
+            reasons = listening(self.background, tests).verdicts(speaker)["reason"]
+            undecided = (x for x, each in zip(tests, reasons, strict=True) if each == UNDECIDED)
             for own in islice(undecided, 1):
                 first = np.concatenate([own, pause_like(own, PAUSE_S)])
                 trials.append((speaker, [np.concatenate([first, x[: TEST_S * RATE]]) for x in self.strangers(n)]))

@@ -14,15 +14,14 @@ extern "C" {
 typedef enum {
     FVQ_ACCEPT = {{ codes.ACCEPT }},
     FVQ_REJECT = {{ codes.REJECT }},
-    FVQ_TOO_LITTLE_SPEECH = {{ codes.TOO_LITTLE_SPEECH }},
-    FVQ_UNDECIDED = {{ codes.UNDECIDED }} /* ask for more: this attempt counts toward the next */
+    FVQ_TOO_LITTLE_SPEECH = {{ codes.TOO_LITTLE_SPEECH }}
 } fvq_decision;
 
 /* Why a verdict is not an accept. */
 typedef enum {
     FVQ_NO_REASON = {{ codes.NO_REASON }},
-    FVQ_OTHER_VOICE = {{ codes.OTHER_VOICE }}, /* with FVQ_REJECT */
-    FVQ_SAY_MORE = {{ codes.SAY_MORE }},    /* with FVQ_UNDECIDED; the rest come with FVQ_TOO_LITTLE_SPEECH */
+    FVQ_OTHER_VOICE = {{ codes.OTHER_VOICE }}, /* with FVQ_REJECT; the rest come with FVQ_TOO_LITTLE_SPEECH */
+    FVQ_UNDECIDED = {{ codes.UNDECIDED }},   /* ask for more: this attempt counts toward the next */
     FVQ_TOO_SHORT = {{ codes.TOO_SHORT }},
     FVQ_NOT_SPEECH = {{ codes.NOT_SPEECH }}, /* noise, music, a tone or a loop */
     FVQ_NO_MODEL = {{ codes.NO_MODEL }},   /* fvq_init refused the model, or its memory has changed since */

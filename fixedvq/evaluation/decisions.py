@@ -16,7 +16,7 @@ from fixedvq.errors import TooLittleSpeech
 from fixedvq.evaluation.experiment import Analysed, Scorer, run_trials
 from fixedvq.evaluation.intervals import Floats, Interval, Labels, rate_intervals
 from fixedvq.frontend import Analysis
-from fixedvq.kernels.verifier.decision import ACCEPT, REJECT, TOO_LITTLE_SPEECH, UNDECIDED
+from fixedvq.kernels.verifier.decision import ACCEPT, JUDGED, REJECT, TOO_LITTLE_SPEECH
 from fixedvq.progress import SILENT, Progress, in_parallel
 from fixedvq.verifier.decision import DEFAULT_RATE, Decision
 from fixedvq.verifier.models import Background, Speaker
@@ -149,7 +149,7 @@ def decide_in_float(point: OperatingPoint, analysed: Analysed[Any], progress: Pr
 def _in_integers(background: Background, rate: float) -> System:
     def odds(verifier: Verifier, speaker: Speaker) -> Floats:
         verdicts = verifier.verdicts(speaker, rate)
-        return np.where(verdicts["decision"] == TOO_LITTLE_SPEECH, -np.inf, RATIO.real(verdicts["odds_q8"]))
+        return np.where(np.isin(verdicts["reason"], JUDGED), RATIO.real(verdicts["odds_q8"]), -np.inf)
 
     return background.enroll, lambda tests: partial(odds, Verifier.of_recordings(background, tests))
 
@@ -189,8 +189,8 @@ def _run(
         odds = run_trials(scorer, speakers, part, BATCH_FRAMES, progress, "Decisions")
         thresholds = RATIO.real(np.array([fold.background.threshold_q8(each) for each in rates]))
         own = np.where(odds > thresholds[:, None], np.int8(ACCEPT), np.int8(REJECT))
-        if (plan := fold.background.plan).most_looks > 1:
-            own[(own == REJECT) & (odds > thresholds[:, None] - RATIO.real(plan.doubt_q8))] = UNDECIDED
+        if (plan := fold.background.plan).most_looks > 1:  # a near miss is undecided
+            own[(own == REJECT) & (odds > thresholds[:, None] - RATIO.real(plan.doubt_q8))] = TOO_LITTLE_SPEECH
         own[:, np.isinf(odds)] = TOO_LITTLE_SPEECH
         own[:, np.array([each is None for each in speakers])[part.corpus.trial_model]] = NOT_ENROLLED
         trials = np.isin(corpus.trial_speakers, list(fold.speakers))[corpus.speaker_pairs()].all(axis=0)
@@ -218,7 +218,7 @@ def _errors(corpus: Corpus, outcomes: NDArray[np.int8]) -> tuple[Labels, Labels,
     """Mark the false accepts, the false rejects, and those of the false rejects that lacked speech."""
     target, accepted = corpus.trial_target, outcomes == ACCEPT
     rejected = target & ~accepted & (outcomes != NOT_RUN)
-    return accepted & ~target, rejected, rejected & (outcomes != REJECT) & (outcomes != UNDECIDED)
+    return accepted & ~target, rejected, rejected & (outcomes != REJECT)
 
 
 def _counted(corpus: Corpus, outcomes: NDArray[np.int8]) -> Labels:

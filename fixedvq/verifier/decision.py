@@ -41,7 +41,6 @@ class Decision(Enum):
     ACCEPT = decision.ACCEPT
     REJECT = decision.REJECT
     TOO_LITTLE_SPEECH = decision.TOO_LITTLE_SPEECH
-    UNDECIDED = decision.UNDECIDED
 
     def __bool__(self) -> bool:
         return self is Decision.ACCEPT
@@ -59,7 +58,7 @@ REASONS = {
     decision.TOO_SHORT: "too_short",
     decision.NOT_SPEECH: "not_speech",
     decision.MUST_ENROLL_AGAIN: "enroll_again",
-    decision.SAY_MORE: "say_more",
+    decision.UNDECIDED: "undecided",
 }
 
 

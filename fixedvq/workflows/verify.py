@@ -11,6 +11,7 @@ from fixedvq.audio.raw import RawPcm, raw_pcm
 from fixedvq.audio.reading import AudioSource
 from fixedvq.design.formats import RATIO
 from fixedvq.errors import InputWarning
+from fixedvq.kernels.verifier.decision import JUDGED
 from fixedvq.progress import SILENT, Progress
 from fixedvq.verifier.attempts import Attempt, last_run
 from fixedvq.verifier.decision import DEFAULT_RATE, REASONS, Decision, Verdict
@@ -29,7 +30,7 @@ class Verification:
     threshold: float  # the score less the confidence's margin, so that an accept is a score over it
     speech_seconds: float  # in the window
     false_accept_rate: float
-    reason: str | None  # other_voice, say_more, too_short, not_speech or enroll_again; None on an accept
+    reason: str | None  # other_voice, undecided, too_short, not_speech or enroll_again; None on an accept
     confidence: float | None  # the log-odds, in nats, that the owner is talking; None with too little speech
     end_seconds: float  # where the attempt ended in the recording
 
@@ -41,7 +42,7 @@ class Verification:
 
     @staticmethod
     def of(speaker: Speaker, attempt: Attempt, verdict: Verdict, rate: float) -> Verification:
-        background, heard = speaker.background, verdict.decision != Decision.TOO_LITTLE_SPEECH
+        background, heard = speaker.background, verdict.reason in JUDGED
         frame_seconds = 1 / background.design.frontend.frames_per_second
         margin = float(RATIO.real(verdict.odds_q8 - background.threshold_q8(rate))) if heard else 0.0
         return Verification(

@@ -58,7 +58,7 @@ def rates_of(decisions):
         "false_accept_percent": pytest.approx(100 * others.count("accept") / len(others)),
         "false_reject_percent": pytest.approx(100 - 100 * owners.count("accept") / len(owners)),
         "too_little_speech_percent": pytest.approx(
-            100 * np.mean([each not in ("accept", "reject", "undecided") for each in owners])
+            100 * np.mean([each not in ("accept", "reject") for each in owners])
         ),
     }
 

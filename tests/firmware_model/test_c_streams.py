@@ -26,7 +26,7 @@ pytestmark = [needs("gcc", "make"), pytest.mark.filterwarnings("ignore::fixedvq.
 RATE = 16000
 OK, NOT_A_MODEL, OTHER_BACKGROUND, DAMAGED = range(4)
 NO_MODEL = 4
-STATUSES = {Decision.ACCEPT: 0, Decision.REJECT: 1, Decision.TOO_LITTLE_SPEECH: 3, Decision.UNDECIDED: 3}
+STATUSES = {Decision.ACCEPT: 0, Decision.REJECT: 1, Decision.TOO_LITTLE_SPEECH: 3}
 REASONS_IN_STREAM = [None, "other_voice", "too_short", "not_speech", "other_voice", None]
 
 
@@ -304,7 +304,7 @@ def test_the_example_enrols_updates_and_decides_as_the_commands_do(built, stream
 def test_a_cleared_verdict_is_no_decision_and_the_codes_are_pythons(device, tmp_path):
     (tmp_path / "codes.c").write_text(
         '#include <stdio.h>\n#include "fvq.h"\n'
-        'int main(void) { printf("%d %d %d %d", FVQ_ACCEPT, FVQ_REJECT, FVQ_TOO_LITTLE_SPEECH, FVQ_UNDECIDED); }'
+        'int main(void) { printf("%d %d %d", FVQ_ACCEPT, FVQ_REJECT, FVQ_TOO_LITTLE_SPEECH); }'
     )
     subprocess.run(["gcc", f"-I{device.folder}", "codes.c", "-o", "codes"], cwd=tmp_path, check=True)
     codes = [int(each) for each in subprocess.check_output(tmp_path / "codes").split()]
@@ -321,10 +321,11 @@ def test_push_to_talk_keeps_the_evidence_until_a_reset_or_long_quiet(tmp_path):
         for part in np.split(owner(take, 4), 8):
             device.hear(part)  # with a look at the open attempt, which must not count
         device.call("end_attempt")
-        return device.take().decision
+        verdict = device.take()
+        return "accept" if verdict else REASONS[verdict.reason]
 
-    assert [press(1), press(2), press(3)] == [Decision.UNDECIDED, Decision.ACCEPT, Decision.UNDECIDED]
+    assert [press(1), press(2), press(3)] == ["undecided", "accept", "undecided"]
     device.call("reset")
-    assert press(4) == Decision.UNDECIDED
+    assert press(4) == "undecided"
     device.hear(quiet(11))
-    assert [press(5), press(6)] == [Decision.UNDECIDED, Decision.ACCEPT]
+    assert [press(5), press(6)] == ["undecided", "accept"]

@@ -13,7 +13,7 @@ from fixedvq.verifier.attempts import without_faint
 pytestmark = pytest.mark.filterwarnings("ignore::fixedvq.InputWarning")
 
 RATE = 16000
-ACCEPT, REJECT, SHORT, MORE = Decision.ACCEPT, Decision.REJECT, Decision.TOO_LITTLE_SPEECH, Decision.UNDECIDED
+ACCEPT, REJECT, SHORT, MORE = None, "other_voice", "too_short", "undecided"
 
 
 def spoken(script):
@@ -39,13 +39,13 @@ SCRIPTS = [
 def test_evidence_adds_up_until_it_is_cleared(shortfall, script, expected):
     speaker, pcm = doubtful(shortfall), spoken(script)
     found = fixedvq.verify_attempts(speaker, pcm)
-    assert [each.decision for each in found] == expected
+    assert [(each.reason, bool(each)) for each in found] == [(each, each is ACCEPT) for each in expected]
     assert fixedvq.verify(speaker, pcm) == found[-1] == fixedvq.identify(pcm, [speaker]).ranking[0]
 
 
 def test_undecided_is_false_and_asks_for_more():
     result = fixedvq.verify(doubtful(0.25), spoken([3]))
-    assert not result and (result.reason, result.decision.exit_status) == ("say_more", 3)
+    assert not result and (result.reason, result.decision) == ("undecided", Decision.TOO_LITTLE_SPEECH)
 
 
 @pytest.mark.parametrize(

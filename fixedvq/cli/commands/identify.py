@@ -26,7 +26,6 @@ def identify(
 
     It prints each one's verdict, the likeliest first. Exit 0 if it names someone, 1 if no one, 3 for more speech.
     """
-    from fixedvq.verifier.decision import Decision
     from fixedvq.workflows.identify import identify
 
     result = identify(
@@ -38,7 +37,7 @@ def identify(
         raw_format=raw_format,
         progress=progress_bar,
     )
-    unheard = result.decision == Decision.TOO_LITTLE_SPEECH
+    unheard = result.ranking[0].confidence is None
     if as_json:
         print_json(result.to_json())
     else:

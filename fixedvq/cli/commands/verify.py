@@ -61,7 +61,8 @@ def sentence(result: Verification) -> str:
         )
         return f"too little speech: {cause}; talk for longer, and nearer the microphone"
     needed = result.confidence - (result.score - result.threshold)  # the same for every attempt, unlike `threshold`
+    outcome = "undecided, so say more" if result.reason == "undecided" else result.decision.name.lower()
     return (
-        f"{result.decision.name.lower()}: {printable(result.speaker)} has a confidence of {result.confidence:.2f} and "
+        f"{outcome}: {printable(result.speaker)} has a confidence of {result.confidence:.2f} and "
         f"needs over {needed:.2f}; the score is {result.score:.2f} on {result.speech_seconds:.1f} s of speech"
-    ) + ("; say more" if result.reason == "say_more" else "")
+    )

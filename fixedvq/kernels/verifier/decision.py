@@ -43,8 +43,9 @@ from fixedvq.kernels.verifier.recent import Whole
 from fixedvq.kernels.verifier.summary import Measures, Summary, SummaryPlan, Voice, size_q8
 
 # An accept is four bits or more from the others, and from zero.
-ACCEPT, REJECT, TOO_LITTLE_SPEECH, UNDECIDED = 0x5C, 1, 3, 7
-NO_REASON, OTHER_VOICE, TOO_SHORT, NOT_SPEECH, NO_MODEL, MUST_ENROLL_AGAIN, SAY_MORE = 0, 1, 2, 3, 4, 5, 6
+ACCEPT, REJECT, TOO_LITTLE_SPEECH = 0x5C, 1, 3
+NO_REASON, OTHER_VOICE, TOO_SHORT, NOT_SPEECH, NO_MODEL, MUST_ENROLL_AGAIN, UNDECIDED = 0, 1, 2, 3, 4, 5, 6
+JUDGED = (NO_REASON, OTHER_VOICE, UNDECIDED)  # the verdicts that have odds
 
 MOST_VALUE = 8191
 WEIGHT_FRACTION = 9
@@ -212,7 +213,7 @@ def judge(d: DecisionPlan, evidence: Const[Evidence], odds_q8: i32, threshold: i
     if verdict.odds_q8 > threshold:
         verdict.decision = ACCEPT
     elif verdict.odds_q8 > threshold - d.doubt_q8 and evidence.looks + 1 < d.most_looks:
-        verdict.decision, verdict.reason = UNDECIDED, SAY_MORE
+        verdict.reason = UNDECIDED
     else:
         verdict.decision, verdict.reason = REJECT, OTHER_VOICE
 
@@ -220,7 +221,7 @@ def judge(d: DecisionPlan, evidence: Const[Evidence], odds_q8: i32, threshold: i
 @kernel("decision", inline=True)
 def carry_evidence(d: DecisionPlan, evidence: Evidence, threshold: i32, verdict: Const[Verdict]) -> None:
     """Note the verdict on an attempt that has ended. One that was too short changes nothing."""
-    if verdict.reason == SAY_MORE:
+    if verdict.reason == UNDECIDED:
         evidence.carried_q8 = clamp(verdict.odds_q8 - threshold, -d.doubt_q8, 0) + d.bonus_q8
         evidence.looks += 1
     elif verdict.reason != TOO_SHORT:

@@ -39,7 +39,7 @@ static void report_any_verdict(void)
 {
     static const char *const reasons[] = {
         [FVQ_NO_REASON] = "the owner", [FVQ_OTHER_VOICE] = "another voice", [FVQ_TOO_SHORT] = "too short",
-        [FVQ_NOT_SPEECH] = "not speech", [FVQ_NO_MODEL] = "no model", [FVQ_SAY_MORE] = "say more",
+        [FVQ_NOT_SPEECH] = "not speech", [FVQ_NO_MODEL] = "no model", [FVQ_UNDECIDED] = "say more",
     };
     fvq_verdict verdict;
     if (!fvq_take_verdict(&memory.verifier, &verdict)) {
@@ -49,7 +49,8 @@ static void report_any_verdict(void)
         puts("stay locked: too many tries, so give the PIN");
         return;
     }
-    tries = verdict.decision == FVQ_ACCEPT ? 0 : tries + (verdict.decision != FVQ_TOO_LITTLE_SPEECH);
+    const int was_judged = verdict.decision == FVQ_REJECT || verdict.reason == FVQ_UNDECIDED;
+    tries = verdict.decision == FVQ_ACCEPT ? 0 : tries + was_judged;
     printf("%s: %s, score %ld/256, log-odds %ld/256\n", verdict.decision == FVQ_ACCEPT ? "unlock" : "stay locked",
            reasons[verdict.reason], (long)verdict.score_q8, (long)verdict.odds_q8);
 }

@@ -41,7 +41,7 @@ static void print_verdict(const fvq_speaker *speaker, const fvq_verdict *verdict
     static const char *const outcomes[] = {
         [FVQ_NO_REASON] = "no verdict",
         [FVQ_OTHER_VOICE] = "reject",
-        [FVQ_SAY_MORE] = "undecided",
+        [FVQ_UNDECIDED] = "undecided",
         [FVQ_TOO_SHORT] = "too little speech",
         [FVQ_NOT_SPEECH] = "too little speech (it is some other sound)",
         [FVQ_NO_MODEL] = "no model",
