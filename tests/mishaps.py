@@ -44,7 +44,7 @@ def moved_by(mishap, owners, tests):
     moves = []
     for owner, own, other in zip(owners, tests, tests[1:], strict=False):
         clean, changed, impostor = (fixedvq.verify(owner, x) for x in (own, clipped(MISHAPS[mishap](own)), other))
-        assert not clean or changed.decision != fixedvq.Decision.TOO_LITTLE_SPEECH, mishap
+        assert not clean or changed.confidence is not None, mishap
         moves.append(abs(changed.score - clean.score) / (clean.score - impostor.score))
     return np.mean(moves)
 

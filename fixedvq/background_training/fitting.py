@@ -18,7 +18,7 @@ from fixedvq.design.formats import RATIO
 from fixedvq.errors import InputError
 from fixedvq.kernels.verifier import decision
 from fixedvq.kernels.verifier.enrolment import EnrolmentPlan
-from fixedvq.verifier.decision import DEFAULT_RATE, WEIGHT, Decider, Network, blank_plan
+from fixedvq.verifier.decision import DEFAULT_RATE, Decider, Network, blank_plan
 
 Halves = Sequence[Sequence[Trials]]
 
@@ -48,10 +48,8 @@ def fit_decider(
     if not all(any(x.is_owner.any() for x in half) and any(_is_impostor(x).any() for x in half) for half in both):
         raise InputError("the speakers say too little to train a decision; give 20 s or more of each person")
     everything = [each for half in both for each in half]
-    steps, decay = (
-        int(np.clip(RECIPE.descent.steps_a_group * len(everything), *RECIPE.descent.steps)),
-        FIT.decay / speakers,
-    )
+    steps = int(np.clip(RECIPE.descent.steps_a_group * len(everything), *RECIPE.descent.steps))
+    decay = (FIT.phrase_decay if design.takes else FIT.decay) / speakers
     final, *partial = (_fit_owner(design, each, steps, decay) for each in (everything, *both))
     held_out = zip(partial[::-1], recorded or halves, strict=True)
     estimates = [
@@ -119,13 +117,12 @@ def _fit_owner(design: Design, groups: Sequence[Trials], steps: int, decay: floa
         inputs[:, blurred] += rng.normal(0, FIT.blur * spreads, (len(inputs), len(blurred))).astype(np.int32)
         inputs[:, IGNORED] = 0
     inputs[:, ENROLLED_LENGTH] = 0
-    units, cost = decision.OWNER_UNITS - len(KNOTS), FIT.phrase_impostor_cost if design.takes else FIT.impostor_cost
+    units, cost = decision.OWNER_UNITS - len(KNOTS), FIT.phrase_impostor_cost if design.takes else 1
     owner = fit_network(examples, units, steps, decay, design.training.seed, cost, members=FIT.members)
-    if not design.takes and not design.has_network:
-        owner.output[1 + column("whole_length")] -= WEIGHT.quantise(THRESHOLDS.length_nats)
-        owner.output[1 + column("heard.length")] += WEIGHT.quantise(THRESHOLDS.length_nats)
     # A phrase is levelled by its length alone. Its other inputs would take back what `_trust_in_phrase` has done.
     places = [ENROLLED_LENGTH] if design.takes else [*range(column("traits"), column("divergence"))]
+    # A long attempt needs less of a margin. Without a speaker network, a television would gain as much as the owner.
+    places += [column("whole_length")] * design.has_network
     ample = EnrolmentPlan.of(design).ample_enrolled / design.scoring.frame_step
     share = THRESHOLDS.phrase_levelled_share if design.takes else THRESHOLDS.levelled_share
     doubt = (THRESHOLDS.few_groups / len(groups)) ** 2

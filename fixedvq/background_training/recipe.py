@@ -100,9 +100,9 @@ class Descent:
 @dataclass(frozen=True)
 class Fit:
     members: int = 3  # small networks, whose mean depends less on the seed and on the channels than one large one
-    decay: float = 0.2  # of the owner network's weights, over the number of speakers
-    impostor_cost: float = 3.0  # against owners; it puts the effort where the thresholds will be
-    phrase_impostor_cost: float = 10.0
+    decay: float = 0.5  # of the owner network's weights, over the number of speakers
+    phrase_decay: float = 0.2
+    phrase_impostor_cost: float = 10.0  # against owners; it puts the effort where the thresholds will be
     behind_weight: float = 6.0  # of a sound or talker who was heard behind the enrolment: rare, yet to be kept out
     sound_weight: float = 0.2  # of other sounds, most of which the speech network stops
     # Two inputs get noise, of this many of the owners' standard deviations. A corpus's people have a microphone each,
@@ -125,9 +125,6 @@ class Thresholds:
     few_groups: int = 25  # from this many, about half of the levelling is believed
     few_speakers: float = 50.0  # over the speakers squared, a margin in deviations: they seldom hold the closest pair
     least_accepts: int = 10  # that the lowest rate must rest on
-    # Behind a television, real people on one microphone gain more from a long attempt than simulated ones. This was set
-    # on half of AN4's owners. A design with a speaker network does not need it.
-    length_nats: float = 0.7  # for each octave by which an attempt outlasts the window
 
 
 @dataclass(frozen=True)

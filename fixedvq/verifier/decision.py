@@ -30,7 +30,7 @@ FORMAT = 3  # of a new background's file, and of its speakers' bytes on a device
 LOUD_DB = 14.0  # under the peak level; weaker frames are mostly noise, a codec's doing, or someone else
 LEARNT_DB = 10.0  # an enrolment hears only syllables that come this near the peak
 HEARD_DB = 14.0  # a verifier allows more, since a stranger who is a little further off must still end a verdict
-MOST_LOOKS, DOUBT_NATS, BONUS_NATS = 3, 2.5, 1.5
+MOST_LOOKS, DOUBT_NATS, BONUS_NATS = 3, 2.0, 1.0
 # What a decision of format 2 needs to keep its rate through a codec, with and without `silence.floor_db`.
 FLOORED_MARGIN_NATS, MARGIN_NATS = 1.25, 1.75
 
