@@ -105,6 +105,7 @@ class WideScaling(Scaling):
         span = deviation * (MARGIN * reach * (len(rows) / max(len(rows) - 1, 1)) ** 0.5)
         for row in (*bounds, *([] if also is None else also)):
             span = np.maximum(span, HEADROOM * np.abs(row - centre))
+        span[(bounds[0] == bounds[1]) & (span < 1e-9 * np.abs(centre))] = 0  # a constant column's means were rounded
         whole = not any(np.count_nonzero(np.rint(each) != each) for each in (bounds, rows))
         return WideScaling.spanning(centre, span, one_unit, 0 if whole and np.abs(bounds).max() <= INPUT.max else None)
 

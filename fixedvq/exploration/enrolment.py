@@ -12,6 +12,8 @@ from fixedvq.design import Design
 from fixedvq.exploration.evaluator import Analyser, Cache, Evaluator
 from fixedvq.frontend import FeatureMap, Frames
 from fixedvq.model.training import Job, train
+from fixedvq.verifier.attempts import without_faint
+from fixedvq.verifier.decision import blank_plan
 
 FRAMES_A_COMPONENT = 16  # for a rough background: its values do not change what a training costs
 
@@ -35,7 +37,7 @@ class Enrolment:
 
     def cost(self, design: Design, profile: Profile) -> Estimate:
         """The design's estimate, whose `enrolment` is this one and not a synthetic voice's."""
-        key, everyone = design.fingerprint("frontend", "silence", "features"), design.background.components
+        key, everyone = design.fingerprint("frontend", "silence", "features", "decision"), design.background.components
         frames, pauses, others = self._frames.get(key, lambda: self._features(design))
         sample = others.values[np.linspace(0, len(others) - 1, FRAMES_A_COMPONENT * everyone, dtype=int)]
         background = train("kmeans", Job(design, Frames.of(sample), everyone))
@@ -47,5 +49,6 @@ class Enrolment:
         """The speaker's frames of speech, the number of pauses' frames, and the background's frames."""
         analysed = self._analyser.analysed(design)
         own, others = analysed.of(self.clips), analysed.of(analysed.corpus.background)
+        own = [without_faint(design, each, blank_plan(design).learnt_margin) for each in own]
         features = FeatureMap.learn(design, others)
         return features.frames(own), sum(int((~each.speech).sum()) for each in own), features.frames(others)

@@ -188,10 +188,13 @@ def test_the_frames_that_are_asked_for_are_priced_with_the_ram_to_keep_them():
     assert estimate(load_design("paper", {"training.trainer": "onepass"})).enrolment is None
 
 
-def test_each_frame_of_pause_costs_about_a_front_end():
-    none, some = (cost("lean", profile="ibex", frames=300, pause_frames=each).estimate for each in (0, 100))
-    added = some.enrolment.cycles - none.enrolment.cycles
-    assert added == pytest.approx(100 * none.cycles_per_frame["frontend"], rel=0.1)
+def test_a_frame_of_pause_costs_about_a_front_end_unless_it_skips_the_fft():
+    def share(design):
+        none, some = (cost(design, profile="ibex", frames=300, pause_frames=each).estimate for each in (0, 100))
+        return (some.enrolment.cycles - none.enrolment.cycles) / 100 / none.cycles_per_frame["frontend"]
+
+    assert share(load_design("lean", {"silence.skip_fft": False})) == pytest.approx(1, rel=0.1)
+    assert 0 < share("lean") < 0.2
 
 
 def test_the_printed_enrolment_names_the_pauses_that_it_rests_on(run):

@@ -49,6 +49,7 @@ def test_constant_columns_and_lone_rows_lose_nothing(kind):
     rows = np.column_stack([IRIS * 100, np.arange(150) < 50, np.full(150, 7)])
     rows[0, :4] = 1500
     assert_agrees(rows, rows, 4, kind)
+    assert_agrees(rows, rows + np.eye(6)[5] / 1000, 4, kind)  # within the deviation that `reg_covar` gives that column
 
 
 @TYPES

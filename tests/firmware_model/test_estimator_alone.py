@@ -35,7 +35,7 @@ COMPILES = needs("cc", "make")
 
 @COMPILES
 @pytest.mark.parametrize(
-    ("name", "bits"), zip([*MODELS, "diagonal", "full"], [16, 16, 16, 12, 8, 7, 16, 4, 8, 5], strict=True)
+    ("name", "bits"), [*zip([*MODELS, "diagonal", "full"], [16, 16, 16, 12, 8, 7, 16, 4, 8, 5], strict=True)]
 )
 def test_the_export_passes_its_check_under_the_sanitisers(name, bits, tmp_path):
     export(MODELS[name](bits), tmp_path, prefix="pump", input_fraction=20 if bits == 12 else None)
