@@ -243,6 +243,8 @@ def decode(data: bytes) -> Background | Speaker:
 def unwrapped(data: bytes, formats: Mapping[int, Any]) -> Any:
     """Check the envelope, and open its model with the record of its format."""
     version = VERSION.match(data)
+    if not version and b'"fixedvq"' in data and b'"sha256"' in data:
+        raise InputError("it has been reformatted, so its checksum cannot be checked; use the file as it was written")
     if not version:
         raise InputError("it is not a fixedvq model; give a file that `train` or `enroll` wrote")
     if int(version[1]) not in formats:

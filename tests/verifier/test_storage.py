@@ -87,6 +87,7 @@ def zip_bomb():
         (lambda good: pickle.dumps(print), "not a fixedvq model"),
         (lambda good: zip_bomb(), "not a fixedvq model"),
         (lambda good: good.replace(b'"fixedvq":1', b'"fixedvq":4'), "upgrade"),
+        (lambda good: good.replace(b"{", b"{\n  "), "reformatted"),
         (lambda good: good[:-100], "checksum"),
         (lambda good: good.replace(b'"anchor_q8":', b'"anchor_q8":-'), "checksum"),
         (lambda good: good + b" " * storage.MAX_BYTES, "limit"),
