@@ -104,8 +104,7 @@ def build(speech: Path, out: Path) -> None:
     confirming = "These channels played no part in choosing the decision's inputs or its training."
     limit = (
         "LibriSpeech readers each have their own microphone, which helps to tell them apart. AN4's share one, as the "
-        "users of a device do, so these rows are the hardest test of the promised rate. "
-        "Half of its owners set the margin."
+        "users of a device do, so these rows are the hardest test of the promised rate."
     )
     sections = [
         Section(

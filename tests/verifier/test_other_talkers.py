@@ -27,7 +27,6 @@ def talkers(background, clean):
 
 @pytest.fixture(scope="module")
 def an4(speech):
-    """The owners who did not set the margin."""
     return Clips.of(speech / "an4.csv").with_tests(slice(1, None, 2))
 
 
