@@ -28,7 +28,7 @@ IGNORED = [column("traits.stranger_ratio"), column("traits.centre")]
 PEOPLE = (Kind.SPEECH, Kind.LONG, Kind.ANOTHER_DAY)
 TALK = (*PEOPLE, Kind.TAKES, Kind.TAKEOVER, Kind.SYNTHETIC)
 OWNER_WEIGHTS = (
-    dict.fromkeys((*PEOPLE, Kind.TAKEOVER), 1.0)
+    dict.fromkeys(PEOPLE, 1.0)
     | dict.fromkeys((Kind.AMBIENCE, Kind.BYSTANDER), FIT.behind_weight)
     | {Kind.SOUND: FIT.sound_weight}
 )
@@ -103,8 +103,9 @@ def _is_impostor(group: Trials) -> NDArray[np.bool_]:
 
 def _fit_owner(design: Design, groups: Sequence[Trials], steps: int, decay: float) -> Network:
     plan, parts, impostors = blank_plan(design), [], []
+    by_kind = OWNER_WEIGHTS | {Kind.TAKEOVER: FIT.takeover_weight if design.has_network else 1.0}
     for each in groups:
-        inputs, weights = each.inputs(plan), each.is_fair * [OWNER_WEIGHTS.get(kind, 0.0) for kind in each.kinds]
+        inputs, weights = each.inputs(plan), each.is_fair * [by_kind.get(kind, 0.0) for kind in each.kinds]
         if design.takes:
             weights = weights * np.where(each.is_owner, _trust_in_phrase(design, each)[:, None], 1)
         parts.append(Examples(inputs[weights > 0], each.is_owner[weights > 0], weights[weights > 0]))

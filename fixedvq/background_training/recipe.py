@@ -104,6 +104,7 @@ class Fit:
     phrase_decay: float = 0.2
     phrase_impostor_cost: float = 10.0  # against owners; it puts the effort where the thresholds will be
     behind_weight: float = 6.0  # of a sound or talker who was heard behind the enrolment: rare, yet to be kept out
+    takeover_weight: float = 5.0  # with a speaker network, whose embedding remembers the owner who came before
     sound_weight: float = 0.2  # of other sounds, most of which the speech network stops
     # Two inputs get noise, of this many of the owners' standard deviations. A corpus's people have a microphone each,
     # which shows in the distance, and the speaker network has learnt those very people. A device has neither help.

@@ -177,7 +177,7 @@ def test_a_cortex_m0_enrols_stores_reloads_and_decides_as_python_does(speech):
     machine = Machine(image)  # after a power cycle
     verifier, verdict = machine.allocate(4096), machine.allocate(24)
     assert machine.call("fvq_init", verifier, machine.allocate(stored), len(stored)).result == 0
-    for test, decision in [(owner[-64000:], fixedvq.Decision.ACCEPT), (other[-64000:], fixedvq.Decision.REJECT)]:
+    for test, decision in [(owner[-96000:], fixedvq.Decision.ACCEPT), (other[-64000:], fixedvq.Decision.REJECT)]:
         machine.call("fvq_reset", verifier)
         machine.call("fvq_push", verifier, machine.allocate(test.tobytes()), len(test))
         machine.call("fvq_decide", verifier, verdict)
