@@ -27,7 +27,7 @@ from fixedvq.kernels.verifier.moments import merge_gaussian
 from fixedvq.kernels.verifier.summary import Summary, SummaryPlan, finish_summary, size_q8
 
 # In nats. The first lets 95% of owners update on another day; a phrase's odds are closer together.
-UPDATE_MARGIN, PHRASE_UPDATE_MARGIN = 6.25, 3.0
+UPDATE_MARGIN, PHRASE_UPDATE_MARGIN = 6.5, 3.0
 # New speech has over twice the first, and a copy under 5. Takes of a phrase are more alike.
 LEAST_NOVELTY, PHRASE_LEAST_NOVELTY = 300, 20
 
