@@ -17,7 +17,7 @@ from firmware_model.image import Image
 from firmware_model.library import Options, library_sources
 from firmware_model.structs import struct_name
 from firmware_model.toolchain import Compiler, compiled
-from firmware_model.vectors import Trace, can_train_on, enrolled_on_any_sound, frames_of, trace_recording
+from firmware_model.vectors import Trace, can_train_on, enrolled_on_any_sound, frames_of, learnt_from, trace_recording
 from fixedvq.api import brief_repr
 from fixedvq.audio.framing import Pcm
 from fixedvq.compiler.kinds import layout
@@ -395,6 +395,7 @@ def measure_core(
         same, total, training = _enroll(device, speaker, pcm, most_frames)
         mismatches += [] if same else ["enrolled model"]
         costs |= {"enrolment": total, "training": training}
+        learnt = learnt_from(speaker.background, pcm).speech
         enrolment = EnrolmentCost(
             flash_bytes=enrolment_flash,
             ram_bytes=max(device.enroller_bytes, device.verifier_bytes) + device.machine.stack_bytes,
@@ -402,8 +403,8 @@ def measure_core(
             training_instructions=int(training.instructions),
             cycles=int(total.cycles),
             training_cycles=int(training.cycles),
-            frames=min(speech_frames, most_frames),
-            pause_frames=int(np.sum((frames["speech"] == 0) & (np.cumsum(frames["speech"]) < most_frames))),
+            frames=min(int(learnt.sum()), most_frames),
+            pause_frames=int(np.sum(~learnt & (learnt.cumsum() < most_frames))),
         )
     slowest = [frame.most_cycles for frame in whole]
     return Measurement(

@@ -135,17 +135,17 @@ class Stream:
         return Stream(pcm, pause, parts_per_million, background.threshold_q8(rate), verdicts)
 
 
-def _learnt_from(background: Background, pcm: Pcm) -> Analysis:
+def learnt_from(background: Background, pcm: Pcm) -> Analysis:
     return without_faint(background.design, analyse(background.design, [pcm]), background.plan.learnt_margin)
 
 
 def can_train_on(background: Background, pcm: Pcm) -> bool:
     """Say whether the audio has a frame for each component, once faint sound is left out."""
-    return int(_learnt_from(background, pcm).speech.sum()) >= background.design.speaker_components
+    return int(learnt_from(background, pcm).speech.sum()) >= background.design.speaker_components
 
 
 def enrolled_on_any_sound(background: Background, pcm: Pcm, most_frames: int, update: Speaker | None = None) -> Speaker:
     """The model that the device trains on this audio with `keeps_all`, which short vectors need."""
-    recording = _learnt_from(background, pcm)
+    recording = learnt_from(background, pcm)
     kept = int(np.searchsorted(recording.speech.cumsum(), most_frames)) + 1
     return background.fit([Analysis(recording.logs[:kept], recording.speech[:kept])], update=update)

@@ -9,13 +9,17 @@ import numpy as np
 import pytest
 
 from fixedvq import Background, Design, measure, sweep
-from fixedvq.audio.synthetic import write_corpus
+from fixedvq.audio.synthetic import voice, write_corpus
+from fixedvq.backgrounds.shipped import shipped_background
 from fixedvq.corpus import load_corpus
 from fixedvq.costs import NAMED_PROFILES, load_profile, table3
+from fixedvq.design import load_design
 from fixedvq.exploration.enrolment import Enrolment
 from fixedvq.exploration.evaluator import Evaluator
 from fixedvq.exploration.resources import TRAINING
+from fixedvq.frontend import analyse
 from fixedvq.report import fronts
+from fixedvq.verifier.attempts import without_faint
 from fixedvq.verifier.decision import Decider
 
 TRAINERS = ["kmeans", "lbg", "em"]
@@ -99,6 +103,15 @@ def test_cycles_are_near_those_measured_on_the_same_real_enrolment(speech, tmp_p
     assert (estimated.frames, estimated.pause_frames) == (measured.frames, measured.pause_frames)
     assert estimated.training_cycles == pytest.approx(measured.training_cycles, rel=0.15)
     assert estimated.cycles == pytest.approx(measured.cycles, rel=0.15)
+
+
+def test_measure_does_not_count_frames_that_are_too_faint_to_enrol():
+    pytest.importorskip("unicorn")
+    loud, background = voice(0, 0, 2, 16000), shipped_background(load_design("lean"))
+    pcm = np.concatenate([loud, loud // 4])
+    recording = analyse(background.design, [pcm])
+    learnt = without_faint(background.design, recording, background.plan.learnt_margin).speech.sum()
+    assert measure(design="lean", audio=pcm).enrolment.frames == learnt < background.heard(recording).speech.sum()
 
 
 def test_the_example_prints_the_trade_off(manifest, monkeypatch, capsys):
