@@ -11,13 +11,13 @@ from _conditions import CREDIT
 
 from firmware_model.cores import CORES
 from firmware_model.measurement import Measurement, measure_core
+from firmware_model.vectors import learnt_from
 from fixedvq.audio.synthetic import voice
 from fixedvq.background_training.synthetic import synthetic_background, synthetic_speaker
 from fixedvq.corpus import load_corpus
 from fixedvq.costs import EnrolmentEstimate, Estimate, estimate
 from fixedvq.design import Design
 from fixedvq.files.atomic import replace_files
-from fixedvq.frontend import analyse
 from fixedvq.model.training import Job
 from fixedvq.report import GREY, Figure, Headline, Headlines, Page, Section, Table, draw
 from fixedvq.report.page import Cell
@@ -71,12 +71,11 @@ def build(speech: Path, out: Path) -> None:
     for seed, design in checked_designs(DESIGNS).items():
         speaker = synthetic_speaker(synthetic_background(design))
         rate = design.frontend.sample_rate
-        samples = max(SECONDS * rate, 4 * design.speaker_components * design.frontend.hop)
+        samples = max(SECONDS * rate, 6 * design.speaker_components * design.frontend.hop)
         pcm = bounded_audio(design, audio, None)[:samples] if rate <= SPEECH_RATE else voice(0, 0, samples / rate, rate)
         scorer = speaker.background.scorer
-        job = Job(
-            design, scorer.features.frames([analyse(design, [pcm])]), design.speaker_components, scorer.background
-        )
+        frames = scorer.features.frames([learnt_from(speaker.background, pcm)])
+        job = Job(design, frames, design.speaker_components, scorer.background)
         for core in CORES:
             measured = measure_core(speaker, core, pcm)
             heard = measured.enrolment
