@@ -70,6 +70,7 @@ def in_python(pcm: Any, frames: Any, library: ctypes.CDLL) -> Iterator[Timing]:
     """The Python calls, and the exported C on the same data."""
     import faiss
     import host_peers as peers
+    import librosa
     import numpy as np
     from sklearn import cluster, decomposition
 
@@ -97,6 +98,14 @@ def in_python(pcm: Any, frames: Any, library: ctypes.CDLL) -> Iterator[Timing]:
     yield race("MFCC", "Python", audio, partial(fixedvq.features, pcm), mfcc)
     packed = fixedvq.load_design("paper", {"frontend.fft": "packed"})
     yield race("MFCC, packed FFT", "Python", audio, partial(fixedvq.features, pcm, design=packed), mfcc)
+    spotting = {"sr": peers.RATE, "n_fft": 400, "hop_length": 160, "n_mels": 40, "n_mfcc": 13}
+    like = partial(fixedvq.features, pcm, design=fixedvq.design_like("librosa", **spotting))
+    original = {"librosa": lambda: librosa.feature.mfcc(y=pcm.astype(np.float32), center=False, **spotting)}
+    yield race("MFCC like librosa's, 400 points", "Python", audio, like, original)
+    imported = partial(fixedvq.from_sklearn, theirs, frames)
+    yield race("from_sklearn", "Python", rows, imported, {})
+    yield race("scoring, imported", "Python", rows, partial(imported().score_samples, frames), scoring)
+    yield race("quantisation_loss", "Python", rows, partial(fixedvq.quantisation_loss, imported(), frames), {})
     for suffix, arithmetic in ("", "verifier"), (", 16 bits", "integer"):
         own = partial(fit, arithmetic=arithmetic)
         fitted = own(fixedvq.GaussianMixture, n_components=32)()
@@ -126,7 +135,7 @@ def process(*arguments: object, **environment: str) -> Work:
     def run() -> None:
         command = [sys.executable, *map(str, arguments)]
         done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
-        if done.returncode not in (0, 1) or "Traceback" in done.stderr:  # `verify` exits 1 to reject
+        if done.returncode not in ((0, 1, 3) if "verify" in arguments else (0,)) or "Traceback" in done.stderr:
             raise RuntimeError(done.stderr)
 
     return run
@@ -148,11 +157,12 @@ def on_recordings(speech: Path, talk: Any, folder: Path) -> Iterator[Timing]:
         soundfile.write(folder / f"{size}.flac", pcm, 16000)
     model, theirs, other = folder / "model.fvq", folder / "model.pickle", folder / "other.fvq"
     phrase = ("--design", "phrase", "--out", model)
+    update = ("--update", model, "--force", "--out", other)  # the long recording has several people
     for feature, sizes, mine, peer in [
         ("features", ("3 s", "600 s"), ("features", "--out", folder / "a.npy"), ("features", folder / "b.npy")),
         ("enroll", ("600 s", "24 s"), ("enroll", "--out", model), ("enroll", theirs)),
         ("verify", ("3 s", "600 s"), ("verify", model), ("verify", theirs)),
-        ("enroll --update", ("24 s", "600 s"), ("enroll", "--update", model, "--out", other), ("update", theirs)),
+        ("enroll --update", ("24 s", "600 s"), ("enroll", *update), ("update", theirs)),
         ("enroll, phrase", ("300 takes", "5 takes"), ("enroll", *phrase), ("enroll", theirs)),
         ("verify, phrase", ("1 take", "300 takes"), ("verify", model), ("verify", theirs)),
     ]:
@@ -167,6 +177,11 @@ def longer_commands(speech: Path, folder: Path) -> Iterator[Timing]:
         evaluation = command_line("evaluate", manifest, "--no-float", "--out", folder / "evaluation")
         peer = {f"{mfcc} and scikit-learn": script("evaluate", mfcc, manifest)}
         yield race("evaluate --no-float", "command", corpus, evaluation, peer)
+    trainers = ("--vary", "training.trainer=kmeans,lbg,em", "--vary", "training.components=8,16,32")
+    for corpus in ("same-chapter", "cross-chapter-long"):
+        manifest, out = speech / f"{corpus}.csv", folder / corpus
+        yield once("evaluate, with the error budget", corpus, command_line("evaluate", manifest, "--out", out / "a"))
+        yield once("sweep, 9 points", corpus, command_line("sweep", manifest, *trainers, "--out", out / "b"))
     for design in ("lean", "paper"):
         yield once("measure", design, command_line("measure", "--design", design))
         yield once("synthesize", design, command_line("synthesize", "--design", design, "--out", folder / design))
