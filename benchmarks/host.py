@@ -132,10 +132,12 @@ def in_python(pcm: Any, frames: Any, library: ctypes.CDLL) -> Iterator[Timing]:
 
 
 def process(*arguments: object, **environment: str) -> Work:
+    finished = (0, 1, 3) if "verify" in arguments else (0,)  # a reject or too little speech is an answer too
+
     def run() -> None:
         command = [sys.executable, *map(str, arguments)]
         done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
-        if done.returncode not in ((0, 1, 3) if "verify" in arguments else (0,)) or "Traceback" in done.stderr:
+        if done.returncode not in finished or "Traceback" in done.stderr:
             raise RuntimeError(done.stderr)
 
     return run
